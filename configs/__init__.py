@@ -1,0 +1,1 @@
+"""Profiles and prompts, kept as files."""

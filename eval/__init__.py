@@ -1,0 +1,1 @@
+"""Data sets, baselines, benchmarks and their reports."""

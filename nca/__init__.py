@@ -1,0 +1,1 @@
+"""NCA gives a chat model a lasting memory and a mind around it."""
