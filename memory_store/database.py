@@ -1,0 +1,159 @@
+"""One user's SQLite file: opening, migrating and transactions."""
+
+import json
+import os
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock
+
+from nca.memory_store.errors import StorageError
+
+APPLICATION_ID = int.from_bytes(b"NCAm")
+BUSY_SECONDS = 30
+
+Parameters = Sequence[Any] | Mapping[str, Any]
+
+# Use as f"seq IN {EACH}" with `each(values)`: any number of values in one parameter.
+EACH = "(SELECT value FROM json_each(?))"
+
+
+def each(values: Iterable[int | str]) -> str:
+    return json.dumps(list(values))
+
+
+class Version(NamedTuple):
+    """What caches check. `revision` counts writes; `epoch` those that were more than appends."""
+
+    revision: int
+    epoch: int
+
+
+class Database:
+    """Safe to share between threads, and to open from several processes at once."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.lock = threading.RLock()
+        with self._explained():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Switching to WAL ignores the busy timeout, so those who open a folder take turns.
+            with FileLock(path.with_name(".nca-open.lock")):
+                if not path.exists():
+                    os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+                self._connection = sqlite3.connect(
+                    path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                )
+                self._connection.row_factory = sqlite3.Row
+                try:
+                    self._prepare()
+                except BaseException:
+                    self._connection.close()
+                    raise
+
+    def close(self) -> None:
+        with self.lock:
+            self._connection.close()
+
+    def read(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
+        with self.lock, self._explained():
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def value(self, sql: str, parameters: Parameters = ()) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.read(sql, parameters)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sqlite3.Connection]:
+        """Several reads that see the file at one moment."""
+        with self._transaction("BEGIN"):
+            yield self._connection
+
+    @contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        """A durable transaction; a nested one joins it. Never hold one across a model call."""
+        with self._transaction("BEGIN IMMEDIATE") as outermost:
+            before = self._connection.total_changes
+            yield self._connection
+            if outermost and self._connection.total_changes > before:
+                self._count("revision")
+
+    def version(self) -> Version:
+        counters = dict(self.read("SELECT key, value FROM meta WHERE key IN ('revision', 'epoch')"))
+        return Version(**counters)
+
+    def invalidate(self) -> None:
+        """Tell every process's caches that something was removed or changed."""
+        with self.write():
+            self._count("epoch")
+
+    def _count(self, key: str) -> None:
+        self._connection.execute("UPDATE meta SET value = value + 1 WHERE key = ?", (key,))
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[bool]:
+        with self.lock, self._explained():
+            if self._connection.in_transaction:
+                yield False
+                return
+            self._connection.execute(begin)
+            try:
+                yield True
+                self._connection.commit()
+            except BaseException:
+                self._connection.rollback()
+                raise
+
+    def _prepare(self) -> None:
+        applied = self.value("PRAGMA user_version")
+        foreign = self.value("PRAGMA application_id") != APPLICATION_ID
+        if foreign and self.value("SELECT count(*) FROM sqlite_schema"):
+            raise StorageError(f"{self.path} is another program's database. Choose another path.")
+        if applied > len(_migrations()):
+            raise StorageError(
+                f"{self.path} was written by a newer NCA (format {applied}; this one reads up to "
+                f"{len(_migrations())}). It is untouched. Upgrade NCA to open it."
+            )
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=1", "secure_delete=1"):
+            self.read(f"PRAGMA {pragma}")
+        if owed := _migrations()[applied:]:
+            self._connection.executescript(
+                f"BEGIN IMMEDIATE; {''.join(owed)} PRAGMA application_id = {APPLICATION_ID};"
+                f"PRAGMA user_version = {len(_migrations())}; COMMIT;"
+            )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StorageError(f"Cannot use {self.path}: {error.strerror}.") from error
+        except sqlite3.DatabaseError as error:
+            reason = _REASONS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+            if reason is None:
+                raise
+            raise StorageError(f"Cannot use {self.path}: {reason}") from error
+
+
+_REASONS = {
+    sqlite3.SQLITE_FULL: "the disk is full. Free some space and try again; what was stored is safe.",
+    sqlite3.SQLITE_IOERR: "the disk refused a read or write. It may be full.",
+    sqlite3.SQLITE_BUSY: f"another process held it for over {BUSY_SECONDS} s. Try again.",
+    sqlite3.SQLITE_READONLY: "it is read-only. Check its permissions.",
+    sqlite3.SQLITE_CANTOPEN: "it cannot be opened. Check that it is a file that you may write.",
+    sqlite3.SQLITE_CORRUPT: "it is damaged. Restore it from a backup or an export.",
+    sqlite3.SQLITE_NOTADB: "it is not a memory file, or is damaged.",
+}
+
+
+@cache
+def _migrations() -> list[str]:
+    scripts = sorted((files("nca.memory_store") / "migrations").iterdir(), key=lambda f: f.name)
+    return [script.read_text("utf-8") for script in scripts if script.name.endswith(".sql")]

@@ -1,0 +1,94 @@
+"""How a message becomes a trace: logged and findable by its words at once, then encoded."""
+
+from collections.abc import Sequence
+
+import structlog
+
+from nca.memory_store.attention import Attention
+from nca.memory_store.clock import DAY, Clock
+from nca.memory_store.database import Database
+from nca.memory_store.errors import StorageError
+from nca.memory_store.log import Log
+from nca.memory_store.records import LoggedMessage, Message
+from nca.memory_store.search.index import Encoded, SearchIndex
+from nca.memory_store.settings import MemorySettings
+from nca.memory_store.understanding.reader import Reader
+from nca.memory_store.work import Work
+
+BATCH = 256
+LEASE_SECONDS = 30
+
+logger = structlog.get_logger()
+
+
+class Intake:
+    def __init__(
+        self,
+        db: Database,
+        log: Log,
+        work: Work,
+        attention: Attention,
+        index: SearchIndex,
+        reader: Reader,
+        settings: MemorySettings,
+        clock: Clock,
+    ) -> None:
+        self._db = db
+        self._log = log
+        self._work = work
+        self._attention = attention
+        self._index = index
+        self._reader = reader
+        self._settings = settings
+        self._clock = clock
+
+    def remember(self, messages: Sequence[Message]) -> list[LoggedMessage]:
+        with self._db.write():
+            appended = [self._log.append(message) for message in messages]
+            new = [message for message, is_new in appended if is_new]
+            self.admit(new)
+        self.encode(new)
+        return [message for message, _ in appended]
+
+    def admit(self, messages: Sequence[LoggedMessage]) -> None:
+        """Call in the transaction that logs or edits them, and call `encode` after it."""
+        self._index.add_text(messages)
+        self._work.owe("encode", [m.seq for m in messages], leased_for=LEASE_SECONDS)
+        said = [m for m in messages if m.role == "user"]
+        self._work.owe("consolidate", [m.seq for m in said])
+        recent = self._clock() - self._settings.rate_within_days * DAY
+        self._work.owe("rate", [m.seq for m in said if m.at >= recent])
+
+    def encode(self, messages: Sequence[LoggedMessage]) -> None:
+        """Never raises for a failing encoder: the messages are safe, and the work stays owed."""
+        for start in range(0, len(messages), BATCH):
+            encoded = self._encoded(messages[start : start + BATCH])
+            try:
+                self._commit(encoded)
+            except StorageError as error:
+                logger.warning("encoding_not_stored", reason=str(error))
+
+    def catch_up(self, limit: int = BATCH) -> int:
+        """Encode what a crash or a failure left behind, and say how many were tried."""
+        owed = self._log.by_seq(self._work.lease("encode", limit, LEASE_SECONDS))
+        self.encode(owed)
+        return len(owed)
+
+    def _encoded(self, messages: Sequence[LoggedMessage]) -> list[Encoded]:
+        try:
+            return self._index.encode(messages)
+        except Exception as error:  # an encoder may be the caller's own, and fail in any way
+            if len(messages) > 1:
+                return [one for message in messages for one in self._encoded([message])]
+            logger.warning("encoding_failed", error=type(error).__name__)
+            self._work.fail("encode", [messages[0].seq])
+            return []
+
+    def _commit(self, encoded: Sequence[Encoded]) -> None:
+        with self._db.write():
+            current = {m.seq for m in self._log.unchanged(one.message for one in encoded)}
+            encoded = [one for one in encoded if one.message.seq in current]
+            self._index.add_vectors(encoded)
+            for one, experience in zip(encoded, self._reader.read(encoded), strict=True):
+                self._attention.record(one.message.seq, experience)
+            self._work.finish("encode", current)

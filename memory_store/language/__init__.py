@@ -1,0 +1,1 @@
+"""Reading text with no chat model: words, names, dates and feeling."""

@@ -1,0 +1,105 @@
+"""The messages themselves, from which all else is derived."""
+
+import secrets
+import sqlite3
+from collections.abc import Iterable
+from datetime import datetime, tzinfo
+
+from nca.memory_store.clock import Clock, from_seconds, in_zone
+from nca.memory_store.database import EACH, Database, each
+from nca.memory_store.errors import NotFoundError
+from nca.memory_store.records import LoggedMessage, Message
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def logged(row: sqlite3.Row) -> LoggedMessage:
+    """From a row that has every column of `messages`."""
+    columns = ("seq", "id", "source_id", "conversation", "position", "role", "speaker", "text")
+    return LoggedMessage(at=from_seconds(row["said_at"]), **{name: row[name] for name in columns})
+
+
+class Log:
+    def __init__(self, db: Database, clock: Clock, zone: tzinfo) -> None:
+        self._db = db
+        self._clock = clock
+        self._zone = zone
+
+    def append(self, message: Message, id: str | None = None) -> tuple[LoggedMessage, bool]:
+        """The stored message, and whether it is new. `id` restores an exported one."""
+        now = self._clock()
+        with self._db.write() as sql:
+            known = sql.execute(
+                "SELECT * FROM messages WHERE id = ? OR (conversation = ? AND source_id = ?)",
+                (id, message.conversation, message.id),
+            ).fetchone()
+            if known:
+                return logged(known), False
+            (row,) = sql.execute(
+                """INSERT INTO messages (id, source_id, conversation, position, role, speaker,
+                                         said_at, recorded_at, text)
+                   SELECT :id, :source_id, :conversation, coalesce(max(position), 0) + 1, :role,
+                          :speaker, :said_at, :recorded_at, :text
+                   FROM messages WHERE conversation = :conversation
+                   RETURNING *""",
+                {
+                    **message.model_dump(include={"conversation", "role", "speaker", "text"}),
+                    "id": id or new_id(),
+                    "source_id": message.id,
+                    "said_at": in_zone(message.at or now, self._zone).timestamp(),
+                    "recorded_at": now.timestamp(),
+                },
+            ).fetchall()
+        return logged(row), True
+
+    def get(self, id: str) -> LoggedMessage:
+        if found := self.by_id([id]):
+            return found[0]
+        raise NotFoundError(f"No memory has the id {id!r}.")
+
+    def by_id(self, ids: Iterable[str]) -> list[LoggedMessage]:
+        return self._select(f"id IN {EACH} ORDER BY seq", each(ids))
+
+    def by_seq(self, seqs: Iterable[int]) -> list[LoggedMessage]:
+        """Those that still exist, in the order they were stored."""
+        return self._select(f"seq IN {EACH} ORDER BY seq", each(seqs))
+
+    def before(self, message: LoggedMessage, limit: int) -> list[LoggedMessage]:
+        """What led up to a message in its conversation, oldest first."""
+        return self._select(
+            "conversation = ? AND position < ? AND NOT superseded ORDER BY position DESC LIMIT ?",
+            message.conversation,
+            message.position,
+            limit,
+        )[::-1]
+
+    def after(self, message: LoggedMessage, limit: int) -> list[LoggedMessage]:
+        return self._select(
+            "conversation = ? AND position > ? AND NOT superseded ORDER BY position LIMIT ?",
+            message.conversation,
+            message.position,
+            limit,
+        )
+
+    def latest(self, until: datetime, limit: int) -> list[LoggedMessage]:
+        """The newest messages of any conversation, newest first."""
+        return self._select(
+            "said_at <= ? AND NOT superseded ORDER BY said_at DESC, seq DESC LIMIT ?",
+            until.timestamp(),
+            limit,
+        )
+
+    def unchanged(self, messages: Iterable[LoggedMessage]) -> list[LoggedMessage]:
+        """Those not forgotten, edited or superseded since they were read."""
+        read = {message.seq: message for message in messages}
+        current = self._select(f"seq IN {EACH} AND NOT superseded ORDER BY seq", each(read))
+        return [message for message in current if message == read[message.seq]]
+
+    def count(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM messages WHERE NOT superseded"))
+
+    def _select(self, where: str, *parameters: object) -> list[LoggedMessage]:
+        rows = self._db.read(f"SELECT * FROM messages WHERE {where}", parameters)
+        return [logged(row) for row in rows]

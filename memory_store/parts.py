@@ -1,0 +1,44 @@
+"""The parts of one user's memory, wired together. For NCA's own use: not a stable interface."""
+
+from pathlib import Path
+
+from nca.memory_store.attention import Attention
+from nca.memory_store.clock import Clock
+from nca.memory_store.database import Database
+from nca.memory_store.intake import Intake
+from nca.memory_store.log import Log
+from nca.memory_store.search.encoder import Encoder
+from nca.memory_store.search.index import SearchIndex
+from nca.memory_store.search.recall import Recall
+from nca.memory_store.settings import MemorySettings
+from nca.memory_store.understanding.episodes import Episodes
+from nca.memory_store.understanding.facts import Facts
+from nca.memory_store.understanding.graph import Graph
+from nca.memory_store.understanding.reader import Reader
+from nca.memory_store.work import Work
+
+
+class Parts:
+    def __init__(
+        self, path: Path, settings: MemorySettings, encoder: Encoder, clock: Clock
+    ) -> None:
+        self.settings = settings
+        self.encoder = encoder
+        self.clock = clock
+        self.db = db = Database(path)
+        self.log = Log(db, clock, settings.zone)
+        self.work = Work(db)
+        self.attention = Attention(db, settings)
+        self.index = SearchIndex(db, self.log, self.work, encoder, settings)
+        self.graph = Graph(db, settings)
+        self.facts = Facts(db, settings)
+        self.episodes = Episodes(db, settings)
+        self.reader = Reader(
+            db, self.log, self.index, self.graph, self.facts, self.episodes, encoder, settings
+        )
+        self.recall = Recall(
+            self.log, self.index, self.attention, self.graph, self.facts, self.episodes, settings
+        )
+        self.intake = Intake(
+            db, self.log, self.work, self.attention, self.index, self.reader, settings, clock
+        )

@@ -1,0 +1,123 @@
+"""The values that cross process and file boundaries."""
+
+import re
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from nca.memory_store.errors import InvalidInputError, TooLargeError
+
+MAX_MESSAGE_BYTES = 1024 * 1024
+MAX_NAME_LENGTH = 512
+
+Role = Literal["user", "assistant"]
+Mode = Literal["spotlight", "floodlight"]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def encodable(text: str) -> str:
+    """A lone surrogate has no UTF-8 form, so it becomes the replacement character."""
+    if not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def checked_text(text: str, what: str = "message") -> str:
+    """The text as it can be stored, or the reason that it cannot be."""
+    if len(text) > MAX_MESSAGE_BYTES or len((text := encodable(text)).encode()) > MAX_MESSAGE_BYTES:
+        raise TooLargeError(
+            f"The {what} is over the limit of 1 MB ({MAX_MESSAGE_BYTES:,} bytes). Send it in parts."
+        )
+    if not text.strip():
+        raise InvalidInputError(f"The {what} is empty.")
+    return text
+
+
+def _checked_moment(moment: datetime) -> datetime:
+    # Leaves room for date arithmetic and zone changes at either end of `datetime`'s range.
+    if not 1000 <= moment.year <= 9000:
+        raise ValueError("the year must be between 1000 and 9000")
+    return moment
+
+
+Text = Annotated[str, BeforeValidator(lambda v: checked_text(v) if isinstance(v, str) else v)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
+Moment = Annotated[datetime, AfterValidator(_checked_moment)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+
+class Message(Record):
+    """Something said. `id` is the caller's own, and unique within the conversation."""
+
+    text: Text
+    id: Name | None = None
+    role: Role = "user"
+    speaker: Name | None = None
+    at: Moment | None = None
+    conversation: Name = "default"
+
+
+class LoggedMessage(Record):
+    """A message as the log holds it. `seq` is its key inside one file, and is never reused."""
+
+    seq: int
+    id: str
+    source_id: str | None
+    conversation: str
+    position: int
+    role: Role
+    speaker: str | None
+    text: str
+    at: datetime
+
+
+class Experience(Record):
+    """How a message felt, and how much attention it deserves."""
+
+    emotion: str = "neutral"
+    valence: float = Field(default=0.0, ge=-1, le=1)
+    arousal: float = Field(default=0.0, ge=0, le=1)
+    intensity: int = Field(default=1, ge=1, le=5)
+    weight: float = Field(default=0.3, ge=0.05, le=1)
+    surprise: float = Field(default=0.0, ge=0, le=1)
+    producer: str = "default"
+
+
+class Hit(Record):
+    """A recalled message. `why` holds the parts of its score; `passage` is the part that matched."""
+
+    id: str
+    source_id: str | None
+    text: str
+    speaker: str | None
+    at: datetime
+    score: float
+    salience: float
+    why: dict[str, float]
+    role: Role
+    conversation: str
+    passage: str
+
+
+class Query(Record):
+    """What to recall. `also` holds other wordings of `text`, such as the driving question."""
+
+    text: str
+    at: datetime
+    limit: int = 10
+    as_of: datetime | None = None
+    mode: Mode = "floodlight"
+    also: tuple[str, ...] = ()
+    # Names that a submind expects to matter; they start spreading activation with those in `text`.
+    seeds: tuple[str, ...] = ()
+    # Ids that the caller already has in view.
+    exclude: frozenset[str] = frozenset()
+    # False when memories are volunteered: dormant traces then stay out.
+    asked: bool = True
+    # For volunteering in a rapid exchange: nothing said before this moment.
+    since: datetime | None = None

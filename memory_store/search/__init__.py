@@ -1,0 +1,1 @@
+"""Finding traces: the encoder, the index and the ranking."""

@@ -1,0 +1,34 @@
+"""The numbers that shape a memory, with their defaults."""
+
+from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import AfterValidator, Field
+
+from nca.memory_store.records import Record
+from nca.memory_store.salience import Ntas, Tiers
+from nca.memory_store.search.settings import SearchSettings
+from nca.memory_store.understanding.settings import UnderstandingSettings
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f"{name!r} is not an IANA time zone such as Europe/Paris") from None
+    return name
+
+
+class MemorySettings(Record):
+    timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
+    encoder: str = "english"
+    # An older message has faded whatever its rating, so a large import costs no model calls.
+    rate_within_days: float = Field(default=14, ge=0)
+    ntas: Ntas = Ntas()
+    tiers: Tiers = Tiers()
+    search: SearchSettings = SearchSettings()
+    understanding: UnderstandingSettings = UnderstandingSettings()
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)

@@ -1,0 +1,1 @@
+"""What is derived from traces: entities, facts, episodes and themes."""

@@ -1,0 +1,5 @@
+from nca.memory_store.records import Record
+
+
+class UnderstandingSettings(Record):
+    pass
