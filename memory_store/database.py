@@ -1,5 +1,6 @@
 """One user's SQLite file: opening, migrating and transactions."""
 
+import fcntl
 import json
 import os
 import sqlite3
@@ -10,8 +11,6 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from filelock import FileLock
 
 from nca.memory_store.errors import StorageError
 
@@ -43,8 +42,7 @@ class Database:
         self.lock = threading.RLock()
         with self._explained():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # Switching to WAL ignores the busy timeout, so those who open a folder take turns.
-            with FileLock(path.with_name(".nca-open.lock")):
+            with _one_opener_at_a_time(path.parent):
                 if not path.exists():
                     os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
                 self._connection = sqlite3.connect(
@@ -151,6 +149,20 @@ _REASONS = {
     sqlite3.SQLITE_CORRUPT: "it is damaged. Restore it from a backup or an export.",
     sqlite3.SQLITE_NOTADB: "it is not a memory file, or is damaged.",
 }
+
+
+@contextmanager
+def _one_opener_at_a_time(folder: Path) -> Iterator[None]:
+    """Switching to WAL ignores the busy timeout, and a migration must run once.
+
+    The lock is on the folder: closing any handle on the file would drop SQLite's own locks.
+    """
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)
 
 
 @cache
