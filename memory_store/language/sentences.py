@@ -1,0 +1,44 @@
+"""Where a text's sentences and passages lie."""
+
+import re
+
+# A passage is what one vector stands for, and the most of a message that enters a prompt.
+PASSAGE_CHARACTERS = 400
+
+Place = tuple[int, int]
+
+_BREAK = re.compile(r"(?<=[^\d\s][.!?…])\s+|(?<=\d\d[.!?])\s+|(?<=[。！？])|\n\s*")
+_QUESTION = re.compile(r"[?？؟][\"'”’)!]{0,3}\s*$")
+_UNMARKED_QUESTION = re.compile(
+    r"\s*(?:(?:what|where|who|when|which|why|how)(?:['’]?s| (?:is|are|was|were|do|does|did|many|much))"
+    r"|(?:do|did|can|could|would|are) (?:you|i|we)|tell me|remind me (?:wh|how))",
+    re.I,
+)
+
+
+def sentences(text: str) -> list[Place]:
+    """They cover the text, with the space after each."""
+    ends = [match.end() for match in _BREAK.finditer(text) if match.end() < len(text)]
+    return [(a, b) for a, b in zip([0, *ends], [*ends, len(text)], strict=True) if a < b]
+
+
+def is_question(sentence: str) -> bool:
+    return bool(_QUESTION.search(sentence.rstrip()[-8:]) or _UNMARKED_QUESTION.match(sentence))
+
+
+def passages(text: str) -> list[Place]:
+    """Runs of whole sentences that cover the text. Only an overlong sentence is cut."""
+    if len(text) <= PASSAGE_CHARACTERS:
+        return [(0, len(text))]
+    places = []
+    start = 0
+    for opening, end in sentences(text):
+        if end - start > PASSAGE_CHARACTERS and text[start:opening].strip():
+            places.append((start, opening))
+            start = opening
+        while end - start > PASSAGE_CHARACTERS:
+            limit = start + PASSAGE_CHARACTERS
+            cut = text.rfind(" ", start + PASSAGE_CHARACTERS // 2, limit) + 1 or limit
+            places.append((start, cut))
+            start = cut
+    return [*places, (start, len(text))]

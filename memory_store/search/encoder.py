@@ -1,0 +1,148 @@
+"""Text in, unit vectors out."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nca.memory_store import hub
+from nca.memory_store.errors import InvalidInputError, UnavailableError
+from nca.memory_store.records import encodable
+
+Vectors = NDArray[np.float32]
+Tokens = NDArray[np.int64]
+# Token ids and their mask, to one state per token.
+Network = Callable[[Tokens, Tokens], Vectors]
+
+MAX_TOKENS = 256
+# More than MAX_TOKENS can cover, so that a huge text is not tokenised only to be cut.
+MAX_CHARACTERS = 8 * MAX_TOKENS
+# Larger batches leave the processor's cache, and run slower in more memory.
+BATCH_TOKENS = 512
+RECENT_TEXTS = 32
+
+
+class Encoder(Protocol):
+    """`name` identifies the vector space: a store is re-encoded when it changes."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def width(self) -> int: ...
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """One row of unit length for each text."""
+
+
+def unit(vectors: NDArray[Any]) -> Vectors:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)
+
+
+class Model(NamedTuple):
+    repo: str
+    width: int
+    network: Callable[[str], Network]
+
+
+class SentenceEncoder:
+    """A mean-pooled transformer, loaded on first use. Safe to share between threads."""
+
+    def __init__(self, model: Model) -> None:
+        self.name = model.repo
+        self.width = model.width
+        self._model = model
+        self._loading = threading.Lock()
+        self._loaded: tuple[Any, Network] | None = None
+        # A turn encodes its message to store it, to perceive it and to recall by it.
+        self._recent = lru_cache(RECENT_TEXTS)(lambda text: self._encode([text]))
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        cut = [encodable(text[:MAX_CHARACTERS]) for text in texts]
+        return self._recent(cut[0]).copy() if len(cut) == 1 else self._encode(cut)
+
+    def _encode(self, texts: Sequence[str]) -> Vectors:
+        tokenizer, network = self._load()
+        tokens = [tokenizer.encode(text).ids for text in texts]
+        vectors = np.empty((len(texts), self.width), np.float32)
+        for batch in _batches([len(ids) for ids in tokens]):
+            ids = np.zeros((len(batch), len(tokens[batch[-1]])), np.int64)
+            mask = np.zeros_like(ids)
+            for row, text in enumerate(batch):
+                ids[row, : len(tokens[text])] = tokens[text]
+                mask[row, : len(tokens[text])] = 1
+            vectors[batch] = (mask[:, None].astype(np.float32) @ network(ids, mask))[:, 0]
+        return unit(vectors)
+
+    def _load(self) -> tuple[Any, Network]:
+        with self._loading:
+            if self._loaded is None:
+                try:
+                    self._loaded = _tokenizer(self.name), self._model.network(self.name)
+                except UnavailableError:
+                    raise
+                except Exception as error:  # both libraries raise bare exceptions
+                    raise UnavailableError(
+                        f"Cannot load the encoder {self.name}: its files may be damaged. Remove "
+                        f"them with `hf cache rm model/{self.name}` and try again."
+                    ) from error
+            return self._loaded
+
+
+def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:
+    """Texts of like length go together, shortest first, so that little is padding."""
+    batch: list[int] = []
+    for text in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[text] > BATCH_TOKENS:
+            yield batch
+            batch = []
+        batch.append(text)
+    if batch:
+        yield batch
+
+
+def _tokenizer(repo: str) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(hub.fetch(repo, "tokenizer.json")))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MAX_TOKENS)
+    tokenizer.encode_special_tokens = True  # "[SEP]" in a message is only text
+    return tokenizer
+
+
+def _onnx_network(repo: str) -> Network:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # Idle threads must sleep: the chat model needs the same cores.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.enable_cpu_mem_arena = False
+    options.log_severity_level = 3
+    path = hub.fetch(repo, "onnx/model.onnx")
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+    def run(ids: Tokens, mask: Tokens) -> Vectors:
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        states: Vectors = session.run(None, inputs)[0]
+        return states
+
+    return run
+
+
+MODELS = {
+    "english": Model("Xenova/all-MiniLM-L6-v2", 384, _onnx_network),
+}
+
+
+@cache
+def load_encoder(name: str) -> Encoder:
+    """One per process, which costs nothing until it first encodes."""
+    if name not in MODELS:
+        raise InvalidInputError(f"There is no encoder {name!r}. Choose {' or '.join(MODELS)}.")
+    return SentenceEncoder(MODELS[name])
