@@ -57,7 +57,9 @@ _COUNT = rf"(?:a )?(?P<count>\d{{1,3}}|{'|'.join(_NUMBERS)})(?: of)?"
 _UNIT = r"(?P<unit>day|weekend|week|fortnight|month|year)s?"
 _WEEKDAY = r"(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _SEASON = rf"(?P<season>{'|'.join(_SEASONS)})"
-_PREPOSITION = r"(?:in|during|since|until|by|of|from|for|through|around|before|after|early|late|mid)"
+_PREPOSITION = (
+    r"(?:in|during|since|until|by|of|from|for|through|around|before|after|early|late|mid)"
+)
 
 _FUTURE = re.compile(
     r"\b(?:will|shall|going to|gonna|plan(?:s|ning)?|upcoming|due|scheduled|booked|until|remind)\b"
