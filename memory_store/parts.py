@@ -11,10 +11,14 @@ from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.search.index import SearchIndex
 from nca.memory_store.search.recall import Recall
 from nca.memory_store.settings import MemorySettings
+from nca.memory_store.understanding.causes import Causes
 from nca.memory_store.understanding.episodes import Episodes
 from nca.memory_store.understanding.facts import Facts
+from nca.memory_store.understanding.finder import Finder
 from nca.memory_store.understanding.graph import Graph
+from nca.memory_store.understanding.names import Names
 from nca.memory_store.understanding.reader import Reader
+from nca.memory_store.understanding.segmenter import Segmenter
 from nca.memory_store.work import Work
 
 
@@ -30,12 +34,13 @@ class Parts:
         self.work = Work(db)
         self.attention = Attention(db, settings)
         self.index = SearchIndex(db, self.log, self.work, encoder, settings)
-        self.graph = Graph(db, settings)
+        names, finder = Names(db), Finder(self.index)
+        causes = Causes(db, self.log, finder)
         self.facts = Facts(db, settings)
-        self.episodes = Episodes(db, settings)
-        self.reader = Reader(
-            db, self.log, self.index, self.graph, self.facts, self.episodes, encoder, settings
-        )
+        self.graph = Graph(db, names, self.facts, causes, settings)
+        self.episodes = Episodes(db, finder)
+        segmenter = Segmenter(db, self.index.vectors, settings)
+        self.reader = Reader(names, self.facts, causes, segmenter, encoder)
         self.recall = Recall(
             self.log, self.index, self.attention, self.graph, self.facts, self.episodes, settings
         )

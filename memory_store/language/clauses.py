@@ -1,0 +1,94 @@
+"""The clauses that a speaker asserts: not asked, supposed, quoted or put in another's mouth."""
+
+import re
+from collections.abc import Iterator
+
+from nca.memory_store.language.kinds import ROLES, any_of
+from nca.memory_store.language.predicates import VERB
+from nca.memory_store.language.prose import prose
+
+_CONTRACTIONS = [
+    (re.compile(pattern, re.IGNORECASE), full)
+    for pattern, full in (
+        (r"\bi'?m\b", "I am"),
+        (r"\b(?:i've|ive)\b", "I have"),
+        (r"\bi\b(?!\.)", "I"),
+        (r"\b(do|does|is|are|have|has|did)n'?t\b", r"\1 not"),
+        (r"'ve\b", " have"),
+        (r"'re\b", " are"),
+        (r"\b(he|she|it)'s(?= (?:been|got|moved|just (?:got|moved|started))\b)", r"\1 has"),
+        (r"\b(he|she|it|name)'s\b", r"\1 is"),
+        (r"(?<=\w)'s(?= (?:an?|my|our|not|now|called|named|allergic)\b)", " is"),
+    )
+]
+_ROLE = rf"(?:[Mm]y|[Oo]ur) (?:[a-z-]+ )?{any_of(ROLES)}"
+_NAME = r"[A-Z][\w-]+(?: [A-Z][\w-]+)?"
+_ROLE_THEN_NAME = re.compile(rf"\b({_ROLE}), ((?!I\b){_NAME})(?:,|(?=[.!]|$))")
+_NAME_THEN_ROLE = re.compile(rf"^({_NAME})(?:, | \()({_ROLE})[,)]")
+
+# What follows one of these, to the end of the message, is a fiction or somebody else's text.
+_FICTION = re.compile(
+    r"\b(?:pretend|role-?play|hypothetical(?:ly)?|in character|act as)\b"
+    r"|^(?:please |now |let's )?(?:imagine|suppose|assume)\b|^let's say\b"
+    r"|\b(?:translate|rewrite|rephrase|proofread|paraphrase|summari[sz]e|correct|edit|wrote|writes"
+    r"|says|said|reads|example|email|letter|story|lyrics|text|sentence|following|message)\b[^:]{0,60}:",
+    re.IGNORECASE,
+)
+_JOKE = re.compile(r"\b(?:just kidding|only joking|just joking|jk|yeah,? right)\b", re.IGNORECASE)
+# From one of these to the end of the sentence, nothing is asserted.
+_DOUBT = re.compile(
+    r"\b(?:if|unless|whether|suppos\w+|imagine|assuming|wish|hope|hoping|maybe|perhaps|probably"
+    r"|someday|one day|dream(?:t|ed)|(?:my|a|the) dream|said|says|claims?|claimed|thinks|thought"
+    r"|believes|told|lied|rumou?r|apparently|not true|in (?:the|my|this) (?:story|novel|game))\b",
+    re.IGNORECASE,
+)
+_QUESTION = re.compile(
+    r"(?:(?:so|and|but) )?(?:(?:what|where|when|why|how|who|which|any)\b"
+    r"|(?:do|does|did|is|are|am|can|could|should|would|will|have) (?:you|I|we|there|it|that)\b)",
+    re.IGNORECASE,
+)
+_QUOTATION = re.compile(r"\"[^\"]*(?:\"|$)|(?<!\w)'[^']{12,}'(?!\w)")
+_SUBJECT = r"(?:I|[Ww]e|[Mm]y|[Oo]ur|s?he|it|his|her|now)\b"
+_BREAK = re.compile(
+    r"(?:[,;:] | [-–—]+ |[–—()]|\.\.\. ?)(?:(?:and|but|so) )?"
+    rf"| (?:and|but|so|because|since|although|though|now that) (?!I (?:both|are)\b)(?={_SUBJECT})"
+    rf"| (?:and|but) (?=(?:[A-Z]\w+ |now |also |no longer )?{VERB})"
+)
+_WITH_ME = re.compile(r"\b(?:[Mm]y (?:[a-z-]+ )?[a-z]+|[A-Z][a-z]+) and I\b(?<!^I and I)")
+_PREAMBLE = re.compile(
+    r"^(?:(?:and|but|so|well|oh|also|actually|anyway|yes|yeah|btw|fyi|by the way|honestly|plus"
+    r"|currently|recently|today|yesterday|these days|nowadays|last (?:week|month|night|weekend)"
+    r"|since(?= I| my)|(?:please )?(?:remember|note|keep in mind|just so you know)(?: that)?) )+",
+    re.IGNORECASE,
+)
+
+
+def asserted_clauses(text: str) -> Iterator[str]:
+    """With contractions written out, and without closing punctuation."""
+    if not (said := prose(text)):
+        return
+    quoted = False
+    for sentence, following in zip(said, (*said[1:], ""), strict=True):
+        if _FICTION.search(sentence):
+            return
+        # A quotation may run over several sentences.
+        whole = f'"{sentence}' if quoted else sentence
+        quoted = whole.count('"') % 2 == 1
+        if not (sentence.startswith(">") or _JOKE.search(sentence) or _JOKE.match(following)):
+            yield from _clauses(_QUOTATION.sub('""', whole))
+
+
+def _clauses(sentence: str) -> list[str]:
+    for pattern, full in _CONTRACTIONS:
+        sentence = pattern.sub(full, sentence)
+    sentence = _NAME_THEN_ROLE.sub(r"\2 \1", _ROLE_THEN_NAME.sub(r"\1 \2", sentence))
+    if opening := _WITH_ME.match(sentence):
+        sentence = f"{opening[0].removesuffix(' and I')}; we{sentence[opening.end() :]}"
+    asserted: list[str] = []
+    for piece in _BREAK.split(sentence):
+        clause = _PREAMBLE.sub("", piece.strip(" -*•").rstrip(".!? "))
+        if _QUESTION.match(clause) or _DOUBT.search(clause):
+            return asserted
+        asserted.append(clause)
+    # With no question word to say which part is asked, all of it is.
+    return [] if "?" in sentence[-3:] else asserted

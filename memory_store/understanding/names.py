@@ -1,0 +1,150 @@
+"""Which entities a message names, and what else they are called."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from nca.memory_store.database import EACH, Database, each
+from nca.memory_store.language import kinds
+from nca.memory_store.language.entities import (
+    MOST_NAMES,
+    entity_names,
+    is_ordinary,
+    name_key,
+    phrases,
+)
+from nca.memory_store.language.predicates import NAME
+from nca.memory_store.language.prose import prose
+from nca.memory_store.language.statements import USER
+from nca.memory_store.records import LoggedMessage
+from nca.memory_store.understanding.claims import IS_NAMING, subject_key
+
+MOST_ALIASES = 6
+
+_ROLE = re.compile(
+    rf"\b(?:[Mm]y|[Oo]ur|(?:the )?user's|(?P<owner>{NAME})'s) "
+    rf"(?P<role>(?:best )?{kinds.any_of(kinds.ROLES)})"
+)
+
+
+def is_role(key: str) -> bool:
+    return "'s " in key
+
+
+class Names:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def record(self, message: LoggedMessage) -> list[str]:
+        """Store a message's mentions, and return their keys."""
+        names = {name_key(name): name for name in entity_names(message.text)}
+        if message.role == "user":
+            # People type names in lower case; assistants do not, and write far more.
+            unusual = (p for p in phrases(message.text) if p.islower() and _could_be_name(p))
+            names = self._known(unusual) | _roles(message.text, message.speaker or USER) | names
+        kept = list(names.items())[:MOST_NAMES]
+        with self._db.write() as sql:
+            sql.executemany(
+                "INSERT OR IGNORE INTO mentions VALUES (?, ?, ?, ?)",
+                [(key, message.at.timestamp(), message.seq, name) for key, name in kept],
+            )
+        return [key for key, _ in kept]
+
+    def remove(self, seqs: Iterable[int]) -> None:
+        with self._db.write() as sql:
+            sql.execute(f"DELETE FROM mentions WHERE seq IN {EACH}", (each(seqs),))
+
+    def in_question(self, text: str) -> list[str]:
+        """Keys of the entities that a text names, in whatever case it was typed."""
+        names = entity_names(text)
+        # Someone who uses no capitals for names may mean Mark by "mark".
+        typed = [p for p in phrases(text) if _could_be_name(p) or (not names and text.islower())]
+        known = self._known(typed)
+        whole = [
+            key for key in known if not any(f" {key} " in f" {k} " for k in known.keys() - {key})
+        ]
+        return list(dict.fromkeys([*map(name_key, names), *whole, *self._roles_meant(text)]))
+
+    def aliases(self, keys: Iterable[str], until: float = float("inf")) -> dict[str, str]:
+        """Other names of these entities, by key."""
+        found: dict[str, str] = {}
+        for key in (wanted := list(keys)):
+            found |= self._stated(key, until) | self._by_first_name(key)
+        return {key: name for key, name in found.items() if key not in wanted}
+
+    def of(self, seqs: Iterable[int]) -> dict[int, list[str]]:
+        names = defaultdict(list)
+        rows = self._db.read(
+            f"SELECT seq, key, name FROM mentions WHERE seq IN {EACH}", (each(seqs),)
+        )
+        for seq, key, name in rows:
+            if not is_role(key):
+                names[seq].append(name)
+        return dict(names)
+
+    def _known(self, candidates: Iterable[str]) -> dict[str, str]:
+        typed = {name_key(phrase): phrase for phrase in candidates}
+        if not typed:
+            return {}
+        rows = self._db.read(
+            """SELECT value FROM json_each(?) AS typed
+               WHERE EXISTS (SELECT 1 FROM mentions WHERE mentions.key = typed.value)""",
+            (each(typed),),
+        )
+        return {key: typed[key] for (key,) in rows}
+
+    def _roles_meant(self, text: str) -> list[str]:
+        """A question does not say who asks, so "my sister" is the sister of whoever speaks here."""
+        keys = list(_roles(text, USER))
+        if any(key.startswith(f"{USER}'s ") for key in keys):
+            speaker = self._db.value(
+                "SELECT speaker FROM messages WHERE role = 'user' AND speaker IS NOT NULL AND seq > "
+                "(SELECT max(seq) - 200 FROM messages) ORDER BY seq DESC LIMIT 1"
+            )
+            keys += _roles(text, speaker) if speaker else ()
+        return keys
+
+    def _stated(self, key: str, until: float) -> dict[str, str]:
+        rows = self._db.read(
+            f"""SELECT * FROM (SELECT DISTINCT object_key, value FROM claims INDEXED BY names_by_subject
+                    WHERE {IS_NAMING} AND subject_key = ?1 AND object_key IS NOT NULL
+                    AND said_at <= ?2 LIMIT ?3)
+                UNION SELECT * FROM (SELECT DISTINCT subject_key, subject FROM claims
+                    INDEXED BY names_by_object
+                    WHERE {IS_NAMING} AND object_key = ?1 AND said_at <= ?2 LIMIT ?3)""",
+            (key, until, MOST_ALIASES),
+        )
+        return {row[0]: row[1] for row in rows if row[0] != USER}
+
+    def _by_first_name(self, key: str) -> dict[str, str]:
+        """ "Sarah" is "Sarah Chen" for as long as no other Sarah has a surname."""
+        first = key.partition(" ")[0]
+        if is_role(key) or is_ordinary(first):
+            return {}
+        longer = (
+            "SELECT key, name FROM mentions WHERE key > ?1 AND key < ?2 ORDER BY key {} LIMIT 1"
+        )
+        ends = self._db.read(
+            f"SELECT * FROM ({longer.format('')}) UNION ALL SELECT * FROM ({longer.format('DESC')})",
+            (f"{first} ", f"{first}!"),
+        )
+        if not ends or ends[0]["key"] != ends[1]["key"]:
+            return {}
+        full_key, full = ends[0]
+        if key not in (first, full_key):
+            return {}
+        return {full_key: full, first: full.partition(" ")[0]}
+
+
+def _could_be_name(phrase: str) -> bool:
+    return " " in phrase or not is_ordinary(phrase)
+
+
+def _roles(text: str, speaker: str) -> dict[str, str]:
+    """People known by what they are to somebody, such as "Ana's brother"."""
+    roles = (
+        f"{match['owner'] or speaker}'s {match['role']}"
+        for sentence in prose(text)
+        for match in _ROLE.finditer(sentence)
+    )
+    return {subject_key(role): role for role in roles}

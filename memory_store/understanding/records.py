@@ -1,0 +1,69 @@
+"""What understanding hands to other processes."""
+
+from datetime import datetime
+
+from nca.memory_store.records import Record
+
+
+class Fact(Record):
+    """Something that held from `valid_from` until `valid_to`. `sources` are message ids."""
+
+    id: str
+    text: str
+    subject: str
+    relation: str
+    value: str
+    valid_from: datetime
+    valid_to: datetime | None = None
+    confidence: float
+    sources: tuple[str, ...]
+    # None for a fact that still holds, or that ended with nothing in its place.
+    superseded_by: str | None = None
+
+
+class Relation(Record):
+    """An edge between two entities. `sources` are message ids."""
+
+    subject: str
+    relation: str
+    object: str
+    text: str
+    sources: tuple[str, ...]
+
+
+class Node(Record):
+    name: str
+    mentions: int
+
+
+class Edge(Record):
+    """`source` and `target` are node names; `weight` counts the messages behind the edge."""
+
+    source: str
+    target: str
+    relation: str
+    weight: int
+
+
+class GraphView(Record):
+    nodes: tuple[Node, ...]
+    edges: tuple[Edge, ...]
+
+
+class Episode(Record):
+    """A stretch of one conversation on one subject. Episodes on like subjects share `cluster`."""
+
+    id: int
+    topic: str
+    cluster: int | None
+    start: datetime
+    end: datetime
+    conversation: str
+    messages: int
+
+
+class Transition(Record):
+    """A change of subject within a conversation."""
+
+    before: Episode
+    after: Episode
