@@ -7,13 +7,35 @@ from nca.memory_store.errors import NcaError
 from nca.memory_store.records import Hit, Message
 
 if TYPE_CHECKING:
+    from nca.memory_store.ownership.forgetting import Forgotten
+    from nca.memory_store.ownership.importing import ImportReport
+    from nca.memory_store.ownership.traces import Conversation, Page, Trace
     from nca.memory_store.settings import MemorySettings
     from nca.memory_store.store import MemoryStore
 
-__all__ = ["Hit", "MemorySettings", "MemoryStore", "Message", "NcaError"]
+__all__ = [
+    "Conversation",
+    "Forgotten",
+    "Hit",
+    "ImportReport",
+    "MemorySettings",
+    "MemoryStore",
+    "Message",
+    "NcaError",
+    "Page",
+    "Trace",
+]
 
 # Loaded on first use, so that a process that needs only the records stays small.
-_LATE = {"MemorySettings": "settings", "MemoryStore": "store"}
+_LATE = {
+    "Conversation": "ownership.traces",
+    "Forgotten": "ownership.forgetting",
+    "ImportReport": "ownership.importing",
+    "MemorySettings": "settings",
+    "MemoryStore": "store",
+    "Page": "ownership.traces",
+    "Trace": "ownership.traces",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,6 +5,7 @@ import json
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -12,10 +13,15 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import structlog
+
 from nca.memory_store.errors import StorageError
 
 APPLICATION_ID = int.from_bytes(b"NCAm")
 BUSY_SECONDS = 30
+CHECKPOINT_RETRY_SECONDS = 0.02
+
+logger = structlog.get_logger()
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -54,6 +60,7 @@ class Database:
                 except BaseException:
                     self._connection.close()
                     raise
+        self._finish_interrupted_wipe()
 
     def close(self) -> None:
         with self.lock:
@@ -91,6 +98,37 @@ class Database:
         """Tell every process's caches that something was removed or changed."""
         with self.write():
             self._count("epoch")
+
+    def owe_wipe(self) -> None:
+        """Call in the transaction that deletes, so that a crash before `wipe` only delays it."""
+        with self.write() as sql:
+            sql.execute("INSERT OR REPLACE INTO meta VALUES ('wipe_owed', random())")
+
+    def wipe(self) -> None:
+        """If a wipe is owed, leave no byte of what was deleted in the file or its WAL.
+
+        `secure_delete` misses the stale copies that moving rows between pages leaves behind, so
+        the file is rebuilt. Other processes may keep it open.
+        """
+        with self.lock, self._explained():
+            if (owed := self.value("SELECT value FROM meta WHERE key = 'wipe_owed'")) is None:
+                return
+            self.read("VACUUM")
+            deadline = time.monotonic() + self.value("PRAGMA busy_timeout") / 1000
+            # The busy timeout does not wait for another process's checkpoint.
+            while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+                if time.monotonic() >= deadline:
+                    raise StorageError(f"Cannot use {self.path}: another program is reading it.")
+                time.sleep(CHECKPOINT_RETRY_SECONDS)
+            self.read("DELETE FROM meta WHERE key = 'wipe_owed' AND value = ?", (owed,))
+
+    def _finish_interrupted_wipe(self) -> None:
+        self.read("PRAGMA busy_timeout = 0")  # opening must not wait on whoever is in the way
+        try:
+            self.wipe()
+        except StorageError as error:
+            logger.warning("wipe_still_owed", reason=str(error))
+        self.read(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
     def _count(self, key: str) -> None:
         self._connection.execute("UPDATE meta SET value = value + 1 WHERE key = ?", (key,))
@@ -141,7 +179,7 @@ class Database:
 
 
 _REASONS = {
-    sqlite3.SQLITE_FULL: "the disk is full. Free some space and try again; what was stored is safe.",
+    sqlite3.SQLITE_FULL: "the disk is full. Free some space and try again; nothing is lost.",
     sqlite3.SQLITE_IOERR: "the disk refused a read or write. It may be full.",
     sqlite3.SQLITE_BUSY: f"another process held it for over {BUSY_SECONDS} s. Try again.",
     sqlite3.SQLITE_READONLY: "it is read-only. Check its permissions.",

@@ -7,8 +7,9 @@ import structlog
 from nca.memory_store.attention import Attention
 from nca.memory_store.clock import DAY, Clock
 from nca.memory_store.database import Database
-from nca.memory_store.errors import StorageError
-from nca.memory_store.log import Log
+from nca.memory_store.errors import StorageError, UnavailableError
+from nca.memory_store.log import Log, new_id
+from nca.memory_store.ownership.tombstones import FORGOTTEN, Tombstones
 from nca.memory_store.records import LoggedMessage, Message
 from nca.memory_store.search.index import Encoded, SearchIndex
 from nca.memory_store.settings import MemorySettings
@@ -43,8 +44,15 @@ class Intake:
         self._clock = clock
 
     def remember(self, messages: Sequence[Message]) -> list[LoggedMessage]:
+        """One that was forgotten is not stored again: a stand-in with `seq` 0 takes its place."""
         with self._db.write():
-            appended = [self._log.append(message) for message in messages]
+            tombstones = Tombstones(self._db, self._settings.zone)
+            appended = [
+                (self._stand_in(message), False)
+                if tombstones.cover_source(message) and not self._log.find(message)
+                else self._log.append(message)
+                for message in messages
+            ]
             new = [message for message, is_new in appended if is_new]
             self.admit(new)
         self.encode(new)
@@ -74,14 +82,25 @@ class Intake:
         self.encode(owed)
         return len(owed)
 
+    def _stand_in(self, message: Message) -> LoggedMessage:
+        return LoggedMessage(
+            **message.model_dump(include={"conversation", "role", "speaker"}),
+            seq=0,
+            id=new_id(),
+            source_id=message.id,
+            position=0,
+            text=FORGOTTEN,
+            at=self._clock(),
+        )
+
     def _encoded(self, messages: Sequence[LoggedMessage]) -> list[Encoded]:
         try:
             return self._index.encode(messages)
         except Exception as error:  # an encoder may be the caller's own, and fail in any way
-            if len(messages) > 1:
+            if len(messages) > 1 and not isinstance(error, UnavailableError):
                 return [one for message in messages for one in self._encoded([message])]
             logger.warning("encoding_failed", error=type(error).__name__)
-            self._work.fail("encode", [messages[0].seq])
+            self._work.fail("encode", [message.seq for message in messages])
             return []
 
     def _commit(self, encoded: Sequence[Encoded]) -> None:
@@ -89,6 +108,9 @@ class Intake:
             current = {m.seq for m in self._log.unchanged(one.message for one in encoded)}
             encoded = [one for one in encoded if one.message.seq in current]
             self._index.add_vectors(encoded)
+            # A model's rating, or an imported one, is worth more than a fresh reflex.
+            rated = self._attention.experiences(current)
             for one, experience in zip(encoded, self._reader.read(encoded), strict=True):
-                self._attention.record(one.message.seq, experience)
+                if one.message.seq not in rated:
+                    self._attention.record(one.message.seq, experience)
             self._work.finish("encode", current)

@@ -10,9 +10,16 @@ from nca.memory_store.database import EACH, Database, each
 from nca.memory_store.errors import NotFoundError
 from nca.memory_store.records import LoggedMessage, Message
 
+# No digits and no vowels: an id never looks like a number or a word that somebody said.
+_ID_LETTERS = "bcdfghjkmnpqrstv"
+
+
+def spelled(data: bytes) -> str:
+    return "".join(_ID_LETTERS[byte >> 4] + _ID_LETTERS[byte & 15] for byte in data)
+
 
 def new_id() -> str:
-    return secrets.token_hex(8)
+    return spelled(secrets.token_bytes(8))
 
 
 def logged(row: sqlite3.Row) -> LoggedMessage:
@@ -31,12 +38,8 @@ class Log:
         """The stored message, and whether it is new. `id` restores an exported one."""
         now = self._clock()
         with self._db.write() as sql:
-            known = sql.execute(
-                "SELECT * FROM messages WHERE id = ? OR (conversation = ? AND source_id = ?)",
-                (id, message.conversation, message.id),
-            ).fetchone()
-            if known:
-                return logged(known), False
+            if known := self.find(message, id):
+                return known, False
             (row,) = sql.execute(
                 """INSERT INTO messages (id, source_id, conversation, position, role, speaker,
                                          said_at, recorded_at, text)
@@ -53,6 +56,13 @@ class Log:
                 },
             ).fetchall()
         return logged(row), True
+
+    def find(self, message: Message, id: str | None = None) -> LoggedMessage | None:
+        """What is stored under the message's source id, or under `id`."""
+        found = self._select(
+            "id = ? OR (conversation = ? AND source_id = ?)", id, message.conversation, message.id
+        )
+        return found[0] if found else None
 
     def get(self, id: str) -> LoggedMessage:
         if found := self.by_id([id]):

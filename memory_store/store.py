@@ -8,6 +8,11 @@ from typing import Self
 
 from nca.memory_store.clock import Clock, in_zone, system_clock
 from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.ownership import browsing, exporting, forgetting, importing
+from nca.memory_store.ownership.exporting import Destination
+from nca.memory_store.ownership.forgetting import Forgotten
+from nca.memory_store.ownership.importing import Importable, ImportReport, Progress
+from nca.memory_store.ownership.traces import Conversation, Page, Trace
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Hit, Message, Mode, Query, checked_text
 from nca.memory_store.search.encoder import Encoder, load_encoder
@@ -47,7 +52,11 @@ class MemoryStore:
         self.close()
 
     def remember(self, messages: Iterable[Message]) -> list[str]:
-        """Store messages and return their ids. A repeated `Message.id` stores nothing new."""
+        """Store messages and return their ids. A repeated `Message.id` stores nothing new.
+
+        Nor does a forgotten message that is sent again under its `Message.id`: the id returned
+        for it names no memory.
+        """
         return [message.id for message in self._parts.intake.remember(list(messages))]
 
     def recall(
@@ -75,6 +84,54 @@ class MemoryStore:
     def facts(self, *, valid_at: datetime | None = None) -> list[Fact]:
         """What holds now, or held at `valid_at`."""
         return self._parts.facts.valid_at(self._moment(valid_at))
+
+    def get(self, id: str) -> Trace:
+        return browsing.get(self._parts, id)
+
+    def memories(
+        self,
+        *,
+        limit: int = browsing.DEFAULT_PAGE,
+        cursor: str | None = None,
+        conversation: str | None = None,
+    ) -> Page:
+        """One page, newest first. Pass its `next_cursor` to get the next."""
+        return browsing.memories(self._parts, limit=limit, cursor=cursor, conversation=conversation)
+
+    def conversations(self) -> list[Conversation]:
+        return browsing.conversations(self._parts)
+
+    def edit(self, id: str, text: str) -> Trace:
+        """Correct a memory. It keeps its id and date, and its old text is forgotten."""
+        forgetting.edit(self._parts, id, text)
+        return self.get(id)
+
+    def pin(self, id: str, pinned: bool = True) -> Trace:
+        """A pinned memory never goes dormant."""
+        browsing.pin(self._parts, id, pinned)
+        return self.get(id)
+
+    def forget(self, *ids: str) -> Forgotten:
+        """Erase memories, what was derived from them, and their echoes in replies."""
+        return forgetting.forget(self._parts, ids)
+
+    def forget_conversation(self, name: str) -> Forgotten:
+        return forgetting.forget_conversation(self._parts, name)
+
+    def forget_all(self) -> Forgotten:
+        """Empty the file in place. Other processes may have it open."""
+        return forgetting.forget_all(self._parts)
+
+    def import_file(self, file: Importable, *, progress: Progress | None = None) -> ImportReport:
+        """Read an export of NCA, ChatGPT, Claude or Mem0, from a path or a binary file.
+
+        `progress` is called with the share done, from 0 to 1, and the number of messages met.
+        """
+        return importing.import_file(self._parts, file, progress)
+
+    def export(self, to: Destination, *, format: str = "jsonl") -> None:
+        """Write the memory to a path, whole or not at all, or to a binary file."""
+        exporting.export(self._parts, to, format)
 
     def _moment(self, moment: datetime | None) -> datetime:
         return in_zone(moment or self._parts.clock(), self._parts.settings.zone)

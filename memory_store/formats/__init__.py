@@ -1,0 +1,1 @@
+"""Readers that turn other products' files, and our own, into export records."""

@@ -1,0 +1,73 @@
+"""Our own export, and bare messages in the shape that `POST /v1/memories` takes."""
+
+import re
+from collections.abc import Iterator
+
+from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.formats.entries import (
+    NOT_SPEECH,
+    Entry,
+    Fields,
+    Found,
+    Skipped,
+    said,
+    text_of,
+)
+
+VERSION = 1
+HEADER = {"type": "header", "format": "nca", "version": VERSION}
+
+# Other names for a field. A date under one of them must not silently become today.
+_ALIASES = {
+    "text": ("content",),
+    "at": ("timestamp", "created_at", "date", "datetime", "time"),
+    "conversation": ("conversation_id",),
+}
+_FIELDS = ("text", "id", "role", "speaker", "at", "conversation")
+_ROLES = {"human": "user", "ai": "assistant"}
+_UNSPOKEN_ROLES = ("system", "developer", "tool", "function")
+_SEPARATORS = re.compile(r"[\s_-]")
+
+
+def recognises(record: Fields) -> bool:
+    keys = {_plain(key) for key in record}
+    return "type" in record or "text" in keys or {"role", "content"} <= keys
+
+
+def read(place: str, record: Fields) -> Iterator[Entry]:
+    kind = record.get("type")
+    if kind == "header":
+        _check_version(place, record.get("version"))
+    elif kind is None or (kind == "message" and "memory_id" not in record):
+        yield _bare(place, record)
+    else:
+        yield Found(place, record)
+
+
+def _check_version(place: str, version: object) -> None:
+    if not str(version).isdecimal():
+        raise InvalidInputError(f"{place}: the header has no whole-number `version`.")
+    if float(str(version)) > VERSION:
+        raise InvalidInputError(
+            f"{place}: this export is from a newer NCA (format {version}; this one reads up to "
+            f"{VERSION}). Upgrade NCA to import it."
+        )
+
+
+def _bare(place: str, record: Fields) -> Entry:
+    given = {_plain(key): value for key, value in record.items() if value not in (None, "")}
+    fields: Fields = {"text": ""}
+    for field in _FIELDS:
+        names = [_plain(name) for name in (field, *_ALIASES.get(field, ()))]
+        if values := [given[name] for name in names if name in given]:
+            fields[field] = values[0]
+    role = str(fields.get("role", "user")).strip().lower()
+    if role in _UNSPOKEN_ROLES or ("toolcalls" in given and not fields["text"]):
+        return Skipped(place, NOT_SPEECH)
+    if isinstance(fields["text"], list):
+        fields["text"] = text_of(fields["text"])
+    return said(place, **{**fields, "role": _ROLES.get(role, role)})
+
+
+def _plain(key: str) -> str:
+    return _SEPARATORS.sub("", key).lower()

@@ -1,0 +1,202 @@
+"""Looking through a memory, and pinning. Neither counts as a retrieval."""
+
+import math
+import sqlite3
+import struct
+from base64 import b64decode, urlsafe_b64encode
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+from hashlib import sha256
+
+from nca.memory_store.clock import from_seconds
+from nca.memory_store.database import Database
+from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.ownership.traces import (
+    Associative,
+    Contextual,
+    Conversation,
+    Page,
+    SaliencePoint,
+    Temporal,
+    Trace,
+)
+from nca.memory_store.parts import Parts
+from nca.memory_store.records import encodable
+from nca.memory_store.salience import salience, tier
+
+DEFAULT_PAGE = 50
+MAX_PAGE = 1000
+MAX_LINKED = 5
+# Who was present is read from this many messages to either side.
+PRESENT_WITHIN = 50
+CURVE_POINTS = 60
+CURVE_AHEAD = timedelta(days=30)
+
+# The time and `seq` of a page's last trace, then a checksum that catches a mistyped cursor.
+_PLACE = struct.Struct(">dq")
+_CHECKSUM_BYTES = 2
+
+
+def get(parts: Parts, id: str) -> Trace:
+    with parts.db.snapshot():
+        seq = parts.log.get(id).seq
+        return _traces(parts, parts.db.read("SELECT * FROM messages WHERE seq = ?", (seq,)))[0]
+
+
+def memories(
+    parts: Parts,
+    *,
+    limit: int = DEFAULT_PAGE,
+    cursor: str | None = None,
+    conversation: str | None = None,
+) -> Page:
+    """Newest first. What is added or forgotten between pages makes none repeat or go missing."""
+    if not 1 <= limit <= MAX_PAGE:
+        raise InvalidInputError(f"The limit must be between 1 and {MAX_PAGE:,}.")
+    place = _place(cursor) if cursor else (math.inf, 0)
+    names = [] if conversation is None else [encodable(conversation)]
+    listed = "FROM messages WHERE NOT superseded" + " AND conversation = ?" * len(names)
+    with parts.db.snapshot():
+        rows = parts.db.read(
+            f"""SELECT * {listed} AND (said_at, seq) < (?, ?)
+                ORDER BY said_at DESC, seq DESC LIMIT ?""",
+            (*names, *place, limit + 1),
+        )
+        return Page(
+            memories=_traces(parts, rows[:limit]),
+            total=parts.db.value(f"SELECT count(*) {listed}", names),
+            next_cursor=_cursor(rows[limit - 1]) if len(rows) > limit else None,
+        )
+
+
+def conversations(parts: Parts) -> list[Conversation]:
+    """The one last spoken in comes first."""
+    rows = parts.db.read(
+        """SELECT conversation, count(*), min(said_at), max(said_at) AS last FROM messages
+           WHERE NOT superseded GROUP BY conversation ORDER BY last DESC, conversation"""
+    )
+    return [
+        Conversation(
+            name=name, messages=n, first_at=from_seconds(first), last_at=from_seconds(last)
+        )
+        for name, n, first, last in rows
+    ]
+
+
+def pin(parts: Parts, id: str, pinned: bool = True) -> None:
+    with parts.db.write() as sql:
+        seq = parts.log.get(id).seq
+        if sql.execute(
+            "UPDATE messages SET pinned = ?1 WHERE seq = ?2 AND pinned != ?1", (pinned, seq)
+        ).rowcount:
+            parts.db.invalidate()
+
+
+def salience_curve(parts: Parts, id: str) -> list[SaliencePoint]:
+    """From when it was said until a month from now, with the step at each retrieval."""
+    with parts.db.snapshot():
+        (use,) = parts.attention.uses([parts.log.get(id).seq]).values()
+    now, settings = parts.clock(), parts.settings
+    span = max(now, use.said_at) + CURVE_AHEAD - use.said_at
+    # Denser at the start, where an old trace did most of its fading.
+    moments = {use.said_at + span * (n / CURVE_POINTS) ** 2 for n in range(CURVE_POINTS + 1)}
+    for retrieval in use.retrievals:
+        moments |= {retrieval - timedelta(seconds=1), retrieval}
+    return [
+        SaliencePoint(
+            at=at, salience=salience(use, at, settings.ntas, settings.tiers), projected=at > now
+        )
+        for at in sorted(moments | {now})
+        if at >= use.said_at
+    ]
+
+
+def _traces(parts: Parts, rows: Sequence[sqlite3.Row]) -> tuple[Trace, ...]:
+    seqs = [row["seq"] for row in rows]
+    now, ntas, tiers = parts.clock(), parts.settings.ntas, parts.settings.tiers
+    uses, experiences = parts.attention.uses(seqs), parts.attention.experiences(seqs)
+    events, episodes = parts.index.event_times(seqs), parts.episodes.of(seqs)
+    entities, causes = parts.graph.entities_of(seqs), parts.graph.causes_of(seqs)
+
+    def trace(row: sqlite3.Row) -> Trace:
+        seq, edited_at = row["seq"], row["edited_at"]
+        level = salience(uses[seq], now, ntas, tiers)
+        return Trace(
+            **{name: row[name] for name in Trace.model_fields.keys() & set(row.keys())},
+            at=from_seconds(row["said_at"]),
+            salience=level,
+            tier=tier(uses[seq], now, tiers),
+            dormant=level < ntas.dormant_below,
+            temporal=Temporal(
+                position=row["position"],
+                recorded_at=from_seconds(row["recorded_at"]),
+                edited_at=None if edited_at is None else from_seconds(edited_at),
+                events=tuple(events.get(seq, ())),
+                retrievals=uses[seq].retrievals,
+            ),
+            contextual=Contextual(
+                present=_present(parts.db, row),
+                episode=episodes.get(seq),
+                previous=_neighbour(parts.db, row, "< ? ORDER BY position DESC"),
+                next=_neighbour(parts.db, row, "> ? ORDER BY position"),
+            ),
+            experiential=experiences.get(seq),
+            associative=Associative(
+                entities=tuple(entities.get(seq, ())),
+                causes=tuple(causes.get(seq, ())),
+                linked=_linked(parts.db, seq),
+            ),
+        )
+
+    return tuple(map(trace, rows))
+
+
+def _neighbour(db: Database, row: sqlite3.Row, side: str) -> str | None:
+    id: str | None = db.value(
+        f"""SELECT id FROM messages
+            WHERE conversation = ? AND NOT superseded AND position {side} LIMIT 1""",
+        (row["conversation"], row["position"]),
+    )
+    return id
+
+
+def _present(db: Database, row: sqlite3.Row) -> tuple[str, ...]:
+    speakers = db.read(
+        """SELECT DISTINCT coalesce(speaker, role) FROM messages
+           WHERE conversation = ? AND position BETWEEN ? AND ? ORDER BY 1""",
+        (row["conversation"], row["position"] - PRESENT_WITHIN, row["position"] + PRESENT_WITHIN),
+    )
+    return tuple(speaker for (speaker,) in speakers)
+
+
+def _linked(db: Database, seq: int) -> tuple[str, ...]:
+    rows = db.read(
+        """SELECT id FROM messages WHERE seq IN (
+               SELECT latest.value FROM mentions AS own, json_each((
+                   SELECT json_group_array(seq) FROM (
+                       SELECT seq FROM mentions WHERE key = own.key AND seq != own.seq
+                       ORDER BY said_at DESC LIMIT :most))) AS latest
+               WHERE own.seq = :seq)
+           ORDER BY said_at DESC LIMIT :most""",
+        {"seq": seq, "most": MAX_LINKED},
+    )
+    return tuple(id for (id,) in rows)
+
+
+def _cursor(row: sqlite3.Row) -> str:
+    place = _PLACE.pack(row["said_at"], row["seq"])
+    return urlsafe_b64encode(place + _checksum(place)).decode()
+
+
+def _place(cursor: str) -> tuple[float, int]:
+    with suppress(ValueError):
+        raw = b64decode(cursor, altchars=b"-_", validate=True)
+        if raw[_PLACE.size :] == _checksum(place := raw[: _PLACE.size]):
+            said_at, seq = _PLACE.unpack(place)
+            return said_at, seq
+    raise InvalidInputError("That is not a cursor. Pass the `next_cursor` of the page before.")
+
+
+def _checksum(place: bytes) -> bytes:
+    return sha256(place).digest()[:_CHECKSUM_BYTES]

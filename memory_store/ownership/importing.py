@@ -1,0 +1,151 @@
+"""Streams a file into a memory, in transactions of many records, and accounts for each one."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from io import TextIOBase
+from pathlib import Path
+from typing import IO
+
+from pydantic import ValidationError
+
+from nca.memory_store.errors import InvalidInputError, NcaError, explain
+from nca.memory_store.formats.detection import Reading
+from nca.memory_store.formats.entries import Broken, Entry, Found, Skipped
+from nca.memory_store.ownership.forgetting import redact_imported
+from nca.memory_store.ownership.kinds import KINDS
+from nca.memory_store.ownership.lines import Line
+from nca.memory_store.ownership.restoring import Outcome, Restorer
+from nca.memory_store.parts import Parts
+from nca.memory_store.records import Record, encodable
+
+BATCH_RECORDS = 256
+# Keeps a transaction short when messages are long, since other writers wait for it.
+BATCH_CHARACTERS = 256 * 1024
+MAX_PROBLEMS = 50
+BROKEN = "broken"
+
+Importable = str | os.PathLike[str] | IO[bytes]
+# Told how much of the file is done, from 0 to 1, and how many messages have been met.
+Progress = Callable[[float, int], object]
+
+
+class ImportReport(Record):
+    """`stored` and `known` count messages; `skipped` counts by reason, broken records included."""
+
+    stored: int
+    known: int
+    skipped: dict[str, int]
+    # The first few broken records, each named by its place in the file.
+    problems: tuple[str, ...]
+    # Stored messages that only their words can find as yet, because the encoder failed.
+    pending: int
+
+    @property
+    def broken(self) -> int:
+        return self.skipped.get(BROKEN, 0)
+
+
+def import_file(parts: Parts, file: Importable, progress: Progress | None = None) -> ImportReport:
+    """If this raises partway, what was stored stays, and importing again adds only the rest."""
+    with _opened(file) as (name, stream):
+        return _Import(parts, Reading(name, stream), progress).run()
+
+
+class _Import:
+    def __init__(self, parts: Parts, reading: Reading, progress: Progress | None) -> None:
+        self._parts = parts
+        self._reading = reading
+        self._progress = progress or (lambda *_: None)
+        self._restorer = Restorer(parts)
+        self._messages: Counter[Outcome] = Counter()
+        self._skipped: Counter[str] = Counter()
+        self._problems: list[str] = []
+        self._added = False
+        self._newest_before = parts.db.value("SELECT coalesce(max(seq), 0) FROM messages")
+
+    def run(self) -> ImportReport:
+        try:
+            for batch in self._batches():
+                self._store(batch)
+                self._progress(self._reading.fraction, self._messages.total())
+        except NcaError as error:
+            if stored := self._messages[Outcome.STORED]:
+                error.args = (f"{error} Messages stored before this, and kept: {stored:,}.",)
+            raise
+        finally:
+            if self._added and self._restorer.met_forgotten:
+                redact_imported(self._parts, self._restorer.met_forgotten, self._newest_before)
+        self._progress(1.0, self._messages.total())
+        return ImportReport(
+            stored=self._messages[Outcome.STORED],
+            known=self._messages[Outcome.KNOWN],
+            skipped=dict(self._skipped.most_common()),
+            problems=tuple(self._problems),
+            pending=self._parts.db.value(
+                "SELECT count(*) FROM work WHERE kind = 'encode' AND seq > ?",
+                (self._newest_before,),
+            ),
+        )
+
+    def _batches(self) -> Iterator[list[Line]]:
+        batch: list[Line] = []
+        characters = 0
+        for entry in self._reading:
+            if line := self._checked(entry):
+                batch.append(line)
+                characters += len(getattr(line, "text", ""))
+            if len(batch) >= BATCH_RECORDS or characters >= BATCH_CHARACTERS:
+                yield batch
+                batch, characters = [], 0
+        if batch:
+            yield batch
+
+    def _checked(self, entry: Entry) -> Line | None:
+        if isinstance(entry, Found):
+            entry_or_line = _validated(entry)
+            if isinstance(entry_or_line, Line):
+                return entry_or_line
+            entry = entry_or_line
+        self._skipped[entry.reason if isinstance(entry, Skipped) else BROKEN] += 1
+        if isinstance(entry, Broken) and len(self._problems) < MAX_PROBLEMS:
+            self._problems.append(encodable(f"{entry.place}: {entry.problem.rstrip('.')}."))
+        return None
+
+    def _store(self, batch: list[Line]) -> None:
+        with self._parts.db.write():
+            self._restorer.begin()
+            outcomes = [KINDS[line.type].restore(self._restorer, line) for line in batch]
+            new = self._restorer.admit()
+        self._added |= Outcome.STORED in outcomes
+        for line, outcome in zip(batch, outcomes, strict=True):
+            if line.type == "message":
+                self._messages[outcome] += 1
+            if outcome not in (Outcome.STORED, Outcome.KNOWN):
+                self._skipped[outcome.value] += 1
+        self._parts.intake.encode(new)
+
+
+def _validated(found: Found) -> Line | Broken:
+    if not (kind := KINDS.get(str(found.fields["type"]))):
+        return Broken(found.place, f"its `type` is not one of {', '.join(KINDS)}")
+    try:
+        return kind.line.model_validate(found.fields)
+    except ValidationError as error:
+        return Broken(found.place, explain(error))
+
+
+@contextmanager
+def _opened(file: Importable) -> Iterator[tuple[str, IO[bytes]]]:
+    if not isinstance(file, str | os.PathLike):
+        if isinstance(file, TextIOBase):
+            raise InvalidInputError("Open the file in binary mode: its encoding is detected.")
+        yield "the file", file
+        return
+    path = Path(file).expanduser()
+    try:
+        with path.open("rb") as stream:
+            yield path.name, stream
+    except OSError as error:
+        raise InvalidInputError(f"Cannot read {path}: {error.strerror or error}.") from error

@@ -1,0 +1,26 @@
+"""The kinds of record in an export. A new kind is one more row here."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from nca.memory_store.ownership import dumping, lines
+from nca.memory_store.ownership.restoring import Outcome, Restorer
+from nca.memory_store.parts import Parts
+
+
+class Kind(NamedTuple):
+    line: type[lines.Line]
+    dump: Callable[[Parts], Iterator[lines.Line]]
+    restore: Callable[[Restorer, Any], Outcome]
+
+
+# By `type`, in the order written. A record may refer only to those before it. Tombstones come
+# last, so that they cannot keep out a message that was forgotten and then said anew.
+KINDS = {
+    "message": Kind(lines.MessageLine, dumping.messages, Restorer.message),
+    "turn": Kind(lines.TurnLine, dumping.turns, Restorer.turn),
+    "tombstone_keys": Kind(
+        lines.TombstoneKeysLine, dumping.tombstone_keys, Restorer.tombstone_keys
+    ),
+    "tombstone": Kind(lines.TombstoneLine, dumping.tombstones, Restorer.tombstone),
+}

@@ -1,0 +1,67 @@
+"""The records of an export, one to a line."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
+
+from nca.memory_store.formats.dates import read_date
+from nca.memory_store.ownership.tombstones import DIGEST_BYTES, KEY_BYTES, MAX_KEYS
+from nca.memory_store.records import Experience, Message, Moment, Name, Record
+
+# Well inside SQLite's integers.
+Count = Annotated[int, Field(ge=0, le=2**53)]
+Date = Annotated[Moment, BeforeValidator(read_date)]
+OptionalDate = Annotated[Moment | None, BeforeValidator(read_date)]
+
+
+class Line(Record):
+    model_config = ConfigDict(
+        coerce_numbers_to_str=True, ser_json_bytes="base64", val_json_bytes="base64"
+    )
+
+    type: str
+
+
+class Retrieval(Record):
+    day: date
+    at: Date
+
+
+class MessageLine(Line, Message):
+    """`id` is the caller's own, as in `POST /v1/memories`; `memory_id` is ours."""
+
+    at: OptionalDate = None
+    memory_id: Name | None = None
+    position: Count = 0
+    recorded_at: OptionalDate = None
+    edited_at: OptionalDate = None
+    pinned: bool = False
+    superseded: bool = False
+    experience: Experience | None = None
+    retrievals: tuple[Retrieval, ...] = ()
+
+
+class TurnLine(Line):
+    """`message`, `reply` and `sources` are memory ids, and `parent` is a turn's id."""
+
+    id: Name
+    conversation: Name
+    number: Count
+    state: Literal["open", "done", "failed", "superseded"]
+    parent: Name | None = None
+    message: Name | None = None
+    reply: Name | None = None
+    sources: tuple[Name, ...] = ()
+    inspection: dict[str, JsonValue] | None = None
+    deliberation: dict[str, JsonValue] | None = None
+
+
+class TombstoneKeysLine(Line):
+    keys: tuple[Annotated[bytes, Field(min_length=KEY_BYTES, max_length=KEY_BYTES)], ...] = Field(
+        min_length=1, max_length=MAX_KEYS
+    )
+
+
+class TombstoneLine(Line):
+    digest: bytes = Field(min_length=DIGEST_BYTES, max_length=DIGEST_BYTES)

@@ -1,0 +1,112 @@
+"""Takes what is being forgotten out of the replies and the turn records that repeat it."""
+
+import json
+import re
+import sqlite3
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from nca.memory_store.database import EACH, each
+from nca.memory_store.ownership.echoes import Echoes, Link
+from nca.memory_store.records import LoggedMessage
+
+# Keys of a turn's JSON that hold no prose, and that its typed records need as they are.
+_STRUCTURAL = frozenset(
+    {"id", "source_id", "sources", "conversation", "role", "at", "start", "end"}
+    | {"submind", "mode", "kind", "depth", "emotion"}
+)
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)?")
+
+
+class Redaction:
+    """Use inside the transaction, while the forgotten messages' rows and links still exist."""
+
+    def __init__(
+        self, sql: sqlite3.Connection, forgotten: Sequence[LoggedMessage], kept: str = ""
+    ) -> None:
+        self._sql = sql
+        self._seqs = {message.seq for message in forgotten}
+        self._ids = {message.id for message in forgotten}
+        said = sql.execute("SELECT seq, text FROM messages WHERE role = 'user'")
+        self._echoes = Echoes(forgotten, (t for seq, t in said if seq not in self._seqs), kept)
+        said.close()
+        # The turns that had it in their prompt, and how each reply is tied to it.
+        self._exposed: set[int] = set()
+        self._links: dict[int, Link] = {}
+
+    def replies(self, after: int = 0) -> dict[int, str]:
+        """The new text of each reply that changes, by `seq`."""
+        self._follow(self._seqs)
+        self._links |= dict.fromkeys(self._answers(), Link.ANSWERED_IT)
+        redacted = {}
+        # Oldest first: a reply that repeats it passes it on to the turns that saw that reply.
+        for seq, text in self._sql.execute(
+            "SELECT seq, text FROM messages WHERE role = 'assistant' AND seq > ? ORDER BY seq",
+            (after,),
+        ):
+            if seq in self._seqs:
+                continue
+            if (new := self._echoes.redact(text, self._links.get(seq, Link.NONE))) != text:
+                redacted[seq] = new
+                self._follow({seq})
+        return redacted
+
+    def scrub_turns(self) -> None:
+        """Call after `replies`, which finds the turns that were exposed."""
+        self._sql.execute(
+            f"""UPDATE turns SET inspection = NULL, deliberation = NULL
+                WHERE message IN {EACH} OR reply IN {EACH}""",
+            [each(self._seqs)] * 2,
+        )
+        changes = []
+        for key, *stored in self._sql.execute("SELECT key, inspection, deliberation FROM turns"):
+            link = Link.SAW_IT if key in self._exposed else Link.NONE
+            scrubbed = [text and self._scrub_json(text, link) for text in stored]
+            if scrubbed != stored:
+                changes.append((*scrubbed, key))
+        self._sql.executemany(
+            "UPDATE turns SET inspection = ?, deliberation = ? WHERE key = ?", changes
+        )
+
+    def _scrub_json(self, text: str, link: Link) -> str:
+        value = json.loads(text)
+        scrubbed = _scrubbed(value, self._ids, partial(self._echoes.redact, link=link))
+        return text if scrubbed == value else json.dumps(scrubbed)
+
+    def _follow(self, seqs: set[int]) -> None:
+        for key, reply in self._sql.execute(
+            f"""SELECT key, reply FROM turns
+                WHERE key IN (SELECT turn FROM turn_sources WHERE seq IN {EACH})""",
+            (each(seqs),),
+        ):
+            self._exposed.add(key)
+            self._links.setdefault(reply, Link.SAW_IT)
+
+    def _answers(self) -> list[int]:
+        """The replies of their turns, and what came next in their conversations."""
+        rows = self._sql.execute(
+            f"""SELECT reply FROM turns WHERE message IN {EACH}
+                UNION SELECT (SELECT seq FROM messages
+                              WHERE conversation = said.conversation AND position > said.position
+                              ORDER BY position LIMIT 1)
+                FROM messages AS said WHERE seq IN {EACH} AND role = 'user'""",
+            [each(self._seqs)] * 2,
+        )
+        return [seq for (seq,) in rows if seq is not None]
+
+
+def _scrubbed(value: Any, ids: set[str], redact: Callable[[str], str]) -> Any:
+    """The same shape, less the recalled copies of the messages with these ids."""
+    if isinstance(value, dict):
+        return {
+            key: item if key in _STRUCTURAL else _scrubbed(item, ids, redact)
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [_scrubbed(item, ids, redact) for item in value if not _is_copy(item, ids)]
+    return redact(value) if isinstance(value, str) and not _TIMESTAMP.fullmatch(value) else value
+
+
+def _is_copy(item: Any, ids: set[str]) -> bool:
+    return isinstance(item, dict) and str(item.get("id")) in ids

@@ -1,0 +1,152 @@
+"""Puts an export's records into a store, each at most once."""
+
+import hashlib
+import json
+from collections import Counter
+from datetime import datetime
+from enum import Enum
+
+from nca.memory_store.clock import in_zone
+from nca.memory_store.database import EACH, each
+from nca.memory_store.log import spelled
+from nca.memory_store.ownership.lines import MessageLine, TombstoneKeysLine, TombstoneLine, TurnLine
+from nca.memory_store.ownership.tombstones import Tombstones
+from nca.memory_store.parts import Parts
+from nca.memory_store.records import LoggedMessage
+
+
+class Outcome(Enum):
+    """The value of one that skips a record is the reason that the user reads."""
+
+    STORED = "stored"
+    KNOWN = "known"
+    FORGOTTEN = "forgotten earlier"
+    CONFLICT = "its id already names other text"
+    ORPHAN = "its message is not in this memory"
+
+
+class Restorer:
+    """One for each import. Call its methods inside a transaction, between `begin` and `admit`."""
+
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._repeats: Counter[bytes] = Counter()
+        self._new: list[LoggedMessage] = []
+        self._rated: list[int] = []
+        self.met_forgotten: list[LoggedMessage] = []
+        self.begin()
+
+    def begin(self) -> None:
+        """Another process may have forgotten something since the last transaction."""
+        self._tombstones = Tombstones(self._parts.db, self._parts.settings.zone)
+
+    def admit(self) -> list[LoggedMessage]:
+        """Make the new messages findable, and return them to be encoded after the commit."""
+        new, self._new = self._new, []
+        self._parts.intake.admit(new)
+        self._parts.work.finish("rate", self._rated)
+        self._rated.clear()
+        return new
+
+    def message(self, line: MessageLine) -> Outcome:
+        log = self._parts.log
+        named = line if line.id or line.memory_id else self._with_derived_id(line)
+        known = log.find(named, line.memory_id)
+        if known and known.text.split() == line.text.split():
+            return Outcome.KNOWN
+        if self._tombstones.cover_imported(line, line.memory_id):
+            if known:
+                return Outcome.KNOWN  # in its edited or redacted form
+            self.met_forgotten.append(self._unstored(line))
+            return Outcome.FORGOTTEN
+        if known:
+            return Outcome.CONFLICT
+        message, _ = log.append(named, line.memory_id)
+        if line.memory_id:
+            message = self._restore_history(message, line)
+        if not line.superseded:
+            self._new.append(message)
+        return Outcome.STORED
+
+    def turn(self, line: TurnLine) -> Outcome:
+        db = self._parts.db
+        find = "SELECT key FROM turns WHERE id = ? AND conversation = ?"
+        if db.value(find, (line.id, line.conversation)):
+            return Outcome.KNOWN
+        message, reply = (
+            db.value("SELECT seq FROM messages WHERE id = ?", (id,))
+            for id in (line.message, line.reply)
+        )
+        if (line.message and not message) or (line.reply and not reply):
+            return Outcome.ORPHAN
+        parent = db.value(find, (line.parent, line.conversation))
+        records = [
+            None if r is None else json.dumps(r) for r in (line.inspection, line.deliberation)
+        ]
+        with db.write() as sql:
+            key = sql.execute(
+                """INSERT INTO turns (id, conversation, number, state, parent, message, reply,
+                                      inspection, deliberation)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                (
+                    line.id,
+                    line.conversation,
+                    line.number,
+                    line.state,
+                    parent,
+                    message,
+                    reply,
+                    *records,
+                ),
+            ).lastrowid
+            sql.execute(
+                f"INSERT INTO turn_sources SELECT ?, seq FROM messages WHERE id IN {EACH}",
+                (key, each(line.sources)),
+            )
+        return Outcome.STORED
+
+    def tombstone_keys(self, line: TombstoneKeysLine) -> Outcome:
+        self._tombstones.learn(line.keys)
+        return Outcome.KNOWN
+
+    def tombstone(self, line: TombstoneLine) -> Outcome:
+        return Outcome.STORED if self._tombstones.add(line.digest) else Outcome.KNOWN
+
+    def _with_derived_id(self, line: MessageLine) -> MessageLine:
+        """The same in every import of the file. A repeated "ok" is told apart by its number."""
+        content = [line.conversation, line.role, line.speaker, self._seconds(line.at), line.text]
+        digest = hashlib.sha256(json.dumps(content).encode()).digest()[:10]
+        self._repeats[digest] += 1
+        return line.model_copy(update={"id": f"import:{spelled(digest)}:{self._repeats[digest]}"})
+
+    def _restore_history(self, message: LoggedMessage, line: MessageLine) -> LoggedMessage:
+        position = max(message.position, line.position)
+        times = (self._seconds(line.recorded_at), self._seconds(line.edited_at))
+        with self._parts.db.write() as sql:
+            sql.execute(
+                """UPDATE messages SET recorded_at = coalesce(?, recorded_at), edited_at = ?,
+                                       position = ?, pinned = ?, superseded = ? WHERE seq = ?""",
+                (*times, position, line.pinned, line.superseded, message.seq),
+            )
+            sql.executemany(
+                "INSERT OR IGNORE INTO retrievals VALUES (?, ?, ?)",
+                [(message.seq, r.day.isoformat(), self._seconds(r.at)) for r in line.retrievals],
+            )
+        if line.experience:
+            self._parts.attention.record(message.seq, line.experience)
+            if not line.experience.producer.startswith(("reflex", "default")):
+                self._rated.append(message.seq)
+        return message.model_copy(update={"position": position})
+
+    def _unstored(self, line: MessageLine) -> LoggedMessage:
+        return LoggedMessage(
+            **line.model_dump(include={"conversation", "role", "speaker", "text"}),
+            seq=0,
+            id=line.memory_id or "",
+            source_id=line.id,
+            position=0,
+            at=self._parts.clock(),
+        )
+
+    def _seconds(self, moment: datetime | None) -> float | None:
+        return in_zone(moment, self._parts.settings.zone).timestamp() if moment else None

@@ -1,0 +1,228 @@
+"""`nca recall`, `nca forget` and `nca memory`. They start no Ray and no chat model."""
+
+import json
+import sys
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nca.runtime.cli.options import DEFAULT_USER, Config, DataDir, User, open_memory
+from nca.runtime.cli.plain import counted, one_line, plain
+
+if TYPE_CHECKING:
+    from nca.memory_store import Forgotten, Hit, MemoryStore, Trace
+
+LISTED_CHARACTERS = 100
+RECALLED_CHARACTERS = 400
+
+Id = Annotated[str, typer.Argument(help="A memory's id, from `nca recall` or `nca memory list`.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+app = typer.Typer(help="List, inspect, correct and pin memories.", no_args_is_help=True)
+
+
+def recall(
+    query: Annotated[str, typer.Argument(help="A question, or a few words.")],
+    limit: Annotated[int, typer.Option(help="The most memories to show.")] = 10,
+    as_json: AsJson = False,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="The moment of asking.", show_default="now")
+    ] = None,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Hide what was said later.")
+    ] = None,
+    user: User = DEFAULT_USER,
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """Find the memories that bear on a query, best first."""
+    asked_at, hidden_after = _moment("--at", at), _moment("--as-of", as_of)
+    with open_memory(user, data_dir, config, create=False) as memory:
+        hits = memory.recall(query, limit=limit, at=asked_at, as_of=hidden_after)
+    if as_json:
+        _print_json({"memories": [hit.model_dump(mode="json") for hit in hits]})
+        return
+    for hit in hits:
+        print(_row(hit, one_line(hit.passage, RECALLED_CHARACTERS)))
+    if not hits:
+        print("No memory bears on that.", file=sys.stderr)
+
+
+def forget(
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="The memories to forget.")
+    ] = None,
+    conversation: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Forget a whole conversation.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Forget all of this user.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    user: User = DEFAULT_USER,
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """Erase memories for good, with all that was derived from them."""
+    from nca.memory_store.errors import InvalidInputError
+
+    if [bool(ids), conversation is not None, everything].count(True) != 1:
+        raise InvalidInputError("Say what to forget: ids, --conversation NAME or --all (only one).")
+    with open_memory(user, data_dir, config, create=False) as memory:
+        if ids:
+            forgotten = memory.forget(*ids)
+        else:
+            if not yes and sys.stdin.isatty():
+                _confirm(memory, user, conversation)
+            if conversation is None:
+                forgotten = memory.forget_all()
+            else:
+                forgotten = memory.forget_conversation(conversation)
+    print(_outcome(forgotten))
+
+
+@app.command("list")
+def list_memories(
+    limit: Annotated[int, typer.Option(help="How many to a page.")] = 20,
+    cursor: Annotated[str | None, typer.Option(help="Where the last page ended.")] = None,
+    conversation: Annotated[str | None, typer.Option(metavar="NAME", help="Only this one.")] = None,
+    as_json: AsJson = False,
+    user: User = DEFAULT_USER,
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """List memories, newest first. A * marks a pinned one."""
+    with open_memory(user, data_dir, config, create=False) as memory:
+        page = memory.memories(limit=limit, cursor=cursor, conversation=conversation)
+    if as_json:
+        _print_json(page.model_dump(mode="json"))
+        return
+    for trace in page.memories:
+        print(_row(trace, one_line(trace.text, LISTED_CHARACTERS), "*" if trace.pinned else " "))
+    more = f" For more: --cursor={page.next_cursor}" if page.next_cursor else ""
+    print(f"{len(page.memories):,} of {page.total:,}.{more}", file=sys.stderr)
+
+
+@app.command()
+def conversations(
+    as_json: AsJson = False,
+    user: User = DEFAULT_USER,
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """List conversations: last day, number of messages and name."""
+    with open_memory(user, data_dir, config, create=False) as memory:
+        found = memory.conversations()
+    if as_json:
+        _print_json({"conversations": [one.model_dump(mode="json") for one in found]})
+        return
+    for one in found:
+        print(f"{_day(one.last_at)}  {one.messages:>7,}  {one_line(one.name, len(one.name))}")
+
+
+@app.command()
+def show(
+    id: Id,
+    as_json: AsJson = False,
+    user: User = DEFAULT_USER,
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """Show one memory in full."""
+    with open_memory(user, data_dir, config, create=False) as memory:
+        trace = memory.get(id)
+    if as_json:
+        _print_json(trace.model_dump(mode="json"))
+        return
+    for label, value in _details(trace).items():
+        if value:
+            print(f"{label:<13} {one_line(value, RECALLED_CHARACTERS)}")
+    print(f"\n{plain(trace.text)}")
+
+
+@app.command()
+def edit(
+    id: Id,
+    text: Annotated[str, typer.Argument(help="What it should say.")],
+    user: User = DEFAULT_USER,
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """Correct a memory. Its old text is forgotten."""
+    with open_memory(user, data_dir, config, create=False) as memory:
+        print(f"Edited {plain(memory.edit(id, text).id)}.")
+
+
+@app.command()
+def pin(id: Id, user: User = DEFAULT_USER, data_dir: DataDir = None, config: Config = None) -> None:
+    """Keep a memory from ever going dormant."""
+    with open_memory(user, data_dir, config, create=False) as memory:
+        print(f"Pinned {plain(memory.pin(id).id)}.")
+
+
+@app.command()
+def unpin(
+    id: Id, user: User = DEFAULT_USER, data_dir: DataDir = None, config: Config = None
+) -> None:
+    """Let a pinned memory fade like any other."""
+    with open_memory(user, data_dir, config, create=False) as memory:
+        print(f"Unpinned {plain(memory.pin(id, pinned=False).id)}.")
+
+
+def _moment(option: str, value: str | None) -> datetime | None:
+    from pydantic import TypeAdapter, ValidationError
+
+    from nca.memory_store.errors import InvalidInputError, explain
+    from nca.memory_store.ownership.lines import OptionalDate
+
+    try:
+        return TypeAdapter[datetime | None](OptionalDate).validate_python(value)
+    except ValidationError as error:
+        raise InvalidInputError(f"{option}: {explain(error)}.") from None
+
+
+def _confirm(memory: "MemoryStore", user: str, conversation: str | None) -> None:
+    if total := memory.memories(limit=1, conversation=conversation).total:
+        owner = f"the user {user!r}" if conversation is None else f"{conversation!r}"
+        question = f"Forget {counted(total, 'memory', 'memories')} of {owner}, for good?"
+        typer.confirm(question, abort=True, err=True)
+
+
+def _outcome(forgotten: "Forgotten") -> str:
+    outcome = f"Forgot {counted(forgotten.memories, 'memory', 'memories')}"
+    if forgotten.redacted_replies:
+        outcome += f" and redacted {counted(forgotten.redacted_replies, 'reply', 'replies')}"
+    return f"{outcome}."
+
+
+def _details(trace: "Trace") -> dict[str, str]:
+    felt, episode = trace.experiential, trace.contextual.episode
+    states = {"pinned": trace.pinned, "dormant": trace.dormant, "superseded": trace.superseded}
+    salience = [f"{trace.salience:.2f}", f"tier W{trace.tier}", *filter(states.get, states)]
+    return {
+        "id": trace.id,
+        "source id": trace.source_id or "",
+        "said": f"{trace.at.isoformat(timespec='seconds')} by {trace.speaker or trace.role}",
+        "edited": _day(trace.temporal.edited_at) if trace.temporal.edited_at else "",
+        "conversation": f"{trace.conversation}, message {trace.temporal.position}",
+        "episode": episode.topic if episode else "",
+        "tells of": ", ".join(f"{e.phrase} ({e.start.date()})" for e in trace.temporal.events),
+        "salience": ", ".join(salience),
+        "feeling": f"{felt.emotion}, intensity {felt.intensity} of 5" if felt else "",
+        "entities": ", ".join(trace.associative.entities),
+        "caused by": ", ".join(trace.associative.causes),
+        "linked": ", ".join(trace.associative.linked),
+    }
+
+
+def _row(memory: "Hit | Trace", text: str, mark: str = " ") -> str:
+    speaker = one_line(memory.speaker or memory.role, LISTED_CHARACTERS)
+    return f"{plain(memory.id)} {mark}{_day(memory.at)}  {speaker}: {text}"
+
+
+def _day(moment: datetime) -> str:
+    return moment.date().isoformat()
+
+
+def _print_json(value: object) -> None:
+    # ASCII only, so that it holds no terminal escape and prints in any locale.
+    print(json.dumps(value))

@@ -1,0 +1,20 @@
+"""Stored text on a terminal, where it must stay text."""
+
+import re
+
+# Control characters but tab and newline, and the marks that reorder a line.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """With escape sequences spelled out, not obeyed."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, width: int) -> str:
+    line = " ".join(text.split())
+    return plain(line if len(line) <= width else f"{line[: width - 1]}…")
+
+
+def counted(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
