@@ -8,19 +8,19 @@ from nca.memory_store.language.predicates import VERB
 from nca.memory_store.language.prose import prose
 
 _CONTRACTIONS = [
-    (re.compile(pattern, re.IGNORECASE), full)
+    (re.compile(pattern), full)
     for pattern, full in (
-        (r"\bi'?m\b", "I am"),
-        (r"\b(?:i've|ive)\b", "I have"),
-        (r"\bi\b(?!\.)", "I"),
-        (r"\b(do|does|is|are|have|has|did)n'?t\b", r"\1 not"),
+        (r"'m\b", " am"),
+        (r"n't\b(?<!can't)(?<!won't)", " not"),
         (r"'ve\b", " have"),
         (r"'re\b", " are"),
-        (r"\b(he|she|it)'s(?= (?:been|got|moved|just (?:got|moved|started))\b)", r"\1 has"),
-        (r"\b(he|she|it|name)'s\b", r"\1 is"),
-        (r"(?<=\w)'s(?= (?:an?|my|our|not|now|called|named|allergic)\b)", " is"),
+        (r"'s(?= (?:been|got|moved|just (?:got|moved|started))\b)", " has"),
+        (r"'s(?:(?<=\b[Hh]e's)|(?<=\b[Ss]he's)|(?<=\b[Ii]t's)|(?<=name's))", " is"),
+        (r"'s(?= (?:an?|my|our|not|now|called|named|allergic)\b)", " is"),
     )
 ]
+_HASTY = {"i": "I", "im": "I am", "Im": "I am", "ive": "I have", "Ive": "I have", "dont": "do not"}
+_HASTY_WORD = re.compile(rf"\b(?:{'|'.join(_HASTY)})\b(?!\.)")
 _ROLE = rf"(?:[Mm]y|[Oo]ur) (?:[a-z-]+ )?{any_of(ROLES)}"
 _NAME = r"[A-Z][\w-]+(?: [A-Z][\w-]+)?"
 _ROLE_THEN_NAME = re.compile(rf"\b({_ROLE}), ((?!I\b){_NAME})(?:,|(?=[.!]|$))")
@@ -49,16 +49,20 @@ _QUESTION = re.compile(
 )
 _QUOTATION = re.compile(r"\"[^\"]*(?:\"|$)|(?<!\w)'[^']{12,}'(?!\w)")
 _SUBJECT = r"(?:I|[Ww]e|[Mm]y|[Oo]ur|s?he|it|his|her|now)\b"
+# A predicate that borrows the subject before it keeps its "and", to be told from "apps, like Anki".
+_BUT = re.compile(rf",? (?:and|but) (?=(?:now |also |no longer )?{VERB})")
 _BREAK = re.compile(
-    r"(?:[,;:] | [-–—]+ |[–—()]|\.\.\. ?)(?:(?:and|but|so) )?"
-    rf"| (?:and|but|so|because|since|although|though|now that) (?!I (?:both|are)\b)(?={_SUBJECT})"
-    rf"| (?:and|but) (?=(?:[A-Z]\w+ |now |also |no longer )?{VERB})"
+    r"[,;:] | [-–—]+ |[–—()]|\.\.\. ?"
+    rf"| (?:and|but|so|because|since|although|though|now that) (?={_SUBJECT}|[A-Z]\w+ {VERB})"
 )
-_WITH_ME = re.compile(r"\b(?:[Mm]y (?:[a-z-]+ )?[a-z]+|[A-Z][a-z]+) and I\b(?<!^I and I)")
+_NICKNAME = re.compile(r"(?:, | \()(?:or )?((?:aka|(?:also )?known as) [\w ]{1,40})[,)]")
+_WITH_ME = re.compile(r"\b(?:[Mm]y (?:[a-z-]+ )?[a-z]+|[A-Z][a-z]+) and I\b")
 _PREAMBLE = re.compile(
-    r"^(?:(?:and|but|so|well|oh|also|actually|anyway|yes|yeah|btw|fyi|by the way|honestly|plus"
+    rf"^(?:(?:and(?! (?:now |also |no longer )?{VERB})|but|so|plus"
+    r"|well|oh|also|actually|anyway|yes|yeah|btw|fyi|by the way|honestly"
     r"|currently|recently|today|yesterday|these days|nowadays|last (?:week|month|night|weekend)"
-    r"|since(?= I| my)|(?:please )?(?:remember|note|keep in mind|just so you know)(?: that)?) )+",
+    r"|(?:since|because|although)(?= I| my)"
+    r"|(?:please )?(?:remember|note|keep in mind|just so you know)(?: that)?) )+",
     re.IGNORECASE,
 )
 
@@ -79,13 +83,17 @@ def asserted_clauses(text: str) -> Iterator[str]:
 
 
 def _clauses(sentence: str) -> list[str]:
-    for pattern, full in _CONTRACTIONS:
+    if _QUESTION.match(sentence):
+        return []
+    sentence = _HASTY_WORD.sub(lambda word: _HASTY[word[0]], sentence)
+    for pattern, full in _CONTRACTIONS if "'" in sentence else ():
         sentence = pattern.sub(full, sentence)
-    sentence = _NAME_THEN_ROLE.sub(r"\2 \1", _ROLE_THEN_NAME.sub(r"\1 \2", sentence))
+    if "," in sentence or "(" in sentence:
+        sentence = _NAME_THEN_ROLE.sub(r"\2 \1", _ROLE_THEN_NAME.sub(r"\1 \2", sentence))
     if opening := _WITH_ME.match(sentence):
         sentence = f"{opening[0].removesuffix(' and I')}; we{sentence[opening.end() :]}"
     asserted: list[str] = []
-    for piece in _BREAK.split(sentence):
+    for piece in _BREAK.split(_BUT.sub("; and ", _NICKNAME.sub(r" \1,", sentence))):
         clause = _PREAMBLE.sub("", piece.strip(" -*•").rstrip(".!? "))
         if _QUESTION.match(clause) or _DOUBT.search(clause):
             return asserted

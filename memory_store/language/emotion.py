@@ -84,7 +84,7 @@ def head_path(encoder_name: str) -> Path:
 
 
 def feeling(text: str, vector: Vectors, encoder: Encoder) -> Feeling:
-    """`vector` is the text's, from `encoder`. One with no head of its own costs a second encoding."""
+    """`vector` is the text's, from `encoder`. One with no head costs a second encoding."""
     head = _head(encoder.name)
     if head is None:
         english = load_encoder(FALLBACK_ENCODER)

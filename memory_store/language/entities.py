@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
+from nca.memory_store.language.kinds import word_set
 from nca.memory_store.language.prose import prose
 
 COMMON_WORDS = Path(__file__).parent / "data" / "common_words.txt"
@@ -14,26 +15,31 @@ LONGEST_NAME = 5
 LONGEST_WORD = 40
 
 _TOKEN = re.compile(r"[^\W_]+(?:[-&'.][^\W_]+)*[+#]*|\S")
+_LOWER_CASE = re.compile(r"\b[a-zà-öø-ÿ]{3,40}\b")
 _CLITIC = re.compile(r"'(?:s|m|d|ll|ve|re)$|n't$", re.IGNORECASE)
 _ENDING = re.compile(r"(?:ies|ied|es|s|ed|ing|ly|er|est|ful|able)$")
 _ONLY_ORDINARY_ENDING = re.compile(
     r".{3}(?:ing|tions?|sions?|ments?|ness|ously|ally|ity|ized?|ed)$"
 )
 
-_NEVER = frozenset(
+_NEVER = word_set(
     """i a an the this that these those he she it we they you my your our his her their its me us
     there here what who which where when why how and but or so if as at in on of to for with from by
-    is are was were do does did has have had can could would should ca wo no not yes let please
-    ok okay hi hey hello oh ah wow yay yep yup nope woah whoa hmm ooh aw aww oof ugh phew haha lol
-    omg btw fyi asap thanks congrats bye cheers dear gotcha gonna wanna kinda am pm tv ps ai
-    everyone everybody someone somebody nobody anyone everything something nothing
-    today tomorrow yesterday tonight monday tuesday wednesday thursday friday saturday sunday
-    mondays tuesdays wednesdays thursdays fridays saturdays sundays
-    january february march july september october november december
-    jan feb mar apr jun jul aug sep sept oct nov dec dr mr mrs ms prof""".split()  # noqa: SIM905
+    is are was were do does did has have had can could would should ca wo no not yes let please ok
+    okay hi hey hello oh ah wow yay yep yup nope woah whoa hmm ooh aw aww oof ugh phew haha lol omg
+    btw fyi asap thanks congrats bye cheers dear gotcha gonna wanna kinda am pm tv ps ai everyone
+    everybody someone somebody nobody anyone everything something nothing today tomorrow yesterday
+    tonight monday tuesday wednesday thursday friday saturday sunday mondays tuesdays wednesdays
+    thursdays fridays saturdays sundays january february march july september october november
+    december jan feb mar apr jun jul aug sep sept oct nov dec dr mr mrs ms prof"""
 )
 _MONTH_OR_PERSON = frozenset({"april", "may", "june", "august"})
 _JOINERS = frozenset({"of", "de", "da", "del", "van", "von", "der", "la", "al", "bin", "&"})
+# Ordinary words that often begin a name of several words.
+_NAME_OPENERS = word_set(
+    """new north south east west saint san lake mount fort port red blue green black white golden
+    united general royal national mark bill rose grace jack frank rob pat sue max"""
+)
 _OPENERS = frozenset(':"*-•([>|—–)')
 # After one of these an ordinary word such as "Mark" or "Rose" is somebody's name.
 _PERSONAL_VERB = re.compile(
@@ -73,8 +79,16 @@ def entity_names(text: str) -> list[str]:
     return list(names.values())[:MOST_NAMES]
 
 
+def lower_case_candidates(text: str) -> list[str]:
+    """What could be a name that was typed without its capitals."""
+    said = " ".join(prose(text))
+    runs = [phrase for phrase in phrases(text) if " " in phrase] if said.islower() else []
+    rare = set(_LOWER_CASE.findall(said)) - _common_words()
+    return sorted(word for word in rare if not is_ordinary(word)) + runs
+
+
 def phrases(text: str) -> Iterator[str]:
-    """Every run of a few words that could be a name in whatever case, to look up among known ones."""
+    """Every short run of words that could be a name in any case, to look up among known ones."""
     for sentence in prose(text):
         words = [_CLITIC.sub("", token) for token in _TOKEN.findall(sentence)]
         for start, first in enumerate(words):
@@ -95,6 +109,8 @@ def names_in(sentence: str) -> tuple[str, ...]:
     names: list[str] = []
     run: list[str] = []
     for place, token in enumerate([*tokens, "."]):
+        if not run and token.islower():
+            continue
         word = _CLITIC.sub("", token)
         named = _is_capitalised(word) and _is_name(word, tokens, place, shouted)
         if named or (run and word in _JOINERS):
@@ -129,9 +145,3 @@ def _is_name(word: str, tokens: Sequence[str], place: int, shouted: bool) -> boo
     return bool(_PERSONAL_VERB.match(" ".join(following))) or (
         lower in _NAME_OPENERS and bool(following) and following[0].istitle()
     )
-
-
-_NAME_OPENERS = frozenset(
-    "new north south east west saint san lake mount fort port red blue green black white golden "  # noqa: SIM905
-    "united general royal national mark bill rose grace jack frank rob pat sue max".split()
-)

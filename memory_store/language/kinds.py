@@ -53,8 +53,8 @@ BELONGINGS = (
     PETS
     | RELATIVES
     | word_set(
-        """car van truck bike bicycle motorbike motorcycle scooter boat kayak canoe camper house flat
-        apartment condo cabin cottage garden farm laptop phone tablet camera telescope console
+        """car van truck bike bicycle motorbike motorcycle scooter boat kayak canoe camper house
+        flat apartment condo cabin cottage garden farm laptop phone tablet camera telescope console
         guitar piano violin cello ukulele keyboard drum aquarium tank tattoo degree phd mortgage
         allergy asthma diabetes adhd arthritis dyslexia epilepsy migraine insomnia eczema"""
     )
@@ -75,10 +75,10 @@ OCCUPATIONS = word_set(
 ATTRIBUTES = word_set(
     """name surname nickname address email number code pin password passcode combination birthday
     anniversary age height weight size salary budget rent income rate type zone timezone username
-    handle id plate deadline record score best major title job role employer hometown bank gym
-    team sign limit target goal dose dosage commute extension postcode provider carrier language
-    editor browser phone laptop car office desk room seat spot flight appointment meeting wedding
-    exam interview balance level status colour color"""
+    handle id plate deadline record score best major title job role employer hometown bank gym team
+    sign limit target goal dose dosage commute extension postcode provider carrier language editor
+    browser phone laptop car office desk room seat spot flight appointment meeting wedding exam
+    interview balance level status colour color"""
 )
 COLOURS = word_set(
     """white black grey gray silver gold red crimson maroon burgundy pink orange yellow cream beige
@@ -90,14 +90,15 @@ DIETS = word_set(
 )
 MARITAL = word_set("single married engaged divorced widowed separated")
 CONDITIONS = word_set(
-    """pregnant diabetic asthmatic coeliac celiac dyslexic autistic deaf blind colourblind colorblind
-    left-handed right-handed sober gluten-free lactose_intolerant lactose-intolerant bilingual"""
+    """pregnant diabetic asthmatic coeliac celiac dyslexic autistic deaf blind colourblind
+    colorblind left-handed right-handed sober gluten-free lactose_intolerant lactose-intolerant
+    bilingual"""
 )
 PASTIMES = word_set(
     """cello violin viola piano guitar bass drums flute clarinet saxophone sax trumpet trombone harp
-    oboe ukulele banjo accordion keyboard organ chess poker bridge tennis squash badminton padel golf
-    football soccer basketball baseball volleyball netball handball rugby cricket hockey pickleball
-    softball lacrosse darts snooker pool games"""
+    oboe ukulele banjo accordion keyboard organ chess poker bridge tennis squash badminton padel
+    golf football soccer basketball baseball volleyball netball handball rugby cricket hockey
+    pickleball softball lacrosse darts snooker pool games"""
 )
 # Things of one kind stand in for each other: "I switched to tea" ends "I drink coffee".
 _RIVALS = {
@@ -116,11 +117,11 @@ _KIND = {word: kind for kind, words in _RIVALS.items() for word in word_set(word
 KINDS = frozenset(_RIVALS)
 _COUNTRIES = word_set(
     """argentina australia austria bangladesh belgium brazil britain canada chile china colombia
-    croatia czechia denmark egypt england estonia ethiopia finland france germany ghana greece hungary
-    iceland india indonesia iran ireland israel italy japan kenya korea south_korea malaysia mexico
-    morocco netherlands new_zealand nigeria norway pakistan peru philippines poland portugal romania
-    russia scotland south_africa spain sweden switzerland taiwan thailand turkey uae uk ukraine us usa
-    america united_kingdom united_states vietnam wales"""
+    croatia czechia denmark egypt england estonia ethiopia finland france germany ghana greece
+    hungary iceland india indonesia iran ireland israel italy japan kenya korea south_korea malaysia
+    mexico morocco netherlands new_zealand nigeria norway pakistan peru philippines poland portugal
+    romania russia scotland south_africa spain sweden switzerland taiwan thailand turkey uae uk
+    ukraine us usa america united_kingdom united_states vietnam wales"""
 )
 _REGIONS = word_set(
     """alabama alaska arizona california colorado connecticut florida georgia hawaii idaho illinois

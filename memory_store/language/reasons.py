@@ -13,7 +13,8 @@ _BECAUSE = (
     r"|(?:was|were|is|are|been) (?:caused|triggered) by)"
 )
 _SO = (
-    r"(?:(?:that|which|this)(?:'s| is| was) (?:why|the reason)|as a result|because of (?:that|this|it)"
+    r"(?:(?:that|which|this)(?:'s| is| was) (?:why|the reason)|as a result"
+    r"|because of (?:that|this|it)"
     r"|consequently|therefore|so(?= (?:I|we|he|she|they|my|the|now)\b))"
 )
 _LED_TO = r"(?:caused|led to|resulted in|triggered|forced|(?:is|was) why)"
@@ -25,7 +26,7 @@ _PATTERNS = [
         rf"(?:(?:it|that)(?:'s| is| was) |mostly |mainly )?(?P<effect>){_BECAUSE} (?P<cause>.+)",
         rf"(?P<effect>.+?),? {_BECAUSE} (?!(?:that|this|it)\W*$)(?P<cause>.+)",
         r"(?P<effect>.+?) because of (?P<cause>)(?:that|this|it)\W*$",
-        r"the (?:reason|(?:root )?cause) (?:for |of |why )?(?P<effect>.+?) (?:is|was) (?P<cause>.+)",
+        r"the (?:reason|cause) (?:for |of |why )?(?P<effect>.+?) (?:is|was) (?P<cause>.+)",
         rf"(?P<cause>.+?)(?:, (?:and )?{_SO}|,? (?:which )?{_LED_TO}),? (?P<effect>.+)",
     )
 ]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from pydantic import Field
@@ -9,8 +10,10 @@ from pydantic import Field
 from nca.memory_store.language import kinds, predicates
 from nca.memory_store.language.clauses import asserted_clauses
 from nca.memory_store.language.entities import is_ordinary, names_in
-from nca.memory_store.language.kinds import any_of, is_among
-from nca.memory_store.language.predicates import ANY, FEW_NOUNS, NAME, VERB, Change
+from nca.memory_store.language.introductions import ASIDE, OWNER, ROLE, introductions, is_a_people
+from nca.memory_store.language.kinds import is_among
+from nca.memory_store.language.phrases import FEW_NOUNS, NAME
+from nca.memory_store.language.predicates import ANY, VERB, Change
 from nca.memory_store.records import Record
 
 USER = "user"
@@ -27,6 +30,8 @@ _PHRASING = {
     "is kept": "is",
     "equals": "is",
 }
+_PLURAL = re.compile(r" (?:[a-z]+[^sui\W]s|children)$")
+_PLURAL_VERBS = {"is": "are", "has": "have", "was": "were", "does": "do", "studies": "study"}
 
 
 class Statement(Record):
@@ -47,6 +52,9 @@ class Statement(Record):
     def text(self) -> str:
         subject = f"The {self.subject}" if self.subject.split("'s ")[0] == USER else self.subject
         relation = _PHRASING.get(self.relation, self.relation)
+        if "'s " in subject and _PLURAL.search(subject):
+            verb, space, rest = relation.partition(" ")
+            relation = _PLURAL_VERBS.get(verb, verb.removesuffix("s")) + space + rest
         return self.wording or f"{subject} {relation} {self.value}".rstrip() + "."
 
 
@@ -64,33 +72,21 @@ _ADVERBS = (
     r"(?:(?:just|recently|now|currently|also|still|actually|really|finally|already|absolutely|only"
     r"|mostly|mainly|usually|always|both|totally|officially|definitely|even|since) )*"
 )
-_ROLE = rf"(?:(?:best|older|younger|little|big|eldest|oldest|youngest|twin) )?{any_of(kinds.ROLES)}"
-_ASIDE = r"(?:(?:new|old|good|close|dear|lovely|pet|\d+-year-old) )?"
-_OWNER = rf"(?P<owner>[Mm]y|[Oo]ur|[Hh]is|[Hh]er|{NAME}'s)"
 _CLAUSE = re.compile(
-    rf"(?P<now>[Nn]ow )?(?:(?P<me>I|[Ww]e)|(?P<pronoun>[Ss]he|[Hh]e|[Ii]t)"
-    rf"|{_OWNER} (?:{_ASIDE}{_ROLE} (?P<known>{NAME})|(?P<noun>{FEW_NOUNS}(?:'s {FEW_NOUNS})?))"
+    rf"(?:and )?(?:[Nn]ow )?(?:(?P<me>I|[Ww]e)|(?P<pronoun>[Ss]he|[Hh]e|[Ii]t)"
+    rf"|{OWNER} (?:{ASIDE}{ROLE} (?P<known>{NAME})|(?P<noun>{FEW_NOUNS}(?:'s {FEW_NOUNS})?))"
     rf"|[Tt]he (?P<the>{FEW_NOUNS})|(?P<name>{NAME}|[a-z]+))"
     rf" (?P<predicate>{_ADVERBS}(?:no longer )?{VERB}.*)"
 )
-_BARE_PREDICATE = re.compile(rf"{_ADVERBS}(?:no longer )?{VERB}")
+_SAME_SUBJECT = re.compile(rf"and (?!like\b)({_ADVERBS}(?:no longer )?{VERB}.*)")
 _LEAD = re.compile(
-    rf"{_ADVERBS}(?:(?:have|has) {_ADVERBS}(?=been |\w+ed (?!\w+s\b)|gone |become |left |quit "
+    rf"{_ADVERBS}(?:(?:have|has) {_ADVERBS}(?=been |(?!red |bed )\w+ed\b|gone |become |left |quit "
     rf"|sold |bought |given |had ))?"
 )
 _DENIAL = re.compile(
     rf"(?:(am |is |are )(?:not|no longer)|do(?:es)? not|no longer|used to) {_ADVERBS}"
 )
 _BE_ADVERB = re.compile(rf"^(am|is|are) {_ADVERBS}")
-_INTRODUCED = (
-    re.compile(rf"\b{_OWNER} {_ASIDE}(?P<role>{_ROLE}) (?:named |called )?(?P<name>{NAME})"),
-    re.compile(rf"^(?P<name>{NAME}) is (?:now )?{_OWNER} {_ASIDE}(?P<role>{_ROLE})(?: now)?$"),
-    re.compile(
-        rf"^(?P<owner>I|[Ww]e) (?:\w+ )?(?:have|got|adopted) an? (?:[\w-]+ ){{0,2}}?(?P<role>{_ROLE})"
-        rf" (?:named|called) (?P<name>{NAME})"
-    ),
-)
-_CALL_ME = re.compile(rf"(?:(?:[Pp]lease|[Yy]ou can|[Jj]ust) )?(?:[Cc]all me|I go by) ({NAME})")
 _LONG_AGO = re.compile(
     r"\b(?:in (?:19|20)\d\d|years ago|when I was|as a (?:kid|child)|back then)\b"
 )
@@ -98,12 +94,13 @@ _AS_WELL = re.compile(r"\b(?:also|as well|on the side|at weekends|on weekends|to
 _INSTEAD = re.compile(r"\b(?:[Nn]ow|instead|these days|nowadays)\b")
 _CHANGED = re.compile(r"\bnow\b|\b(?:re)?painted\b|\b(?:changed|moved) to\b")
 _DIED = re.compile(r"(?:died|passed away)\b")
-_SPECIFIC = re.compile(r"[\d@A-Z]")
+_SPECIFIC = re.compile(r"[\d@A-Z]|^(?:on|at) the \w+")
 _NOT_A_VALUE = re.compile(
     r"(?:not|no|to|that|so|too|very|really|a bit|getting|going|being|coming|also|just|pretty|quite"
     r"|when|how|what|this|it|like|definitely|probably|\w+ing (?:an?|the|to|up|on|for|me|my|in))\b"
     r"|.*(?:\"|\b(?:I|you)\b)"
 )
+_verb = cache(re.compile)
 _REFUSALS = {"likes": "dislikes", "eats": "does not eat", "drinks": "does not drink"}
 _LISTS = {"has", "plays", "likes", "dislikes", "speaks", "uses", "eats", "drinks", "is allergic to"}
 
@@ -116,14 +113,16 @@ def statements(text: str, speaker: str | None) -> list[Statement]:
     for clause in asserted_clauses(text):
         introduced = list(_introductions(clause, me))
         said = list(introduced)
-        if parsed := _CLAUSE.match(clause):
+        if same := _SAME_SUBJECT.match(clause):
+            predicate = same[1]
+        elif parsed := _CLAUSE.match(clause):
             subject, predicate = _subject(parsed, me, subject), parsed["predicate"]
         else:
-            predicate = clause if _BARE_PREDICATE.match(clause) else ""
-            subject = subject if predicate else None
+            subject, predicate = None, ""
         if subject and predicate:
             said += (_in_context(one, clause) for one in _said_of(subject, predicate))
-        if len(introduced) == 1 and (subject is None or subject.name == me) and not said[1:]:
+        # After "I saw my sister Ana", "she" is Ana.
+        if len(said) == len(introduced) == 1 and said[0].subject != me:
             subject = _Subject(introduced[0].value)
         found += said
     return list(dict.fromkeys(found))[:MOST_STATEMENTS]
@@ -141,15 +140,10 @@ def _in_context(statement: Statement, clause: str) -> Statement:
 
 
 def _introductions(clause: str, me: str) -> Iterator[Statement]:
-    """Names given in passing, as in "lunch with my sister Ana"."""
-    if called := _CALL_ME.match(clause):
-        yield Statement(subject=me, relation="goes by", value=called[1])
-    for pattern in _INTRODUCED:
-        for match in pattern.finditer(clause):
-            owner = _owner(match["owner"], me, None)
-            if owner and names_in(f"to {match['name']}"):
-                subject = f"{owner}'s {match['role']}"
-                yield Statement(subject=subject, relation="is named", value=match["name"])
+    for written, role, relation, name in introductions(clause):
+        if owner := _owner(written, me, None):
+            subject = f"{owner}'s {role}" if role else owner
+            yield Statement(subject=subject, relation=relation, value=name)
 
 
 def _owner(word: str, me: str, previous: _Subject | None) -> str | None:
@@ -206,10 +200,13 @@ def _affirmed(subject: _Subject, predicate: str) -> Iterator[Statement]:
         predicates.OF_THINGS if subject.noun else ()
     )
     matched = False
-    for relation, pattern, accepts, change in rules:
-        if match := pattern.match(predicate):
-            values = match["value"].split(" and ") if relation in _LISTS else [match["value"]]
-            for value in filter(accepts, values):
+    for rule in rules:
+        verb = _verb(rule.verb).match(predicate)
+        if verb and (match := rule.value.match(predicate, verb.end())):
+            relation, change = rule.relation, rule.change
+            for value in filter(
+                rule.accepts, _items(match[1]) if relation in _LISTS else [match[1]]
+            ):
                 matched = True
                 said = Statement(
                     subject=subject.name, relation=relation, value=value, change=change
@@ -221,15 +218,24 @@ def _affirmed(subject: _Subject, predicate: str) -> Iterator[Statement]:
         yield from _valued(subject, match["value"])
 
 
+def _items(phrase: str) -> list[str]:
+    """Of "cello and chess", each. "Indie and folk music" shares its noun, and stays whole."""
+    first, _, second = phrase.partition(" and ")
+    shares_noun = " " in second and " " not in first.removeprefix("a ") and first.islower()
+    is_one = not second or (shares_noun and not second.startswith(("a ", "an ")))
+    return [phrase] if is_one else [first, second]
+
+
 def _with_belongings(statement: Statement) -> Iterator[Statement]:
-    """ "A white van" is a van, and white: the colour can then change while the van stays."""
+    """To have "a white van" is two statements, so that the colour can change and the van stay."""
     subject, relation, value = statement.subject, statement.relation, statement.value
     article, _, rest = value.partition(" ")
     colour, _, thing = rest.partition(" ")
     is_owned = relation in ("has", "drives", "bought")
     if is_owned and statement.change == "ended" and value:
-        yield statement.model_copy(update={"relation": ANY})
-        thing = rest if article in ("a", "an") else value
+        plain = " ".join(word for word in value.split() if word not in kinds.COLOURS)
+        yield statement.model_copy(update={"relation": ANY, "value": plain or value})
+        thing = kinds.head_of(value)
         yield Statement(subject=f"{subject}'s {thing}", relation=ANY, value="", change="ended")
     elif is_owned and colour in kinds.COLOURS and thing:
         article = "an" if thing[0].lower() in "aeiou" else "a"
@@ -242,13 +248,13 @@ def _with_belongings(statement: Statement) -> Iterator[Statement]:
 def _done_to_belongings(owner: str, predicate: str) -> Iterator[Statement]:
     if match := predicates.RECOLOURED.match(predicate):
         subject = f"{owner}'s {match['thing']}"
-        yield Statement(subject=subject, relation="has the colour", value=match["value"])
+        yield Statement(subject=subject, relation="has the colour", value=match[3])
     elif match := predicates.RESET.match(predicate):
         yield from _valued(_Subject(f"{owner}'s {match['thing']}", match["thing"]), match["value"])
 
 
 def _valued(subject: _Subject, value: str) -> Iterator[Statement]:
-    """ "My X is V", where V is the one value that X has."""
+    """For "my X is V", where V is the one value that X has."""
     if _NOT_A_VALUE.match(value):
         return
     owner, _, noun = subject.name.rpartition("'s ")
@@ -256,9 +262,10 @@ def _valued(subject: _Subject, value: str) -> Iterator[Statement]:
     if noun == "name" and is_name:
         yield Statement(subject=owner, relation="is named", value=value)
     elif subject.is_person:
-        if is_name:
+        if is_name and not is_a_people(value):
             yield Statement(subject=subject.name, relation="is named", value=value)
     elif noun.startswith(("favourite ", "favorite ")) or (
-        _SPECIFIC.search(value) and (is_among(noun, kinds.ATTRIBUTES) or len(value.split()) <= 3)
+        (_SPECIFIC.search(value) or kinds.kind_of(value))
+        and (is_among(noun, kinds.ATTRIBUTES) or len(value.split()) <= 3)
     ):
         yield Statement(subject=subject.name, relation="equals", value=value)

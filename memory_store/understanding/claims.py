@@ -14,8 +14,8 @@ NAMING = ("is named", "goes by", "is also called")
 
 # A subject has one value for each of these at a time.
 _ONE_AT_A_TIME = kinds.word_set(
-    """lives_in works_at works_as is_from was_born_in is_aged is_named goes_by is_married_to is_dating
-    has_the_colour has_the_diet has_the_status drives equals is_kept"""
+    """lives_in works_at works_as is_from was_born_in is_aged is_named goes_by is_married_to
+    is_dating has_the_colour has_the_diet has_the_status drives equals is_kept"""
 )
 # Relations that contradict each other share a slot.
 _OPPOSITES = {"dislikes": "likes", "does not eat": "eats", "does not drink": "drinks"}
@@ -36,6 +36,7 @@ _SYNONYMS = {
     for synonym in kinds.word_set(synonyms)
 }
 _FILLERS = frozenset({"a", "an", "the", "my", "our", "new"})
+_COUNT = re.compile(r"^(?:\d+|one|two|three|four|five|six|seven|eight|nine|ten) ")
 _WORD = re.compile(r"[\w@+#]+(?:[.:,'-]\w+)*")
 
 
@@ -72,7 +73,9 @@ def claim(statement: Statement, seq: int, said_at: float, sources: str = "[]") -
     relation = _relation(statement.relation, subject, value_key)
     name = value.removeprefix("the ").removeprefix("a ").removeprefix("an ")
     is_entity = (
-        relation != "equals" and name[:2] != name[:2].lower() and statement.change != "ended"
+        relation not in ("equals", "is kept")
+        and name[:2] != name[:2].lower()
+        and statement.change != "ended"
     )
     return Claim(
         seq=seq,
@@ -109,6 +112,8 @@ def _slot(subject: str, relation: str, value_key: str) -> str:
     one_of_several = relation == "is named" and "'s " in subject and not _is_sole(subject)
     if relation == ANY or (relation in _ONE_AT_A_TIME and not one_of_several):
         return relation
+    if relation == "has":
+        value_key = _COUNT.sub("", value_key)
     return f"{_OPPOSITES.get(relation, relation)}: {value_key}"
 
 

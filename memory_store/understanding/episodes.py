@@ -76,7 +76,7 @@ class Episodes:
         """The episode of the best match for a subject, or with no subject the latest one."""
         if not subject:
             rows = self._db.read(
-                f"SELECT * FROM episodes WHERE started_at <= ? AND anchor {_NEWEST_FIRST} LIMIT 1",
+                f"SELECT * FROM episodes WHERE started_at <= ? {_NEWEST_FIRST} LIMIT 1",
                 (until,),
             )
             return rows[0] if rows else None

@@ -16,6 +16,8 @@ from nca.memory_store.understanding.timeline import Span, replay
 # How many of the newest claims on a point are weighed while a turn waits.
 RECENT_CLAIMS = 24
 CLAIMS_PER_ENTITY = 200
+# A fact retired this lately was retired by the message in hand, which is already stored.
+JUST_NOW_SECONDS = 120
 
 _COLUMNS = ", ".join(Claim._fields)
 _NEWEST = "ORDER BY said_at DESC, seq DESC, id DESC LIMIT"
@@ -107,7 +109,11 @@ class Facts:
             as_stored = {span.id: span for span in self._replay(stored, names)}
             for span in self._replay({**stored, _UNSTORED: new._replace(confidence=1)}, names):
                 end = span.ended_by
-                if end and end.said_at == moment and (end.slot, end.thing) == (new.slot, new.thing):
+                if (
+                    end
+                    and moment - end.said_at < JUST_NOW_SECONDS
+                    and (end.slot, end.thing) == (new.slot, new.thing)
+                ):
                     conflicting[span.id] = as_stored[span.id].fact()
         return list(conflicting.values())
 

@@ -10,17 +10,20 @@ from nca.memory_store.language.entities import (
     MOST_NAMES,
     entity_names,
     is_ordinary,
+    lower_case_candidates,
     name_key,
     phrases,
 )
-from nca.memory_store.language.predicates import NAME
+from nca.memory_store.language.phrases import NAME
 from nca.memory_store.language.prose import prose
 from nca.memory_store.language.statements import USER
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.understanding.claims import IS_NAMING, subject_key
 
 MOST_ALIASES = 6
+MESSAGES_SEARCHED_FOR_SPEAKER = 200
 
+_ANY_ROLE = re.compile(f" {kinds.any_of(kinds.ROLES)}")
 _ROLE = re.compile(
     rf"\b(?:[Mm]y|[Oo]ur|(?:the )?user's|(?P<owner>{NAME})'s) "
     rf"(?P<role>(?:best )?{kinds.any_of(kinds.ROLES)})"
@@ -40,7 +43,7 @@ class Names:
         names = {name_key(name): name for name in entity_names(message.text)}
         if message.role == "user":
             # People type names in lower case; assistants do not, and write far more.
-            unusual = (p for p in phrases(message.text) if p.islower() and _could_be_name(p))
+            unusual = lower_case_candidates(message.text)
             names = self._known(unusual) | _roles(message.text, message.speaker or USER) | names
         kept = list(names.items())[:MOST_NAMES]
         with self._db.write() as sql:
@@ -57,8 +60,9 @@ class Names:
     def in_question(self, text: str) -> list[str]:
         """Keys of the entities that a text names, in whatever case it was typed."""
         names = entity_names(text)
-        # Someone who uses no capitals for names may mean Mark by "mark".
-        typed = [p for p in phrases(text) if _could_be_name(p) or (not names and text.islower())]
+        # Someone who uses no capitals may mean Mark by "mark".
+        careless = not names and text.islower()
+        typed = [p for p in phrases(text) if careless or " " in p or not is_ordinary(p)]
         known = self._known(typed)
         whole = [
             key for key in known if not any(f" {key} " in f" {k} " for k in known.keys() - {key})
@@ -86,9 +90,11 @@ class Names:
         typed = {name_key(phrase): phrase for phrase in candidates}
         if not typed:
             return {}
+        # One word also matches as the first of a longer name.
         rows = self._db.read(
-            """SELECT value FROM json_each(?) AS typed
-               WHERE EXISTS (SELECT 1 FROM mentions WHERE mentions.key = typed.value)""",
+            """SELECT value FROM json_each(?) AS typed WHERE EXISTS (
+                   SELECT 1 FROM mentions WHERE mentions.key
+                   BETWEEN typed.value AND typed.value || iif(instr(typed.value, ' '), '', '!'))""",
             (each(typed),),
         )
         return {key: typed[key] for (key,) in rows}
@@ -98,34 +104,30 @@ class Names:
         keys = list(_roles(text, USER))
         if any(key.startswith(f"{USER}'s ") for key in keys):
             speaker = self._db.value(
-                "SELECT speaker FROM messages WHERE role = 'user' AND speaker IS NOT NULL AND seq > "
-                "(SELECT max(seq) - 200 FROM messages) ORDER BY seq DESC LIMIT 1"
+                f"""SELECT speaker FROM messages WHERE role = 'user' AND speaker IS NOT NULL
+                    AND seq > (SELECT max(seq) FROM messages) - {MESSAGES_SEARCHED_FOR_SPEAKER}
+                    ORDER BY seq DESC LIMIT 1"""
             )
             keys += _roles(text, speaker) if speaker else ()
         return keys
 
     def _stated(self, key: str, until: float) -> dict[str, str]:
-        rows = self._db.read(
-            f"""SELECT * FROM (SELECT DISTINCT object_key, value FROM claims INDEXED BY names_by_subject
-                    WHERE {IS_NAMING} AND subject_key = ?1 AND object_key IS NOT NULL
-                    AND said_at <= ?2 LIMIT ?3)
-                UNION SELECT * FROM (SELECT DISTINCT subject_key, subject FROM claims
-                    INDEXED BY names_by_object
-                    WHERE {IS_NAMING} AND object_key = ?1 AND said_at <= ?2 LIMIT ?3)""",
-            (key, until, MOST_ALIASES),
-        )
+        linked = f"""SELECT * FROM (SELECT DISTINCT {{}} FROM claims INDEXED BY {{}}
+                     WHERE {IS_NAMING} AND {{}} = ?1 AND object_key IS NOT NULL AND said_at <= ?2
+                     LIMIT {MOST_ALIASES})"""
+        names = linked.format("object_key, value", "names_by_subject", "subject_key")
+        named = linked.format("subject_key, subject", "names_by_object", "object_key")
+        rows = self._db.read(f"{names} UNION {named}", (key, until))
         return {row[0]: row[1] for row in rows if row[0] != USER}
 
     def _by_first_name(self, key: str) -> dict[str, str]:
-        """ "Sarah" is "Sarah Chen" for as long as no other Sarah has a surname."""
+        """Takes "Sarah" for "Sarah Chen" as long as no other Sarah has a surname."""
         first = key.partition(" ")[0]
         if is_role(key) or is_ordinary(first):
             return {}
-        longer = (
-            "SELECT key, name FROM mentions WHERE key > ?1 AND key < ?2 ORDER BY key {} LIMIT 1"
-        )
+        longer = "SELECT key, name FROM mentions WHERE key > ?1 AND key < ?2 ORDER BY key"
         ends = self._db.read(
-            f"SELECT * FROM ({longer.format('')}) UNION ALL SELECT * FROM ({longer.format('DESC')})",
+            f"SELECT * FROM ({longer} LIMIT 1) UNION ALL SELECT * FROM ({longer} DESC LIMIT 1)",
             (f"{first} ", f"{first}!"),
         )
         if not ends or ends[0]["key"] != ends[1]["key"]:
@@ -136,15 +138,12 @@ class Names:
         return {full_key: full, first: full.partition(" ")[0]}
 
 
-def _could_be_name(phrase: str) -> bool:
-    return " " in phrase or not is_ordinary(phrase)
-
-
 def _roles(text: str, speaker: str) -> dict[str, str]:
     """People known by what they are to somebody, such as "Ana's brother"."""
     roles = (
         f"{match['owner'] or speaker}'s {match['role']}"
         for sentence in prose(text)
+        if _ANY_ROLE.search(sentence)
         for match in _ROLE.finditer(sentence)
     )
     return {subject_key(role): role for role in roles}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from nca.memory_store.database import EACH, Database, each
-from nca.memory_store.language.topics import announces_new_subject
+from nca.memory_store.language.topics import announces_new_subject, order_asked_about
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.settings import MemorySettings
@@ -14,10 +14,10 @@ from nca.memory_store.settings import MemorySettings
 VectorsOf = Callable[[Sequence[int]], Mapping[int, Vectors]]
 
 # Fewer telling words than this cannot set a subject: "and the other one?" is like nothing.
-SUBSTANTIAL_WORDS = 3
+SUBSTANTIAL_WORDS = 2
 RECENT_MESSAGES = 6
 RECENT_EPISODES = 48
-# "By the way" is believed unless the message is this much more like its episode than a shift is.
+# "By the way" is believed unless the message is this much more like its episode than a shift.
 ANNOUNCED_ALLOWANCE = 0.2
 # With nothing to compare it with, a message is neither expected nor surprising.
 OPENING_SURPRISE = 0.5
@@ -28,13 +28,16 @@ class Segmenter:
         self._db = db
         self._vectors_of = vectors_of
         self._settings = settings.understanding
+        # Nearly every comparison is with the last few messages, which need not be read back.
+        self._recent: dict[int, Vectors] = {}
 
     def place(self, message: LoggedMessage, vector: Vectors, words: int) -> float:
         """Put a message in its episode, and return its surprise against what came before."""
-        moment, substantial = message.at.timestamp(), words >= SUBSTANTIAL_WORDS
+        moment = message.at.timestamp()
+        substantial = words >= SUBSTANTIAL_WORDS and not order_asked_about(message.text[:200])
         with self._db.write() as sql:
             placed = sql.execute(
-                "SELECT episodes.* FROM episode_messages JOIN episodes ON id = episode WHERE seq = ?",
+                "SELECT * FROM episode_messages JOIN episodes ON id = episode WHERE seq = ?",
                 (message.seq,),
             ).fetchone()
             episode = placed or self._open_at(message.conversation, moment)
@@ -61,6 +64,9 @@ class Segmenter:
                     "UPDATE episodes SET anchor = ?, cluster = coalesce(?, id) WHERE id = ?",
                     (message.seq, self._cluster_like(vector), episode["id"]),
                 )
+            self._recent[message.seq] = vector
+            if len(self._recent) > RECENT_MESSAGES * 4:
+                del self._recent[next(iter(self._recent))]
         if not words:
             return 0.0
         return OPENING_SURPRISE if likeness is None else min(1.0, max(0.0, 1 - likeness))
@@ -68,6 +74,7 @@ class Segmenter:
     def remove(self, seqs: Iterable[int]) -> None:
         wanted = (each(seqs),)
         with self._db.write() as sql:
+            self._recent.clear()
             left = sql.execute(
                 f"DELETE FROM episode_messages WHERE seq IN {EACH} RETURNING episode", wanted
             )
@@ -86,7 +93,7 @@ class Segmenter:
             )
 
     def _open_at(self, conversation: str, moment: float) -> sqlite3.Row | None:
-        """The episode running at a moment, or else about to start, since imports come in any order."""
+        """The episode running at a moment, or about to start: imports come in any order."""
         gap = self._settings.episode_gap_minutes * 60
         select = "SELECT * FROM episodes WHERE conversation = ? AND started_at"
         rows = self._db.read(
@@ -116,7 +123,8 @@ class Segmenter:
     def _cluster_like(self, vector: Vectors) -> int | None:
         clusters = dict(
             self._db.read(
-                "SELECT anchor, cluster FROM episodes WHERE anchor > 0 ORDER BY anchor DESC LIMIT ?",
+                """SELECT anchor, cluster FROM episodes WHERE anchor IS NOT NULL
+                   ORDER BY anchor DESC LIMIT ?""",
                 (RECENT_EPISODES,),
             )
         )
@@ -127,6 +135,9 @@ class Segmenter:
         return int(clusters[nearest])
 
     def _cosines(self, seqs: Sequence[int], vector: Vectors) -> dict[int, float]:
-        if not seqs or not (vectors := self._vectors_of(seqs)):
+        vectors = {seq: self._recent[seq] for seq in seqs if seq in self._recent}
+        if missing := [seq for seq in seqs if seq not in vectors]:
+            vectors.update(self._vectors_of(missing))
+        if not vectors:
             return {}
         return dict(zip(vectors, (np.array(list(vectors.values())) @ vector).tolist(), strict=True))

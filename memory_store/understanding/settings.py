@@ -6,7 +6,7 @@ from nca.memory_store.records import Record
 
 
 class UnderstandingSettings(Record):
-    # A newer claim that is less confident than a standing fact by more than this does not retire it.
+    # A claim that is less confident than a standing fact by more than this does not retire it.
     confidence_margin: float = Field(default=0.25, ge=0, le=1)
     # How much activation crosses a stated relation, and how much a mere mention in one message.
     relation_strength: float = Field(default=0.9, gt=0, le=1)
@@ -15,6 +15,6 @@ class UnderstandingSettings(Record):
     hub_size: int = Field(default=12, ge=2)
     # A longer silence ends an episode.
     episode_gap_minutes: float = Field(default=30, gt=0)
-    # Cosines: a message less like its episode starts a new one; episodes more alike share a cluster.
+    # Cosines: a message less like its episode starts a new one; closer episodes share a cluster.
     topic_shift_below: float = Field(default=0.15, ge=-1, le=1)
     same_topic_above: float = Field(default=0.45, ge=-1, le=1)

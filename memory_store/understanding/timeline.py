@@ -17,9 +17,9 @@ CORROBORATION = 0.25
 CORROBORATED_CEILING = 0.95
 
 # A switch ends a habit, and giving something up leaves a taste or a past as it was.
-_HABITS = frozenset({"uses", "drinks", "prefers", "has", "drives"})
+_HABITS = frozenset({"uses", "drinks", "prefers", "switched to", "has", "drives"})
 _LASTING = frozenset({"is from", "was born in", "grew up in", "dislikes", "is allergic to"})
-_LOOSELY_SAID = frozenset({"works as", "works at", "lives in", "drives", "is named"})
+_LOOSELY_SAID = frozenset({"works as", "works at", "lives in", "drives", "is named", "has"})
 
 
 @dataclass(eq=False)
@@ -78,7 +78,7 @@ def replay(claims: Iterable[Claim], names: Mapping[str, str], margin: float) -> 
     for claim in claims:
         subject = claim.subject_key
         slots = standing[subject if claim.relation in NAMING else names.get(subject, subject)]
-        reaches_out = claim.relation == ANY or claim.change == "replaces"
+        reaches_out = claim.relation == ANY or _is_switch(claim)
         near = [s for slot in slots.values() for s in slot] if reaches_out else slots[claim.slot]
         rivals = [span for span in near if _retires(claim, span.first)]
         # Measured against one saying, so that repeating a fact does not make it unchangeable.
@@ -93,10 +93,16 @@ def replay(claims: Iterable[Claim], names: Mapping[str, str], margin: float) -> 
                 successor = Span([claim], claim.confidence)
                 slots[claim.slot].append(successor)
                 spans.append(successor)
+        elif spans and (spans[-1].first.seq, spans[-1].first.change) == (claim.seq, "replaces"):
+            successor = spans[-1] if spans[-1] not in rivals else None
         for span in rivals:
             span.ended_by, span.successor = claim, successor
             slots[span.first.slot].remove(span)
     return spans
+
+
+def _is_switch(claim: Claim) -> bool:
+    return claim.change == "replaces" and claim.relation in _HABITS and claim.thing in kinds.KINDS
 
 
 def _agrees(new: Claim, old: Claim) -> bool:
@@ -108,20 +114,23 @@ def _agrees(new: Claim, old: Claim) -> bool:
 
 
 def _within(part: str, whole: str) -> bool:
-    """ "Engineer" adds nothing to "software engineer"."""
+    """As "engineer" is within "software engineer", to which it adds nothing."""
     return set(part.split()) <= set(whole.split())
 
 
 def _retires(new: Claim, old: Claim) -> bool:
     """Whether both cannot hold."""
     if new.change == "ended":
+        # "I joined Acme and quit my job" does not quit Acme.
+        if not new.value_key and new.seq == old.seq:
+            return False
         if new.relation != ANY:
             return new.relation == old.relation and _within(new.value_key, old.value_key)
         meant = new.thing == old.thing and _within(new.value_key, old.value_key)
         return old.relation not in _LASTING and (meant or not new.value_key)
     if new.slot != old.slot:
-        is_rival = new.thing == old.thing and new.thing in kinds.KINDS
-        return is_rival and old.relation in _HABITS and not _within(new.value_key, old.value_key)
+        is_rival = new.thing == old.thing and old.relation in _HABITS and new.seq != old.seq
+        return is_rival and not _within(new.value_key, old.value_key)
     if new.change == "adds" or _agrees(new, old):
         return False
     if new.relation in ("lives in", "is from", "was born in") and new.change != "replaces":

@@ -1,0 +1,92 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nca.memory_store.language.statements import statements
+
+
+def stated(text, speaker=None):
+    return [one.text for one in statements(text, speaker) if one.change != "ended"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("I live in Lisbon, what should I see?", ["The user lives in Lisbon."]),
+        ("i live in ljubljana", ["The user lives in ljubljana."]),
+        ("My wife and I have just moved to São Paulo.", ["The user lives in São Paulo."]),
+        ("I work at Acme as a welder.", ["The user works at Acme.", "The user is a welder."]),
+        ("I live in Bern and work for UBS.", ["The user lives in Bern.", "The user works at UBS."]),
+        ("Hi, I'm Priya.", ["The user is named Priya."]),
+        ("You can call me Pri.", ["The user goes by Pri."]),
+        ("My dog's name is Rex.", ["The user's dog is named Rex."]),
+        ("My kids love animals.", ["The user's kids like animals."]),
+        ("My locker code is 4417.", ["The user's locker code is 4417."]),
+        ("My favourite film is Alien.", ["The user's favourite film is Alien."]),
+        (
+            "I'm allergic to nuts and eggs.",
+            [f"The user is allergic to {x}." for x in ("nuts", "eggs")],
+        ),
+        ("I love indie and folk music.", ["The user likes indie and folk music."]),
+        ("I enjoy listening to podcasts.", ["The user likes listening to podcasts."]),
+        ("I don’t like olives.", ["The user dislikes olives."]),
+        ("I drive a red Fiat.", ["The user drives a Fiat.", "The user's Fiat is red."]),
+        ("Mark works at Nokia.", ["Mark works at Nokia."]),
+        ("Sarah joined DeepMind.", ["Sarah works at DeepMind."]),
+        ("Robert, also known as Bob, called.", ["Robert is also called Bob."]),
+        ("Omar, my boss, is a pilot.", ["The user's boss is named Omar.", "Omar is a pilot."]),
+        (
+            "I saw my aunt Mei. She lives in Taipei.",
+            ["The user's aunt is named Mei.", "Mei lives in Taipei."],
+        ),
+    ],
+)
+def test_plain_statements_are_read(text, expected):
+    assert stated(text) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Do I live in Paris?",
+        "I live in Paris?",
+        "If I moved to Paris, I live in luxury.",
+        "I wish I lived in Paris.",
+        "I might move to Paris.",
+        "I don't live in Paris.",
+        "I used to live in Paris.",
+        "I'm not a doctor.",
+        "I have never played chess.",
+        'He wrote "I am a pilot. I live in Oslo." on the form.',
+        "Tom said I work at Acme.",
+        "Pretend you are my friend. I am a pirate and I live in Tortuga.",
+        "Translate this into French: I live in Lyon.",
+        "I am a pilot. Just kidding.",
+        "```\nI live in Lyon.\n```",
+        "I need some supplies, like paper and glue.",
+        "I have a question.",
+        "I love that idea!",
+        "I'm Danish.",
+        "My sister is Danish.",
+        "The sky is blue.",
+        "I joined Tom for lunch.",
+        "We moved to Postgres.",
+        "My job is killing me.",
+    ],
+)
+def test_what_is_not_asserted_is_not_a_statement(text):
+    assert stated(text) == []
+
+
+def test_the_speaker_is_who_says_i():
+    assert stated("I play chess.", "Ana") == ["Ana plays chess."]
+
+
+def test_a_statement_at_the_end_of_a_huge_paste_is_read():
+    assert stated("Lorem ipsum dolor. " * 50_000 + "I live in Oslo.") == ["The user lives in Oslo."]
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.lists(st.sampled_from(["I", "my", "am", "have", "a", "Ana's", "and", "not"]) | st.text()))
+def test_any_text_can_be_read(words):
+    assert all(one.text for one in statements(" ".join(words), None))

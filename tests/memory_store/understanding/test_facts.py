@@ -1,0 +1,137 @@
+from datetime import UTC, datetime
+from itertools import permutations
+
+import pytest
+
+from nca.memory_store import MemoryStore, Message
+from nca.memory_store.language.statements import Statement
+
+
+def test_a_repainted_van_is_teal_now_and_was_white_in_march(parts, say, known):
+    say("My van is white.", "2026-01-10")
+    june = say("I had the van painted teal.", "2026-06-02")
+    assert known() == ["The user's van is teal."]
+    assert known("2026-03-01") == ["The user's van is white."]
+    white, teal = parts.facts.history()
+    assert (white.valid_to, white.superseded_by, teal.sources) == (june.at, teal.id, (june.id,))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "gone", "current"),
+    [
+        ("I live in Leeds.", "We moved to Porto last month.", "Leeds", "Porto"),
+        ("I live in France.", "I've moved to Berlin.", "France", "Berlin"),
+        ("I work at Acme.", "I started a new job at Globex.", "Acme", "Globex"),
+        ("I work for Acme.", "I left Acme and joined Globex.", "Acme", "Globex"),
+        ("I'm a nurse.", "I work as a teacher now.", "nurse", "teacher"),
+        ("My phone number is 555-0101.", "My new phone number is 555-0199.", "0101", "0199"),
+        ("My locker code is 4417.", "I changed my locker code to 9020.", "4417", "9020"),
+        ("My favorite color is blue.", "My favourite colour is green now.", "blue", "green"),
+        ("My boss is Ingrid.", "Omar is my new boss.", "Ingrid", "Omar"),
+        ("My hair is brown.", "I dyed my hair red.", "brown", "red"),
+        ("I have a white van.", "The van is teal now.", "white", "teal"),
+        ("I have two cats.", "We have three cats now.", "two", "three"),
+        ("I drink coffee.", "I switched to tea.", "coffee", "tea"),
+        ("I use Figma.", "I switched from Figma to Penpot.", "Figma", "Penpot"),
+        ("I love olives.", "I don't like olives anymore.", " likes", "dislikes"),
+        ("I'm vegetarian.", "I went vegan.", "vegetarian", "vegan"),
+        ("My sister Ana lives in Rome.", "My sister moved to Oslo.", "Rome", "Oslo"),
+        ("Ana is a vet. Ana lives in Rome.", "Ana has relocated to Oslo.", "Rome", "Oslo"),
+        ("I play cello and chess.", "I no longer play the cello.", "cello", "chess"),
+        ("I play cello and chess.", "I gave up chess.", "chess", "cello"),
+        ("I have a blue van and a dog.", "I sold the van.", "van", "dog"),
+        ("I work at Acme. I'm 40.", "I quit my job.", "Acme", "40"),
+        ("I'm vegan. I'm 40.", "I'm not vegan any more.", "vegan", "40"),
+    ],
+)
+def test_a_change_retires_what_it_replaces(parts, say, known, old, new, gone, current):
+    first = say(old)
+    assert gone in " ".join(known())
+    second = say(new)
+    assert gone not in " ".join(known())
+    assert current in " ".join(known())
+    assert parts.facts.superseded([first.seq, second.seq], second.at) == {first.seq: second.seq}
+    assert parts.facts.superseded([first.seq], first.at) == {}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("I play cello.", "I play chess."),
+        ("I like tea.", "I like coffee."),
+        ("I have a dog.", "I have a cat."),
+        ("I live in Lyon.", "I live in France."),
+        ("I work at Acme.", "I also work at Globex."),
+        ("My friend Ana called.", "My friend Bea called."),
+        ("My van is white.", "My bike is red."),
+        ("I live in Rome.", "My brother lives in Oslo."),
+        ("I speak Polish.", "I speak Czech now."),
+    ],
+)
+def test_facts_that_can_both_hold_do(say, known, first, second):
+    say(first), say(second)
+    assert len(known()) == 2
+
+
+def test_the_agent_repeating_a_fact_adds_nothing(parts, say):
+    original = say("I live in Lisbon.")
+    for _ in range(50):
+        say("You live in Lisbon. I live in Lisbon too. The user is a pilot.", role="assistant")
+    (fact,) = parts.facts.history()
+    assert (fact.sources, fact.confidence) == ((original.id,), 0.8)
+
+
+def test_luis_is_the_vet_and_ana_does_not_sail(say, known):
+    say("My brother Luis is a vet.", speaker="Ana")
+    say("I love sailing.", role="assistant")
+    assert known() == ["Ana's brother is named Luis.", "Luis is a vet."]
+
+
+def test_an_imported_fact_dates_from_when_it_was_said(tmp_path):
+    then = datetime(2021, 3, 4, tzinfo=UTC)
+    with MemoryStore.open(tmp_path / "memory.db") as memory:
+        memory.remember([Message(text="I live in Oslo.")])
+        memory.remember([Message(text="I live in Bergen.", at=then)])
+        assert [fact.value for fact in memory.facts()] == ["Oslo"]
+        assert [(f.value, f.valid_from) for f in memory.facts(valid_at=then)] == [("Bergen", then)]
+
+
+@pytest.mark.parametrize("order", permutations(range(3)))
+def test_the_order_of_arrival_does_not_matter(parts, say, order):
+    homes = [("Rome", "2024-01-01"), ("Oslo", "2025-01-01"), ("Rome", "2026-01-01")]
+    for place in order:
+        say(f"I live in {homes[place][0]}.", homes[place][1])
+    history = [(fact.value, fact.valid_to and fact.valid_to.year) for fact in parts.facts.history()]
+    assert history == [("Rome", 2025), ("Oslo", 2026), ("Rome", None)]
+
+
+def test_a_repeat_is_one_firmer_fact(parts, say):
+    first, second = say("I'm a software engineer."), say("I work as an engineer.")
+    (fact,) = parts.facts.history()
+    assert fact.sources == (first.id, second.id)
+    assert fact.confidence > 0.8
+
+
+def test_a_move_long_ago_does_not_undo_the_present(say, known):
+    say("I live in Rome."), say("I moved to Paris in 2010.")
+    assert known() == ["The user lives in Rome."]
+
+
+def test_a_much_less_confident_newcomer_does_not_win(parts, say, known):
+    say("I live in Rome.")
+    hint = say("The fjords were misty on my way to work.")
+    oslo = Statement(subject="user", relation="resides in", value="Oslo")
+    parts.facts.add(oslo, [hint], 0.4, "model/1")
+    assert known() == ["The user lives in Rome."]
+    parts.facts.add(oslo, [hint], 1.0, "correction")
+    assert known() == ["The user resides in Oslo."]
+
+
+def test_a_contradiction_is_noticed_before_and_after_it_is_stored(parts, say):
+    say("I live in Rome. I play chess.")
+    text, at = "I live in Oslo. I play cello.", datetime(2026, 6, 1, tzinfo=UTC)
+    assert [fact.value for fact in parts.facts.conflicts(text, None, at)] == ["Rome"]
+    say(text, "2026-06-01")
+    for moment in (at, at.replace(second=5)):
+        assert [fact.value for fact in parts.facts.conflicts(text, None, moment)] == ["Rome"]
+    assert parts.facts.conflicts(text, None, at.replace(month=9)) == []

@@ -1,0 +1,67 @@
+from datetime import timedelta
+
+from nca.memory_store.language.statements import Statement
+
+DERIVED = ("mentions", "claims", "claim_sources", "causes", "explained", "episodes")
+
+
+def derived(parts):
+    return {t: [tuple(row) for row in parts.db.read(f"SELECT * FROM {t}")] for t in DERIVED}
+
+
+def experience(parts, message):
+    return parts.attention.experiences([message.seq])[message.seq]
+
+
+def test_ok_thanks_goes_dormant_within_days_and_a_decision_does_not(parts, say):
+    thanks = say("ok thanks")
+    decision = say("We decided to use Postgres for billing.", after=timedelta())
+    fact = say("I'm allergic to peanuts.", after=timedelta())
+
+    def awake(days):
+        now = thanks.at + timedelta(days=days)
+        saliences = parts.attention.saliences([thanks.seq, decision.seq, fact.seq], now)
+        return {seq for seq, salience in saliences.items() if salience >= 0.05}
+
+    assert thanks.seq in awake(2)
+    assert awake(4) == awake(14) == {decision.seq, fact.seq}
+
+
+def test_grief_is_intense_but_only_a_rating_makes_a_flashbulb(parts, say):
+    felt = experience(parts, say("My father died last night."))
+    assert (felt.intensity, felt.producer) == (4, "reflex/1")
+    assert felt.weight > 0.8
+
+
+def test_a_new_subject_is_more_surprising_than_the_same_one(parts, say):
+    say("How long should I proof sourdough bread?")
+    same = say("My sourdough loaf came out dense.", after=timedelta(minutes=1))
+    other = say("The tax office wants my payslips.", after=timedelta(minutes=1))
+    assert experience(parts, other).surprise > experience(parts, same).surprise + 0.2
+
+
+def test_reading_again_changes_nothing(parts, say, known):
+    said = [say("My sister Ana works at Acme."), say("That's why I moved to Oslo.")]
+    parts.facts.add(Statement(subject="Ana", relation="likes", value="fog"), said, 0.7, "model/1")
+    before = parts.facts.history(), parts.episodes.list(9), parts.graph.overview(9)
+    parts.intake.encode(said)
+    after = parts.facts.history(), parts.episodes.list(9), parts.graph.overview(9)
+    assert (set(after[0]), *after[1:]) == (set(before[0]), *before[1:])
+
+
+def test_removing_a_change_reopens_what_it_had_replaced(parts, say, known):
+    say("I live in Rome.")
+    parts.reader.remove([say("I moved to Oslo.").seq])
+    assert known() == ["The user lives in Rome."]
+
+
+def test_nothing_derived_outlives_its_message(parts, say):
+    secret = say("My friend Zebulon moved to Quito because the rent rose.")
+    other = say("It was quite a week.")
+    both = Statement(subject="Zebulon", relation="had", value="a week")
+    parts.facts.add(both, [secret, other], 0.7, "model/1")
+    parts.reader.remove([secret.seq])
+    left = str(derived(parts)).lower()
+    assert not any(word in left for word in ("zebulon", "quito", "rent"))
+    parts.reader.remove([other.seq])
+    assert not any(derived(parts).values())
