@@ -91,8 +91,8 @@ class Database:
                 self._count("revision")
 
     def version(self) -> Version:
-        counters = dict(self.read("SELECT key, value FROM meta WHERE key IN ('revision', 'epoch')"))
-        return Version(**counters)
+        rows = self.read("SELECT key, value FROM meta WHERE key IN ('revision', 'epoch')")
+        return Version(**{row["key"]: row["value"] for row in rows})
 
     def invalidate(self) -> None:
         """Tell every process's caches that something was removed or changed."""

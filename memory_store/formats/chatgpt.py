@@ -18,12 +18,12 @@ _SPOKEN_CONTENT = ("text", "multimodal_text")
 
 
 def recognises(record: Fields) -> bool:
-    return "mapping" in record or {"title", "create_time"} <= record.keys()
+    return "mapping" in record or ({"title", "create_time"} <= set(record) and "text" not in record)
 
 
 def read(place: str, record: Fields) -> Iterator[Entry]:
     if not record.get("mapping"):
-        yield Skipped(place, "conversation with no messages")
+        yield Skipped(place, "conversation with no messages", surprising=True)
         return
     if not isinstance(record["mapping"], dict):
         yield Broken(place, "`mapping` is not an object")

@@ -17,6 +17,8 @@ class Skipped(NamedTuple):
 
     place: str
     reason: str
+    # Whether the user may have expected something here, and should be told the place.
+    surprising: bool = False
 
 
 class Broken(NamedTuple):

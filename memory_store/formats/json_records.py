@@ -171,8 +171,8 @@ def _begins_a_document(head: str) -> bool:
 
 
 def _unwrapped(place: str, value: Any) -> Iterator[Value]:
-    lists = [value.get(key) for key in WRAPPERS] if isinstance(value, dict) else [value]
-    if not (lists := [items for items in lists if isinstance(items, list)]):
+    inside = [value.get(key) for key in WRAPPERS] if isinstance(value, dict) else [value]
+    if not (lists := [items for items in inside if isinstance(items, list)]):
         yield Value(place, value)
     for number, item in enumerate(chain.from_iterable(lists), 1):
         yield Value(f"{place}, record {number}", item)

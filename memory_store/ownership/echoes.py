@@ -33,8 +33,8 @@ _EVERYDAY = frozenset(
 )
 _TOKEN = re.compile(r"[^\W_]+")
 _YEAR_OR_ROUND = re.compile(r"(?:19|20)\d\d|\d\d?00+|\d+(?:st|nd|rd|th|am|pm)")
-# Digits that mean something only together, as in a phone number or "4-4-1-7".
-_DIGIT_GAP = re.compile(r"(?<=\d)[-., ](?=\d)")
+_NUMBER = re.compile(r"\d+(?:[-., ]\d+)*")
+_DIGITS = re.compile(r"\d+")
 _ABOUT_THE_USER = re.compile(r"\b(?:you|your|yours|user)\b", re.IGNORECASE)
 
 
@@ -54,8 +54,10 @@ class _Claim(NamedTuple):
 
 def words_in(text: str) -> set[str]:
     words = content_words(text)
-    if (joined := _DIGIT_GAP.sub("", text)) != text:
-        words += [word for word in content_words(joined) if word.isdigit()]
+    # A number is the same inside "PIN4417", and written in groups.
+    for number in _NUMBER.findall(fold(text)):
+        groups = _DIGITS.findall(number)
+        words += [digits for digits in (*groups, "".join(groups)) if len(digits) >= SHORTEST_CODE]
     return {word for word in words if len(word) > 1}
 
 

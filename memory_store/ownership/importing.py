@@ -12,10 +12,10 @@ from pydantic import ValidationError
 
 from nca.memory_store.errors import InvalidInputError, NcaError, explain
 from nca.memory_store.formats.detection import Reading
-from nca.memory_store.formats.entries import Broken, Entry, Found, Skipped
+from nca.memory_store.formats.entries import Broken, Found, Skipped
 from nca.memory_store.ownership.forgetting import redact_imported
 from nca.memory_store.ownership.kinds import KINDS
-from nca.memory_store.ownership.lines import Line
+from nca.memory_store.ownership.lines import Line, MessageLine
 from nca.memory_store.ownership.restoring import Outcome, Restorer
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Record, encodable
@@ -39,6 +39,8 @@ class ImportReport(Record):
     skipped: dict[str, int]
     # The first few broken records, each named by its place in the file.
     problems: tuple[str, ...]
+    # Likewise for sound records that were skipped against what one would expect.
+    warnings: tuple[str, ...]
     # Stored messages that only their words can find as yet, because the encoder failed.
     pending: int
 
@@ -62,6 +64,7 @@ class _Import:
         self._messages: Counter[Outcome] = Counter()
         self._skipped: Counter[str] = Counter()
         self._problems: list[str] = []
+        self._warnings: list[str] = []
         self._added = False
         self._newest_before = parts.db.value("SELECT coalesce(max(seq), 0) FROM messages")
 
@@ -83,48 +86,56 @@ class _Import:
             known=self._messages[Outcome.KNOWN],
             skipped=dict(self._skipped.most_common()),
             problems=tuple(self._problems),
+            warnings=tuple(self._warnings),
             pending=self._parts.db.value(
                 "SELECT count(*) FROM work WHERE kind = 'encode' AND seq > ?",
                 (self._newest_before,),
             ),
         )
 
-    def _batches(self) -> Iterator[list[Line]]:
-        batch: list[Line] = []
+    def _batches(self) -> Iterator[list[tuple[str, Line]]]:
+        """Valid records with their places. The rest are counted on the way."""
+        batch: list[tuple[str, Line]] = []
         characters = 0
         for entry in self._reading:
-            if line := self._checked(entry):
-                batch.append(line)
-                characters += len(getattr(line, "text", ""))
+            checked = _validated(entry) if isinstance(entry, Found) else entry
+            if not isinstance(checked, Line):
+                self._skip(checked)
+                continue
+            batch.append((entry.place, checked))
+            characters += len(checked.text) if isinstance(checked, MessageLine) else 0
             if len(batch) >= BATCH_RECORDS or characters >= BATCH_CHARACTERS:
                 yield batch
                 batch, characters = [], 0
         if batch:
             yield batch
 
-    def _checked(self, entry: Entry) -> Line | None:
-        if isinstance(entry, Found):
-            entry_or_line = _validated(entry)
-            if isinstance(entry_or_line, Line):
-                return entry_or_line
-            entry = entry_or_line
-        self._skipped[entry.reason if isinstance(entry, Skipped) else BROKEN] += 1
-        if isinstance(entry, Broken) and len(self._problems) < MAX_PROBLEMS:
-            self._problems.append(encodable(f"{entry.place}: {entry.problem.rstrip('.')}."))
-        return None
-
-    def _store(self, batch: list[Line]) -> None:
+    def _store(self, batch: list[tuple[str, Line]]) -> None:
         with self._parts.db.write():
             self._restorer.begin()
-            outcomes = [KINDS[line.type].restore(self._restorer, line) for line in batch]
+            outcomes = [KINDS[line.type].restore(self._restorer, line) for _, line in batch]
             new = self._restorer.admit()
         self._added |= Outcome.STORED in outcomes
-        for line, outcome in zip(batch, outcomes, strict=True):
-            if line.type == "message":
+        for (place, line), outcome in zip(batch, outcomes, strict=True):
+            if isinstance(line, MessageLine):
                 self._messages[outcome] += 1
             if outcome not in (Outcome.STORED, Outcome.KNOWN):
-                self._skipped[outcome.value] += 1
+                self._skip(Skipped(place, outcome.value, surprising=outcome is Outcome.CONFLICT))
         self._parts.intake.encode(new)
+
+    def _skip(self, entry: Skipped | Broken) -> None:
+        if isinstance(entry, Broken):
+            self._skipped[BROKEN] += 1
+            _note(self._problems, entry.place, entry.problem)
+        else:
+            self._skipped[entry.reason] += 1
+            if entry.surprising:
+                _note(self._warnings, entry.place, entry.reason)
+
+
+def _note(notes: list[str], place: str, remark: str) -> None:
+    if len(notes) < MAX_PROBLEMS:
+        notes.append(encodable(f"{place}: {remark.rstrip('.')}."))
 
 
 def _validated(found: Found) -> Line | Broken:

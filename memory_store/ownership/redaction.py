@@ -4,12 +4,14 @@ import json
 import re
 import sqlite3
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from nca.memory_store.database import EACH, each
 from nca.memory_store.ownership.echoes import Echoes, Link
 from nca.memory_store.records import LoggedMessage
+
+REMEMBERED_TEXTS = 10_000
 
 # Keys of a turn's JSON that hold no prose, and that its typed records need as they are.
 _STRUCTURAL = frozenset(
@@ -28,21 +30,27 @@ class Redaction:
         self._sql = sql
         self._seqs = {message.seq for message in forgotten}
         self._ids = {message.id for message in forgotten}
-        said = sql.execute("SELECT seq, text FROM messages WHERE role = 'user'")
+        said = sql.execute("SELECT seq, text FROM messages WHERE role = 'user' AND NOT superseded")
         self._echoes = Echoes(forgotten, (t for seq, t in said if seq not in self._seqs), kept)
         said.close()
+        # A much-recalled message is copied into many turns.
+        self._redact = lru_cache(REMEMBERED_TEXTS)(self._echoes.redact)
         # The turns that had it in their prompt, and how each reply is tied to it.
         self._exposed: set[int] = set()
         self._links: dict[int, Link] = {}
 
     def replies(self, after: int = 0) -> dict[int, str]:
-        """The new text of each reply that changes, by `seq`."""
+        """The new text of each reply that changes, by `seq`.
+
+        A superseded message counts as one, since its author can no longer find it to forget it.
+        """
         self._follow(self._seqs)
         self._links |= dict.fromkeys(self._answers(), Link.ANSWERED_IT)
         redacted = {}
         # Oldest first: a reply that repeats it passes it on to the turns that saw that reply.
         for seq, text in self._sql.execute(
-            "SELECT seq, text FROM messages WHERE role = 'assistant' AND seq > ? ORDER BY seq",
+            """SELECT seq, text FROM messages
+               WHERE (role = 'assistant' OR superseded) AND seq > ? ORDER BY seq""",
             (after,),
         ):
             if seq in self._seqs:
@@ -71,7 +79,7 @@ class Redaction:
 
     def _scrub_json(self, text: str, link: Link) -> str:
         value = json.loads(text)
-        scrubbed = _scrubbed(value, self._ids, partial(self._echoes.redact, link=link))
+        scrubbed = _scrubbed(value, self._ids, partial(self._redact, link=link))
         return text if scrubbed == value else json.dumps(scrubbed)
 
     def _follow(self, seqs: set[int]) -> None:

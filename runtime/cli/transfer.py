@@ -32,7 +32,7 @@ def import_file(
     with open_memory(user, data_dir, config) as memory, _progress_bar() as progress:
         report = memory.import_file(source, progress=progress)
     print(report.model_dump_json() if as_json else _summary(report))
-    for problem in report.problems:
+    for problem in (*report.warnings, *report.problems):
         print(f"nca: {plain(problem)}", file=sys.stderr)
     if unnamed := report.broken - len(report.problems):
         print(f"nca: and {unnamed:,} more broken.", file=sys.stderr)
