@@ -4,6 +4,8 @@ import re
 
 # A passage is what one vector stands for, and the most of a message that enters a prompt.
 PASSAGE_CHARACTERS = 400
+ONE_THOUGHT_CHARACTERS = 100
+FRAGMENT_CHARACTERS = 5
 
 Place = tuple[int, int]
 
@@ -42,3 +44,16 @@ def passages(text: str) -> list[Place]:
             places.append((start, cut))
             start = cut
     return [*places, (start, len(text))]
+
+
+def thoughts(passage: str) -> list[str]:
+    """The pieces to encode. One vector for several sentences would blur a remark in passing."""
+    if len(passage) <= ONE_THOUGHT_CHARACTERS:
+        return [passage]
+    pieces: list[str] = []
+    for start, end in sentences(passage):
+        if pieces and len(pieces[-1]) < FRAGMENT_CHARACTERS:
+            pieces[-1] += passage[start:end]
+        else:
+            pieces.append(passage[start:end])
+    return pieces

@@ -19,6 +19,12 @@ CREATE TABLE search_vectors (
 );
 CREATE INDEX search_vectors_by_encoder ON search_vectors (encoder);
 
+-- A finer vector for each sentence of those passages. Only a recall's few candidates are read.
+CREATE TABLE sentence_vectors (
+    seq     INTEGER PRIMARY KEY REFERENCES search_vectors (seq) ON DELETE CASCADE,
+    vectors BLOB NOT NULL
+);
+
 -- When the events that a message tells of happened: "last Friday", resolved.
 CREATE TABLE event_times (
     seq       INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,

@@ -1,10 +1,11 @@
 """The index as it lies in memory: a row for each message, and arrays to rank them with."""
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from nca.memory_store.language.words import fold
 from nca.memory_store.search.column import Column, Floats, Rows
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.entries import PASSAGE, TERM
@@ -26,12 +27,14 @@ class Corpus:
         self.by_user = Column(np.bool_)
         self.speaker = Column(np.int32)
         self.speakers: dict[str, int] = {}
+        self.speakers_called: dict[str, list[str]] = {}
         # An unbroken stretch of one conversation, and the rows on either side within it.
         self.sitting = Column(np.intp)
         self.previous = Column(np.intp)
         self.next = Column(np.intp)
         self.sittings = 0
         self.words = Column(np.float32)
+        self.names = Column(np.float32)
         self.asks = Column(np.float32)
         self.tells = Column(np.float32)
 
@@ -42,6 +45,7 @@ class Corpus:
         self.matrix = Matrix(width)
         self.vector_of = Column(np.intp)
 
+        self.dated = Column(np.bool_)
         self.event_row = Column(np.intp)
         self.event_start = Column(np.float64)
         self.event_end = Column(np.float64)
@@ -64,9 +68,29 @@ class Corpus:
         rows[known] = self._row_of_seq.values[wanted[known]]
         return rows
 
-    def passages_of(self, row: int) -> slice:
+    def spread(self, by_seq: Mapping[int, float]) -> Floats:
+        """One value for each row: 0 where none is given."""
+        values = np.zeros(len(self) + 1, np.float32)
+        values[self.rows(by_seq)] = list(by_seq.values())
+        return values[:NONE]
+
+    def best_passages(self, rows: Rows, score: Callable[[slice], Floats]) -> Rows:
+        """For each row, the passage that scores highest among its own."""
         firsts = self.first_passage.values
-        return slice(firsts[row], firsts[row + 1] if row + 1 < len(self) else len(self.passages))
+        chosen: Rows = firsts[rows]
+        ends = np.where(
+            rows + 1 < len(self), firsts.take(rows + 1, mode="clip"), len(self.passages)
+        )
+        for place in np.flatnonzero(ends - chosen > 1).tolist():
+            chosen[place] += score(slice(chosen[place], ends[place])).argmax()
+        return chosen
+
+    def vectors(self, passages: Rows) -> Vectors:
+        """Zeros for a passage that has none."""
+        rows = self.vector_of.values[passages]
+        vectors = np.zeros((len(rows), self._width), np.float32)
+        vectors[rows != NONE] = self.matrix.vectors(rows[rows != NONE])
+        return vectors
 
     def cosines(self, queries: Vectors) -> Floats:
         """One for each passage: 0 where it has no vector."""
@@ -88,6 +112,7 @@ class Corpus:
         self.said_at.extend([entry["said_at"] for entry in entries])
         self.by_user.extend([entry["role"] == "user" for entry in entries])
         self.speaker.extend([self._speaker(entry["speaker"]) for entry in entries])
+        self.dated.extend(np.zeros(len(entries)))
         self._position.extend([entry["position"] for entry in entries])
         for links in (self.sitting, self.previous, self.next, self._earlier):
             links.extend(np.full(len(entries), NONE))
@@ -105,7 +130,8 @@ class Corpus:
         self.matrix.extend(codes.reshape(-1, self._width)[known])
 
     def add_events(self, events: Sequence[sqlite3.Row]) -> None:
-        self.event_row.extend(self.rows(event["seq"] for event in events))
+        self.event_row.extend(rows := self.rows(event["seq"] for event in events))
+        self.dated.values[rows] = True
         self.event_start.extend([event["starts_at"] for event in events])
         self.event_end.extend([event["ends_at"] for event in events])
 
@@ -121,13 +147,19 @@ class Corpus:
         self.vector_of.extend(np.full(len(passages), NONE))
         self.postings.extend(terms, passages["words"])
         self.words.extend(np.add.reduceat(passages["words"], firsts))
+        self.names.extend(np.add.reduceat(passages["names"], firsts))
         sizes = passages["end"] - passages["start"]
         for name, column in (("asks", self.asks), ("tells", self.tells)):
             covered = np.add.reduceat(passages[name] * sizes, firsts)
             column.extend(covered / np.add.reduceat(sizes, firsts))
 
     def _speaker(self, name: str | None) -> int:
-        return NONE if name is None else self.speakers.setdefault(name, len(self.speakers))
+        if name is None:
+            return NONE
+        if name not in self.speakers:
+            self.speakers[name] = len(self.speakers)
+            self.speakers_called.setdefault(first_name(name), []).append(name)
+        return self.speakers[name]
 
     def _link(self, row: int, conversation: str) -> None:
         position, earlier = self._position.values, self._earlier.values
@@ -154,6 +186,10 @@ class Corpus:
     def _adjoins(self, row: int, other: int) -> bool:
         said_at = self.said_at.values
         return other != NONE and abs(said_at[row] - said_at[other]) <= SITTING_GAP_SECONDS
+
+
+def first_name(name: str) -> str:
+    return fold((name.split() or [name])[0])
 
 
 def gather(scores: Floats, rows: Rows) -> Floats:

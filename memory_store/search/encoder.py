@@ -1,8 +1,9 @@
 """Text in, unit vectors out."""
 
 import threading
+from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -22,7 +23,9 @@ MAX_TOKENS = 256
 MAX_CHARACTERS = 8 * MAX_TOKENS
 # Larger batches leave the processor's cache, and run slower in more memory.
 BATCH_TOKENS = 512
-RECENT_TEXTS = 32
+RECENT_TEXTS = 64
+# More texts than this are an import, not a turn.
+TURN_TEXTS = 16
 
 
 class Encoder(Protocol):
@@ -56,14 +59,24 @@ class SentenceEncoder:
         self.name = model.repo
         self.width = model.width
         self._model = model
-        self._loading = threading.Lock()
+        self._lock = threading.Lock()
         self._loaded: tuple[Any, Network] | None = None
         # A turn encodes its message to store it, to perceive it and to recall by it.
-        self._recent = lru_cache(RECENT_TEXTS)(lambda text: self._encode([text]))
+        self._recent: OrderedDict[str, Vectors] = OrderedDict()
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         cut = [encodable(text[:MAX_CHARACTERS]) for text in texts]
-        return self._recent(cut[0]).copy() if len(cut) == 1 else self._encode(cut)
+        if not 0 < len(cut) <= TURN_TEXTS:
+            return self._encode(cut)
+        with self._lock:
+            known = {text: self._recent[text] for text in cut if text in self._recent}
+        if missing := [text for text in cut if text not in known]:
+            known |= zip(missing, self._encode(missing), strict=True)
+            with self._lock:
+                self._recent.update(known)
+                while len(self._recent) > RECENT_TEXTS:
+                    self._recent.popitem(last=False)
+        return np.stack([known[text] for text in cut])
 
     def _encode(self, texts: Sequence[str]) -> Vectors:
         tokenizer, network = self._load()
@@ -79,7 +92,7 @@ class SentenceEncoder:
         return unit(vectors)
 
     def _load(self) -> tuple[Any, Network]:
-        with self._loading:
+        with self._lock:
             if self._loaded is None:
                 try:
                     self._loaded = _tokenizer(self.name), self._model.network(self.name)

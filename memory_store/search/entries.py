@@ -11,13 +11,23 @@ from nca.memory_store.language.sentences import is_question, passages, sentences
 from nca.memory_store.language.words import content_words
 
 # `asks` is the share of a passage that is questions, and `tells` the share in which the speaker
-# states something about themselves. The hashes of its `words` follow those of the passage before.
+# states something about themselves. `names` counts its proper nouns and numbers. The hashes of its
+# `words` follow those of the passage before.
 PASSAGE = np.dtype(
-    [("start", "<i4"), ("end", "<i4"), ("words", "<i4"), ("asks", "<f4"), ("tells", "<f4")]
+    [
+        ("start", "<i4"),
+        ("end", "<i4"),
+        ("words", "<i4"),
+        ("names", "<i4"),
+        ("asks", "<f4"),
+        ("tells", "<f4"),
+    ]
 )
 TERM = np.dtype("<u4")
 
 _FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our|mine)\b", re.I)
+# After a comma, a name is most often the listener's.
+_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+|\d+")
 
 
 class Entry(NamedTuple):
@@ -35,7 +45,7 @@ def entry_for(text: str) -> Entry:
         passage = text[start:end]
         words = content_words(passage)
         terms += terms_of(words)
-        rows.append((start, end, len(words), *_shape(passage)))
+        rows.append((start, end, len(words), len(_NAME.findall(passage)), *_shape(passage)))
     return Entry(np.array(rows, PASSAGE).tobytes(), np.array(terms, TERM).tobytes())
 
 

@@ -1,38 +1,33 @@
 """What makes messages findable, in the file and in a cache that follows it."""
 
-import sqlite3
+import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import numpy as np
+import structlog
 
 from nca.memory_store.clock import from_seconds
-from nca.memory_store.database import EACH, Database, Version, each
+from nca.memory_store.database import EACH, Database, each
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.language.dates import TimeSpan, time_references
-from nca.memory_store.language.sentences import passages
 from nca.memory_store.log import Log
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.search.cache import Cache
 from nca.memory_store.search.corpus import NUMBER, Corpus
 from nca.memory_store.search.encoder import Encoder, Vectors, unit
+from nca.memory_store.search.encoding import Encoded, encode_messages
 from nca.memory_store.search.entries import entry_for
 from nca.memory_store.search.matrix import quantised
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.work import Work
 
-PAGE_ROWS = 2048
+__all__ = ["Encoded", "SearchIndex"]
 
+REENCODED_AT_ONCE = 128
 
-@dataclass(frozen=True)
-class Encoded:
-    """`vector` stands for the whole message, and `passages` for those of the given `numbers`."""
-
-    message: LoggedMessage
-    vector: Vectors
-    numbers: Sequence[int]
-    passages: Vectors
+logger = structlog.get_logger()
 
 
 class SearchIndex:
@@ -45,7 +40,9 @@ class SearchIndex:
         self._encoder = encoder
         self._settings = settings
         self._space = f"{encoder.name}/{encoder.width}"
-        self._cache: _Cache | None = None
+        self._cache: Cache | None = None
+        self._reencoding = threading.Lock()
+        self._adopted = False
 
     def add_text(self, messages: Sequence[LoggedMessage]) -> None:
         """From here on they are found by their words and dates."""
@@ -66,16 +63,10 @@ class SearchIndex:
 
     def encode(self, messages: Sequence[LoggedMessage]) -> list[Encoded]:
         """Call outside a transaction. It raises what the encoder raises."""
-        if not messages:
-            return []
-        chosen = [self._worth_encoding(message) for message in messages]
-        vectors = self.embed([text for texts in chosen for text in texts.values()])
-        encoded, start = [], 0
-        for message, texts in zip(messages, chosen, strict=True):
-            own = vectors[start : (start := start + len(texts))]
-            whole = own[0] if len(own) == 1 else unit(own.sum(axis=0))
-            encoded.append(Encoded(message, whole, list(texts), own))
-        return encoded
+        search = self._settings.search
+        return encode_messages(
+            messages, self.embed, search.user_passages, search.assistant_passages
+        )
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """The encoder may be the caller's own, so its answer is checked."""
@@ -102,6 +93,57 @@ class SearchIndex:
                     for one in encoded
                 ],
             )
+            sql.executemany(
+                "INSERT INTO sentence_vectors VALUES (?, ?)",
+                [
+                    (one.message.seq, quantised(one.sentences).tobytes())
+                    for one in encoded
+                    if len(one.sentences) > len(one.passages)
+                ],
+            )
+
+    def reencode(self) -> None:
+        """Replace another encoder's vectors, newest first. Interrupted, it resumes next time."""
+        with self._reencoding:
+            if self._adopted:
+                return
+            foreign = "SELECT seq FROM search_vectors WHERE encoder < ?1 OR encoder > ?1"
+            seqs = sorted((seq for (seq,) in self._db.read(foreign, (self._space,))), reverse=True)
+            if seqs:
+                logger.info("encoder_changed", encoder=self._encoder.name, messages=len(seqs))
+                self.embed([""])  # an encoder that cannot run must not cost the old vectors
+                for start in _with_progress(range(0, len(seqs), REENCODED_AT_ONCE), len(seqs)):
+                    self._replace_vectors(seqs[start : start + REENCODED_AT_ONCE])
+            self._adopted = True
+
+    def _replace_vectors(self, seqs: Sequence[int]) -> None:
+        try:
+            encoded = self.encode(self._log.by_seq(seqs))
+        except Exception as error:  # intake will try each message alone, and again later
+            logger.warning("encoding_failed", error=type(error).__name__)
+            with self._db.write() as sql:
+                self._work.owe("encode", [message.seq for message in self._log.by_seq(seqs)])
+                sql.execute(f"DELETE FROM search_vectors WHERE seq IN {EACH}", (each(seqs),))
+            return
+        with self._db.write():
+            current = {m.seq for m in self._log.unchanged(one.message for one in encoded)}
+            self.add_vectors([one for one in encoded if one.message.seq in current])
+
+    def sentence_cosines(self, seqs: Iterable[int], queries: Vectors) -> dict[int, float]:
+        """For each message of several sentences, how near its nearest comes to a query."""
+        rows = self._db.read(
+            f"""SELECT seq, sentence_vectors.vectors FROM sentence_vectors
+                JOIN search_vectors USING (seq) WHERE +encoder = ? AND seq IN {EACH}""",
+            (self._space, each(seqs)),
+        )
+        if not rows:
+            return {}
+        found, blobs = zip(*rows, strict=True)
+        width = self._encoder.width
+        vectors = np.frombuffer(b"".join(blobs), np.int8).reshape(-1, width).astype(np.float32)
+        cosines = (vectors @ queries.T).max(axis=1) / np.sqrt(np.vecdot(vectors, vectors) + 1)
+        firsts = np.cumsum([0, *map(len, blobs[:-1])]) // width
+        return dict(zip(found, np.maximum.reduceat(cosines, firsts).tolist(), strict=True))
 
     def vectors(self, seqs: Iterable[int]) -> dict[int, Vectors]:
         """One unit vector for each message that this encoder has encoded."""
@@ -142,7 +184,7 @@ class SearchIndex:
             with self._db.snapshot() as sql:
                 version = self._db.version()
                 if cache is None or not cache.holds(sql, version):
-                    cache = _Cache(self._encoder.width, self._space)
+                    cache = Cache(self._encoder.width, self._space)
                 changed = cache.follow(sql, version)
                 # Rows read inside a caller's transaction may yet be rolled back.
                 if not changed:
@@ -151,57 +193,9 @@ class SearchIndex:
             if not sql.in_transaction:
                 self._cache = cache
 
-    def _worth_encoding(self, message: LoggedMessage) -> dict[int, str]:
-        """A long text's opening and close. Its other passages are found by their words."""
-        search = self._settings.search
-        most = search.user_passages if message.role == "user" else search.assistant_passages
-        places = passages(message.text)
-        numbers = list(range(len(places)))
-        del numbers[most - most // 4 : max(0, len(places) - most // 4)]
-        return {number: message.text[slice(*places[number])] for number in numbers}
 
+def _with_progress(batches: Sequence[int], messages: int) -> Iterable[int]:
+    from rich.console import Console
+    from rich.progress import track
 
-class _Cache:
-    """A corpus, and how far into the file it has read."""
-
-    def __init__(self, width: int, space: str) -> None:
-        self.corpus = Corpus(width)
-        self._space = space
-        self._version: Version | None = None
-        self._last_entry = 0
-        self._last_vector = 0
-
-    def holds(self, sql: sqlite3.Connection, version: Version) -> bool:
-        """Whether all that it has read is still there. Most invalidations are others' concern."""
-        if self._version is None or version.epoch == self._version.epoch:
-            return True
-        (kept,) = sql.execute(
-            """SELECT count(*) FROM search_entries JOIN messages USING (seq)
-               WHERE search_entries.id <= ? AND NOT superseded""",
-            (self._last_entry,),
-        ).fetchone()
-        return bool(kept == len(self.corpus))
-
-    def follow(self, sql: sqlite3.Connection, version: Version) -> bool:
-        if version == self._version:
-            return False
-        entries = sql.execute(
-            """SELECT search_entries.*, conversation, position, role, speaker, said_at
-               FROM search_entries JOIN messages USING (seq)
-               WHERE search_entries.id > ? AND NOT superseded ORDER BY search_entries.id""",
-            (self._last_entry,),
-        )
-        while page := entries.fetchmany(PAGE_ROWS):
-            self.corpus.add_entries(page)
-            events = f"SELECT seq, starts_at, ends_at FROM event_times WHERE seq IN {EACH}"
-            self.corpus.add_events(sql.execute(events, (each(e["seq"] for e in page),)).fetchall())
-            self._last_entry = page[-1]["id"]
-        vectors = sql.execute(
-            "SELECT * FROM search_vectors WHERE id > ? AND +encoder = ? ORDER BY id",
-            (self._last_vector, self._space),
-        )
-        while page := vectors.fetchmany(PAGE_ROWS):
-            self.corpus.add_vectors(page)
-            self._last_vector = page[-1]["id"]
-        self._version = version
-        return True
+    return track(batches, f"Re-encoding {messages:,} memories", console=Console(stderr=True))

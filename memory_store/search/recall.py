@@ -1,17 +1,43 @@
 """From a query to the memories that bear on it."""
 
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import TYPE_CHECKING
+
 import numpy as np
 import structlog
 
 from nca.memory_store.attention import Attention
+from nca.memory_store.errors import StorageError
 from nca.memory_store.language.words import content_words
 from nca.memory_store.log import Log
-from nca.memory_store.records import Hit, Query
-from nca.memory_store.search.column import best
-from nca.memory_store.search.entries import terms_of
+from nca.memory_store.records import Experience, Hit, Query
+from nca.memory_store.search import rivals
+from nca.memory_store.search.column import Floats, Mask, Rows
+from nca.memory_store.search.corpus import NONE, Corpus
+from nca.memory_store.search.encoder import Vectors
+from nca.memory_store.search.encoding import encode_query
 from nca.memory_store.search.index import SearchIndex
-from nca.memory_store.search.postings import rarity
+from nca.memory_store.search.matching import match_words
+from nca.memory_store.search.question import Question, read
+from nca.memory_store.search.ranking import Evidence
+from nca.memory_store.search.shortlist import SPARE, Candidate, Match, shortlist
 from nca.memory_store.settings import MemorySettings
+
+if TYPE_CHECKING:
+    from nca.memory_store.understanding.episodes import Episodes
+    from nca.memory_store.understanding.facts import Facts
+    from nca.memory_store.understanding.graph import Graph
+
+ALIAS_SHARE = 0.8
+JUST_AHEAD = 1.01
+# In spotlight, each step of a memory's intensity adds this share to its score.
+RESONANCE = 0.25
+# And a question keeps only evidence that scores this share of the best, and only so much of it.
+SPOTLIGHT_SHARE = 0.5
+SPOTLIGHT_EVIDENCE = 3
+
+_CALM = Experience()
 
 logger = structlog.get_logger()
 
@@ -22,60 +48,133 @@ class Recall:
         log: Log,
         index: SearchIndex,
         attention: Attention,
-        graph: object,
-        facts: object,
-        episodes: object,
+        graph: "Graph",
+        facts: "Facts",
+        episodes: "Episodes",
         settings: MemorySettings,
     ) -> None:
         self._log = log
         self._index = index
         self._attention = attention
+        self._graph = graph
+        self._facts = facts
+        self._episodes = episodes
         self._settings = settings
 
     def __call__(self, query: Query) -> list[Hit]:
-        texts = [query.text, *query.also]
-        try:
-            vectors = self._index.embed(texts)
-        except Exception as error:  # an encoder may be the caller's own, and fail in any way
-            logger.warning("recall_by_words_alone", error=type(error).__name__)
-            vectors = None
+        """Best first, and empty if nothing bears on the query."""
         with self._index.corpus() as corpus:
             if not len(corpus):
                 return []
-            words = np.zeros(len(corpus.passages), np.float32)
-            for term in set(terms_of(content_words(" ".join(texts)))):
-                rows, fullness = corpus.postings.matches(term)
-                words[rows] += fullness * rarity(len(rows), len(words))
-            meaning = words * 0 if vectors is None else corpus.cosines(vectors)
-            fused = (0.4 * words / max(words.max(), 1e-9) + meaning) * (
-                (meaning > 0.3) | (words > 0)
-            )
-            scores = corpus.by_message(fused)
-            if query.as_of:
-                scores[corpus.said_at.values > query.as_of.timestamp()] = 0
-            if query.since:
-                scores[corpus.said_at.values < query.since.timestamp()] = 0
-            seqs = corpus.seq.values[best(scores, query.limit + len(query.exclude))].tolist()
-            saliences = self._attention.saliences(seqs, query.at)
-            hits = []
-            for message in self._log.by_seq(seqs):
-                dormant = saliences[message.seq] < self._settings.ntas.dormant_below
-                if message.id in query.exclude or (dormant and not query.asked):
-                    continue
-                (row,) = corpus.rows([message.seq])
-                own = corpus.passages_of(row)
-                place = corpus.passages.values[own][fused[own].argmax()]
-                hits.append(
-                    Hit(
-                        **message.model_dump(exclude={"seq", "position"}),
-                        score=float(scores[row]),
-                        salience=saliences[message.seq],
-                        why={
-                            "words": float(words[own].max()),
-                            "meaning": float(meaning[own].max()),
-                        },
-                        passage=message.text[place["start"] : place["end"]].strip(),
-                    )
-                )
-        hits.sort(key=lambda hit: -hit.score)
-        return hits[: 1 if query.mode == "spotlight" else query.limit]
+            question = read(query, self._settings.zone, corpus.speakers_called)
+        # The file is not held meanwhile, since encoding is the slow part.
+        vectors = self._encoded(question)
+        with self._index.corpus() as corpus:
+            evidence = self._evidence(corpus, query, question, vectors)
+            if not evidence.visible.any():
+                return []
+            ranked = shortlist(corpus, question, evidence, self._settings.search, query)
+            candidates = self._weighed(ranked, query)
+        candidates = self._reconciled(candidates, query, question)
+        if query.mode == "spotlight":
+            candidates = self._narrowed(candidates, query.asked and question.asks)
+        return [candidate.hit() for candidate in candidates[: query.limit]]
+
+    def _encoded(self, question: Question) -> Vectors | None:
+        try:
+            self._index.reencode()
+            return encode_query(question.wordings, self._index.embed)
+        except StorageError:
+            raise
+        except Exception as error:  # an encoder may be the caller's own, and fail in any way
+            logger.warning("recall_by_words_alone", error=type(error).__name__)
+            return None
+
+    def _evidence(
+        self, corpus: Corpus, query: Query, question: Question, vectors: Vectors | None
+    ) -> Evidence:
+        weights, text = self._settings.search.weights, question.text
+        until = query.as_of or query.at
+        shares = dict.fromkeys(question.words, 1.0)
+        links: dict[str, Mapping[int, float]] = {}
+        if weights.graph:
+            aliases = content_words(" ".join(self._graph.aliases(text)))
+            shares = dict.fromkeys(aliases, ALIAS_SHARE) | shares
+            links["graph"] = self._graph.activation(text, query.seeds, query.as_of)
+        if weights.episode and vectors is not None:
+            links["episode"] = self._episodes.asked_about(text, until)
+        if vectors is None or not weights.meaning:
+            vectors, cosines = None, np.zeros(len(corpus.passages), np.float32)
+        else:
+            cosines = corpus.cosines(vectors)
+
+        def sentence_cosines(rows: Rows) -> Floats:
+            seqs = corpus.seq.values[rows].tolist()
+            found = {} if vectors is None else self._index.sentence_cosines(seqs, vectors)
+            return np.array([found.get(seq, 0) for seq in seqs], np.float32)
+
+        return Evidence(
+            visible=self._visible(corpus, query),
+            words=match_words(corpus, shares if weights.words else {}),
+            cosines=cosines,
+            links={name: corpus.spread(link) for name, link in links.items() if link},
+            sentence_cosines=sentence_cosines,
+        )
+
+    def _visible(self, corpus: Corpus, query: Query) -> Mask:
+        visible = np.ones(len(corpus), np.bool_)
+        if query.as_of:
+            visible &= corpus.said_at.values <= query.as_of.timestamp()
+        if query.since:
+            visible &= corpus.said_at.values >= query.since.timestamp()
+        if query.exclude:
+            rows = corpus.rows(message.seq for message in self._log.by_id(query.exclude))
+            visible[rows[rows != NONE]] = False
+        return visible
+
+    def _weighed(self, ranked: Iterator[Match], query: Query) -> list[Candidate]:
+        """The best with their salience, which is costly enough to be read only for a few."""
+        ntas = self._settings.ntas
+        wanted = query.limit + SPARE
+        candidates: list[Candidate] = []
+        while (ntas.strict or len(candidates) < query.limit) and (
+            matches := {match.seq: match for match in islice(ranked, wanted)}
+        ):
+            saliences = self._attention.saliences(matches, query.at)
+            if ntas.strict or not query.asked:
+                saliences = {seq: s for seq, s in saliences.items() if s >= ntas.dormant_below}
+            for message in self._log.by_seq(saliences):
+                salience, match = saliences[message.seq], matches[message.seq]
+                prior = salience if ntas.strict else 1 + ntas.prior * (2 * salience - 1)
+                factors = {"relevance": match.relevance, "prior": prior}
+                candidates.append(Candidate(match, message, salience, factors))
+        return _best_first(candidates)
+
+    def _reconciled(
+        self, candidates: list[Candidate], query: Query, question: Question
+    ) -> list[Candidate]:
+        leaders = [one for one in candidates[: rivals.LEADERS] if one.match.first_hand]
+        if len(leaders) < 2 or question.era is None or not self._settings.search.reconcile:
+            return candidates
+        now = min(query.as_of or query.at, query.at)
+        superseded = self._facts.superseded([one.message.seq for one in leaders], now)
+        chosen = rivals.preferred(leaders, question, superseded)
+        if chosen is leaders[0]:
+            return candidates
+        lifted = chosen.times("era", JUST_AHEAD * leaders[0].score / chosen.score)
+        return _best_first(lifted if one is chosen else one for one in candidates)
+
+    def _narrowed(self, candidates: list[Candidate], factual: bool) -> list[Candidate]:
+        """A factual question keeps its best evidence. Otherwise one memory, the most felt."""
+        if factual:
+            best = candidates[:SPOTLIGHT_EVIDENCE]
+            return [one for one in best if one.score >= SPOTLIGHT_SHARE * best[0].score]
+        felt = self._attention.experiences(one.message.seq for one in candidates)
+        return _best_first(
+            one.times("resonance", 1 + RESONANCE * (felt.get(one.message.seq, _CALM).intensity - 1))
+            for one in candidates
+        )[:1]
+
+
+def _best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda one: (one.score, one.message.seq), reverse=True)

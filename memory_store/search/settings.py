@@ -1,11 +1,54 @@
 """The numbers that shape search."""
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from nca.memory_store.records import Record
+
+
+class Weights(Record):
+    """The log-odds that each signal adds at full strength. 0 switches one off."""
+
+    words: NonNegativeFloat = 2.5
+    meaning: NonNegativeFloat = 1.5
+    sentence: NonNegativeFloat = 1.0
+    neighbours: NonNegativeFloat = 0.9
+    answer: NonNegativeFloat = 1.3
+    conversation: NonNegativeFloat = 0.8
+    best_nearby: NonNegativeFloat = 1.2
+    speaker: NonNegativeFloat = 2.5
+    time: NonNegativeFloat = 3.4
+    said_then: NonNegativeFloat = 1.6
+    dated: NonNegativeFloat = 1.7
+    graph: NonNegativeFloat = 2.0
+    episode: NonNegativeFloat = 12.0
+    personal: NonNegativeFloat = 0.5
+    length: NonNegativeFloat = 1.0
+    specific: NonNegativeFloat = 0.6
+    opening: NonNegativeFloat = 0.3
+    # These two count against a message.
+    question: NonNegativeFloat = 1.0
+    reply: NonNegativeFloat = 3.0
+
+
+class Floor(Record):
+    """A message's bearing on a question is their cosine, adjusted as below."""
+
+    # With no bearing this high, nothing is recalled. -1 switches the floor off.
+    level: float = Field(default=0.3, ge=-1, le=2)
+    # Once one message has reached the level, others may fall this far short of it.
+    leeway: NonNegativeFloat = 0.15
+    # Added for the share of the question's words that the message holds.
+    words: NonNegativeFloat = 0.3
+    # Taken off for the share that no message holds, and for each tenfold of the memory's size.
+    unheard: NonNegativeFloat = 0.1
+    per_tenfold: NonNegativeFloat = 0.05
 
 
 class SearchSettings(Record):
     # How many passages of one message get a vector. All of them are found by their words.
     user_passages: int = Field(default=32, ge=1)
     assistant_passages: int = Field(default=1, ge=1)
+    weights: Weights = Weights()
+    floor: Floor = Floor()
+    # Of two conflicting statements, put first the one that held at the time asked about.
+    reconcile: bool = True

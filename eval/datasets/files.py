@@ -1,0 +1,58 @@
+"""Telling the benchmarks apart by what a file holds."""
+
+import codecs
+import gzip
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import ijson
+from pydantic import ValidationError
+
+from nca.eval.datasets import locomo, longmemeval
+from nca.eval.datasets.records import Dataset
+from nca.memory_store.errors import InvalidInputError, explain
+
+_GZIP = b"\x1f\x8b"
+_UNKNOWN = "{} is neither a LoCoMo nor a LongMemEval file: expected a JSON list of their samples."
+
+
+def load(path: Path, limit: int | None = None) -> Dataset:
+    """The first `limit` histories of a JSON file, gzipped or not."""
+    histories, benchmark = [], None
+    for number, sample in enumerate(islice(_samples(path), limit), start=1):
+        keys = sample if isinstance(sample, dict) else ()
+        benchmark = benchmark or next((b for b in (locomo, longmemeval) if b.MARK in keys), None)
+        if benchmark is None:
+            break
+        try:
+            histories.append(benchmark.history(sample, number))
+        except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
+            raise InvalidInputError(f"Sample {number} of {path} {_fault(error)}.") from error
+    if benchmark is None:
+        raise InvalidInputError(_UNKNOWN.format(path))
+    return Dataset(name=benchmark.NAME, credit=benchmark.CREDIT, histories=tuple(histories))
+
+
+def _samples(path: Path) -> Iterator[Any]:
+    """Streamed, since the largest published file is over 2 GB."""
+    try:
+        with path.open("rb") as raw:
+            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
+            if stream.peek(3).startswith(codecs.BOM_UTF8):
+                stream.read(3)
+            yield from ijson.items(stream, "item", use_float=True)
+    except (ijson.JSONError, UnicodeError) as error:
+        raise InvalidInputError(f"{path} is not valid JSON in UTF-8, or is cut short.") from error
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InvalidInputError(f"{path} is a damaged gzip file.") from error
+    except OSError as error:
+        raise InvalidInputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _fault(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        return f"has no {error}"
+    return f"is malformed: {explain(error) if isinstance(error, ValidationError) else error}"

@@ -1,0 +1,1 @@
+"""Does recall find the evidence? Measured on public data, with no chat model."""

@@ -1,0 +1,85 @@
+"""How every message answers to a question's words, meaning and dates, each taken alone."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nca.memory_store.language.dates import TimeSpan
+from nca.memory_store.search.column import Floats, Rows
+from nca.memory_store.search.corpus import Corpus
+from nca.memory_store.search.entries import terms_of
+from nca.memory_store.search.postings import rarity
+
+MOST_WORDS = 24
+DAY_SECONDS = 86400
+# People tell of an event in the days after it, more than in the days before.
+TOLD_AFTER_DAYS = 7
+TOLD_BEFORE_DAYS = 2.5
+# "Last week" may be the day asked about, but "last year" says little about it.
+LOOSEST_EVENT_DAYS = 8
+
+
+class Term(NamedTuple):
+    """A word of the question. `rows` is sorted, and repeats a message for each passage."""
+
+    word: str
+    weight: float
+    rows: Rows
+
+
+class Words(NamedTuple):
+    terms: list[Term]
+    by_passage: Floats
+
+
+def match_words(corpus: Corpus, shares: Mapping[str, float]) -> Words:
+    """BM25 over the rarest of the words. `shares` says how much each counts."""
+    total = len(corpus.passages)
+    found = dict(zip(shares, map(corpus.postings.matches, terms_of(shares)), strict=True))
+    scores = np.zeros(total, np.float32)
+    terms = []
+    for word in sorted(found, key=lambda word: len(found[word][0]) or total)[:MOST_WORDS]:
+        passages, fullness = found[word]
+        weight = shares[word] * rarity(len(passages), total)
+        scores[passages] += weight * fullness
+        terms.append(Term(word, weight, corpus.owner.values[passages]))
+    return Words(terms, scores)
+
+
+def holding(term: Term, rows: Rows) -> Floats:
+    """1 for each of the rows that holds the word."""
+    if not len(term.rows):
+        return np.zeros(rows.shape, np.float32)
+    return (term.rows.take(term.rows.searchsorted(rows), mode="clip") == rows).astype(np.float32)
+
+
+def match_sittings(corpus: Corpus, terms: Sequence[Term]) -> Floats:
+    """BM25 again, with each sitting as one text."""
+    scores = np.zeros(corpus.sittings, np.float32)
+    for term in terms:
+        counts = np.bincount(corpus.sitting.values[term.rows], minlength=corpus.sittings)
+        scores += rarity(int(np.count_nonzero(counts)), corpus.sittings) * counts / (counts + 1)
+    return scores
+
+
+class Times(NamedTuple):
+    said_then: Floats
+    # Said soon before or after, or telling of an event that happened then.
+    near: Floats
+
+
+def match_times(corpus: Corpus, spans: Sequence[TimeSpan]) -> Times:
+    said_then, near = np.zeros((2, len(corpus)), np.float32)
+    starts, ends = corpus.event_start.values, corpus.event_end.values
+    for span in spans:
+        start, end = span.start.timestamp(), span.end.timestamp()
+        days = ((corpus.said_at.values - start) / DAY_SECONDS).astype(np.float32)
+        late = days - np.float32((end - start) / DAY_SECONDS)
+        said_then[(days >= 0) & (late < 0)] = 1
+        away = np.maximum(days / -TOLD_BEFORE_DAYS, late / TOLD_AFTER_DAYS)
+        np.maximum(near, np.exp(-away.clip(0, 30)), out=near)
+        loosest = max(LOOSEST_EVENT_DAYS * DAY_SECONDS, 2 * (end - start))
+        then = (starts < end) & (ends > start) & (ends - starts <= loosest)
+        near[corpus.event_row.values[then]] = 1
+    return Times(said_then, near)

@@ -1,0 +1,135 @@
+"""What a query asks for: its words, its dates, whose word it wants and from when."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import Literal
+
+from nca.memory_store.language.dates import TimeSpan, tense, time_references
+from nca.memory_store.language.sentences import is_question, sentences
+from nca.memory_store.language.words import STOP_WORDS, content_words, fold
+from nca.memory_store.records import Query
+from nca.memory_store.search.encoding import ends_of
+
+# A long message is searched by its opening and its close, where the question usually is.
+QUERY_PASSAGES = 4
+
+# Which of two conflicting statements is wanted. None leaves them as they rank.
+Era = Literal["present", "former", "dated"] | None
+
+# These belong to the asking, and not to what is asked about.
+_ASKING = frozenset(
+    content_words(
+        """tell told say mention talk discuss chat conversation remember recall remind know ask
+        happen thing stuff kind sort currently nowadays earlier previously ago likely"""
+    )
+)
+_VAGUE = frozenset(content_words("go work plan come schedule calendar event news new like"))
+_NAME = re.compile(r"\b([^\W\d_]+)(?:['’]s\b)?")
+_WHEN = re.compile(
+    r"\bwhen\b(?! i\b)|\bhow long\b|\b(?:what|which) (?:year|month|day|date)\b|\bago\b"
+    r"|\bhow many (?:days|weeks|months|years)\b|\b(?:first|order|earliest)\b",
+    re.I,
+)
+_OF_REPLIES = re.compile(
+    r"\b(?:you|the assistant|the ai)(?:['’]ve| have| had| just| once| also)? "
+    r"(?:said|told|gave|wrote|made|sent|came|\w{2,20}[^e\W]ed)\b"
+    r"|\b(?:did|didn['’]t) (?:you|the assistant|the ai)\b"
+    r"|\byour (?:\w{1,20} )?(?:answer|reply|advice|suggestion|recommendation|list|idea|recipe)"
+    r"|\b(?:our|the|that) (?:previous|last|earlier) (?:chat|conversation|discussion)\b"
+    r"|\bwe (?:discussed|talked)\b",
+    re.I,
+)
+_OF_QUESTIONS = re.compile(r"\b(?:i|we)(?:['’]ve| have)? ask(?:ed)?\b|\bmy (?:\w+ )?question", re.I)
+_OF_SELF = re.compile(r"\b(?:about (?:me|myself|us)|who am i|describe me)\b", re.I)
+_PRESENT = re.compile(r"\b(?:now|nowadays|current(?:ly)?|these days|still|latest|anymore)\b", re.I)
+_FORMER = re.compile(
+    r"\b(?:used? to|originally|initially|previous(?:ly)?|former(?:ly)?|at first|before)\b", re.I
+)
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    asks: bool
+    # What to encode: a speaker's name is turned to "I", which is how they would have put it.
+    wordings: tuple[str, ...]
+    words: tuple[str, ...]
+    speakers: tuple[str, ...]
+    spans: tuple[TimeSpan, ...]
+    era: Era
+    wants_date: bool
+    wants_replies: bool
+    wants_questions: bool
+    about_self: bool
+
+    @property
+    def vague(self) -> bool:
+        """It names no subject, as in "What did I do yesterday?"."""
+        return _VAGUE.issuperset(self.words)
+
+
+def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]]) -> Question:
+    wordings = [
+        passage
+        for text in dict.fromkeys((query.text, *query.also))
+        for passage in ends_of(text, QUERY_PASSAGES).values()
+    ]
+    whole = "\n".join(wordings)
+    asking = [s for s in (whole[a:b] for a, b in sentences(whole)) if is_question(s)]
+    asked = " ".join(asking) or whole
+    spans = time_references(asked, query.at.astimezone(zone))
+    speakers = _named(whole, speakers_called)
+    for span in spans:
+        wordings = [text.replace(span.phrase, "").strip(" ,") or text for text in wordings]
+    wordings = [_in_first_person(text, speakers) for text in wordings]
+    words = dict.fromkeys(content_words("\n".join(wordings)))
+    return Question(
+        text=whole,
+        asks=bool(asking),
+        wordings=tuple(wordings),
+        words=tuple(word for word in words if word not in _ASKING),
+        speakers=tuple(name for names in speakers.values() for name in names),
+        spans=tuple(spans),
+        era=_era(asked, bool(spans)),
+        wants_date=bool(_WHEN.search(asked)),
+        wants_replies=bool(_OF_REPLIES.search(whole)),
+        wants_questions=bool(_OF_QUESTIONS.search(whole)),
+        about_self=bool(_OF_SELF.search(asked) or speakers),
+    )
+
+
+def _named(text: str, speakers_called: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
+    """Each name as the text spells it, and the speakers whom it may mean."""
+    if not speakers_called:
+        return {}
+    # "mark" is Mark only from someone who capitalises no names.
+    careless = text[1:].replace("I", "").islower()
+    named: dict[str, Sequence[str]] = {}
+    for match in _NAME.finditer(text):
+        word, folded = match[1], fold(match[1])
+        everyday = folded in STOP_WORDS and (word.islower() or match.start() == 0 or len(word) < 3)
+        if folded not in speakers_called or everyday or (word.islower() and not careless):
+            continue
+        names = speakers_called[folded]
+        rest = text[match.start() :]
+        full = max((n for n in names if fold(rest[: len(n)]) == fold(n)), key=len, default=None)
+        named |= {rest[: len(full)]: [full]} if full else {word: names}
+    return named
+
+
+def _in_first_person(text: str, speakers: Mapping[str, Sequence[str]]) -> str:
+    for name in sorted(speakers, key=len, reverse=True):
+        text = re.sub(rf"\b{re.escape(name)}(['’]s)?\b", lambda m: "my" if m[1] else "I", text)
+    return text
+
+
+def _era(asked: str, dated: bool) -> Era:
+    if _PRESENT.search(asked):
+        return "present"
+    if tense(asked) != "past" or re.search(r"\b(?:is|are|am|do|does)\b|['’]s (?:my|the)\b", asked):
+        return "former" if _FORMER.search(asked) else "present"
+    if dated:
+        return "dated"
+    return "former" if _FORMER.search(asked) else None
