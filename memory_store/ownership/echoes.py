@@ -49,7 +49,8 @@ class Link(IntEnum):
 class _Claim(NamedTuple):
     words: int
     fewest: int
-    is_question: bool
+    # False for a question, or an aside such as "Wow, Ana!", which many a reply repeats by chance.
+    tells: bool
 
 
 def words_in(text: str) -> set[str]:
@@ -99,14 +100,15 @@ class Echoes:
 
     def _learn(self, message: LoggedMessage) -> None:
         words: set[str] = set()
-        for start, end in sentences(message.text):
+        places = sentences(message.text)
+        for start, end in places:
             sentence = message.text[start:end].replace(FORGOTTEN, " ")
             words |= (said := words_in(sentence))
             for word in said:
                 self._claims_with[word].append(len(self._claims))
-            self._claims.append(
-                _Claim(len(said), FEWEST_WORDS[message.role], is_question(sentence))
-            )
+            is_aside = len(places) > 1 and len(said - _EVERYDAY) <= SHORT_SENTENCE_WORDS
+            tells = not (is_aside or is_question(sentence))
+            self._claims.append(_Claim(len(said), FEWEST_WORDS[message.role], tells))
         tokens = set(_TOKEN.findall(fold(message.text)))
         rare = {word for token in tokens if _is_rare(token) for word in words_in(token)}
         self._telling |= rare
@@ -144,7 +146,7 @@ class Echoes:
                 continue
             if number in secret and count >= PARAPHRASE_SHARE * claim.words:
                 return True
-            if number in lost and count >= COPY_SHARE * claim.words and not claim.is_question:
+            if number in lost and count >= COPY_SHARE * claim.words and claim.tells:
                 return True
         return False
 

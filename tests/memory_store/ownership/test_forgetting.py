@@ -122,6 +122,12 @@ def test_replies_that_merely_share_a_word_are_left_alone(memory, talk):
     assert texts(memory) == [*unrelated, "Sort a list for me", saw_it]
 
 
+def test_a_greeting_in_it_is_not_hunted_down(memory):
+    said = [Message(text="Wow, Nova! I passed my exam."), Message(text="Wow, thanks Nova")]
+    first, *_ = memory.remember([*said, reply("Wow, Nova is a fine name for a boat.")])
+    assert memory.forget(first).redacted_replies == 0
+
+
 def test_forgetting_a_question_leaves_the_answer_that_rests_on_another_memory(memory, talk):
     (said,) = memory.remember([Message(text=SECRET)])
     asked = talk("What is my locker code?", "Your locker code is 4417.", sources=[said])
