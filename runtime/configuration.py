@@ -1,0 +1,93 @@
+"""Settings from a profile or a file, then the environment, then the command line."""
+
+import codecs
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from nca import configs
+from nca.memory_store.errors import InvalidInputError, explain
+from nca.runtime.settings import Settings
+
+PREFIX = "NCA_"
+SHORT_NAMES = {
+    "NCA_MODEL": "NCA_REASONER__NAME",
+    "NCA_MODEL_URL": "NCA_REASONER__URL",
+    "NCA_MODEL_API_KEY": "NCA_REASONER__API_KEY",
+    "NCA_MODEL_WINDOW": "NCA_REASONER__WINDOW",
+    "NCA_MODEL_TIMEOUT": "NCA_REASONER__TIMEOUT_SECONDS",
+}
+
+Table = dict[str, Any]
+
+
+def load_settings(
+    config: str | os.PathLike[str] | None = None,
+    *,
+    data_dir: str | os.PathLike[str] | None = None,
+    address: str | None = None,
+) -> Settings:
+    flags = {name: v for name, v in {"data_dir": data_dir, "address": address}.items() if v}
+    values = Settings().model_dump(exclude={"data_dir"}, exclude_none=True)
+    config = os.fspath(config or os.environ.get("NCA_CONFIG") or "cpu")
+    for layer in (_from_config(config), _from_environment(), flags):
+        values = _merged(values, layer)
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        raise InvalidInputError(f"Bad setting: {_with_variables(explain(error))}.") from None
+
+
+def _from_config(config: str) -> Table:
+    profiles = configs.profile_names()
+    if config in profiles:
+        return configs.profile(config)
+    try:
+        raw = Path(config).expanduser().read_bytes()
+        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        values = tomllib.loads(raw.decode("utf-16" if wide else "utf-8-sig"))
+    except OSError as error:
+        raise InvalidInputError(
+            f"{config!r} is neither a profile ({', '.join(profiles)}) nor a readable file "
+            f"({error.strerror})."
+        ) from None
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise InvalidInputError(f"{config} is not valid TOML: {error}.") from None
+    if (base := values.pop("profile", "cpu")) not in profiles:
+        raise InvalidInputError(f"{config}: `profile` must be one of {', '.join(profiles)}.")
+    return _merged(configs.profile(base), values)
+
+
+def _from_environment() -> Table:
+    """`NCA_FOCUS__EVIDENCE` sets `focus.evidence`."""
+    values: Table = {}
+    for variable, value in os.environ.items():
+        path = SHORT_NAMES.get(variable, variable).removeprefix(PREFIX).lower().split("__")
+        if variable.startswith(PREFIX) and value.strip() and path[0] in Settings.model_fields:
+            nested: Any = value.strip()
+            for name in reversed(path):
+                nested = {name: nested}
+            values = _merged(values, nested)
+    return values
+
+
+def _merged(base: Table, over: Table) -> Table:
+    return base | {
+        name: _merged(base[name], value)
+        if isinstance(value, dict) and isinstance(base.get(name), dict)
+        else value
+        for name, value in over.items()
+    }
+
+
+def _with_variables(problems: str) -> str:
+    """Name the environment variable too, where that is how the setting was given."""
+    for variable in os.environ:
+        if variable.startswith(PREFIX):
+            name = SHORT_NAMES.get(variable, variable).removeprefix(PREFIX).lower()
+            path = name.replace("__", ".")
+            problems = problems.replace(f"{path}: ", f"{path} ({variable}): ", 1)
+    return problems

@@ -1,0 +1,130 @@
+"""Every setting of the runtime, and its default."""
+
+from pathlib import Path
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, model_validator
+
+from nca.memory_store.records import Record
+from nca.memory_store.settings import MemorySettings
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+def _url_with(*schemes: str) -> AfterValidator:
+    def check(url: str) -> str:
+        parts = urlsplit(url.strip())
+        if parts.scheme not in schemes or not (parts.hostname or parts.scheme == "unix"):
+            raise ValueError(f"must be a URL that starts with {' or '.join(schemes)}://")
+        _ = parts.port  # raises for a port that is not a number
+        return url.strip()
+
+    return AfterValidator(check)
+
+
+class ModelSettings(Record):
+    """With a `url`, that server's model `name`. Without, a GGUF file or hub name to run here."""
+
+    url: Annotated[str, _url_with("http", "https")] | None = None
+    name: str | None = None
+    api_key: SecretStr | None = None
+    window: int | None = Field(default=None, ge=1024)
+    # A hub name or a tokenizer.json, for a server whose model's tokenizer is public.
+    tokenizer: str | None = None
+    # The longest silence from the server, before its first token or between two.
+    timeout_seconds: PositiveFloat = 60
+    threads: PositiveInt | None = None
+
+    @property
+    def label(self) -> str:
+        """For people, and so without any password in the URL."""
+        if self.url is None:
+            return self.name or DEFAULT_MODEL
+        return f"{self.name or 'the model'} at {urlsplit(self.url).netloc.rpartition('@')[2]}"
+
+
+class Budget(Record):
+    """Tokens for each part of the prompt. Each is also held to a share of the window."""
+
+    portrait: int = Field(ge=0)
+    history: int = Field(ge=0)
+    evidence: PositiveInt
+    volunteered: int = Field(ge=0)
+    cues: int = Field(ge=0)
+    reply: PositiveInt
+
+
+class ContextSettings(Record):
+    persona: str | None = None
+    embedded: Budget = Budget(
+        portrait=120, history=900, evidence=170, volunteered=50, cues=60, reply=320
+    )
+    served: Budget = Budget(
+        portrait=1500, history=12_000, evidence=2000, volunteered=500, cues=400, reply=2048
+    )
+
+
+class FocusSettings(Record):
+    spotlight_charge: float = Field(default=0.5, ge=0, le=1)
+    # Under this, a question or request ends a spotlight that an earlier turn opened.
+    held_charge: float = Field(default=0.3, ge=0, le=1)
+    rapid_seconds: PositiveFloat = 120
+    rapid_lookback_days: PositiveFloat = 7
+    evidence: PositiveInt = 10
+    evidence_for_lists: PositiveInt = 25
+    volunteered_rapid: PositiveInt = 2
+    volunteered_after_pause: PositiveInt = 5
+    rich_context: PositiveInt = 4
+
+
+class PerceptionSettings(Record):
+    # How long a turn waits for the model pass. At 0 the pass runs after the reply.
+    deadline_seconds: float = Field(default=0, ge=0)
+
+
+class BackgroundSettings(Record):
+    enabled: bool = True
+    idle_only: bool = True
+    idle_seconds: float = Field(default=3, ge=0)
+    concurrency: PositiveInt = 1
+
+
+class BusSettings(Record):
+    cue_turns: PositiveInt = 3
+    expire_seconds: PositiveInt = 6 * 3600
+    stream_length: PositiveInt = 1000
+    timeout_seconds: PositiveFloat = 0.25
+
+
+class Settings(Record):
+    data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Field(
+        default_factory=lambda: user_data_path("nca"), validate_default=True
+    )
+    address: str | None = None
+    redis_url: Annotated[str, _url_with("redis", "rediss", "unix")] | None = None
+    api_key: SecretStr | None = None
+    # False refuses to download and run a chat model here.
+    embedded: bool = True
+    # Users whose memory is held open at once.
+    open_users: PositiveInt = 128
+    reasoner: ModelSettings = ModelSettings()
+    # The reasoner's model, unless given.
+    light: ModelSettings | None = None
+    context: ContextSettings = ContextSettings()
+    focus: FocusSettings = FocusSettings()
+    perception: PerceptionSettings = PerceptionSettings()
+    background: BackgroundSettings = BackgroundSettings()
+    bus: BusSettings = BusSettings()
+    memory: MemorySettings = MemorySettings()
+
+    @property
+    def log_file(self) -> Path:
+        return self.data_dir / "run" / "runtime.log"
+
+    @model_validator(mode="after")
+    def _data_dir_is_a_folder(self) -> Self:
+        if self.data_dir.exists() and not self.data_dir.is_dir():
+            raise ValueError(f"data_dir: {self.data_dir} is a file, not a folder")
+        return self
