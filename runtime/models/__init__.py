@@ -1,0 +1,1 @@
+"""Chat models: one protocol, the servers that speak it, and who may call when."""

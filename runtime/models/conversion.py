@@ -1,0 +1,103 @@
+"""SmolLM2's safetensors to a Q8_0 GGUF, with numpy alone."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import gguf
+import numpy as np
+from numpy.typing import NDArray
+
+from nca.memory_store.errors import InvalidInputError
+from nca.runtime.models.chat import Json
+
+SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+_Q8 = gguf.GGMLQuantizationType.Q8_0
+_SMOLLM_VOCABULARY = 49152
+
+
+def check_convertible(name: str, config: Json) -> None:
+    """Other families need their own pre-tokenizer and tensor layout, and publish GGUF files."""
+    if (config.get("model_type"), config.get("vocab_size")) != ("llama", _SMOLLM_VOCABULARY):
+        raise InvalidInputError(
+            f"{name} is not a SmolLM2 model. Name a GGUF file instead, by its path or as "
+            "OWNER/REPOSITORY/FILE.gguf."
+        )
+
+
+def convert(sources: Mapping[str, Path], target: Path) -> Iterator[float]:
+    """Write `target`, yielding the share done."""
+    config, tokenizer, chat = (json.loads(sources[name].read_bytes()) for name in SOURCE_FILES[:3])
+    writer = gguf.GGUFWriter(target, "llama")
+    _describe_model(writer, config)
+    _describe_tokenizer(writer, config, tokenizer, chat["chat_template"])
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
+    tensors = _bfloat16_tensors(sources["model.safetensors"])
+    for done, (name, bits) in enumerate(tensors.items()):
+        # A bfloat16 is the upper half of a float32.
+        weights = (bits.astype(np.uint32) << 16).view(np.float32)
+        if count := heads.get(name.split(".")[-2]):
+            weights = _interleave_rotary_halves(weights, count)
+        ggml_name = names.get_name(name, try_suffixes=(".weight",)) or name
+        if weights.ndim == 1:
+            writer.add_tensor(ggml_name, weights)
+        else:
+            writer.add_tensor(ggml_name, gguf.quantize(weights, _Q8), raw_dtype=_Q8)
+        yield done / len(tensors)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def _bfloat16_tensors(path: Path) -> dict[str, NDArray[np.uint16]]:
+    raw = np.memmap(path, np.uint8, "r")
+    body = 8 + int.from_bytes(bytes(raw[:8]), "little")
+    header = json.loads(bytes(raw[8:body]))
+    header.pop("__metadata__", None)
+    if {entry["dtype"] for entry in header.values()} != {"BF16"}:
+        raise InvalidInputError(f"{path} is not in bfloat16. Name a GGUF file instead.")
+    return {
+        name: raw[body:][slice(*entry["data_offsets"])].view(np.uint16).reshape(entry["shape"])
+        for name, entry in header.items()
+    }
+
+
+def _interleave_rotary_halves(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
+    """Transformers pairs row i of a head with row i + half; ggml pairs neighbours."""
+    return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
+
+
+def _describe_model(writer: gguf.GGUFWriter, config: Json) -> None:
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(config["rope_theta"])
+    writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
+
+
+def _describe_tokenizer(
+    writer: gguf.GGUFWriter, config: Json, tokenizer: Json, template: str
+) -> None:
+    vocabulary = tokenizer["model"]["vocab"]
+    tokens = sorted(vocabulary, key=vocabulary.get)
+    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types(
+        [gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens]
+    )
+    writer.add_token_merges(
+        [m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]]
+    )
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_add_bos_token(False)
+    writer.add_chat_template(template)

@@ -1,0 +1,114 @@
+"""A chat model run here by llama.cpp, in a child process that is restarted if it dies."""
+
+import asyncio
+import json
+import secrets
+import sys
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+import psutil
+import structlog
+from pydantic import SecretStr
+
+from nca.memory_store.errors import UnavailableError
+from nca.runtime.models.chat import ChatRequest, Delta, ModelCard
+from nca.runtime.models.endpoint import Endpoint
+from nca.runtime.models.tokens import TokenCounter
+from nca.runtime.models.weights import gguf_file, is_gguf
+from nca.runtime.settings import DEFAULT_MODEL, ModelSettings
+
+WINDOW = 4096
+# Holds the prefixes of a few other conversations.
+PREFIX_CACHE_MIB = 1024
+# Progress reports keep a long prompt from looking like silence, and let a cancellation land.
+# The small model picks facts out of its prompt best when it samples little.
+_PREFERENCES = {"return_progress": True, "temperature": 0.2}
+
+logger = structlog.get_logger()
+
+
+class EmbeddedModel:
+    """A `background` server runs at the lowest priority, and has a prefix cache of its own."""
+
+    def __init__(self, settings: ModelSettings, *, background: bool = False) -> None:
+        self._settings = settings
+        self._background = background
+        self._name = settings.name or DEFAULT_MODEL
+        self._window = settings.window or WINDOW
+        self._tokens: TokenCounter | None = None
+        self._starting = asyncio.Lock()
+        self._running: tuple[asyncio.subprocess.Process, Endpoint] | None = None
+
+    async def close(self) -> None:
+        if self._running:
+            (process, endpoint), self._running = self._running, None
+            await endpoint.close()
+            if process.returncode is None:
+                process.kill()
+            await process.wait()
+
+    async def card(self) -> ModelCard:
+        await self._endpoint()
+        return ModelCard(name=self._name, window=self._window, embedded=True)
+
+    async def stream(self, request: ChatRequest) -> AsyncGenerator[Delta]:
+        request = request.model_copy(update={"preferences": _PREFERENCES | request.preferences})
+        async with aclosing((await self._endpoint()).stream(request)) as deltas:
+            async for delta in deltas:
+                yield delta
+
+    async def count(self, texts: list[str]) -> list[int]:
+        if tokenizer := self._settings.tokenizer or (None if is_gguf(self._name) else self._name):
+            self._tokens = self._tokens or TokenCounter(tokenizer)
+            return self._tokens.count(texts)
+        endpoint = await self._endpoint()
+        url = endpoint.url.removesuffix("v1") + "tokenize"
+        return [len((await endpoint.post(url, {"content": text}))["tokens"]) for text in texts]
+
+    async def _endpoint(self) -> Endpoint:
+        async with self._starting:
+            if self._running and self._running[0].returncode is not None:
+                logger.warning("model_server_died", code=self._running[0].returncode)
+                await self.close()
+            self._running = self._running or await self._start()
+            return self._running[1]
+
+    async def _start(self) -> tuple[asyncio.subprocess.Process, Endpoint]:
+        weights = await asyncio.to_thread(gguf_file, self._name)
+        key = secrets.token_urlsafe()
+        orders = {
+            "weights": str(weights),
+            "window": self._window,
+            "threads": self._settings.threads or _cores(),
+            "background": self._background,
+            "cache_mib": 0 if self._background else PREFIX_CACHE_MIB,
+            "key": key,
+        }
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "nca.runtime.models.llama_process"),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+        )
+        assert process.stdin and process.stdout
+        process.stdin.write(json.dumps(orders).encode() + b"\n")
+        try:
+            url = (await process.stdout.readline()).decode().strip()
+        except asyncio.CancelledError:
+            process.kill()
+            raise
+        if not url.startswith("http"):
+            raise UnavailableError(
+                f"llama.cpp could not load {weights}. Check that it is a whole GGUF file and that "
+                "it fits in memory."
+            )
+        served = self._settings.model_copy(update={"api_key": SecretStr(key), "tokenizer": None})
+        return process, Endpoint(url, served)
+
+
+def _cores() -> int:
+    """Physical cores that this process may use: more threads than that only slow it down."""
+    process = psutil.Process()
+    allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else None
+    physical = psutil.cpu_count(logical=False) or 1
+    return min(physical, allowed or physical)

@@ -1,0 +1,50 @@
+"""The process that is llama.cpp's server. It reads its orders from stdin and ends with it."""
+
+import json
+import os
+import sys
+import threading
+
+# llama.cpp notices a cancelled request only between batches.
+BATCH_TOKENS = 64
+LOWEST_PRIORITY = 19
+
+
+def _exit_with_parent() -> None:
+    sys.stdin.read()
+    os._exit(0)
+
+
+def main() -> None:
+    orders = json.loads(sys.stdin.readline())
+    if orders["background"]:
+        os.nice(LOWEST_PRIORITY)
+    threading.Thread(target=_exit_with_parent).start()
+
+    import xllamacpp
+
+    params = xllamacpp.CommonParams()
+    params.model.path = orders["weights"]
+    params.n_ctx = orders["window"]
+    params.n_batch = params.n_ubatch = BATCH_TOKENS
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = orders["threads"]
+    params.n_threads_http = 4
+    # Unrepacked weights stay a file mapping, which costs nothing beside the other server's.
+    params.no_extra_bufts = orders["background"]
+    params.cache_ram_mib = orders["cache_mib"]
+    params.hostnames = ["127.0.0.1"]
+    params.api_keys = [orders["key"]]
+    params.cors_origins = "localhost"
+    params.ui = params.endpoint_slots = params.warmup = params.fit_params = False
+    params.offline = True
+    params.verbosity = 1
+    try:
+        server = xllamacpp.Server(params)
+    except RuntimeError:
+        os._exit(1)
+    print(server.listening_address, flush=True)
+    threading.Event().wait()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+"""The two roles, `reasoner` and `light`, behind one scheduler."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+import structlog
+
+from nca.memory_store.errors import NcaError
+from nca.runtime.models.chat import ChatMessage, ChatModel, ChatRequest, Delta, ModelCard
+from nca.runtime.models.embedded import EmbeddedModel
+from nca.runtime.models.endpoint import Endpoint
+from nca.runtime.models.scheduler import Scheduler
+from nca.runtime.settings import ModelSettings, Settings
+
+logger = structlog.get_logger()
+
+
+def _model(settings: ModelSettings, *, background: bool) -> ChatModel:
+    if settings.url:
+        return Endpoint(settings.url, settings)
+    return EmbeddedModel(settings, background=background)
+
+
+class Models:
+    def __init__(self, settings: Settings) -> None:
+        self._reasoner = _model(settings.reasoner, background=False)
+        self._light = _model(
+            settings.light or settings.reasoner, background=settings.background.idle_only
+        )
+        self._scheduler = Scheduler(settings.background)
+        self._warming: asyncio.Task[None] | None = None
+
+    async def card(self) -> ModelCard:
+        return await self._reasoner.card()
+
+    async def count(self, texts: list[str]) -> list[int]:
+        return await self._reasoner.count(texts)
+
+    async def speak(self, request: ChatRequest) -> AsyncGenerator[Delta]:
+        """The reasoner's call for a turn."""
+        with self._scheduler.turn():
+            async with aclosing(self._reasoner.stream(request)) as deltas:
+                async for delta in deltas:
+                    yield delta
+
+    async def ask(self, request: ChatRequest, *, for_turn: bool = False) -> str:
+        """The light model's whole answer. As background work it may raise `PreemptedError`."""
+        if not for_turn:
+            return await self._scheduler.background(lambda: _whole(self._light, request))
+        with self._scheduler.turn():
+            return await _whole(self._light, request)
+
+    async def idle(self) -> None:
+        """Returns when background work would be admitted."""
+        await self._scheduler.idle()
+
+    async def warm(self, prefix: tuple[ChatMessage, ...]) -> None:
+        """Have the embedded model read the next turn's prefix while the user types."""
+        if not self._scheduler.busy and (self._warming is None or self._warming.done()):
+            self._warming = asyncio.create_task(self._read(prefix))
+
+    async def _read(self, prefix: tuple[ChatMessage, ...]) -> None:
+        messages = (*prefix, ChatMessage(role="user", content=""))
+        try:
+            await _whole(self._reasoner, ChatRequest(messages=messages, options={"max_tokens": 1}))
+        except NcaError as error:
+            logger.warning("warming_failed", error=type(error).__name__)
+
+
+async def _whole(model: ChatModel, request: ChatRequest) -> str:
+    async with aclosing(model.stream(request)) as deltas:
+        return "".join([delta.text async for delta in deltas])

@@ -1,0 +1,67 @@
+"""Finding, downloading and converting the embedded model's weights, once per machine."""
+
+import json
+import os
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from nca.memory_store.errors import InvalidInputError, StorageError
+from nca.memory_store.hub import fetch
+
+
+def is_gguf(name: str) -> bool:
+    return name.lower().endswith(".gguf")
+
+
+def converted_path(name: str) -> Path:
+    return user_cache_path("nca") / "models" / f"{name.replace('/', '--')}.Q8_0.gguf"
+
+
+def gguf_file(name: str) -> Path:
+    """`name` is a path, OWNER/REPOSITORY/FILE.gguf on the hub, or a SmolLM2 repository."""
+    if (path := Path(name).expanduser()).is_file():
+        return path.resolve()
+    owner, *rest = name.split("/", 2)
+    if owner in ("", ".", "..", "~") or len(rest) != (2 if is_gguf(name) else 1):
+        raise InvalidInputError(
+            f"The model {name!r} is neither a file nor a hub name. To use a model on a server, "
+            "set NCA_MODEL_URL too."
+        )
+    if is_gguf(name):
+        return fetch(f"{owner}/{rest[0]}", rest[1])
+    target = converted_path(name)
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(target.with_suffix(".lock")):
+            if not target.exists():
+                _download_and_convert(name, target)
+    return target
+
+
+def _download_and_convert(name: str, target: Path) -> None:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from nca.runtime.models.conversion import SOURCE_FILES, check_convertible, convert
+
+    check_convertible(name, json.loads(fetch(name, "config.json").read_bytes()))
+    sources = {file: fetch(name, file) for file in SOURCE_FILES}
+    partial = target.with_suffix(".partial")
+    try:
+        with Progress(console=Console(stderr=True)) as progress:
+            task = progress.add_task(f"Preparing {name}", total=1)
+            for share in convert(sources, partial):
+                progress.update(task, completed=share)
+            progress.update(task, completed=1)
+        with partial.open("rb") as written:
+            os.fsync(written.fileno())
+        partial.replace(target)
+    except OSError as error:
+        raise StorageError(
+            f"Cannot write the model to {target.parent}: {error.strerror or 'the disk is full'}. "
+            "Free some space, or move the cache with XDG_CACHE_HOME."
+        ) from None
+    finally:
+        partial.unlink(missing_ok=True)
