@@ -1,0 +1,96 @@
+"""What a message asks for, read from its grammar."""
+
+import re
+
+from nca.memory_store.language.sentences import is_question, sentences
+from nca.subminds.contract import Depth, Kind
+
+DEEP_WORDS = 40
+
+
+def _pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.IGNORECASE)
+
+
+_POLITE = r"\s*(?:(?:please|now|ok(?:ay)?|so|and|also|then|hey),? )*"
+_REQUEST = _pattern(
+    rf"{_POLITE}(?:(?:tell|show|give|remind|help|teach|walk) (?:me|us)|list|name|explain|describe"
+    r"|summari[sz]e|write|draft|suggest|recommend|compare|translate|plan|calculate|find|recall"
+    r"|i (?:need|want|would like) (?:you to|to know|help|advice)|i wonder|i forg[eo]t wh)\b"
+    r"(?! (?:is|was|are)\b)"
+)
+_PLEASANTRY = _pattern(
+    r"(?:\W*(?:hi|hello|hey|there|good (?:morning|afternoon|evening|night)|bye|goodbye|see you"
+    r"|later|ok(?:ay)?|thanks?(?: you)?|(?:so|very) much|a lot|cheers|great|cool|nice|perfect"
+    r"|got it|sounds good|lol|haha|how are you(?: today| doing)?|you too|no problem)\b){1,6}\W*"
+)
+_CORRECTION = _pattern(
+    r"^\W*(?:no[,.!] (?:it|i|my|that|she|he|they|not|the)\b|nope\b|wrong\b|correction\b|actually\b)"
+    r"|\b(?:that(?:'s| is) (?:wrong|incorrect|not (?:right|true|correct|what i))"
+    r"|you(?:'re| are) (?:wrong|mistaken)|you got (?:it|that) wrong|i (?:never|didn't|did not) say"
+    r"|i meant)\b"
+)
+_SHARED_PAST = _pattern(
+    r"\b(?:remember|remind me|recall|i(?:'ve| have)? (?:told|said|mentioned)|about (?:me|myself)"
+    r"|you (?:said|told|mentioned|suggested|recommended|gave)"
+    r"|(?:did|have|had|was|were) (?:i|we)|did you (?:say|tell|suggest|recommend|mention|give)"
+    r"|we (?:talked|discussed|spoke|decided|agreed)|last time|our (?:last|previous|earlier))\b"
+)
+_FIRST_PERSON = _pattern(r"\b(?:my|mine|our|myself|(?:do|am|are) (?:i|we)|i(?:'m| am| \w+ed))\b")
+# First person, but after advice or a piece of work, which the model can give unaided.
+_ADVICE = _pattern(
+    r"\b(?:how (?:do|can|could|would|might) (?:i|we)|(?:should|can|could|shall) (?:i|we)|how to"
+    r"|what do (?:i|we) (?:do(?! (?:for|on|at|in|every)\b)|need|say)|do (?:i|we) (?:need|have to)"
+    r"|help|advice|tips?|ideas?|suggest\w*|recommend\w*|write|draft|explain|translate|fix|improve"
+    r"|(?:good|best) way|what do you think|is it (?:ok|okay|safe|normal)|why (?:is|does|won't))\b"
+)
+_WANTS_ALL = _pattern(
+    r"\b(?:list|how many|how often|all (?:of )?(?:the|my|our)|every(?:thing|one)|in total"
+    r"|(?:what|which|who) (?:are|were)|(?:what|which) \w+[^\Ws]s (?:do|did|have|has))\b"
+)
+_REASONING = _pattern(
+    r"\b(?:why|how (?:do|does|did|can|could|should|would|has|have|long|many)|should|compare|explain"
+    r"|plan|decide|pros|trade-?offs?|analy[sz]e|what if|changed?|advice|think|prove|debug)\b|```"
+)
+
+
+def driving_question(text: str) -> str | None:
+    """The last run of sentences that ask for something."""
+    asking: list[str] = []
+    for start, end in reversed(sentences(text)):
+        sentence = text[start:end].strip()
+        if (is_question(sentence) or _REQUEST.match(sentence)) and not is_pleasantry(sentence):
+            asking.insert(0, sentence)
+        elif asking:
+            break
+    return " ".join(asking[-3:]) or None
+
+
+def is_pleasantry(text: str) -> bool:
+    return len(text) < 80 and bool(_PLEASANTRY.fullmatch(text))
+
+
+def kind_of(text: str, question: str | None) -> Kind:
+    if is_pleasantry(text):
+        return "pleasantry"
+    if _CORRECTION.search(text):
+        return "correction"
+    if question is None:
+        return "statement"
+    return "request" if _REQUEST.match(question) else "question"
+
+
+def is_personal(question: str) -> bool:
+    """Whether the answer lies in the user's life or earlier chats."""
+    if _SHARED_PAST.search(question):
+        return True
+    return bool(_FIRST_PERSON.search(question)) and not _ADVICE.search(question)
+
+
+def wants_all(question: str) -> bool:
+    return bool(_WANTS_ALL.search(question))
+
+
+def depth_of(text: str, question: str | None, *, charged: bool) -> Depth:
+    hard = question is not None and bool(_REASONING.search(text) or wants_all(question))
+    return "deep" if hard or charged or len(text.split()) > DEEP_WORDS else "shallow"
