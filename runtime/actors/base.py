@@ -1,0 +1,44 @@
+"""What every actor has."""
+
+import asyncio
+import os
+from collections.abc import Coroutine
+from typing import Any
+
+import ray
+
+from nca.memory_store.records import Record
+from nca.runtime.logs import configure_logs
+from nca.runtime.settings import Settings
+
+
+class ActorStatus(Record):
+    name: str
+    pid: int | None = None
+    node: str | None = None
+    gpu: str | None = None
+    alive: bool = False
+
+
+class Actor:
+    def __init__(self, name: str, settings: Settings) -> None:
+        configure_logs(json=True, file=settings.log_file)
+        self.name = name
+        self.settings = settings
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    async def status(self) -> ActorStatus:
+        return ActorStatus(
+            name=self.name,
+            pid=os.getpid(),
+            node=ray.get_runtime_context().get_node_id(),
+            gpu=os.environ.get("CUDA_VISIBLE_DEVICES") or None,
+            alive=True,
+        )
+
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """The event loop holds its tasks only weakly."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task

@@ -1,0 +1,71 @@
+"""The actor that runs one submind over the stream of finished turns."""
+
+import asyncio
+from collections.abc import Awaitable
+
+import structlog
+
+from nca import subminds
+from nca.runtime.actors.base import Actor
+from nca.runtime.actors.links import MEMORY, REASONER, Link, MemoryLink, ReasonerLink, namespace
+from nca.runtime.bus.streams import Bus, Place
+from nca.runtime.loop import ledger
+from nca.runtime.models.chat import PreemptedError
+from nca.runtime.models.structured import Asker
+from nca.runtime.settings import Settings
+from nca.subminds.contract import Finding
+
+# Conversations whose model pass may be waiting at once. Past it, the oldest is dropped.
+MOST_DEEPENING = 16
+
+logger = structlog.get_logger()
+
+
+class SubmindActor(Actor):
+    def __init__(self, name: str, settings: Settings) -> None:
+        super().__init__(name, settings)
+        assert settings.redis_url
+        self._submind_name = name.partition(":")[2]
+        self._submind = subminds.load(self._submind_name)
+        self._bus = Bus(settings.redis_url, namespace(settings), settings.bus)
+        self._shard = Link(MEMORY, settings)
+        self._reasoner = ReasonerLink(REASONER, settings)
+        self._deepening: dict[tuple[str, str], asyncio.Task[None]] = {}
+        self.spawn(self._listen())
+
+    async def _listen(self) -> None:
+        async for place in self._bus.finished_turns(self._submind_name):
+            await self._surviving(self._analyse(place))
+
+    async def _analyse(self, place: Place) -> None:
+        if outdated := self._deepening.pop((place.user, place.conversation), None):
+            outdated.cancel()
+        memory = MemoryLink(self._shard, place.user)
+        if (studied := await memory.run(ledger.finished_turn, place.key)) is None:
+            return
+        turn, epoch = studied
+        found = await self._submind.analyse(turn, memory)
+        await self._bus.post(place, self._submind_name, epoch, found)
+        if self.settings.background.enabled:
+            if len(self._deepening) >= MOST_DEEPENING:
+                self._deepening.pop(next(iter(self._deepening))).cancel()
+            deepening = self._surviving(self._deepen(place, epoch, found))
+            self._deepening[place.user, place.conversation] = self.spawn(deepening)
+
+    async def _deepen(self, place: Place, epoch: int, found: Finding | None) -> None:
+        await self._reasoner.idle()
+        memory = MemoryLink(self._shard, place.user)
+        # Read again, since something may have been forgotten during the wait.
+        studied = await memory.run(ledger.finished_turn, place.key)
+        if studied and studied[1] == epoch:
+            ask = Asker(self._reasoner.ask)
+            if better := await self._submind.deepen(studied[0], memory, found, ask):
+                await self._bus.post(place, self._submind_name, epoch, better)
+
+    async def _surviving(self, work: Awaitable[None]) -> None:
+        try:
+            await work
+        except PreemptedError:
+            logger.debug("model_pass_gave_way", submind=self._submind_name)
+        except Exception as error:  # one odd turn must not silence a submind for good
+            logger.warning("submind_failed", submind=self._submind_name, error=type(error).__name__)

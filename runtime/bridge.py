@@ -1,0 +1,75 @@
+"""Synchronous callers' way to the asynchronous service."""
+
+import asyncio
+import queue
+import threading
+from collections.abc import AsyncGenerator, Coroutine, Generator, Iterator
+from contextlib import aclosing, closing, contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from nca.memory_store.errors import UnavailableError
+from nca.runtime.launch import launch
+from nca.runtime.settings import Settings
+
+if TYPE_CHECKING:
+    from nca.runtime.service import Service
+
+T = TypeVar("T")
+
+# How long a cancelled turn gets to record how far it came.
+CLEAN_UP_SECONDS = 5
+
+
+class Bridge:
+    """An event loop on a thread of its own. Ctrl-C in a caller cancels what it was waiting for."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+
+    def wait(self, work: Coroutine[Any, Any, T]) -> T:
+        async def once() -> AsyncGenerator[T]:
+            yield await work
+
+        (result,) = self.iterate(once())
+        return result
+
+    def iterate(self, stream: AsyncGenerator[T]) -> Generator[T]:
+        if not self._thread.is_alive():
+            raise UnavailableError("This mind is closed. Start another with Mind.start().")
+        items: queue.SimpleQueue[list[T]] = queue.SimpleQueue()
+        ended = threading.Event()
+
+        async def pump() -> None:
+            try:
+                async with aclosing(stream):
+                    async for item in stream:
+                        items.put([item])
+            finally:
+                items.put([])
+                ended.set()
+
+        pumping = asyncio.run_coroutine_threadsafe(pump(), self._loop)
+        try:
+            while batch := items.get():
+                yield batch[0]
+            pumping.result()
+        finally:
+            if pumping.cancel():
+                ended.wait(CLEAN_UP_SECONDS)
+
+
+@contextmanager
+def bridged(settings: Settings) -> Iterator[tuple["Service", Bridge]]:
+    """A started service, and the bridge that it runs on."""
+    with launch(settings) as service, closing(Bridge()) as bridge:
+        try:
+            bridge.wait(service.start())
+            yield service, bridge
+        finally:
+            bridge.wait(service.close())

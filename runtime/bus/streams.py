@@ -1,0 +1,143 @@
+"""The stream of finished turns, and each conversation's stream of cues."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, Self
+
+import structlog
+from redis.asyncio import Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+from redis.exceptions import RedisError, ResponseError
+
+from nca.memory_store.errors import UnavailableError
+from nca.memory_store.records import Record
+from nca.runtime.settings import BusSettings
+from nca.subminds.contract import Cue, Finding
+
+CUES_KEPT = 64
+BLOCK_SECONDS = 4
+MOST_CONNECTIONS = 4096
+
+logger = structlog.get_logger()
+
+
+class Place(Record):
+    """Where a turn is. Users and conversations are hashed, so Redis learns no names."""
+
+    user: str
+    conversation: str
+    key: int
+    number: int
+
+    @classmethod
+    def of(cls, user_key: str, conversation: str, key: int, number: int) -> Self:
+        hashed = hashlib.sha256(conversation.encode()).hexdigest()[:32]
+        return cls(user=user_key, conversation=hashed, key=key, number=number)
+
+
+class _Posted(Record):
+    submind: str
+    from_turn: int
+    # The memory's epoch when the submind read it. Forgetting moves it, and so voids the cue.
+    epoch: int
+    finding: Finding | None
+
+
+class Bus:
+    def __init__(self, url: str, namespace: str, settings: BusSettings) -> None:
+        self._redis = Redis.from_url(
+            url,
+            socket_timeout=2 * BLOCK_SECONDS,
+            socket_connect_timeout=BLOCK_SECONDS,
+            retry=Retry(NoBackoff(), 1),
+            max_connections=MOST_CONNECTIONS,
+            protocol=2,
+        )
+        self._namespace = namespace
+        self._turns = f"{namespace}:turns"
+        self._settings = settings
+
+    async def close(self) -> None:
+        await self._redis.aclose()
+
+    async def check(self) -> None:
+        try:
+            await self._redis.ping()
+        except (RedisError, OSError) as error:
+            raise UnavailableError(f"Cannot use Redis: {error} Check NCA_REDIS_URL.") from None
+
+    async def announce(self, place: Place) -> None:
+        await self._append(self._turns, place, self._settings.stream_length)
+
+    async def post(self, place: Place, submind: str, epoch: int, finding: Finding | None) -> None:
+        """Silence is posted too, since it clears what the submind said before."""
+        posted = _Posted(submind=submind, from_turn=place.number, epoch=epoch, finding=finding)
+        await self._append(self._cues(place), posted, CUES_KEPT)
+
+    async def cues_before(self, place: Place, epoch: int) -> list[Cue]:
+        """Each submind's newest cue, delivered once. Whatever has not arrived is not waited for."""
+        entries = []
+        async with self._best_effort(), self._redis.pipeline() as pipe:
+            entries, _ = await pipe.xrange(self._cues(place)).delete(self._cues(place)).execute()
+        posts = [_Posted.model_validate_json(fields[b"json"]) for _, fields in entries]
+        newest = {
+            post.submind: post
+            for post in sorted(posts, key=lambda post: post.from_turn)
+            if 0 < place.number - post.from_turn <= self._settings.cue_turns
+        }
+        return [
+            Cue(**dict(post.finding), submind=post.submind, from_turn=post.from_turn)
+            for post in newest.values()
+            if post.finding and post.epoch == epoch
+        ]
+
+    async def purge(self, user_key: str) -> None:
+        async with self._best_effort():
+            async for key in self._redis.scan_iter(f"{self._namespace}:cues:{user_key}:*", 1000):
+                await self._redis.delete(key)
+
+    async def finished_turns(self, group: str) -> AsyncIterator[Place]:
+        """For ever. A reader that has fallen behind gets only each conversation's newest turn."""
+        while True:
+            try:
+                entries = await self._read(group)
+            except (RedisError, OSError) as error:
+                logger.warning("bus_unreachable", error=type(error).__name__)
+                await asyncio.sleep(1)
+                continue
+            places = [Place.model_validate_json(fields[b"json"]) for _, fields in entries]
+            for place in {(p.user, p.conversation): p for p in places}.values():
+                yield place
+
+    async def _read(self, group: str) -> Any:
+        try:
+            streams: Any = await self._redis.xreadgroup(
+                group, group, {self._turns: ">"}, block=1000 * BLOCK_SECONDS, noack=True
+            )
+        except ResponseError:
+            # The stream expired or Redis restarted, and the group went with it.
+            async with self._redis.pipeline() as pipe:
+                pipe.xgroup_create(self._turns, group, "0", mkstream=True)
+                await pipe.expire(self._turns, self._settings.expire_seconds).execute()
+            return []
+        return streams[0][1] if streams else []
+
+    def _cues(self, place: Place) -> str:
+        return f"{self._namespace}:cues:{place.user}:{place.conversation}"
+
+    async def _append(self, stream: str, record: Record, length: int) -> None:
+        async with self._best_effort(), self._redis.pipeline() as pipe:
+            pipe.xadd(stream, {"json": record.model_dump_json()}, maxlen=length, approximate=False)
+            await pipe.expire(stream, self._settings.expire_seconds).execute()
+
+    @asynccontextmanager
+    async def _best_effort(self) -> AsyncIterator[None]:
+        """Losing Redis costs some cues and nothing else."""
+        try:
+            async with asyncio.timeout(self._settings.timeout_seconds):
+                yield
+        except (RedisError, OSError) as error:
+            logger.warning("bus_unreachable", error=type(error).__name__)

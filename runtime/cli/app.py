@@ -1,0 +1,59 @@
+"""The table of commands, and the one place where errors become messages."""
+
+import errno
+import os
+import sys
+from importlib.metadata import entry_points, version
+from typing import Annotated
+
+import typer
+
+from nca.runtime.cli import memories, transfer
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"nca {version('neuro-cognitive-agent')}")
+        raise typer.Exit
+
+
+def _start(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """A lasting memory, and a mind around it, for a chat model."""
+    from nca.runtime.logs import configure_logs
+
+    configure_logs()
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_start)
+    app.command()(memories.recall)
+    app.command()(memories.forget)
+    app.add_typer(memories.app, name="memory")
+    app.command("import")(transfer.import_file)
+    app.command()(transfer.export)
+    for plugin in entry_points(group="nca.commands"):
+        app.add_typer(plugin.load(), name=plugin.name)
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except OSError as error:
+        if error.errno == errno.EPIPE:
+            os._exit(141)
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"nca: {place}{error.strerror or error}.")
+    except Exception as error:
+        from nca.memory_store.errors import NcaError
+
+        if not isinstance(error, NcaError):
+            raise
+        sys.exit(f"nca: {error}")

@@ -1,0 +1,50 @@
+"""The options that commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from nca.memory_store.store import MemoryStore
+
+DEFAULT_USER = "default"
+
+User = Annotated[str, typer.Option("--user", help="Whose memory to use.")]
+DataDir = Annotated[
+    Path | None,
+    typer.Option("--data-dir", help="Where memory lives. Also NCA_DATA_DIR.", show_default=False),
+]
+Config = Annotated[
+    str | None,
+    typer.Option(
+        "--config",
+        metavar="PROFILE_OR_FILE",
+        help="A profile or a TOML file. Also NCA_CONFIG.",
+        show_default="cpu",
+    ),
+]
+Address = Annotated[
+    str | None,
+    typer.Option("--address", help="A Ray cluster to join, such as `auto`.", show_default=False),
+]
+
+
+def open_memory(
+    user: str, data_dir: Path | None, config: str | None, *, create: bool = True
+) -> "MemoryStore":
+    """With `create` off, a user who has no file yet gets an empty memory that leaves none."""
+    from nca.memory_store.folder import memory_file, user_key
+    from nca.memory_store.store import MemoryStore
+    from nca.runtime.configuration import load_settings
+
+    settings = load_settings(config, data_dir=data_dir)
+    path = memory_file(settings.data_dir, user_key(user))
+    if not (create or path.exists()):
+        import atexit
+        import tempfile
+
+        scratch = tempfile.TemporaryDirectory()
+        atexit.register(scratch.cleanup)
+        path = Path(scratch.name) / path.name
+    return MemoryStore.open(path, settings=settings.memory)

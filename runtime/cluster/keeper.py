@@ -1,0 +1,122 @@
+"""The process that runs a data folder's private Ray and Redis until its last command has gone."""
+
+import os
+import pickle
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import structlog
+
+from nca.memory_store.errors import NcaError
+from nca.runtime.bus.server import PrivateRedis
+from nca.runtime.cluster import private_ray
+from nca.runtime.cluster.reaping import reap
+from nca.runtime.cluster.run_folder import Contact, RunFolder
+from nca.runtime.logs import configure_logs
+from nca.runtime.settings import Settings
+
+WATCH_SECONDS = 0.5
+CLOSE_SECONDS = 2
+
+logger = structlog.get_logger()
+
+
+class Keeper:
+    def __init__(self, settings: Settings, lock_handle: int) -> None:
+        self._settings = settings
+        self._lock_handle = lock_handle
+        self._run = RunFolder(settings.data_dir)
+        # Not the system's temporary folder: on macOS its path is too long for Ray's sockets.
+        self._scratch = Path(tempfile.mkdtemp(prefix="nca-", dir="/tmp"))
+        self._redis = None if settings.redis_url else PrivateRedis(self._scratch)
+        self._ending = threading.Lock()
+        self._started = False
+
+    def run(self) -> None:
+        threading.Thread(target=self._end_after_last_client).start()
+        try:
+            self._run.publish(self._start())
+        except Exception as error:
+            logger.exception("runtime_did_not_start")
+            self._fail(error)
+        for stop in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(stop, lambda *_: self._end())
+        while True:
+            time.sleep(WATCH_SECONDS)
+            if self._redis:
+                with self._ending, suppress(NcaError):
+                    self._redis.ensure_running()
+
+    def _start(self) -> Contact:
+        os.chdir(self._scratch)
+        if self._redis:
+            self._redis.ensure_running()
+        url = self._redis.url if self._redis else self._settings.redis_url or ""
+        address = private_ray.start(self._scratch)
+
+        from nca.runtime.actors.roster import start_actors
+
+        start_actors(self._settings.model_copy(update={"redis_url": url}))
+        self._started = True
+        model = self._settings.reasoner.label
+        return Contact(keeper=os.getpid(), address=address, redis_url=url, model=model)
+
+    def _fail(self, error: Exception) -> None:
+        reason = (
+            str(error) if isinstance(error, NcaError) else f"The runtime did not start: {error}"
+        )
+        try:
+            self._run.publish(Contact(keeper=os.getpid(), error=reason))
+        except OSError:
+            self._end()
+
+    def _end_after_last_client(self) -> None:
+        self._run.lock("clients").take()
+        self._end()
+
+    def _end(self) -> None:
+        if not self._ending.acquire(timeout=CLOSE_SECONDS):
+            logger.warning("ending_while_busy")
+        try:
+            self._run.withdraw()
+            if self._started:
+                self._close_memories()
+        finally:
+            # Twice, for a worker that Ray was just starting.
+            for _ in range(2):
+                reap(os.getpid())
+            shutil.rmtree(self._scratch, ignore_errors=True)
+            # Before `clients.lock` goes, so that a command waiting on that starts a new keeper.
+            os.close(self._lock_handle)
+            os._exit(0)
+
+    def _close_memories(self) -> None:
+        """Only for tidiness: it folds each write-ahead log back into its file."""
+        import ray
+
+        from nca.runtime.actors.links import MEMORY, namespace
+
+        def close() -> None:
+            ray.get(ray.get_actor(MEMORY, namespace(self._settings)).close.remote())
+
+        closing = threading.Thread(target=close, daemon=True)
+        closing.start()
+        closing.join(CLOSE_SECONDS)
+
+
+def main() -> None:
+    configure_logs(json=True)
+    # From the command that started us, over a pipe, so that keys show in no process list.
+    settings, lock_handle = pickle.load(sys.stdin.buffer)
+    os.set_inheritable(lock_handle, False)
+    Keeper(settings, lock_handle).run()
+
+
+if __name__ == "__main__":
+    main()

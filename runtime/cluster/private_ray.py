@@ -1,0 +1,52 @@
+"""The only place where Ray is started or joined. Ray reads its switches as it is imported."""
+
+import logging
+import os
+from pathlib import Path
+
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Otherwise `uv run` uploads the working folder to the workers.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_DISABLE_IMPORT_WARNING": "1",
+    # Failures reach users as NCA's own errors. Ray would print them again, with their arguments.
+    "RAY_IGNORE_UNHANDLED_ERRORS": "1",
+}
+# Despite its name, this keeps every listener on 127.0.0.1 on any system.
+_LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+# The least that Ray allows. Turns pass small values, which never enter the object store.
+OBJECT_STORE_BYTES = 100 * 1024 * 1024
+
+
+def prepare(*, private: bool) -> None:
+    os.environ.update(_QUIET | (_LOOPBACK_ONLY if private else {}))
+
+
+def start(folder: Path) -> str:
+    """Start a cluster of one node that talks to nothing beyond loopback, and give its address."""
+    prepare(private=True)
+    import ray
+    from ray._private.node import Node
+
+    # The API server asks cloud metadata addresses who it is, even with statistics and the
+    # dashboard off, and no option stops it. The two monitors serve only autoscaling and log
+    # forwarding. `getattr` makes a renamed method an error rather than a silent probe.
+    for unwanted in ("start_api_server", "start_monitor", "start_log_monitor"):
+        getattr(Node, unwanted)
+        setattr(Node, unwanted, lambda *_, **__: None)
+    context = ray.init(
+        address="local",
+        include_dashboard=False,
+        object_store_memory=OBJECT_STORE_BYTES,
+        log_to_driver=False,
+        logging_level=logging.ERROR,
+        _temp_dir=str(folder),
+    )
+    return str(context.address_info["gcs_address"])
+
+
+def join(address: str) -> None:
+    """Call `prepare` first. Given an address, Ray starts nothing."""
+    import ray
+
+    ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)

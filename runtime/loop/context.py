@@ -1,0 +1,192 @@
+"""Assembles a turn's prompt: the stable parts first, and the driving question last."""
+
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from nca.memory_store.errors import TooLargeError
+from nca.memory_store.language.excerpts import clipped, one_line
+from nca.memory_store.records import Hit, LoggedMessage
+from nca.runtime.loop.budget import (
+    MESSAGE_OVERHEAD,
+    alternating,
+    budget_for,
+    fitting,
+    history_start,
+)
+from nca.runtime.loop.focus import Focus
+from nca.runtime.loop.ledger import Opened
+from nca.runtime.loop.phrasing import Phrasing
+from nca.runtime.loop.recollection import Recollection
+from nca.runtime.loop.records import ClientPrompt
+from nca.runtime.models.chat import ChatMessage, ModelCard
+from nca.runtime.settings import Settings
+from nca.subminds.contract import Cue, Percept
+
+Count = Callable[[list[str]], Awaitable[list[int]]]
+
+MOST_EARLIER_ANSWERS = 3
+# The fences, the standing notes and the repeated question.
+FIXED_TOKENS = 200
+FEWEST_MESSAGE_TOKENS = 64
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Everything that a prompt may draw on."""
+
+    opened: Opened
+    percept: Percept
+    focus: Focus
+    cues: Sequence[Cue]
+    recollection: Recollection
+    client: ClientPrompt | None
+
+
+@dataclass(frozen=True)
+class Context:
+    """`prefix` is the part that the next turn's prompt will begin with too."""
+
+    prefix: tuple[ChatMessage, ...]
+    block: str
+    notes: tuple[str, ...]
+    closing: str
+    hits: tuple[Hit, ...]
+    cues: tuple[Cue, ...]
+    sources: tuple[str, ...]
+    history_from: int
+
+
+class Assembler:
+    def __init__(self, card: ModelCard, settings: Settings, count: Count) -> None:
+        self.card = card
+        self.budget = budget_for(card, settings.context)
+        self.phrase = Phrasing(embedded=card.embedded, zone=settings.memory.zone)
+        self._settings = settings
+        self._count = count
+
+    async def system(
+        self, portrait: Sequence[str], now: datetime, persona: str | None = None
+    ) -> ChatMessage:
+        if portrait:
+            kept = fitting(await self._count(list(portrait)), self.budget.portrait)
+            portrait = [portrait[index] for index in kept]
+        persona = persona or self._settings.context.persona
+        return ChatMessage(role="system", content=self.phrase.system(persona, portrait, now))
+
+    async def assemble(self, scene: Scene) -> Context:
+        opened, client, recalled = scene.opened, scene.client, scene.recollection
+        system = await self.system(opened.portrait, opened.message.at, client and client.system)
+        places, history = _history(opened, client)
+        answers = recalled.earlier_answers[-MOST_EARLIER_ANSWERS:]
+        answer_lines = [self.phrase.earlier_answer(answer) for answer in answers]
+        hit_lines = [self.phrase.memory(h, recalled.reasoning.get(h.id)) for h in recalled.hits]
+        fixed, message, history_sizes, answer_sizes, hit_sizes, cue_sizes = await self._sizes(
+            [system.content, *_client_extras(client)],
+            [opened.message.text],
+            [_as_counted(earlier) for earlier in history],
+            answer_lines,
+            hit_lines,
+            [cue.text for cue in scene.cues],
+        )
+
+        for_memories = self.budget.evidence if scene.focus.asked else self.budget.volunteered
+        kept = fitting(hit_sizes, for_memories, at_least_one=scene.focus.asked)
+        cued = fitting(cue_sizes, self.budget.cues, at_least_one=True)
+        room = self.card.window - self.budget.reply - FIXED_TOKENS - sum(fixed) - sum(answer_sizes)
+        room -= sum(hit_sizes[i] for i in kept) + sum(cue_sizes[i] for i in cued)
+        text = self._within(opened.message.text, message[0], room)
+        room -= min(room, message[0])
+        start = history_start(
+            history,
+            [size + MESSAGE_OVERHEAD for size in history_sizes],
+            room if client else min(room, self.budget.history),
+        )
+
+        hits = tuple(recalled.hits[i] for i in kept)
+        cues = tuple(scene.cues[i] for i in cued)
+        in_order = sorted(kept, key=lambda i: recalled.hits[i].at)
+        in_view = opened.history if client else opened.history[start:]
+        return Context(
+            prefix=(system, *history[start:]),
+            block=self.phrase.fenced("memories", [hit_lines[i] for i in in_order] + answer_lines),
+            notes=self._notes(scene, hits, cues),
+            closing=self._closing(text, scene.percept.driving_question),
+            hits=hits,
+            cues=cues,
+            sources=_sources([opened.message, *in_view, *answers], hits, cues),
+            history_from=places[start],
+        )
+
+    def messages(
+        self, context: Context, client: ClientPrompt | None, *, deliberate: bool
+    ) -> tuple[ChatMessage, ...]:
+        notes = [*context.notes, *([self.phrase("deliberate")] if deliberate else [])]
+        parts = (context.block, self.phrase.fenced("notes", notes), context.closing)
+        newest = ChatMessage(
+            role="user",
+            content="\n\n".join(filter(None, parts)),
+            attachments=client.attachments if client else (),
+        )
+        return alternating([*context.prefix, newest, *(client.tail if client else ())])
+
+    def _notes(self, scene: Scene, hits: Sequence[Hit], cues: Sequence[Cue]) -> tuple[str, ...]:
+        rich = len(hits) + len(cues) >= self._settings.focus.rich_context
+        asked = len(scene.recollection.earlier_answers)
+        return (
+            *(one_line(cue.text) for cue in cues),
+            *self.phrase.perception(scene.percept, scene.focus),
+            *([self.phrase.asked_before(asked)] if asked else []),
+            *self.phrase.density(scene.percept, scene.focus, recalled=len(hits), rich=rich),
+        )
+
+    def _closing(self, text: str, question: str | None) -> str:
+        if question is None or one_line(text).endswith(one_line(question)):
+            return text
+        return f"{text}\n\n{self.phrase('question', question=question)}"
+
+    def _within(self, text: str, tokens: int, room: int) -> str:
+        """The message is stored whole. The model reads as much of it as there is room for."""
+        if tokens <= room:
+            return text
+        if room < FEWEST_MESSAGE_TOKENS:
+            raise TooLargeError(
+                f"The system prompt and tools leave no room in the model's window of "
+                f"{self.card.window:,} tokens. Shorten them, or raise NCA_MODEL_WINDOW."
+            )
+        # The ends of a text can be denser in tokens than its average.
+        return clipped(text, int(0.8 * len(text) * room / tokens))
+
+    async def _sizes(self, *groups: list[str]) -> list[list[int]]:
+        """One round trip for all of them."""
+        counts = iter(await self._count([text for group in groups for text in group]))
+        return [[next(counts) for _ in group] for group in groups]
+
+
+def _history(opened: Opened, client: ClientPrompt | None) -> tuple[list[int], list[ChatMessage]]:
+    """Each message with its place, and one more place for a history trimmed to nothing."""
+    if client is None:
+        places = [earlier.position for earlier in (*opened.history, opened.message)]
+        return places, [ChatMessage(role=m.role, content=m.text) for m in opened.history]
+    start = opened.history_from
+    if start >= len(client.history) or client.history[start].role != "user":
+        start = 0
+    return list(range(start, len(client.history) + 1)), list(client.history[start:])
+
+
+def _as_counted(message: ChatMessage) -> str:
+    return message.content + (json.dumps(message.tool_calls) if message.tool_calls else "")
+
+
+def _client_extras(client: ClientPrompt | None) -> list[str]:
+    if client is None:
+        return []
+    return [*map(_as_counted, client.tail), json.dumps(client.options.get("tools", ""))]
+
+
+def _sources(
+    messages: Sequence[LoggedMessage], hits: Sequence[Hit], cues: Sequence[Cue]
+) -> tuple[str, ...]:
+    ids = [source.id for group in (messages, hits) for source in group]
+    return tuple(dict.fromkeys([*ids, *(id for cue in cues for id in cue.sources)]))

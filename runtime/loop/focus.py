@@ -1,0 +1,56 @@
+"""Judgment before recall: spotlight or floodlight, and how far back the rhythm reaches."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from nca.memory_store.records import Mode, Record
+from nca.runtime.settings import FocusSettings
+from nca.subminds.contract import Cue, Percept
+
+
+class Focus(Record):
+    mode: Mode
+    # A question gets its evidence from all of memory. Otherwise memories are volunteered.
+    asked: bool
+    limit: int
+    since: datetime | None = None
+
+
+def choose_focus(
+    percept: Percept,
+    cues: Sequence[Cue],
+    now: datetime,
+    pause: timedelta | None,
+    settings: FocusSettings,
+) -> Focus:
+    """`pause` is the time since the conversation's last message, if it has one."""
+    charged = percept.charge >= settings.spotlight_charge
+    mode: Mode = "spotlight" if charged or _still_held(percept, cues, settings) else "floodlight"
+    if percept.personal:
+        limit = settings.evidence_for_lists if percept.wants_all else settings.evidence
+        return Focus(mode=mode, asked=True, limit=limit)
+    if mode == "spotlight":
+        return Focus(mode=mode, asked=False, limit=1)
+    if percept.kind == "pleasantry":
+        return Focus(mode=mode, asked=False, limit=0)
+    if percept.driving_question:
+        return Focus(mode=mode, asked=True, limit=settings.evidence)
+    if pause is not None and pause.total_seconds() < settings.rapid_seconds:
+        since = now - timedelta(days=settings.rapid_lookback_days)
+        return Focus(mode=mode, asked=False, limit=settings.volunteered_rapid, since=since)
+    return Focus(mode=mode, asked=False, limit=settings.volunteered_after_pause)
+
+
+def _still_held(percept: Percept, cues: Sequence[Cue], settings: FocusSettings) -> bool:
+    """The emotional cue holds the spotlight until the user calmly turns to something else."""
+    moved_on = percept.driving_question is not None and percept.charge < settings.held_charge
+    return any(cue.spotlight for cue in cues) and not moved_on
+
+
+def admitted(cues: Sequence[Cue], focus: Focus) -> list[Cue]:
+    """Most urgent first. A heavy moment takes no suggestions, and a passed one sets no tone."""
+    if focus.mode == "spotlight":
+        kept = [cue for cue in cues if cue.submind != "anticipatory"]
+    else:
+        kept = [cue for cue in cues if not cue.spotlight]
+    return sorted(kept, key=lambda cue: -cue.urgency)

@@ -1,0 +1,198 @@
+"""The loop's reads and writes, each one call that runs beside the user's file."""
+
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Literal
+
+from nca.memory_store.errors import ConflictError
+from nca.memory_store.language.excerpts import clipped
+from nca.memory_store.records import LoggedMessage, Message, Record
+from nca.memory_store.turns import TurnRow, Turns
+from nca.runtime.loop.records import Cognition, Deliberation, Inspection, Workings
+from nca.subminds.contract import Exchange, FinishedTurn
+
+if TYPE_CHECKING:
+    from nca.memory_store.parts import Parts
+
+MOST_HISTORY = 400
+EXCHANGES_FOR_SUBMINDS = 6
+CHARACTERS_FOR_SUBMINDS = 4000
+
+
+class Opened(Record):
+    """A turn whose message is safely in the log, and what its prompt starts from."""
+
+    key: int
+    id: str
+    number: int
+    message: LoggedMessage
+    history: tuple[LoggedMessage, ...]
+    history_from: int
+    pause: timedelta | None
+    portrait: tuple[str, ...]
+    epoch: int
+
+
+class Outcome(Record):
+    state: Literal["done", "failed"]
+    at: datetime
+    workings: Workings
+    speech: str = ""
+    deliberation: Deliberation | None = None
+    # Ids of all that was in the prompt, and of those among them that a question matched.
+    sources: tuple[str, ...] = ()
+    matched: tuple[str, ...] = ()
+
+
+def open_turn(
+    parts: "Parts", message: Message, runner: str, *, redo: bool, clip: int
+) -> Opened | Inspection | None:
+    """An inspection if the turn is already done, and None while the conversation is busy."""
+    with parts.db.write():
+        turns = Turns(parts)
+        turn = turns.open(message, runner, redo=redo)
+        if turn is None or turn.message is None:
+            return None
+        if turn.state == "done":
+            return _inspection(parts, turn)
+        parent = turns.get(turn.parent)
+        start = _workings(parent).history_from if parent else 0
+        history = _history(parts, turn.message, start, clip)
+        return Opened(
+            key=turn.key,
+            id=turn.id,
+            number=turn.number,
+            message=turn.message,
+            history=history,
+            history_from=start,
+            pause=turn.message.at - history[-1].at if history else None,
+            portrait=portrait(parts, message.conversation),
+            epoch=parts.db.version().epoch,
+        )
+
+
+def portrait(parts: "Parts", conversation: str) -> tuple[str, ...]:
+    return ()
+
+
+def encode_message(parts: "Parts", seq: int) -> None:
+    if not parts.index.vectors([seq]):
+        parts.intake.encode(parts.log.by_seq([seq]))
+
+
+def renew_turn(parts: "Parts", key: int, runner: str) -> None:
+    Turns(parts).renew(key, runner)
+
+
+def close_turn(parts: "Parts", key: int, runner: str, epoch: int, outcome: Outcome) -> None:
+    """Commits the reply, unless something that it may repeat was forgotten meanwhile."""
+    with parts.db.write():
+        turns = Turns(parts)
+        turn = turns.get(key)
+        intact = turn and turn.message and _sources_intact(parts, epoch, outcome)
+        reply = None
+        if turn and intact and outcome.speech.strip():
+            reply = Message(
+                text=outcome.speech, role="assistant", at=outcome.at, conversation=turn.conversation
+            )
+        closed = turns.close(
+            key,
+            runner,
+            outcome.state if intact else "failed",
+            reply=reply,
+            inspection=outcome.workings if intact else None,
+            sources=outcome.sources,
+        )
+        if closed and intact:
+            _record_aftermath(parts, closed, outcome)
+    if outcome.state == "done" and not (closed and intact):
+        raise ConflictError(
+            "The memory that this turn drew on was changed while it ran, so its reply was not "
+            "kept. Send the message again."
+        )
+    if closed and closed.reply:
+        parts.intake.encode([closed.reply])
+
+
+def inspect(parts: "Parts", id: str, conversation: str | None = None) -> Inspection:
+    return _inspection(parts, Turns(parts).find(id, conversation))
+
+
+def finished_turn(parts: "Parts", key: int) -> tuple[FinishedTurn, int] | None:
+    """What the subminds study, and the epoch that it was read in."""
+    with parts.db.snapshot():
+        turns = Turns(parts)
+        turn = turns.get(key)
+        if turn is None or (exchange := _exchange(turn)) is None:
+            return None
+        recent = turns.recent(turn.conversation, EXCHANGES_FOR_SUBMINDS + 1)
+        earlier = [_exchange(other) for other in recent if other.key < key]
+        workings = _workings(turn)
+        finished = FinishedTurn(
+            **dict(exchange),
+            number=turn.number,
+            mode=workings.mode,
+            hits=workings.hits,
+            earlier=tuple(filter(None, earlier)),
+        )
+        return finished, parts.db.version().epoch
+
+
+def _record_aftermath(parts: "Parts", turn: TurnRow, outcome: Outcome) -> None:
+    parts.attention.reinforce(outcome.matched, turn.message.at if turn.message else outcome.at)
+    if outcome.deliberation:
+        Turns(parts).annotate(turn.key, "deliberation", outcome.deliberation)
+    elif turn.reply and turn.state == "done":
+        parts.work.owe("deliberate", [turn.reply.seq])
+
+
+def _sources_intact(parts: "Parts", epoch: int, outcome: Outcome) -> bool:
+    if parts.db.version().epoch == epoch:
+        return True
+    current = {message.id: message.text for message in parts.log.by_id(outcome.sources)}
+    return current.keys() == set(outcome.sources) and all(
+        hit.passage.strip() in current[hit.id] for hit in outcome.workings.hits
+    )
+
+
+def _history(
+    parts: "Parts", message: LoggedMessage, start: int, clip: int
+) -> tuple[LoggedMessage, ...]:
+    reach = min(MOST_HISTORY, message.position - start)
+    return tuple(
+        _shortened(m, clip) for m in parts.log.before(message, reach) if m.position >= start
+    )
+
+
+def _shortened(message: LoggedMessage, characters: int) -> LoggedMessage:
+    return message.model_copy(update={"text": clipped(message.text, characters)})
+
+
+def _workings(turn: TurnRow) -> Workings:
+    return Workings.model_validate(turn.inspection or {})
+
+
+def _exchange(turn: TurnRow) -> Exchange | None:
+    percept = _workings(turn).perception
+    if turn.state != "done" or turn.message is None or percept is None:
+        return None
+    return Exchange(
+        message=_shortened(turn.message, CHARACTERS_FOR_SUBMINDS),
+        reply=clipped(turn.reply.text, CHARACTERS_FOR_SUBMINDS) if turn.reply else "",
+        percept=percept,
+    )
+
+
+def _inspection(parts: "Parts", turn: TurnRow) -> Inspection:
+    workings = _workings(turn)
+    kept = {message.id for message in parts.log.by_id(hit.id for hit in workings.hits)}
+    return Inspection(
+        **dict(workings) | {"hits": tuple(hit for hit in workings.hits if hit.id in kept)},
+        id=turn.id,
+        turn=turn.number,
+        conversation=turn.conversation,
+        state=turn.state,
+        text=turn.message.text if turn.message else None,
+        cognition=Cognition(
+            **turn.deliberation or {}, speech=turn.reply.text if turn.reply else ""
+        ),
+    )

@@ -1,0 +1,137 @@
+"""Takes turns: one at a time in a conversation, each logged before and committed after."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from weakref import WeakValueDictionary
+
+import structlog
+
+from nca.memory_store.clock import Clock, system_clock
+from nca.memory_store.errors import NcaError
+from nca.memory_store.folder import user_key
+from nca.memory_store.log import new_id
+from nca.memory_store.turns import LEASE_SECONDS
+from nca.runtime.bus.streams import Place
+from nca.runtime.loop import ledger
+from nca.runtime.loop.context import Assembler
+from nca.runtime.loop.ledger import Opened
+from nca.runtime.loop.ports import Ports
+from nca.runtime.loop.records import CueOrigin, Inspection, Turn, TurnRequest, Workings
+from nca.runtime.loop.turn import OpenTurn
+from nca.runtime.models.chat import Delta
+from nca.runtime.settings import Settings
+from nca.subminds.contract import Memory
+
+BUSY_POLL_SECONDS = 0.05
+# A message in the history takes at most about half of the history's tokens.
+CHARACTERS_PER_HISTORY_TOKEN = 2
+
+logger = structlog.get_logger()
+
+
+class Loop:
+    def __init__(self, ports: Ports, settings: Settings, clock: Clock = system_clock) -> None:
+        self._ports = ports
+        self._settings = settings
+        self._clock = clock
+        self._assembler: Assembler | None = None
+        # Keeps this process's turns in order of arrival. The turn's lease covers other processes.
+        self._queues: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+
+    async def take_turn(self, request: TurnRequest) -> AsyncGenerator[Delta | Turn]:
+        """Speech as it comes, then the committed turn. Closing the stream stops the model."""
+        user, conversation = user_key(request.user), request.message.conversation
+        memory, runner = self._ports.memory(user), new_id()
+        arrived = time.perf_counter()
+        async with self._queues.setdefault((user, conversation), asyncio.Lock()):
+            opened = await self._open(memory, request, runner)
+            if isinstance(opened, Inspection):
+                yield Delta(text=opened.cognition.speech)
+                yield _turn(opened.id, opened.turn, conversation, opened.cognition.speech, opened)
+                return
+            place = Place.of(user, conversation, opened.key, opened.number)
+            turn = OpenTurn(request, opened, place, self._ports, self._settings, arrived)
+            async with _holding(memory, opened, runner, turn):
+                assembler = await self.assembler()
+                async with aclosing(turn.speak(assembler)) as deltas:
+                    async for delta in deltas:
+                        yield delta
+            outcome = turn.outcome("done")
+            await memory.run(ledger.close_turn, opened.key, runner, opened.epoch, outcome)
+            await self._ports.bus.announce(place)
+            if assembler.card.embedded and len(opened.message.text) <= self._history_clip():
+                await self._ports.reasoner.warm(turn.next_prefix(outcome.speech))
+        yield _turn(opened.id, opened.number, conversation, outcome.speech, outcome.workings)
+
+    async def prepare(self, user: str, conversation: str) -> None:
+        """Warm the embedded model for a conversation's first turn."""
+        assembler = await self.assembler()
+        if assembler.card.embedded:
+            portrait = await self._ports.memory(user_key(user)).run(ledger.portrait, conversation)
+            await self._ports.reasoner.warm((await assembler.system(portrait, self._clock()),))
+
+    async def assembler(self) -> Assembler:
+        if self._assembler is None:
+            reasoner = self._ports.reasoner
+            self._assembler = Assembler(await reasoner.card(), self._settings, reasoner.count)
+        return self._assembler
+
+    async def _open(self, memory: Memory, request: TurnRequest, runner: str) -> Opened | Inspection:
+        while True:
+            message = request.message.model_copy(update={"at": request.message.at or self._clock()})
+            clip = self._history_clip()
+            if opened := await memory.run(
+                ledger.open_turn, message, runner, redo=request.redo, clip=clip
+            ):
+                return opened
+            await asyncio.sleep(BUSY_POLL_SECONDS)
+
+    def _history_clip(self) -> int:
+        budget = self._assembler.budget if self._assembler else self._settings.context.embedded
+        return CHARACTERS_PER_HISTORY_TOKEN * budget.history
+
+
+@asynccontextmanager
+async def _holding(
+    memory: Memory, opened: Opened, runner: str, turn: OpenTurn
+) -> AsyncIterator[None]:
+    """Keeps the turn's lease, and marks the turn failed if it ends in any way but success."""
+
+    async def renew() -> None:
+        while True:
+            await asyncio.sleep(LEASE_SECONDS / 4)
+            try:
+                await memory.run(ledger.renew_turn, opened.key, runner)
+            except NcaError as error:
+                logger.warning("lease_not_renewed", error=type(error).__name__)
+
+    renewing = asyncio.create_task(renew())
+    try:
+        yield
+    except BaseException:
+        try:
+            failed = turn.outcome("failed")
+            closing = memory.run(ledger.close_turn, opened.key, runner, opened.epoch, failed)
+            await asyncio.shield(closing)
+        except NcaError as error:
+            logger.warning("turn_left_to_its_lease", error=type(error).__name__)
+        raise
+    finally:
+        renewing.cancel()
+
+
+def _turn(id: str, number: int, conversation: str, speech: str, workings: Workings) -> Turn:
+    return Turn(
+        id=id,
+        turn=number,
+        conversation=conversation,
+        speech=speech,
+        mode=workings.mode,
+        cues=tuple(CueOrigin(submind=c.submind, from_turn=c.from_turn) for c in workings.cues),
+        memories=tuple(hit.id for hit in workings.hits),
+        timings=workings.timings,
+        usage=workings.usage,
+        cut_short=workings.cut_short,
+    )

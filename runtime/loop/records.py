@@ -1,0 +1,99 @@
+"""What goes into a turn and what comes out."""
+
+from typing import Self
+
+from pydantic import ValidationError
+
+from nca.memory_store.errors import InvalidInputError, explain
+from nca.memory_store.records import Hit, Message, Mode, Record, checked_text
+from nca.memory_store.turns import TurnState
+from nca.runtime.models.chat import ChatMessage, Json, Usage
+from nca.subminds.contract import Cue, Percept
+
+
+class ClientPrompt(Record):
+    """What a chat client sent around its newest message. It stands in for the stored history."""
+
+    system: str = ""
+    history: tuple[ChatMessage, ...] = ()
+    attachments: tuple[Json, ...] = ()
+    # Tool calls and their results since the message.
+    tail: tuple[ChatMessage, ...] = ()
+    # Request fields for the model, such as `temperature` and `tools`.
+    options: Json = {}
+    # The start of the reply, when the client asks to continue it.
+    begun: str = ""
+
+
+class TurnRequest(Record):
+    user: str
+    message: Message
+    client: ClientPrompt | None = None
+    # Answer again although a turn with this message's id is done.
+    redo: bool = False
+
+    @classmethod
+    def of(cls, text: str, *, user: str, **message: object) -> Self:
+        try:
+            said = Message.model_validate({"text": checked_text(text), **message})
+        except ValidationError as error:
+            raise InvalidInputError(f"Bad message: {explain(error)}.") from None
+        return cls.model_construct(user=user, message=said)
+
+
+class Deliberation(Record):
+    """The part of the cognition block that is never spoken."""
+
+    thoughts: str = ""
+    reasoning: str = ""
+    self_criticism: str = ""
+    emotional_assessment: str = ""
+
+
+class Cognition(Deliberation):
+    speech: str = ""
+
+
+class Workings(Record):
+    """How a turn came to its reply. Stored with it."""
+
+    perception: Percept | None = None
+    mode: Mode = "floodlight"
+    cues: tuple[Cue, ...] = ()
+    hits: tuple[Hit, ...] = ()
+    # Milliseconds from the message's arrival to the end of each step.
+    timings: dict[str, float] = {}
+    usage: Usage = Usage()
+    cut_short: bool = False
+    # The position in the conversation at which the prompt's history began.
+    history_from: int = 0
+
+
+class Inspection(Workings):
+    id: str
+    turn: int
+    conversation: str
+    state: TurnState
+    text: str | None
+    # Where the model spoke first, all but `speech` is empty until it has had an idle moment.
+    cognition: Cognition
+
+
+class CueOrigin(Record):
+    submind: str
+    from_turn: int
+
+
+class Turn(Record):
+    """A finished turn. `memories` holds the ids of those that were in its prompt."""
+
+    id: str
+    turn: int
+    conversation: str
+    speech: str
+    mode: Mode
+    cues: tuple[CueOrigin, ...]
+    memories: tuple[str, ...]
+    timings: dict[str, float]
+    usage: Usage
+    cut_short: bool

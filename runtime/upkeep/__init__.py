@@ -1,0 +1,1 @@
+"""Work that is owed on a memory, done while nobody waits for it."""
