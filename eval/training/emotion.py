@@ -24,11 +24,11 @@ HELD_OUT_ONE_IN = 5
 HIDDEN = 128
 STEPS = 2500
 BATCH = 256
-MOMENTS_PER_BATCH = 48
+MOMENTS_PER_BATCH = 128
 LEARNING_RATE = 2e-3
 WEIGHT_DECAY = 0.1
 # Noise on the inputs keeps a few hundred moments from being learnt by heart.
-NOISE = 0.7
+NOISE = 0.9
 CHARGE_EMPHASIS = 4.0
 # How heavy a comment with each label is. Most sadness and fear on Reddit is about other people.
 CHARGE_OF = {"grief": 0.9, "fear": 0.5, "nervousness": 0.5, "sadness": 0.45}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from nca.memory_store.language.kinds import ROLES, any_of
+from nca.memory_store.language.kinds import COLOURS, ROLES, any_of
 from nca.memory_store.language.predicates import VERB
 from nca.memory_store.language.prose import prose
 
@@ -16,9 +16,15 @@ _CONTRACTIONS = [
         (r"'re\b", " are"),
         (r"'s(?= (?:been|got|moved|just (?:got|moved|started))\b)", " has"),
         (r"'s(?:(?<=\b[Hh]e's)|(?<=\b[Ss]he's)|(?<=\b[Ii]t's)|(?<=name's))", " is"),
+        (rf"'s(?= {any_of(COLOURS)}(?: now|\W*$))", " is"),
         (r"'s(?= (?:an?|my|our|not|now|called|named|allergic)\b)", " is"),
     )
 ]
+# News is often told with no subject: "Just moved to Berlin!"
+_NO_SUBJECT = re.compile(
+    r"(?:(?:just|recently|finally) )?(?:moved|relocated|switched|adopted|bought|sold|started) ",
+    re.IGNORECASE,
+)
 _HASTY = {"i": "I", "im": "I am", "Im": "I am", "ive": "I have", "Ive": "I have", "dont": "do not"}
 _HASTY_WORD = re.compile(rf"\b(?:{'|'.join(_HASTY)})\b(?!\.)")
 _ROLE = rf"(?:[Mm]y|[Oo]ur) (?:[a-z-]+ )?{any_of(ROLES)}"
@@ -85,6 +91,8 @@ def asserted_clauses(text: str) -> Iterator[str]:
 def _clauses(sentence: str) -> list[str]:
     if _QUESTION.match(sentence):
         return []
+    if _NO_SUBJECT.match(sentence):
+        sentence = f"I {sentence[0].lower()}{sentence[1:]}"
     sentence = _HASTY_WORD.sub(lambda word: _HASTY[word[0]], sentence)
     for pattern, full in _CONTRACTIONS if "'" in sentence else ():
         sentence = pattern.sub(full, sentence)

@@ -27,11 +27,12 @@ _NEVER = word_set(
     there here what who which where when why how and but or so if as at in on of to for with from by
     is are was were do does did has have had can could would should ca wo no not yes let please ok
     okay hi hey hello oh ah wow yay yep yup nope woah whoa hmm ooh aw aww oof ugh phew haha lol omg
-    btw fyi asap thanks congrats bye cheers dear gotcha gonna wanna kinda am pm tv ps ai everyone
-    everybody someone somebody nobody anyone everything something nothing today tomorrow yesterday
-    tonight monday tuesday wednesday thursday friday saturday sunday mondays tuesdays wednesdays
-    thursdays fridays saturdays sundays january february march july september october november
-    december jan feb mar apr jun jul aug sep sept oct nov dec dr mr mrs ms prof"""
+    btw fyi asap thanks congrats bye cheers dear just recently finally already also then now still
+    gotcha gonna wanna kinda am pm tv ps ai everyone everybody someone somebody nobody anyone
+    everything something nothing today tomorrow yesterday tonight monday tuesday wednesday thursday
+    friday saturday sunday mondays tuesdays wednesdays thursdays fridays saturdays sundays january
+    february march july september october november december jan feb mar apr jun jul aug sep sept oct
+    nov dec dr mr mrs ms prof"""
 )
 _MONTH_OR_PERSON = frozenset({"april", "may", "june", "august"})
 _JOINERS = frozenset({"of", "de", "da", "del", "van", "von", "der", "la", "al", "bin", "&"})

@@ -14,13 +14,13 @@ ASIDE = r"(?:(?:new|good|close|dear|lovely|pet|\d+-year-old) )?"
 ROLE = rf"(?:(?:best|older|younger|little|big|eldest|oldest|youngest|twin) )?{any_of(ROLES)}"
 
 _HAS_ROLE = re.compile(rf" {any_of(ROLES)}")
+_I_HAVE = r"^(?P<owner>I|[Ww]e) (?:(?:also|just|now|have|recently) )?(?:have|got|adopted)"
+_A_NAMED_ROLE = rf"an? (?:[\w-]+ ){{0,2}}?(?P<role>{ROLE}) (?:named|called) (?P<name>{NAME})"
 _BY_ROLE = (
     re.compile(rf"\b{OWNER} {ASIDE}(?P<role>{ROLE}) (?:named |called )?(?P<name>{NAME})"),
     re.compile(rf"^(?P<name>{NAME}) is (?:now )?{OWNER} {ASIDE}(?P<role>{ROLE})(?: now)?$"),
-    re.compile(
-        r"^(?:and )?(?P<owner>I|[Ww]e) (?:\w+ )?(?:have|got|adopted) an? (?:[\w-]+ ){0,2}?"
-        rf"(?P<role>{ROLE}) (?:named|called) (?P<name>{NAME})"
-    ),
+    re.compile(rf"{_I_HAVE} {_A_NAMED_ROLE}"),
+    re.compile(rf"{_I_HAVE} .{{1,60}} and {_A_NAMED_ROLE}"),
 )
 _NICKNAMES = (
     re.compile(rf"(?P<name>{NAME}) (?:is )?(?:aka|(?:also )?known as|nicknamed) (?P<other>{NAME})"),

@@ -16,7 +16,7 @@ _OUTSIDE = any_of(
         such other another same one ones something anything everything nothing myself together daily
         regularly often sometimes though yet back up out off down away ago called named earlier
         later once twice most mostly mainly fluently professionally full-time part-time remotely
-        right completely entirely altogether"""
+        right completely entirely altogether due rather"""
     )
 )
 _WORD = rf"(?!{_OUTSIDE}(?!-))\w[\w+#/.-]*(?<![.-])"
@@ -28,9 +28,11 @@ NOUNS = rf"{_WORD}(?: {_WORD}){{0,3}}"
 FEW_NOUNS = f"{NOUNS}?"
 # For the middle of a pattern, where the words on either side already bound it.
 SOME_WORDS = r"[\w-]+(?: [\w-]+){0,3}?"
+# Part of the name in "St. Mary's Hospital", but not in "Tom's house".
+_POSSESSIVE = rf"(?:'s(?: {NAME}|{END}))?"
 _SHADE = r"(?:(?:light|dark|bright|pale|deep|matte|navy) )?"
 # Without it, "listening" or "a box" would say too little.
-_COMPLEMENT = rf"(?: (?:to|about|of|with|in) (?:an? |the )?{NOUNS})"
+_COMPLEMENT = rf"(?:(?:(?<=ing) (?:to|about|in|at)| of| with) (?:an? |the )?{NOUNS})"
 _CUT_SHORT = r"(?! (?:of|that|which|who)\b)(?!(?<=ing) (?:to|about|in|into|with|on|my|the|an?)\b)"
 
 
@@ -39,7 +41,9 @@ def shape(value: str, before: str = "", after: str = END) -> re.Pattern[str]:
     return re.compile(f"{before}({value}){after}")
 
 
-A_NAME = shape(rf"(?:the )?{NAME}(?![\w']| (?:area|team|project)\b)|{_WORD}{END}", after="")
+A_NAME = shape(
+    rf"(?:the )?{NAME}{_POSSESSIVE}(?![\w']| (?:area|team|project)\b)|{_WORD}{END}", after=""
+)
 AN_ADDRESS = shape(rf"\d+\w? {NAME}", after="")
 A_WORKPLACE = shape(rf"(?:an?|the) (?![A-Z]){NOUNS}")
 A_THING = shape(rf"(?:an? )?{NOUNS}")

@@ -33,7 +33,8 @@ _VAGUE = word_set(
     kind sort type part suggestion tip option approach sound fact concept thought advice plan one
     day week month year minute hour moment while touch world past fear hope denial peace break team
     project mind head life work help example hearing seeing having being getting trying making doing
-    going taking using knowing finding thinking looking keeping worrying piece pair item living"""
+    going taking using knowing finding thinking looking keeping worrying piece pair item living
+    brand glass cup bottle theme"""
 )
 _NOT_EMPLOYERS = word_set(
     """club society group league gym fitness association choir team class community forum network
@@ -65,6 +66,12 @@ def _is_played(value: str) -> bool:
 
 def _is_belonging(value: str) -> bool:
     return is_among(value, kinds.BELONGINGS) or kinds.kind_of(value.lower()) == "phone"
+
+
+def _is_medicine(value: str) -> bool:
+    return bool(
+        re.fullmatch(r"[a-z]{3,}(?:[aiy]ne?|ol|pril|zole|pam|ide|fen)", value)
+    ) and not is_ordinary(value)
 
 
 def _is_tool(value: str) -> bool:
@@ -109,12 +116,14 @@ PERSONAL = (
     Rule("lives in", "moved (?:out of|away from) ", A_NAME, _is_place, "ended"),
     Rule("is from", rf"(?:{_BE}(?: originally)?|comes?) from ", A_NAME, _is_place),
     Rule("grew up in", "grew up in ", A_NAME, _is_place),
+    Rule("was born on", "was born on ", shape(r"(?=.{0,12}\d)\w+ \w+(?:,? \d{4})?", after=r"\b")),
     Rule("was born in", "was born in ", A_NAME, _is_place),
     Rule("works at", rf"{_WORK}{_AS_JOB} (?:at|for) ", A_NAME, _is_name),
     Rule("works at", rf"{_WORK}{_AS_JOB} (?:at|for) ", A_WORKPLACE),
     Rule("works at", rf"(?:{_BE} (?:an?|the) {SOME_WORDS}|teach(?:es)?) at ", A_NAME, _is_name),
     Rule("works at", rf"(?:left|quit) {SOME_WORDS} to join ", A_NAME, _is_employer),
     Rule("works at", rf"joined (?!{SOME_WORDS} (?:for|at|on) )", A_NAME, _is_employer),
+    Rule("works at", rf"{_BE} (?:the )?(?:CEO|CTO|CFO|(?:co-?)?founder) of ", A_NAME, _is_name),
     Rule("works at", "(?:switched|changed) jobs to ", A_NAME, _is_name),
     Rule("works as", rf"(?:{_WORK}|joined)(?: {SOME_WORDS})? as ", ONE_THING),
     Rule("works as", rf"(?:{_BE}|became|become|been) ", ONE_THING, kinds.is_occupation),
@@ -122,6 +131,7 @@ PERSONAL = (
     Rule("works at", _JOBLESS, NOTHING, change="ended"),
     Rule("works as", _JOBLESS, NOTHING, change="ended"),
     Rule("studies", rf"(?:study|studies|{_KEEP_ON}studying|{_BE} majoring in) ", A_THING),
+    Rule("studies at", rf"(?:study|studies|{_KEEP_ON}studying) at ", A_NAME, _is_name),
     Rule("is learning", rf"{_KEEP_ON}learning (?:the )?", A_THING),
     Rule("speaks", rf"(?:speaks?(?: fluent)?|{_BE} fluent in) ", THINGS, str.istitle),
     Rule("goes by", "go(?:es)? by ", A_NAME, _is_name),
@@ -142,6 +152,10 @@ PERSONAL = (
     Rule("has", "owns? ", THINGS),
     Rule("has", "(?:was|been|got) diagnosed with ", A_THING),
     Rule("bought", "(?:bought|purchased) (?=an? )", A_TASTE),
+    Rule("has", rf"(?:replaced|traded in|swapped) my {SOME_WORDS} (?:with|for) ", ONE_THING),
+    Rule("takes", rf"(?:takes?|{_KEEP_ON}taking) (?:\d+ ?mg (?:of )?)?", A_THING, _is_medicine),
+    Rule("weighs", "weighs? ", shape(r"[\d.]+ ?(?:kg|kilos|lbs?|pounds|stone)")),
+    Rule("supports", "supports? ", A_NAME, str.istitle),
     Rule("drives", "(?:drives?|driving) ", ONE_THING),
     Rule("plays", rf"(?:plays?|{_KEEP_ON}playing|took up) (?:the )?", THINGS, _is_played),
     Rule("uses", rf"(?:uses?|{_KEEP_ON}using) ", THINGS, _is_tool),
@@ -155,6 +169,12 @@ PERSONAL = (
     Rule(ANY, rf"(?:{_SWITCHED}|{_MOVED})(?: to {SOME_WORDS})? from ", A_BELONGING, change="ended"),
     Rule(ANY, rf"{_QUIT} (?:\w+ing (?:at |for |in )?)?", A_BELONGING, change="ended"),
     Rule("works at", rf"(?:left|resigned from) {_FOR_GOOD}", A_NAME, _is_name, "ended"),
+    Rule(
+        "has",
+        rf"(?:replaced|swapped) (?=my {SOME_WORDS} (?:with|for) an? )",
+        A_BELONGING,
+        change="ended",
+    ),
     Rule("is dating", "(?:broke|split) up with ", A_NAME, _is_name, "ended"),
     Rule("is married to", "divorced ", A_NAME, _is_name, "ended"),
     Rule("has", "(?:sold|gave away|got rid of|traded in|scrapped) ", A_BELONGING, change="ended"),
@@ -192,6 +212,6 @@ VERB = any_of(
         drink drinks eat eats like likes love loves enjoy enjoys adore adores hate hates dislike
         dislikes detest detests can't cannot prefer prefers stopped gave broke split divorced sold
         traded scrapped painted repainted sprayed resprayed dyed updated reset raised lowered
-        increased go goes died passed"""
+        increased go goes replaced swapped take takes weigh weighs support supports died passed"""
     )
 )

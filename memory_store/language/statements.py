@@ -253,19 +253,32 @@ def _done_to_belongings(owner: str, predicate: str) -> Iterator[Statement]:
         yield from _valued(_Subject(f"{owner}'s {match['thing']}", match["thing"]), match["value"])
 
 
+def _is_bare_value(noun: str, value: str) -> bool:
+    """A value that has no digit or capital to tell it from a remark such as "too long"."""
+    if noun == "job":
+        return kinds.is_occupation(value)
+    return noun.endswith(("password", "username")) and " " not in value and not is_ordinary(value)
+
+
 def _valued(subject: _Subject, value: str) -> Iterator[Statement]:
     """For "my X is V", where V is the one value that X has."""
     if _NOT_A_VALUE.match(value):
         return
     owner, _, noun = subject.name.rpartition("'s ")
+    if noun == "name" and value.isalpha() and not is_ordinary(value):
+        value = value[0].upper() + value[1:]
     is_name = re.fullmatch(NAME, value)
     if noun == "name" and is_name:
         yield Statement(subject=owner, relation="is named", value=value)
     elif subject.is_person:
         if is_name and not is_a_people(value):
             yield Statement(subject=subject.name, relation="is named", value=value)
-    elif noun.startswith(("favourite ", "favorite ")) or (
-        (_SPECIFIC.search(value) or kinds.kind_of(value))
-        and (is_among(noun, kinds.ATTRIBUTES) or len(value.split()) <= 3)
+    elif (
+        noun.startswith(("favourite ", "favorite "))
+        or _is_bare_value(noun, value)
+        or (
+            (_SPECIFIC.search(value) or kinds.kind_of(value))
+            and (is_among(noun, kinds.ATTRIBUTES) or len(value.split()) <= 3)
+        )
     ):
         yield Statement(subject=subject.name, relation="equals", value=value)

@@ -1,7 +1,7 @@
 """The words that say what a text is about, and the ones that change the subject."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -80,7 +80,7 @@ def order_asked_about(text: str) -> OrderQuestion | None:
 
 def label(texts: Iterable[str]) -> str:
     """The few words that most of the texts share, with names and rare words ahead."""
-    scores: dict[str, float] = Counter()
+    scores: dict[str, float] = defaultdict(float)
     spelling: dict[str, str] = {}
     for text in texts:
         names = {word for name in entity_names(text) for word in name.split()}

@@ -15,7 +15,8 @@ NAMING = ("is named", "goes by", "is also called")
 # A subject has one value for each of these at a time.
 _ONE_AT_A_TIME = kinds.word_set(
     """lives_in works_at works_as is_from was_born_in is_aged is_named goes_by is_married_to
-    is_dating has_the_colour has_the_diet has_the_status drives equals is_kept"""
+    is_dating has_the_colour has_the_diet has_the_status drives equals is_kept weighs was_born_on
+    studies_at"""
 )
 # Relations that contradict each other share a slot.
 _OPPOSITES = {"dislikes": "likes", "does not eat": "eats", "does not drink": "drinks"}

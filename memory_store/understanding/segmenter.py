@@ -121,13 +121,11 @@ class Segmenter:
         return likeness < self._settings.topic_shift_below + allowance
 
     def _cluster_like(self, vector: Vectors) -> int | None:
-        clusters = dict(
-            self._db.read(
-                """SELECT anchor, cluster FROM episodes WHERE anchor IS NOT NULL
-                   ORDER BY anchor DESC LIMIT ?""",
-                (RECENT_EPISODES,),
-            )
+        rows = self._db.read(
+            "SELECT anchor, cluster FROM episodes WHERE anchor > 0 ORDER BY anchor DESC LIMIT ?",
+            (RECENT_EPISODES,),
         )
+        clusters = {row["anchor"]: row["cluster"] for row in rows}
         cosines = self._cosines(list(clusters), vector)
         nearest = max(cosines, key=cosines.__getitem__, default=None)
         if nearest is None or cosines[nearest] < self._settings.same_topic_above:
