@@ -1,0 +1,69 @@
+import os
+import uuid
+
+import pytest
+
+from support.model import RecordingModel
+
+
+def pytest_configure():
+    """The settings of whoever runs the tests must not point them at a real model or memory."""
+    for name in [name for name in os.environ if name.startswith("NCA_")]:
+        del os.environ[name]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"CI allows no skipped test: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def model_server():
+    with RecordingModel() as server:
+        yield server
+
+
+@pytest.fixture
+def model(model_server):
+    model_server.reset()
+    yield model_server
+    model_server.reset()
+
+
+@pytest.fixture(scope="session")
+def runtime_variables(model_server, tmp_path_factory):
+    """A command run with these attaches to the one runtime that the tests share."""
+    return {
+        "NCA_DATA_DIR": str(tmp_path_factory.mktemp("data")),
+        "NCA_MODEL_URL": model_server.url,
+        "NCA_BACKGROUND__IDLE_SECONDS": "1",
+        # A busy test machine must not cost a test its cues.
+        "NCA_BUS__TIMEOUT_SECONDS": "3",
+    }
+
+
+@pytest.fixture(scope="session")
+def shared_mind(runtime_variables):
+    from nca.runtime import Mind
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in runtime_variables.items():
+            patch.setenv(name, value)
+        mind = Mind.start()
+    with mind:
+        yield mind
+
+
+@pytest.fixture
+def mind(shared_mind, model):
+    return shared_mind
+
+
+@pytest.fixture
+def user():
+    """Somebody whom no other test has met."""
+    return f"user-{uuid.uuid4().hex[:8]}"
