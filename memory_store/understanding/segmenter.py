@@ -18,7 +18,7 @@ SUBSTANTIAL_WORDS = 2
 RECENT_MESSAGES = 6
 RECENT_EPISODES = 48
 # "By the way" is believed unless the message is this much more like its episode than a shift.
-ANNOUNCED_ALLOWANCE = 0.2
+ANNOUNCED_ALLOWANCE = 0.15
 # With nothing to compare it with, a message is neither expected nor surprising.
 OPENING_SURPRISE = 0.5
 

@@ -16,5 +16,5 @@ class UnderstandingSettings(Record):
     # A longer silence ends an episode.
     episode_gap_minutes: float = Field(default=30, gt=0)
     # Cosines: a message less like its episode starts a new one; closer episodes share a cluster.
-    topic_shift_below: float = Field(default=0.15, ge=-1, le=1)
+    topic_shift_below: float = Field(default=0.2, ge=-1, le=1)
     same_topic_above: float = Field(default=0.45, ge=-1, le=1)
