@@ -9,6 +9,7 @@ import numpy as np
 from nca.memory_store.language.sentences import passages, thoughts
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.encoder import Vectors, unit
+from nca.memory_store.search.settings import SearchSettings
 
 Embed = Callable[[Sequence[str]], Vectors]
 
@@ -24,17 +25,19 @@ class Encoded:
     sentences: Vectors
 
 
+def pieces_of(message: LoggedMessage, settings: SearchSettings) -> dict[int, list[str]]:
+    """What is encoded, by passage. A reply keeps to one subject, so it is not cut as finely."""
+    if message.role == "user":
+        return {n: thoughts(t) for n, t in ends_of(message.text, settings.user_passages).items()}
+    return {n: [text] for n, text in ends_of(message.text, settings.assistant_passages).items()}
+
+
 def encode_messages(
-    messages: Sequence[LoggedMessage], embed: Embed, most_of_user: int, most_of_assistant: int
+    messages: Sequence[LoggedMessage], embed: Embed, settings: SearchSettings
 ) -> list[Encoded]:
     if not messages:
         return []
-    chosen = []
-    for message in messages:
-        # A reply keeps to one subject, and people do not.
-        by_user = message.role == "user"
-        texts = ends_of(message.text, most_of_user if by_user else most_of_assistant)
-        chosen.append({n: thoughts(text) if by_user else [text] for n, text in texts.items()})
+    chosen = [pieces_of(message, settings) for message in messages]
     vectors = iter(sentence_vectors([p for pieces in chosen for p in pieces.values()], embed))
     encoded = []
     for message, pieces in zip(messages, chosen, strict=True):

@@ -25,7 +25,8 @@ PASSAGE = np.dtype(
 )
 TERM = np.dtype("<u4")
 
-_FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our|mine)\b", re.I)
+# Notes imported from other memory products call their owner "the user".
+_FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our|mine)\b|^(?:the )?user\b", re.I)
 # After a comma, a name is most often the listener's.
 _NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+|\d+")
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from nca.memory_store.search.column import Floats, Mask
 from nca.memory_store.search.corpus import NONE, Corpus
-from nca.memory_store.search.matching import Term
 from nca.memory_store.search.question import Question
 from nca.memory_store.search.ranking import Ranking
 from nca.memory_store.search.settings import Floor
@@ -14,35 +13,60 @@ from nca.memory_store.search.settings import Floor
 # A name in the question that leads this strongly to a message makes that message relevant.
 STRONG_LINK = 0.3
 NEAR_IN_TIME = 0.5
-
-
-def bearings(corpus: Corpus, terms: list[Term], ranking: Ranking, floor: Floor) -> Floats:
-    """Unlike a rank, this means the same for every question: a cosine, adjusted by words."""
-    rarities = np.array([term.weight for term in terms], np.float32)
-    shares = rarities / max(float(rarities.sum()), 1e-6)
-    own = shares @ ranking.held[:, 0]
-    nearby = shares @ ranking.held.max(axis=1, initial=0)
-    unheard = float(shares @ [not len(term.rows) for term in terms])
-    # Among more messages, some will resemble any question by chance.
-    chance = floor.per_tenfold * log10(min(max(len(corpus), 30), 3000) / 30)
-    bearing = ranking.cosine + floor.words * (own + nearby) / 2 - floor.unheard * unheard - chance
-    # With no vector to consult, or every word in one message, the words decide.
-    by_words = own * np.where(ranking.encoded, 0.45, 1.2) * (own > 0.99 * ranking.encoded)
-    return np.maximum(bearing, by_words).astype(np.float32)
+# The floor rises between these numbers of statements, and of words in one.
+FEW, MANY = 10, 10_000
+BRIEF, WORDY = 8, 40
+SENTENCE_SHARE = 0.6
+# Where there is no vector to consult, this share of the question's words is enough.
+ENOUGH_WORDS = 0.2
+MOST_WORDS = 0.7
+ALL_WORDS = 0.99
 
 
 def relevant(
-    corpus: Corpus, question: Question, ranking: Ranking, bearing: Floats, floor: Floor, asked: bool
+    corpus: Corpus, question: Question, ranking: Ranking, floor: Floor, asked: bool
 ) -> Mask:
-    """None of the candidates, unless one of them reaches the floor."""
-    direct = (bearing >= floor.level) | (ranking.linked >= STRONG_LINK)
-    if question.spans and (question.vague or direct.any()):
+    """None of the candidates, unless one reaches the floor. If not `asked`, only those that do."""
+    bearing = _bearings(corpus, question, ranking, floor)
+    # A long message has a vector for only some of its passages.
+    enough = np.select(
+        [ranking.encoded, ranking.cosine != 0], [ALL_WORDS, MOST_WORDS], ENOUGH_WORDS
+    )
+    by_words = (ranking.coverage >= enough) & (ranking.first_hand | (not question.personal))
+    # One shared word answers "Do I smoke?", but is no reason to volunteer a memory.
+    by_words &= asked or len(question.words) > 1
+    direct = (
+        (bearing >= floor.level + (0 if asked else floor.unasked))
+        | by_words
+        | (ranking.linked >= STRONG_LINK)
+    )
+    if question.spans and asked and (question.vague or direct.any()):
         direct |= ranking.time >= NEAR_IN_TIME
     elif question.vague and question.about_self:
         direct |= corpus.tells.values[ranking.rows] > 0
     if not asked or not direct.any():
         return direct
-    return direct | (bearing >= floor.level - floor.leeway) | _in_dialogue(corpus, ranking, direct)
+    close: Mask = (bearing >= floor.level - floor.leeway) | (ranking.coverage >= ENOUGH_WORDS)
+    return direct | close | _in_dialogue(corpus, ranking, direct)
+
+
+def _bearings(corpus: Corpus, question: Question, ranking: Ranking, floor: Floor) -> Floats:
+    """Unlike a score, a bearing means the same for every question."""
+    rows = ranking.rows
+    of_self = corpus.by_user.values[rows] & (corpus.tells.values[rows] > 0)
+    length = np.log10(corpus.words.values[rows].clip(BRIEF, WORDY) / BRIEF)
+    size = log10(min(max(ranking.statements, FEW), MANY) / FEW)
+    bearing: Floats = (
+        SENTENCE_SHARE * ranking.cosine
+        + (1 - SENTENCE_SHARE) * ranking.passage_cosine
+        + floor.words * ranking.coverage
+        + floor.time * ranking.time
+        + floor.personal * (of_self & question.personal)
+        - floor.second_hand * ~ranking.first_hand
+        - floor.length * length
+        - (floor.size + floor.unheard * ranking.unheard) * size
+    )
+    return bearing
 
 
 def _in_dialogue(corpus: Corpus, ranking: Ranking, direct: Mask) -> Mask:

@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 
 import numpy as np
 import structlog
@@ -17,7 +18,7 @@ from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.cache import Cache
 from nca.memory_store.search.corpus import NUMBER, Corpus
 from nca.memory_store.search.encoder import Encoder, Vectors, unit
-from nca.memory_store.search.encoding import Encoded, encode_messages
+from nca.memory_store.search.encoding import Encoded, encode_messages, pieces_of
 from nca.memory_store.search.entries import entry_for
 from nca.memory_store.search.matrix import quantised
 from nca.memory_store.settings import MemorySettings
@@ -63,10 +64,7 @@ class SearchIndex:
 
     def encode(self, messages: Sequence[LoggedMessage]) -> list[Encoded]:
         """Call outside a transaction. It raises what the encoder raises."""
-        search = self._settings.search
-        return encode_messages(
-            messages, self.embed, search.user_passages, search.assistant_passages
-        )
+        return encode_messages(messages, self.embed, self._settings.search)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """The encoder may be the caller's own, so its answer is checked."""
@@ -131,19 +129,38 @@ class SearchIndex:
 
     def sentence_cosines(self, seqs: Iterable[int], queries: Vectors) -> dict[int, float]:
         """For each message of several sentences, how near its nearest comes to a query."""
-        rows = self._db.read(
-            f"""SELECT seq, sentence_vectors.vectors FROM sentence_vectors
-                JOIN search_vectors USING (seq) WHERE +encoder = ? AND seq IN {EACH}""",
-            (self._space, each(seqs)),
-        )
-        if not rows:
+        if not (stored := self._sentences(seqs)):
             return {}
-        found, blobs = zip(*rows, strict=True)
-        width = self._encoder.width
-        vectors = np.frombuffer(b"".join(blobs), np.int8).reshape(-1, width).astype(np.float32)
+        vectors = self._decoded(b"".join(stored.values()))
         cosines = (vectors @ queries.T).max(axis=1) / np.sqrt(np.vecdot(vectors, vectors) + 1)
-        firsts = np.cumsum([0, *map(len, blobs[:-1])]) // width
-        return dict(zip(found, np.maximum.reduceat(cosines, firsts).tolist(), strict=True))
+        firsts = np.cumsum([0, *map(len, stored.values())])[:-1] // self._encoder.width
+        return dict(zip(stored, np.maximum.reduceat(cosines, firsts).tolist(), strict=True))
+
+    def nearest_sentences(
+        self, messages: Sequence[LoggedMessage], queries: Vectors
+    ) -> dict[int, tuple[str, Vectors]]:
+        """For each message of several sentences, the one nearest to a query, and its vector."""
+        stored, nearest = self._sentences(message.seq for message in messages), {}
+        for message in (message for message in messages if message.seq in stored):
+            vectors = unit(self._decoded(stored[message.seq]))
+            texts = list(chain(*pieces_of(message, self._settings.search).values()))
+            # They differ if it was encoded under other settings.
+            if len(texts) == len(vectors):
+                place = (vectors @ queries.T).max(axis=1).argmax()
+                nearest[message.seq] = texts[place], vectors[place]
+        return nearest
+
+    def _sentences(self, seqs: Iterable[int]) -> dict[int, bytes]:
+        return dict(
+            self._db.read(
+                f"""SELECT seq, sentence_vectors.vectors FROM sentence_vectors
+                    JOIN search_vectors USING (seq) WHERE +encoder = ? AND seq IN {EACH}""",
+                (self._space, each(seqs)),
+            )
+        )
+
+    def _decoded(self, codes: bytes) -> Vectors:
+        return np.frombuffer(codes, np.int8).reshape(-1, self._encoder.width).astype(np.float32)
 
     def vectors(self, seqs: Iterable[int]) -> dict[int, Vectors]:
         """One unit vector for each message that this encoder has encoded."""
@@ -151,11 +168,7 @@ class SearchIndex:
             f"SELECT seq, vectors FROM search_vectors WHERE +encoder = ? AND seq IN {EACH}",
             (self._space, each(seqs)),
         )
-        width = self._encoder.width
-        return {
-            seq: unit(unit(np.frombuffer(codes, np.int8).reshape(-1, width)).sum(axis=0))
-            for seq, codes in rows
-        }
+        return {seq: unit(unit(self._decoded(codes)).sum(axis=0)) for seq, codes in rows}
 
     def event_times(self, seqs: Iterable[int]) -> dict[int, list[TimeSpan]]:
         """Only for messages that name a time."""

@@ -25,6 +25,7 @@ class Term(NamedTuple):
 
     word: str
     weight: float
+    passages: Rows
     rows: Rows
 
 
@@ -43,15 +44,15 @@ def match_words(corpus: Corpus, shares: Mapping[str, float]) -> Words:
         passages, fullness = found[word]
         weight = shares[word] * rarity(len(passages), total)
         scores[passages] += weight * fullness
-        terms.append(Term(word, weight, corpus.owner.values[passages]))
+        terms.append(Term(word, weight, passages, corpus.owner.values[passages]))
     return Words(terms, scores)
 
 
-def holding(term: Term, rows: Rows) -> Floats:
-    """1 for each of the rows that holds the word."""
-    if not len(term.rows):
-        return np.zeros(rows.shape, np.float32)
-    return (term.rows.take(term.rows.searchsorted(rows), mode="clip") == rows).astype(np.float32)
+def among(holders: Rows, wanted: Rows) -> Floats:
+    """1 for each of those wanted that is among the sorted holders of a word."""
+    if not len(holders):
+        return np.zeros(wanted.shape, np.float32)
+    return (holders.take(holders.searchsorted(wanted), mode="clip") == wanted).astype(np.float32)
 
 
 def match_sittings(corpus: Corpus, terms: Sequence[Term]) -> Floats:

@@ -14,6 +14,7 @@ from nca.memory_store.search.encoding import ends_of
 
 # A long message is searched by its opening and its close, where the question usually is.
 QUERY_PASSAGES = 4
+MOST_KEYWORDS = 2
 
 # Which of two conflicting statements is wanted. None leaves them as they rank.
 Era = Literal["present", "former", "dated"] | None
@@ -42,8 +43,21 @@ _OF_REPLIES = re.compile(
     re.I,
 )
 _OF_QUESTIONS = re.compile(r"\b(?:i|we)(?:['’]ve| have)? ask(?:ed)?\b|\bmy (?:\w+ )?question", re.I)
+_FIRST_PERSON = re.compile(r"\b(?:i|my)\b", re.I)
+_FIRST = {
+    "does I": "do I",
+    "has I": "have I",
+    "is I": "am I",
+    "he": "I",
+    "she": "I",
+    "his": "my",
+    "her": "my",
+}
+_THIRD_PERSON = re.compile(rf"\b(?:{'|'.join(_FIRST)})\b")
 _OF_SELF = re.compile(r"\b(?:about (?:me|myself|us)|who am i|describe me)\b", re.I)
 _PRESENT = re.compile(r"\b(?:now|nowadays|current(?:ly)?|these days|still|latest|anymore)\b", re.I)
+_AUXILIARY = re.compile(r"\b(?:is|are|am|do|does|will|(?P<past>did|was|were|ha[sdv]e?))\b|['’]s\b")
+_HISTORY = re.compile(r"\b(?:why|how long|ever|total|first)\b", re.I)
 _FORMER = re.compile(
     r"\b(?:used? to|originally|initially|previous(?:ly)?|former(?:ly)?|at first|before)\b", re.I
 )
@@ -62,6 +76,7 @@ class Question:
     wants_date: bool
     wants_replies: bool
     wants_questions: bool
+    personal: bool
     about_self: bool
 
     @property
@@ -82,11 +97,13 @@ def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]
     spans = time_references(asked, query.at.astimezone(zone))
     speakers = _named(whole, speakers_called)
     for span in spans:
-        wordings = [text.replace(span.phrase, "").strip(" ,") or text for text in wordings]
+        wordings = [_without(span.phrase, text) or text for text in wordings]
     wordings = [_in_first_person(text, speakers) for text in wordings]
     words = dict.fromkeys(content_words("\n".join(wordings)))
+    keywords = not asking and len(whole.split()) <= MOST_KEYWORDS
+    wants_replies = bool(_OF_REPLIES.search(whole))
     return Question(
-        text=whole,
+        text=_in_first_person(whole, speakers),
         asks=bool(asking),
         wordings=tuple(wordings),
         words=tuple(word for word in words if word not in _ASKING),
@@ -94,8 +111,9 @@ def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]
         spans=tuple(spans),
         era=_era(asked, bool(spans)),
         wants_date=bool(_WHEN.search(asked)),
-        wants_replies=bool(_OF_REPLIES.search(whole)),
+        wants_replies=wants_replies,
         wants_questions=bool(_OF_QUESTIONS.search(whole)),
+        personal=bool(speakers or keywords or _FIRST_PERSON.search(asked)) and not wants_replies,
         about_self=bool(_OF_SELF.search(asked) or speakers),
     )
 
@@ -119,17 +137,25 @@ def _named(text: str, speakers_called: Mapping[str, Sequence[str]]) -> dict[str,
     return named
 
 
+def _without(phrase: str, text: str) -> str:
+    return re.sub(rf"(?:\s(?:in|on|during|as of))?\s?{re.escape(phrase)}", "", text).strip(" ,")
+
+
 def _in_first_person(text: str, speakers: Mapping[str, Sequence[str]]) -> str:
     for name in sorted(speakers, key=len, reverse=True):
         text = re.sub(rf"\b{re.escape(name)}(['’]s)?\b", lambda m: "my" if m[1] else "I", text)
+    if len(speakers) == 1:
+        text = _THIRD_PERSON.sub(lambda match: _FIRST[match[0]], text)
     return text
 
 
 def _era(asked: str, dated: bool) -> Era:
     if _PRESENT.search(asked):
         return "present"
-    if tense(asked) != "past" or re.search(r"\b(?:is|are|am|do|does)\b|['’]s (?:my|the)\b", asked):
-        return "former" if _FORMER.search(asked) else "present"
     if dated:
         return "dated"
-    return "former" if _FORMER.search(asked) else None
+    if _FORMER.search(asked):
+        return "former"
+    verb = _AUXILIARY.search(asked)
+    timeless = _HISTORY.search(asked) or (verb["past"] if verb else tense(asked) == "past")
+    return None if timeless else "present"

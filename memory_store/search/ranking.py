@@ -10,7 +10,7 @@ import numpy as np
 
 from nca.memory_store.search.column import Floats, Mask, Rows, best
 from nca.memory_store.search.corpus import NONE, Corpus, gather
-from nca.memory_store.search.matching import Words, holding, match_sittings, match_times
+from nca.memory_store.search.matching import Words, among, match_sittings, match_times
 from nca.memory_store.search.question import Question
 from nca.memory_store.search.settings import Weights
 
@@ -49,13 +49,17 @@ class Ranking:
     parts: dict[str, Floats]
     # Unscaled, for judging whether a candidate bears on the question at all.
     cosine: Floats
+    passage_cosine: Floats
     encoded: Mask
-    held: Floats
+    coverage: Floats
     time: Floats
     linked: Floats
     first_hand: Mask
     # Each candidate, then the rows before, two before, after and two after it.
     window: Rows
+    statements: int
+    # The share of the question's words that no message holds.
+    unheard: float
 
 
 def rank(
@@ -102,7 +106,7 @@ def rank(
 
     window = _window(corpus, rows, visible)
     around = np.where(window == NONE, 0, match[window])
-    held = np.array([holding(term, window) for term in evidence.words.terms], np.float32)
+    held = np.array([among(term.rows, window) for term in evidence.words.terms], np.float32)
     held = held.reshape(-1, *window.shape)
     rarities = np.array([term.weight for term in evidence.words.terms], np.float32)
     own_words = _scaled(rarities @ held[:, 0], credence[rows])
@@ -137,17 +141,22 @@ def rank(
     )
     by_passage = evidence.words.by_passage * (1 / max(float(evidence.words.by_passage.max()), 1e-6))
     passage = corpus.best_passages(rows, lambda own: by_passage[own] + evidence.cosines[own])
+    in_passage = np.array([among(term.passages, passage) for term in evidence.words.terms])
+    shares = rarities / max(float(rarities.sum()), 1e-6)
     return Ranking(
-        rows,
-        passage,
-        parts,
-        cosine,
-        evidence.cosines[passage] != 0,
-        held,
-        times.near[rows],
-        linked,
-        first_hand[rows],
-        window,
+        rows=rows,
+        passage=passage,
+        parts=parts,
+        cosine=cosine,
+        passage_cosine=cosines[rows],
+        encoded=evidence.cosines[passage] != 0,
+        coverage=shares @ in_passage.reshape(-1, len(rows)),
+        time=times.near[rows],
+        linked=linked,
+        first_hand=first_hand[rows],
+        window=window,
+        unheard=float(shares @ [not len(term.rows) for term in evidence.words.terms]),
+        statements=int(np.count_nonzero(first_hand & visible)),
     )
 
 

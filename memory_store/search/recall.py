@@ -75,7 +75,7 @@ class Recall:
                 return []
             ranked = shortlist(corpus, question, evidence, self._settings.search, query)
             candidates = self._weighed(ranked, query)
-        candidates = self._reconciled(candidates, query, question)
+        candidates = self._reconciled(candidates, query, question, vectors)
         if query.mode == "spotlight":
             candidates = self._narrowed(candidates, query.asked and question.asks)
         return [candidate.hit() for candidate in candidates[: query.limit]]
@@ -100,7 +100,8 @@ class Recall:
         if weights.graph:
             aliases = content_words(" ".join(self._graph.aliases(text)))
             shares = dict.fromkeys(aliases, ALIAS_SHARE) | shares
-            links["graph"] = self._graph.activation(text, query.seeds, query.as_of)
+            seeds = (*query.seeds, *(question.speakers if question.vague else ()))
+            links["graph"] = self._graph.activation(text, seeds, query.as_of)
         if weights.episode and vectors is not None:
             links["episode"] = self._episodes.asked_about(text, until)
         if vectors is None or not weights.meaning:
@@ -151,14 +152,20 @@ class Recall:
         return _best_first(candidates)
 
     def _reconciled(
-        self, candidates: list[Candidate], query: Query, question: Question
+        self, candidates: list[Candidate], query: Query, question: Question, vectors: Vectors | None
     ) -> list[Candidate]:
         leaders = [one for one in candidates[: rivals.LEADERS] if one.match.first_hand]
         if len(leaders) < 2 or question.era is None or not self._settings.search.reconcile:
             return candidates
         now = min(query.as_of or query.at, query.at)
         superseded = self._facts.superseded([one.message.seq for one in leaders], now)
-        chosen = rivals.preferred(leaders, question, superseded)
+        messages = [one.message for one in leaders]
+        nearest = {} if vectors is None else self._index.nearest_sentences(messages, vectors)
+        statements = [
+            rivals.Statement(one, *nearest.get(one.message.seq, (one.passage, one.match.vector)))
+            for one in leaders
+        ]
+        chosen = rivals.preferred(statements, question, superseded).candidate
         if chosen is leaders[0]:
             return candidates
         lifted = chosen.times("era", JUST_AHEAD * leaders[0].score / chosen.score)

@@ -3,57 +3,95 @@
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
+from nca.memory_store.language.sentences import is_question
+from nca.memory_store.search.encoder import Vectors
+from nca.memory_store.search.floor import NEAR_IN_TIME
 from nca.memory_store.search.question import Question
 from nca.memory_store.search.shortlist import Candidate
 
 # Only the leaders are compared: further down, order matters little.
 LEADERS = 8
-# Cosines between two statements. One that announces a change need not repeat the old wording.
-RESTATED = 0.6
-CHANGED = 0.3
-# And how nearly a rival must match the question, as a share of how the leader does.
-RESTATED_MATCH = 0.8
-CHANGED_MATCH = 0.55
+
+
+class Bar(NamedTuple):
+    """The cosine between two statements, and how well the second must match beside the first."""
+
+    likeness: float
+    match: float
+
+
+RESTATED = Bar(0.7, 0.85)
+# One that gives another name or number, or announces a change, need not repeat the old wording.
+REVALUED = Bar(0.42, 0.6)
+CHANGED = Bar(0.3, 0.55)
+# A sentence picked from a longer message resembles another by chance more often.
+BRIEF_CHARACTERS = 120
+IN_PASSING = 0.08
 
 _CHANGE = re.compile(
-    r"\b(?:now|nowadays|these days|currently|no longer|any ?more|instead|new|actually|update"
-    r"|correction|moved|relocat\w+|switch\w*|chang\w+|swapped|replaced|traded|upgraded|renamed"
-    r"|(?:re)?painted|dyed|quit|left|stopped|gave up|given up|sold|started|joined|became|promoted"
-    r"|broke up|divorced|rescheduled|postponed|pushed|cancell?ed|turned|gone|just (?:got|bought))\b",
+    r"\b(?:now|nowadays|these days|lately|no longer|any ?more|instead|again|(?:a|my|our) new"
+    r"|update|correction|moved|relocat\w+|switch\w*|changed|swapped|replaced|traded|upgraded"
+    r"|renamed|repainted|painted (?!an? |th[eia])|dyed|quit|left|stopped|gave up|given up|sold"
+    r"|started|joined|became|promoted|broke up|split up|divorced|married|rescheduled|postponed"
+    r"|pushed|cancell?ed|raised|lowered|increased|dropped|turned|just (?:got|bought))\b",
     re.I,
 )
+_NUMBER = re.compile(
+    r"\d+|\b(?:two|three|four|five|six|seven|eight|nine|ten|twice|second|third|fourth|fifth)\b",
+    re.I,
+)
+_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+")
+
+
+class Statement(NamedTuple):
+    """The sentence of a candidate that is nearest to the question."""
+
+    candidate: Candidate
+    text: str
+    vector: Vectors
+
+    @property
+    def order(self) -> tuple[datetime, int]:
+        return self.candidate.message.at, self.candidate.message.seq
 
 
 def preferred(
-    leaders: Sequence[Candidate], question: Question, superseded: Mapping[int, int]
-) -> Candidate:
+    leaders: Sequence[Statement], question: Question, superseded: Mapping[int, int]
+) -> Statement:
     """The first of the leaders, or a rival of it. `superseded` is what the facts know."""
     first = leaders[0]
     rivals = [first, *(other for other in leaders[1:] if _conflict(first, other, superseded))]
-    rivals.sort(key=_order)
+    rivals.sort(key=lambda rival: rival.order)
     if question.era == "present":
         return rivals[-1]
     if question.era == "former":
         return rivals[-2] if first is rivals[-1] and len(rivals) > 1 else first
     end = max(span.end for span in question.spans)
-    if first.message.at >= end and first.match.nearness_in_time == 1:
-        return first  # said later, but about that very time
-    return next((rival for rival in reversed(rivals) if rival.message.at < end), first)
+    if first.candidate.match.nearness_in_time >= NEAR_IN_TIME:
+        return first  # whenever it was said, it is about that very time
+    return next((rival for rival in reversed(rivals) if rival.order[0] < end), first)
 
 
-def _conflict(first: Candidate, other: Candidate, superseded: Mapping[int, int]) -> bool:
-    older, newer = sorted((first, other), key=_order)
-    if superseded.get(older.message.seq) == newer.message.seq:
+def _conflict(first: Statement, other: Statement, superseded: Mapping[int, int]) -> bool:
+    older, newer = sorted((first, other), key=lambda statement: statement.order)
+    was, now = older.candidate.message, newer.candidate.message
+    if superseded.get(was.seq) == now.seq:
         return True
-    if (first.message.speaker, first.message.role) != (other.message.speaker, other.message.role):
+    if (was.speaker, was.role) != (now.speaker, now.role) or is_question(other.text):
         return False
-    likeness = float(first.match.vector @ other.match.vector)
-    match = other.match.cosine / max(first.match.cosine, 1e-6)
-    if likeness >= RESTATED and match >= RESTATED_MATCH:
-        return True
-    return likeness >= CHANGED and match >= CHANGED_MATCH and bool(_CHANGE.search(newer.passage))
+    bars = [RESTATED]
+    if _CHANGE.search(newer.text):
+        bars.append(CHANGED)
+    if any(_differ(kind, older.text, newer.text) for kind in (_NUMBER, _NAME)):
+        bars.append(REVALUED)
+    likeness = float(first.vector @ other.vector)
+    match = other.candidate.match.cosine / max(first.candidate.match.cosine, 1e-6)
+    doubt = IN_PASSING * sum(len(message.text) > BRIEF_CHARACTERS for message in (was, now))
+    return any(likeness >= bar.likeness + doubt and match >= bar.match + doubt for bar in bars)
 
 
-def _order(candidate: Candidate) -> tuple[datetime, int]:
-    return candidate.message.at, candidate.message.seq
+def _differ(kind: re.Pattern[str], one: str, other: str) -> bool:
+    these, those = set(kind.findall(one)), set(kind.findall(other))
+    return bool(these - those and those - these)

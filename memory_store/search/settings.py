@@ -34,14 +34,23 @@ class Floor(Record):
     """A message's bearing on a question is their cosine, adjusted as below."""
 
     # With no bearing this high, nothing is recalled. -1 switches the floor off.
-    level: float = Field(default=0.3, ge=-1, le=2)
+    level: float = Field(default=0.33, ge=-1, le=2)
+    # A memory that nobody asked for must pass the level by this much.
+    unasked: NonNegativeFloat = 0.08
     # Once one message has reached the level, others may fall this far short of it.
-    leeway: NonNegativeFloat = 0.15
-    # Added for the share of the question's words that the message holds.
-    words: NonNegativeFloat = 0.3
-    # Taken off for the share that no message holds, and for each tenfold of the memory's size.
-    unheard: NonNegativeFloat = 0.1
-    per_tenfold: NonNegativeFloat = 0.05
+    leeway: NonNegativeFloat = 0.2
+    # Added for the share of the question's words that it holds, for being of the time named,
+    # and for being a person's own statement when the question is about a person.
+    words: NonNegativeFloat = 0.06
+    time: NonNegativeFloat = 0.15
+    personal: NonNegativeFloat = 0.09
+    # Taken off for a reply or a bare question, and for each tenfold of the message's length.
+    second_hand: NonNegativeFloat = 0.08
+    length: NonNegativeFloat = 0.2
+    # Taken off for each tenfold of the memory's size: among more messages some match by chance,
+    # and the share of the question's words that none of them holds says more.
+    size: NonNegativeFloat = 0.01
+    unheard: NonNegativeFloat = 0.055
 
 
 class SearchSettings(Record):

@@ -71,8 +71,7 @@ def shortlist(
     ranking = rank(corpus, question, evidence, settings.weights, query.limit + SPARE)
     parts = np.array(list(ranking.parts.values()), np.float64).T
     scores = parts.sum(axis=1)
-    bearing = floor.bearings(corpus, evidence.words.terms, ranking, settings.floor)
-    kept = floor.relevant(corpus, question, ranking, bearing, settings.floor, query.asked)
+    kept = floor.relevant(corpus, question, ranking, settings.floor, query.asked)
     order = [one for one in np.argsort(-scores, kind="stable").tolist() if kept[one]]
     for start in range(0, len(order), query.limit + SPARE):
         page = order[start : start + query.limit + SPARE]

@@ -1,0 +1,66 @@
+"""What a report holds."""
+
+import os
+import platform
+from datetime import datetime
+from importlib.metadata import version
+from typing import Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from nca.memory_store.clock import system_clock
+from nca.memory_store.records import Record
+
+Cell = bool | int | float | str | None
+
+
+class Table(Record):
+    """The first column names each row. Floats are shown to `decimals` places, and kept whole."""
+
+    columns: tuple[str, ...]
+    rows: tuple[tuple[Cell, ...], ...]
+    title: str = ""
+    decimals: int = 3
+
+    @model_validator(mode="after")
+    def _rectangular(self) -> Self:
+        if any(len(row) != len(self.columns) for row in self.rows):
+            raise ValueError("every row needs one cell for each column")
+        return self
+
+    def shown(self) -> list[list[str]]:
+        return [[self._shown(cell) for cell in row] for row in self.rows]
+
+    def _shown(self, cell: Cell) -> str:
+        match cell:
+            case None:
+                return ""
+            case bool():
+                return "yes" if cell else "no"
+            case int():
+                return f"{cell:,}"
+            case float():
+                return f"{cell:,.{self.decimals}f}"
+        return cell
+
+
+class Section(Record):
+    title: str
+    tables: tuple[Table, ...]
+    method: str = ""
+
+
+def _machine() -> str:
+    system = f"{platform.system()} {platform.machine()}"
+    return f"{system}, {os.cpu_count()} cores, Python {platform.python_version()}"
+
+
+class Report(Record):
+    """The keys of `data` go at the top level of report.json, for programs to read."""
+
+    title: str
+    sections: tuple[Section, ...]
+    data: dict[str, JsonValue] = Field(default_factory=dict)
+    created_at: datetime = Field(default_factory=system_clock)
+    version: str = Field(default_factory=lambda: version("neuro-cognitive-agent"))
+    machine: str = Field(default_factory=_machine)

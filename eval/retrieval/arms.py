@@ -1,0 +1,43 @@
+"""Recall with one thing changed, to see what that thing is worth."""
+
+from typing import Any
+
+from nca.memory_store.settings import MemorySettings
+
+# Each is the weights that are set to 0.
+_SIGNALS = {
+    "words": ("words",),
+    "meaning": ("meaning", "sentence"),
+    "sentence vectors": ("sentence",),
+    "neighbours": ("neighbours", "answer"),
+    "conversation": ("conversation", "best_nearby"),
+    "speaker": ("speaker",),
+    "time": ("time", "said_then", "dated"),
+    "graph and episodes": ("graph", "episode"),
+    "message shape": ("personal", "length", "specific", "opening", "question", "reply"),
+}
+NO_FLOOR = {"search": {"floor": {"level": -1}}}
+
+
+def ablations(settings: MemorySettings) -> dict[str, MemorySettings]:
+    changes: dict[str, dict[str, Any]] = {
+        f"without {name}": {"search": {"weights": dict.fromkeys(weights, 0)}}
+        for name, weights in _SIGNALS.items()
+    } | {
+        "without newer-first": {"search": {"reconcile": False}},
+        "without the floor": NO_FLOOR,
+        "without salience": {"ntas": {"prior": 0}},
+        "with strict NTAS": {"ntas": {"strict": True}},
+    }
+    return {name: changed(settings, change) for name, change in changes.items()}
+
+
+def changed(settings: MemorySettings, change: dict[str, Any]) -> MemorySettings:
+    return MemorySettings.model_validate(_merged(settings.model_dump(), change))
+
+
+def _merged(base: dict[str, Any], change: dict[str, Any]) -> dict[str, Any]:
+    return base | {
+        key: _merged(base[key], value) if isinstance(value, dict) else value
+        for key, value in change.items()
+    }
