@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 from nca.memory_store.records import Record
 from nca.memory_store.salience import Ntas, Tiers
 from nca.memory_store.search.settings import SearchSettings
+from nca.memory_store.sleep.settings import PortraitSettings, SleepSettings
 from nca.memory_store.understanding.settings import UnderstandingSettings
 
 
@@ -28,6 +29,8 @@ class MemorySettings(Record):
     tiers: Tiers = Tiers()
     search: SearchSettings = SearchSettings()
     understanding: UnderstandingSettings = UnderstandingSettings()
+    sleep: SleepSettings = SleepSettings()
+    portrait: PortraitSettings = PortraitSettings()
 
     @property
     def zone(self) -> ZoneInfo:

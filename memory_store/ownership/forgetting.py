@@ -31,6 +31,7 @@ def forget_conversation(parts: Parts, name: str) -> Forgotten:
         rows = parts.db.read("SELECT seq FROM messages WHERE conversation = ?", where)
         forgotten = erasure.delete(parts.log.by_seq(row["seq"] for row in rows))
         turns = erasure.sql.execute("DELETE FROM turns WHERE conversation = ?", where).rowcount
+        erasure.sql.execute("DELETE FROM openings WHERE conversation = ?", where)
         if not rows and not turns:
             raise NotFoundError(f"No conversation is named {name!r}.")
     return forgotten

@@ -1,0 +1,1 @@
+"""A memory as the entries of a MEMORY.md, in the neocortex.md format."""

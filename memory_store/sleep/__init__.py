@@ -1,0 +1,1 @@
+"""What sleep makes of a memory with no chat model, and where it keeps it."""
