@@ -1,10 +1,20 @@
 """What the gateway admits."""
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from typing import Annotated
+
+from pydantic import BeforeValidator, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from nca.memory_store.records import Record
 
 MEBIBYTE = 1024 * 1024
+
+
+def _listed(value: object) -> object:
+    """An environment variable gives a list as words between commas."""
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
 
 class GatewaySettings(Record):
@@ -16,18 +26,22 @@ class GatewaySettings(Record):
     # Messages in a chat client's history.
     max_history: PositiveInt = 10_000
     max_nesting: PositiveInt = 64
-    # The longest pause in the middle of a request's body.
-    body_timeout_seconds: PositiveFloat = 30
+    # How long a client may stall while it sends a body or reads a stream.
+    stall_seconds: PositiveFloat = 30
     # For each key. At 0 there is no limit. A caller that needs no key is held only by overload.
     requests_per_second: NonNegativeFloat = 200
     burst: PositiveInt = 2000
-    # Turns that run at once, those that may wait for a place, and for how long.
-    max_turns: PositiveInt = 16
-    max_waiting_turns: PositiveInt = 112
-    turn_wait_seconds: PositiveFloat = 20
+    # Turns that run at once, on a model server and on the embedded model.
+    max_turns: PositiveInt = 32
+    max_embedded_turns: PositiveInt = 2
+    # Turns that may wait for a place, and for how long.
+    max_waiting_turns: PositiveInt = 96
+    turn_wait_seconds: PositiveFloat = 30
     # Requests of every kind that may be open at once.
     max_requests: PositiveInt = 512
-    # Names besides loopback's that `Host` may hold while no key is needed, as behind a proxy.
-    allowed_hosts: tuple[str, ...] = ()
+    # Ask for a key on loopback too, as is needed behind a reverse proxy.
+    require_key: bool = False
+    # Names besides loopback's that `Host` may hold on loopback, such as "host.docker.internal".
+    allowed_hosts: Names = ()
     # Other sites whose pages may call the gateway, such as "http://localhost:3000".
-    allowed_origins: tuple[str, ...] = ()
+    allowed_origins: Names = ()

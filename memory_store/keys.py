@@ -1,0 +1,102 @@
+"""The keys of a data folder. Only their hashes are stored."""
+
+import hashlib
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import TypeAdapter, ValidationError
+
+from nca.memory_store.clock import system_clock
+from nca.memory_store.errors import NotFoundError, StorageError
+from nca.memory_store.folder import user_key
+from nca.memory_store.log import spelled
+from nca.memory_store.records import Record
+
+PREFIX = "nca_"
+SECRET_BYTES = 32
+ID_BYTES = 4
+
+
+class Key(Record):
+    """`user` is None for an operator key. `id` is no secret: it names the key in lists and logs."""
+
+    id: str
+    user: str | None
+    name: str
+    created_at: datetime
+
+
+_BY_DIGEST = TypeAdapter(dict[str, Key])
+
+
+class Keys:
+    """Every call sees what other processes have made or revoked."""
+
+    def __init__(self, data_dir: Path) -> None:
+        self._path = data_dir / "keys.json"
+        self._read_from = b""
+        self._by_digest: dict[str, Key] = {}
+
+    def all(self) -> list[Key]:
+        return list(self._current().values())
+
+    def find(self, secret: str) -> Key | None:
+        return self._current().get(_digest(secret))
+
+    def create(self, user: str | None, name: str = "") -> tuple[Key, str]:
+        """The key, and its secret, which cannot be had again."""
+        if user is not None:
+            user_key(user)
+        id = spelled(secrets.token_bytes(ID_BYTES))
+        key = Key(id=id, user=user, name=name, created_at=system_clock())
+        secret = f"{PREFIX}{id}_{secrets.token_hex(SECRET_BYTES)}"
+        with self._changing() as keys:
+            keys[_digest(secret)] = key
+        return key, secret
+
+    def revoke(self, id_or_secret: str) -> Key:
+        with self._changing() as keys:
+            for digest, key in keys.items():
+                if key.id == id_or_secret or digest == _digest(id_or_secret):
+                    return keys.pop(digest)
+            raise NotFoundError("There is no such key. `nca keys list` shows their ids.")
+
+    def _current(self) -> dict[str, Key]:
+        # Compared by content: two quick changes can leave the same size and modification time.
+        try:
+            stored = self._path.read_bytes()
+            if stored != self._read_from:
+                self._by_digest, self._read_from = _BY_DIGEST.validate_json(stored), stored
+        except FileNotFoundError:
+            return {}
+        except OSError as error:
+            raise StorageError(f"Cannot read {self._path}: {error.strerror}.") from None
+        except ValidationError:
+            raise StorageError(f"{self._path} is damaged. Delete it and make new keys.") from None
+        return self._by_digest
+
+    @contextmanager
+    def _changing(self) -> Iterator[dict[str, Key]]:
+        draft = self._path.with_suffix(".partial")
+        try:
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with FileLock(self._path.with_suffix(".lock")):
+                yield (keys := dict(self._current()))
+                handle = os.open(draft, os.O_CREAT | os.O_TRUNC | os.O_WRONLY, 0o600)
+                with os.fdopen(handle, "wb") as file:
+                    file.write(_BY_DIGEST.dump_json(keys, indent=2))
+                    file.flush()
+                    os.fsync(handle)
+                draft.replace(self._path)
+        except OSError as error:
+            raise StorageError(f"Cannot write {self._path}: {error.strerror}.") from None
+
+
+def _digest(secret: str) -> str:
+    # A slow hash protects guessable passwords. These secrets are 256 random bits.
+    return hashlib.sha256(secret.encode("utf-8", "surrogatepass")).hexdigest()

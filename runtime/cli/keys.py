@@ -1,0 +1,80 @@
+"""`nca keys`. A running gateway honours each change at once."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nca.runtime.cli.options import DEFAULT_USER, Config, DataDir
+from nca.runtime.cli.plain import plain
+
+if TYPE_CHECKING:
+    from nca.memory_store.keys import Key, Keys
+
+app = typer.Typer(help="Make, list and revoke the gateway's keys.", no_args_is_help=True)
+
+
+@app.command()
+def create(
+    user: Annotated[
+        str | None, typer.Option(help="The one user whom it reaches.", show_default=DEFAULT_USER)
+    ] = None,
+    operator: Annotated[bool, typer.Option("--operator", help="It may name any user.")] = False,
+    name: Annotated[str, typer.Option(help="A note to know it by.")] = "",
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """Make a key and print it, this once."""
+    from nca.memory_store.errors import InvalidInputError
+    from nca.memory_store.records import encodable
+
+    if operator and user is not None:
+        raise InvalidInputError("A key is for one user or for an operator. Give only one of them.")
+    if user and encodable(user) != user:
+        raise InvalidInputError("--user is not valid UTF-8.")
+    owner = None if operator else DEFAULT_USER if user is None else user
+    key, secret = _keys(data_dir, config).create(owner, encodable(name))
+    print(secret)
+    print(f"Key {key.id} for {_holder(key)}. It will not be shown again.", file=sys.stderr)
+
+
+@app.command("list")
+def list_keys(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """Show each key's id, date and holder."""
+    keys = _keys(data_dir, config).all()
+    if as_json:
+        print(json.dumps({"keys": [key.model_dump(mode="json") for key in keys]}))
+        return
+    for key in keys:
+        note = plain(" ".join(key.name.split()))
+        print(f"{key.id}  {key.created_at:%Y-%m-%d}  {_holder(key)}  {note}".rstrip())
+    if not keys:
+        print("There are no keys. Make one with `nca keys create`.", file=sys.stderr)
+
+
+@app.command()
+def revoke(
+    key: Annotated[str, typer.Argument(help="An id from `nca keys list`, or the key itself.")],
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """End a key for good."""
+    revoked = _keys(data_dir, config).revoke(key)
+    print(f"Revoked key {revoked.id} of {_holder(revoked)}.")
+
+
+def _keys(data_dir: Path | None, config: str | None) -> "Keys":
+    from nca.memory_store.keys import Keys
+    from nca.runtime.configuration import load_settings
+
+    return Keys(load_settings(config, data_dir=data_dir).data_dir)
+
+
+def _holder(key: "Key") -> str:
+    return "an operator" if key.user is None else f"user {key.user!r}"

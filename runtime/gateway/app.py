@@ -1,0 +1,54 @@
+"""The routes, put together behind the door. This imports Ray, so `launch` comes first."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+
+from nca.runtime.gateway import page
+from nca.runtime.gateway.door import Door
+from nca.runtime.gateway.gateway import Gateway
+from nca.runtime.gateway.problems import ErrorReply, refusal
+from nca.runtime.gateway.routes import memories, operations, transfer, turns, understanding
+
+_ROUTES = (turns, memories, understanding, transfer, operations, page)
+
+
+def build_app(gateway: Gateway) -> FastAPI:
+    app = FastAPI(
+        title="NCA",
+        summary="A lasting memory, and a mind around it, for a chat model.",
+        version=version("neuro-cognitive-agent"),
+        # FastAPI's own pages load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        # Nothing leaves this machine, whatever OpenTelemetry variables the shell holds.
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
+        generate_unique_id_function=lambda route: route.name,
+        responses={
+            "4XX": {"model": ErrorReply, "description": "The request was refused."},
+            "5XX": {"model": ErrorReply, "description": "A model, a process or the disk failed."},
+        },
+        exception_handlers={HTTPException: _to_the_door, RequestValidationError: _to_the_door},
+    )
+    app.state.gateway = gateway
+    for routes in _ROUTES:
+        app.include_router(routes.router)
+    app.add_middleware(Door, gateway=gateway)
+    if origins := gateway.settings.allowed_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["*"],
+        )
+    return app
+
+
+async def _to_the_door(_: Request, error: Exception) -> Response:
+    """FastAPI would answer these itself, in a shape of its own."""
+    raise refusal(error)

@@ -1,0 +1,68 @@
+"""What the routes share, and how a route asks for it."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from typing import TYPE_CHECKING, Annotated
+
+from fastapi import Depends, Query, Request
+
+from nca.memory_store.errors import StorageError
+from nca.memory_store.folder import user_key
+from nca.memory_store.records import Name
+from nca.runtime.gateway.access import DEFAULT_USER, Access, Caller
+from nca.runtime.gateway.admission import Admission
+from nca.runtime.gateway.metrics import Metrics
+from nca.runtime.loop.records import Turn, TurnRequest
+from nca.runtime.models.chat import Delta
+
+if TYPE_CHECKING:
+    from nca.runtime.service import Service
+
+
+class Gateway:
+    def __init__(self, service: "Service", access: Access) -> None:
+        self.service = service
+        self.access = access
+        self.settings = service.settings.gateway
+        self.admission = Admission(self.settings, embedded=not service.settings.reasoner.url)
+        self.metrics = Metrics(self.admission)
+
+    async def stream_turn(self, request: TurnRequest) -> AsyncGenerator[Delta | Turn]:
+        async with aclosing(self.service.stream_turn(request)) as events:
+            async for event in events:
+                if isinstance(event, Turn):
+                    self.metrics.count_turn(event)
+                yield event
+
+    @asynccontextmanager
+    async def erasing(self, user: str) -> AsyncIterator[None]:
+        """Around a forget or an edit: a cue may quote what is gone, even if the wipe failed."""
+        try:
+            yield
+        except StorageError:
+            await self.service.bus.purge(user_key(user))
+            raise
+        await self.service.bus.purge(user_key(user))
+
+
+# These are coroutines because FastAPI would give a plain function a thread.
+async def _gateway(request: Request) -> Gateway:
+    gateway: Gateway = request.app.state.gateway
+    return gateway
+
+
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.auth
+    return caller
+
+
+async def _user(
+    request: Request,
+    user: Annotated[Name, Query(description="Whose memory. A user key decides.")] = DEFAULT_USER,
+) -> str:
+    return (await _caller(request)).reaches(user)
+
+
+TheGateway = Annotated[Gateway, Depends(_gateway)]
+TheCaller = Annotated[Caller, Depends(_caller)]
+TheUser = Annotated[str, Depends(_user)]

@@ -1,0 +1,28 @@
+"""Reads that run beside a user's file. The memory actor imports this, so it stays light."""
+
+from datetime import datetime
+
+from nca.memory_store.clock import in_zone
+from nca.memory_store.parts import Parts
+from nca.memory_store.turns import Turns
+from nca.memory_store.understanding.records import Episode, Fact, GraphView
+from nca.runtime.loop import ledger
+from nca.runtime.loop.records import Inspection
+
+
+def recent_turns(parts: Parts, conversation: str, limit: int) -> list[Inspection]:
+    with parts.db.snapshot():
+        turns = Turns(parts).recent(conversation, limit)
+        return [ledger.inspect(parts, turn.id, conversation) for turn in turns]
+
+
+def fact_history(parts: Parts) -> list[Fact]:
+    return parts.facts.history()
+
+
+def graph(parts: Parts, limit: int, around: str | None) -> GraphView:
+    return parts.graph.overview(limit, around)
+
+
+def episodes(parts: Parts, limit: int, before: datetime | None) -> list[Episode]:
+    return parts.episodes.list(limit, before and in_zone(before, parts.settings.zone))

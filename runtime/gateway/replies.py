@@ -1,0 +1,97 @@
+"""Replies that are made while the client waits, and dropped when it leaves."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from fastapi import Response
+from starlette.requests import ClientDisconnect
+from starlette.types import Message, Receive, Scope, Send
+
+from nca.runtime.gateway.problems import refusal
+
+EVENT_STREAM = "text/event-stream"
+
+
+def event(data: str, name: str | None = None) -> str:
+    """`data` is JSON, which holds no line break. It may hold what some readers take for one."""
+    for odd in "\x85\u2028\u2029":
+        data = data.replace(odd, f"\\u{ord(odd):04x}")
+    return f"event: {name}\ndata: {data}\n\n" if name else f"data: {data}\n\n"
+
+
+class LiveReply(Response):
+    """Nothing is sent before the first piece, so an early failure gets its own status.
+
+    A later one ends the stream with an event, named `error_event`, that holds the error.
+    """
+
+    def __init__(
+        self, pieces: AsyncGenerator[str], *, streamed: bool, error_event: str | None = None
+    ) -> None:
+        self.status_code = 200
+        self.background = None
+        self.media_type = EVENT_STREAM if streamed else "application/json"
+        self.init_headers({"X-Accel-Buffering": "no"} if streamed else None)
+        self._pieces = pieces
+        self._streamed = streamed
+        self._error_event = error_event
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        stall_seconds = scope["app"].state.gateway.settings.stall_seconds
+
+        async def send_in_time(message: Message) -> None:
+            try:
+                async with asyncio.timeout(stall_seconds):
+                    await send(message)
+            except TimeoutError:
+                raise ClientDisconnect from None
+
+        # Plain tasks, not a cancel scope: a cancelled turn must still await its own clean-up.
+        sending = asyncio.create_task(
+            (self._stream if self._streamed else self._whole)(send_in_time)
+        )
+        leaving = asyncio.create_task(_departure(receive))
+        try:
+            await asyncio.wait([sending, leaving], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            leaving.cancel()
+            if sending.cancel():
+                await asyncio.wait([sending])
+        if sending.cancelled():
+            raise ClientDisconnect
+        sending.result()
+
+    async def _whole(self, send: Send) -> None:
+        body = "".join([piece async for piece in self._pieces]).encode()
+        self.headers["Content-Length"] = str(len(body))
+        await send(self._head())
+        await send({"type": "http.response.body", "body": body})
+
+    async def _stream(self, send: Send) -> None:
+        async with aclosing(self._pieces) as pieces:
+            first = await anext(pieces)
+            await send(self._head())
+            await send(_more(first))
+            try:
+                async for piece in pieces:
+                    await send(_more(piece))
+            except ClientDisconnect:
+                raise
+            except Exception as error:
+                failure = refusal(error)
+                await send(_more(event(failure.body(), self._error_event)) | {"more_body": False})
+                raise failure from None
+        await send({"type": "http.response.body"})
+
+    def _head(self) -> Message:
+        return {"type": "http.response.start", "status": 200, "headers": self.raw_headers}
+
+
+def _more(piece: str) -> dict[str, object]:
+    return {"type": "http.response.body", "body": piece.encode(), "more_body": True}
+
+
+async def _departure(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass

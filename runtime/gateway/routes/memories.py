@@ -1,0 +1,132 @@
+"""Storing, finding, correcting and forgetting memories."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BeforeValidator, Field
+
+from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.ownership import browsing
+from nca.memory_store.ownership.forgetting import Forgotten
+from nca.memory_store.ownership.traces import Page, SaliencePoint, Trace
+from nca.memory_store.records import Hit, Message, Mode, Moment, Name, Record, Text, checked_text
+from nca.memory_store.store import MAX_RECALL, MemoryStore
+from nca.runtime.gateway.access import DEFAULT_USER
+from nca.runtime.gateway.bodies import JsonRoute
+from nca.runtime.gateway.gateway import TheCaller, TheGateway, TheUser
+from nca.runtime.gateway.problems import RefusedError
+
+router = APIRouter(prefix="/v1", tags=["memories"], route_class=JsonRoute)
+
+QueryText = Annotated[
+    str, BeforeValidator(lambda v: checked_text(v, "query") if isinstance(v, str) else v)
+]
+
+
+class NewMemories(Record):
+    user: Name = DEFAULT_USER
+    messages: Annotated[list[Message], Field(fail_fast=True)]
+
+
+class Remembered(Record):
+    ids: list[str]
+
+
+class Question(Record):
+    user: Name = DEFAULT_USER
+    query: QueryText
+    limit: int = Field(default=10, ge=1, le=MAX_RECALL)
+    at: Moment | None = None
+    as_of: Moment | None = None
+    mode: Mode = "floodlight"
+
+
+class Recalled(Record):
+    memories: list[Hit]
+
+
+class Change(Record):
+    text: Text | None = None
+    pinned: bool | None = None
+
+
+class SalienceCurve(Record):
+    points: list[SaliencePoint]
+
+
+@router.post("/memories")
+async def remember(new: NewMemories, gateway: TheGateway, caller: TheCaller) -> Remembered:
+    """Store messages without answering them. A repeated `id` stores nothing new."""
+    user = caller.reaches(new.user)
+    return Remembered(ids=await gateway.service.on_store(user, MemoryStore.remember, new.messages))
+
+
+@router.post("/recall")
+async def recall(question: Question, gateway: TheGateway, caller: TheCaller) -> Recalled:
+    """The memories that bear on a query, best first. Nothing is reinforced."""
+    hits = await gateway.service.on_store(
+        caller.reaches(question.user),
+        MemoryStore.recall,
+        question.query,
+        limit=question.limit,
+        at=question.at,
+        as_of=question.as_of,
+        mode=question.mode,
+    )
+    return Recalled(memories=hits)
+
+
+@router.get("/memories")
+async def list_memories(
+    gateway: TheGateway,
+    user: TheUser,
+    limit: Annotated[int, Query(ge=1, le=browsing.MAX_PAGE)] = browsing.DEFAULT_PAGE,
+    cursor: str | None = None,
+    conversation: str | None = None,
+) -> Page:
+    """One page, newest first. Pass its `next_cursor` to get the next."""
+    return await gateway.service.on_store(
+        user, MemoryStore.memories, limit=limit, cursor=cursor, conversation=conversation or None
+    )
+
+
+@router.get("/memories/{id}")
+async def get_memory(id: Name, gateway: TheGateway, user: TheUser) -> Trace:
+    """A memory and its four dimensions."""
+    return await gateway.service.on_store(user, MemoryStore.get, id)
+
+
+@router.get("/memories/{id}/salience")
+async def get_salience(id: Name, gateway: TheGateway, user: TheUser) -> SalienceCurve:
+    """A memory's salience from when it was said until a month from now."""
+    return SalienceCurve(points=await gateway.service.memory(user).run(browsing.salience_curve, id))
+
+
+@router.patch("/memories/{id}")
+async def change_memory(id: Name, change: Change, gateway: TheGateway, user: TheUser) -> Trace:
+    """Correct a memory's text, which forgets the old one, or pin it."""
+    if change.text is None and change.pinned is None:
+        raise InvalidInputError("Say what to change: `text`, `pinned` or both.")
+    if change.text is not None:
+        async with gateway.erasing(user):
+            trace = await gateway.service.on_store(user, MemoryStore.edit, id, change.text)
+    if change.pinned is not None:
+        trace = await gateway.service.on_store(user, MemoryStore.pin, id, change.pinned)
+    return trace
+
+
+@router.delete("/memories/{id}")
+async def forget_memory(id: Name, gateway: TheGateway, user: TheUser) -> Forgotten:
+    """Erase a memory, what was derived from it, and its echoes in replies."""
+    async with gateway.erasing(user):
+        return await gateway.service.on_store(user, MemoryStore.forget, id)
+
+
+@router.delete("/users/{user:path}")
+async def forget_user(user: Name, gateway: TheGateway, caller: TheCaller) -> Forgotten:
+    """Erase all of a user's memory."""
+    # Here a user key does not stand in for the name: that would erase what nobody asked to.
+    if caller.reaches(user) != user:
+        raise RefusedError(403, "other_user", "This key belongs to another user.")
+    async with gateway.erasing(user):
+        return await gateway.service.on_store(user, MemoryStore.forget_all)

@@ -1,0 +1,89 @@
+"""Import and export. The file passes through the data folder, since it may not fit in memory."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Literal
+
+import psutil
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
+
+from nca.memory_store.errors import StorageError
+from nca.memory_store.ownership.importing import ImportReport
+from nca.memory_store.store import MemoryStore
+from nca.runtime.gateway import bodies
+from nca.runtime.gateway.gateway import TheGateway, TheUser
+
+PIECE_BYTES = 256 * 1024
+_SCRATCH = "transfer"
+_DOWNLOADS = {
+    "jsonl": ("memory.jsonl", "application/x-ndjson"),
+    "memory-md": ("MEMORY.md", "text/markdown"),
+}
+_ANY_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+
+router = APIRouter(prefix="/v1", tags=["transfer"])
+
+
+@router.post("/import", openapi_extra={"requestBody": {"required": True, "content": _ANY_FILE}})
+async def import_file(request: Request, gateway: TheGateway, user: TheUser) -> ImportReport:
+    """The body is a file that `nca import` reads. Its format is detected."""
+    limits = gateway.settings
+    with _scratch(gateway.service.settings.data_dir) as folder:
+        with (upload := folder / "upload").open("wb") as file:
+            async for piece in bodies.pieces(
+                request, limits.max_import_bytes, limits.stall_seconds
+            ):
+                await asyncio.to_thread(file.write, piece)
+        # A file can hold corrections and tombstones.
+        async with gateway.erasing(user):
+            return await gateway.service.on_store(user, MemoryStore.import_file, upload)
+
+
+@router.get(
+    "/export",
+    response_class=Response,
+    responses={200: {"content": {media_type: {} for _, media_type in _DOWNLOADS.values()}}},
+)
+async def export_memory(
+    gateway: TheGateway, user: TheUser, format: Literal["jsonl", "memory-md"] = "jsonl"
+) -> Response:
+    """A user's memory as a file. `jsonl` is lossless."""
+    name, media_type = _DOWNLOADS[format]
+    with _scratch(gateway.service.settings.data_dir) as folder:
+        await gateway.service.on_store(user, MemoryStore.export, folder / name, format=format)
+        file = (folder / name).open("rb")
+    headers = {
+        "Content-Disposition": f'attachment; filename="{name}"',
+        "Content-Length": str(os.fstat(file.fileno()).st_size),
+    }
+    return StreamingResponse(_read_out(file), headers=headers, media_type=media_type)
+
+
+def clear_abandoned(data_dir: Path) -> None:
+    """What a killed gateway left in passing would outlive a later forget."""
+    for folder in (data_dir / "run").glob(f"{_SCRATCH}-[0-9]*-*"):
+        pid = int(folder.name.split("-")[1])
+        if pid == os.getpid() or not psutil.pid_exists(pid):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _scratch(data_dir: Path) -> Iterator[Path]:
+    try:
+        (data_dir / "run").mkdir(mode=0o700, parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=f"{_SCRATCH}-{os.getpid()}-", dir=data_dir / "run") as name:
+            yield Path(name)
+    except OSError as error:
+        raise StorageError(f"Cannot write in {data_dir}: {error.strerror}.") from error
+
+
+def _read_out(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        while piece := file.read(PIECE_BYTES):
+            yield piece

@@ -1,0 +1,102 @@
+"""Taking turns, and looking back at them."""
+
+import json
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from nca.memory_store.ownership.forgetting import Forgotten
+from nca.memory_store.ownership.traces import Conversation
+from nca.memory_store.records import Message, Moment, Name, Record, Text
+from nca.memory_store.store import MemoryStore
+from nca.runtime.gateway import jobs
+from nca.runtime.gateway.access import DEFAULT_USER
+from nca.runtime.gateway.bodies import JsonRoute
+from nca.runtime.gateway.gateway import Gateway, TheCaller, TheGateway, TheUser
+from nca.runtime.gateway.replies import EVENT_STREAM, LiveReply, event
+from nca.runtime.loop.records import Inspection, Turn, TurnRequest
+
+MAX_TURNS = 1000
+
+router = APIRouter(prefix="/v1", tags=["turns"], route_class=JsonRoute)
+
+
+class NewTurn(Record):
+    user: Name = DEFAULT_USER
+    conversation: Name = "default"
+    text: Text
+    id: Name | None = None
+    at: Moment | None = None
+    stream: bool = False
+
+
+class Conversations(Record):
+    conversations: list[Conversation]
+
+
+class Inspections(Record):
+    turns: list[Inspection]
+
+
+@router.post("/turns", response_model=Turn, responses={200: {"content": {EVENT_STREAM: {}}}})
+async def take_turn(new: NewTurn, gateway: TheGateway, caller: TheCaller) -> Response:
+    """Say something and get the reply. Repeating an `id` replays that turn, or retries it.
+
+    With `stream`, the events are `speech` for each piece, and then `turn` or `error`.
+    """
+    message = Message(text=new.text, id=new.id, at=new.at, conversation=new.conversation)
+    request = TurnRequest(user=caller.reaches(new.user), message=message)
+    pieces = _spoken(gateway, request, streamed=new.stream)
+    return LiveReply(pieces, streamed=new.stream, error_event="error")
+
+
+async def _spoken(gateway: Gateway, request: TurnRequest, *, streamed: bool) -> AsyncGenerator[str]:
+    line = (request.user, request.message.conversation)
+    async with gateway.admission.turn(line), aclosing(gateway.stream_turn(request)) as events:
+        async for one in events:
+            if isinstance(one, Turn):
+                yield event(one.model_dump_json(), "turn") if streamed else one.model_dump_json()
+            elif streamed:
+                yield event(json.dumps({"speech": one.text}), "speech")
+
+
+@router.get("/turns/{id:path}")
+async def inspect_turn(
+    id: Name,
+    gateway: TheGateway,
+    user: TheUser,
+    conversation: Name | None = None,
+    complete: bool = False,
+) -> Inspection:
+    """What a turn perceived, recalled and thought. `complete` writes an owed cognition block."""
+    if not complete:
+        return await gateway.service.inspect(user, id, conversation)
+    async with gateway.admission.turn((user, conversation, id)):
+        return await gateway.service.inspect(user, id, conversation, complete=True)
+
+
+@router.get("/conversations")
+async def list_conversations(gateway: TheGateway, user: TheUser) -> Conversations:
+    """The one last spoken in comes first."""
+    found = await gateway.service.on_store(user, MemoryStore.conversations)
+    return Conversations(conversations=found)
+
+
+@router.get("/conversations/{name:path}/turns")
+async def list_turns(
+    name: Name,
+    gateway: TheGateway,
+    user: TheUser,
+    limit: Annotated[int, Query(ge=1, le=MAX_TURNS)] = 50,
+) -> Inspections:
+    """A conversation's latest turns, oldest first."""
+    return Inspections(turns=await gateway.service.memory(user).run(jobs.recent_turns, name, limit))
+
+
+@router.delete("/conversations/{name:path}")
+async def forget_conversation(name: Name, gateway: TheGateway, user: TheUser) -> Forgotten:
+    """Erase a conversation, and all that was derived from it."""
+    async with gateway.erasing(user):
+        return await gateway.service.on_store(user, MemoryStore.forget_conversation, name)

@@ -1,0 +1,57 @@
+"""What has been made of the memories."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from nca.memory_store.records import Moment, Record
+from nca.memory_store.store import MemoryStore
+from nca.memory_store.understanding.records import Episode, Fact, GraphView
+from nca.runtime.gateway import jobs
+from nca.runtime.gateway.bodies import JsonRoute
+from nca.runtime.gateway.gateway import TheGateway, TheUser
+
+MAX_NODES = 500
+MAX_EPISODES = 1000
+
+router = APIRouter(prefix="/v1", tags=["understanding"], route_class=JsonRoute)
+
+
+class Facts(Record):
+    facts: list[Fact]
+
+
+class Episodes(Record):
+    episodes: list[Episode]
+
+
+@router.get("/facts")
+async def list_facts(
+    gateway: TheGateway, user: TheUser, valid_at: Moment | None = None, history: bool = False
+) -> Facts:
+    """What holds now, or held at `valid_at`. With `history`, every fact that ever held."""
+    if history:
+        return Facts(facts=await gateway.service.memory(user).run(jobs.fact_history))
+    return Facts(facts=await gateway.service.on_store(user, MemoryStore.facts, valid_at=valid_at))
+
+
+@router.get("/graph")
+async def get_graph(
+    gateway: TheGateway,
+    user: TheUser,
+    limit: Annotated[int, Query(ge=1, le=MAX_NODES)] = 60,
+    around: str | None = None,
+) -> GraphView:
+    """The most mentioned entities, or those nearest to one, with the edges among them."""
+    return await gateway.service.memory(user).run(jobs.graph, limit, around or None)
+
+
+@router.get("/episodes")
+async def list_episodes(
+    gateway: TheGateway,
+    user: TheUser,
+    limit: Annotated[int, Query(ge=1, le=MAX_EPISODES)] = 50,
+    before: Moment | None = None,
+) -> Episodes:
+    """Stretches of conversation on one subject, newest first."""
+    return Episodes(episodes=await gateway.service.memory(user).run(jobs.episodes, limit, before))

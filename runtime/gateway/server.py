@@ -1,0 +1,95 @@
+"""`nca serve` from its first check to its last signal."""
+
+import asyncio
+import errno
+import signal
+import socket
+import sys
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import uvicorn
+
+from nca.memory_store.errors import InvalidInputError
+from nca.runtime.gateway.access import Access
+from nca.runtime.launch import launch
+from nca.runtime.settings import Settings
+
+if TYPE_CHECKING:
+    from nca.runtime.service import Service
+
+# How long open requests get to finish, and then cancelled turns to record how far they came.
+GRACE_SECONDS = 3
+# Longer than clients keep an idle connection, so that it is never we who close one as it is used.
+KEEP_ALIVE_SECONDS = 120
+
+
+def serve(settings: Settings, host: str, port: int) -> None:
+    with closing(_bound(host, port)) as listener:
+        access = Access(settings, listener.getsockname()[0])
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with launch(settings) as service:
+            # Again, because joining Ray replaced it.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            asyncio.run(_run(service, access, listener))
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    """Bound now, so that a taken port fails early, but not listening until turns can be served."""
+    try:
+        family, kind, protocol, _, address = min(
+            socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        )
+        listener = socket.socket(family, kind, protocol)
+    except (OSError, UnicodeError):
+        raise InvalidInputError(f"--host: {host!r} is not an address of this machine.") from None
+    try:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except OSError as error:
+        listener.close()
+        if error.errno == errno.EADDRINUSE:
+            raise InvalidInputError(f"Port {port} is in use. Choose another with --port.") from None
+        raise InvalidInputError(f"Cannot serve on {host}:{port}: {error.strerror}.") from None
+    return listener
+
+
+async def _run(service: "Service", access: Access, listener: socket.socket) -> None:
+    from nca.runtime.gateway.app import build_app
+    from nca.runtime.gateway.gateway import Gateway
+    from nca.runtime.gateway.routes.transfer import clear_abandoned
+
+    clear_abandoned(service.settings.data_dir)
+    gateway = Gateway(service, access)
+    gateway.metrics.count_warnings()
+    config = uvicorn.Config(
+        build_app(gateway),
+        lifespan="off",
+        ws="none",
+        log_level="critical",
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=GRACE_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    try:
+        await service.start()
+        # Uvicorn raises the signal again once it has stopped, which must not cut the clean-up.
+        for ending in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(ending, server.handle_exit)
+        listener.listen(config.backlog)
+        _announce(listener, access)
+        await server.serve([listener])
+        if cancelled := server.server_state.tasks:
+            await asyncio.wait(cancelled, timeout=GRACE_SECONDS)
+    finally:
+        await service.close()
+
+
+def _announce(listener: socket.socket, access: Access) -> None:
+    host, port, *_ = listener.getsockname()
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    key = "a key is needed" if access.needs_key else "no key is needed"
+    print(f"NCA is at {url} ({key}). OpenAI clients: {url}/v1. MCP: {url}/mcp.", file=sys.stderr)
