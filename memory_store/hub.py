@@ -36,7 +36,7 @@ def _reason(error: BaseException) -> str:
         if code in (errno.EACCES, errno.EROFS, errno.ENOTDIR):
             return "the model cache cannot be written. Set HF_HOME to a folder that you may write."
         if status in (401, 403, 404):
-            return f"the hub answered {status}. Check the name, and set HF_TOKEN if the model is gated."
+            return f"the hub answered {status}. Check the name; a gated model needs HF_TOKEN."
         cause = cause.__cause__ or cause.__context__
     if type(error).__name__ == "HFValidationError":
         return "that is not a model name of the form owner/name."

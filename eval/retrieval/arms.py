@@ -14,7 +14,7 @@ _SIGNALS = {
     "speaker": ("speaker",),
     "time": ("time", "said_then", "dated"),
     "graph and episodes": ("graph", "episode"),
-    "message shape": ("personal", "length", "specific", "opening", "question", "reply"),
+    "message shape": ("introduces", "novel", "specific", "personal", "question", "reply"),
 }
 NO_FLOOR = {"search": {"floor": {"level": -1}}}
 

@@ -22,6 +22,7 @@ class Baselines:
     def __init__(self, messages: Sequence[Message], encoder: Encoder) -> None:
         """`messages` are in order of time. Nothing is indexed until a method needs it."""
         self._messages = messages
+        self._texts = [f"{m.speaker}: {m.text}" if m.speaker else m.text for m in messages]
         self._encoder = encoder
 
     def recent(self, question: str, limit: int) -> list[Message]:
@@ -52,7 +53,7 @@ class Baselines:
 
     @cached_property
     def _postings(self) -> Postings:
-        terms = [terms_of(content_words(message.text)) for message in self._messages]
+        terms = [terms_of(content_words(text)) for text in self._texts]
         postings = Postings()
         postings.extend(
             np.array([term for own in terms for term in own], TERM),
@@ -62,7 +63,7 @@ class Baselines:
 
     @cached_property
     def _vectors(self) -> Vectors:
-        return self._encoder.encode([_opening(message.text) for message in self._messages])
+        return self._encoder.encode([_opening(text) for text in self._texts])
 
 
 def _opening(text: str) -> str:

@@ -12,7 +12,8 @@ Place = tuple[int, int]
 _BREAK = re.compile(r"(?<=[^\d\s][.!?…])\s+|(?<=\d\d[.!?])\s+|(?<=[。！？])|\n\s*")
 _QUESTION = re.compile(r"[?？؟][\"'”’)!]{0,3}\s*$")
 _UNMARKED_QUESTION = re.compile(
-    r"\s*(?:(?:what|where|who|when|which|why|how)(?:['’]?s| (?:is|are|was|were|do|does|did|many|much))"
+    r"\s*(?:(?:what|where|who|when|which|why|how)"
+    r"(?:['’]?s| (?:is|are|was|were|do|does|did|many|much))"
     r"|(?:do|did|can|could|would|are) (?:you|i|we)|tell me|remind me (?:wh|how))",
     re.I,
 )

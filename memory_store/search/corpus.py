@@ -34,6 +34,7 @@ class Corpus:
         self.next = Column(np.intp)
         self.sittings = 0
         self.words = Column(np.float32)
+        self.new_words = Column(np.float32)
         self.names = Column(np.float32)
         self.asks = Column(np.float32)
         self.tells = Column(np.float32)
@@ -145,7 +146,8 @@ class Corpus:
         self.passages.extend(passages)
         self.owner.extend(np.repeat(rows, counts))
         self.vector_of.extend(np.full(len(passages), NONE))
-        self.postings.extend(terms, passages["words"])
+        coined = self.owner.values[self.postings.extend(terms, passages["words"])]
+        self.new_words.extend(np.bincount(coined - rows[0], minlength=len(rows)))
         self.words.extend(np.add.reduceat(passages["words"], firsts))
         self.names.extend(np.add.reduceat(passages["names"], firsts))
         sizes = passages["end"] - passages["start"]
@@ -194,4 +196,4 @@ def first_name(name: str) -> str:
 
 def gather(scores: Floats, rows: Rows) -> Floats:
     """`scores[rows]`, with 0 for NONE."""
-    return np.append(scores, np.float32(0)).take(rows, mode="wrap")
+    return np.append(scores, np.float32(0))[rows]

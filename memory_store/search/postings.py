@@ -12,6 +12,8 @@ LENGTH_PENALTY = 0.4
 # New postings wait in a short sorted run, so that a write does not sort them all again.
 RECENT_POSTINGS = 1 << 14
 
+_HALF = np.uint64(32)
+
 
 def rarity(holders: int, total: int) -> float:
     return log(1 + (total - holders + 0.5) / (holders + 0.5))
@@ -28,14 +30,19 @@ class Postings:
     def __len__(self) -> int:
         return len(self._lengths)
 
-    def extend(self, terms: NDArray[np.uint32], lengths: NDArray[np.int32]) -> None:
+    def extend(self, terms: NDArray[np.uint32], lengths: NDArray[np.int32]) -> Rows:
+        """Add passages, and return the first to hold each word that is new."""
         numbers = np.arange(len(self), len(self) + len(lengths), dtype=np.uint64)
-        keys = terms.astype(np.uint64) << np.uint64(32) | np.repeat(numbers, lengths)
+        keys = np.sort(terms.astype(np.uint64) << _HALF | np.repeat(numbers, lengths))
+        firsts = keys[np.unique(keys >> _HALF, return_index=True)[1]]
+        for run in (self._settled, self._recent):
+            firsts = firsts[run.searchsorted(firsts >> _HALF << _HALF) == run.searchsorted(firsts)]
         self._lengths.extend(lengths)
-        self._recent = _merged(self._recent, np.sort(keys))
+        self._recent = _merged(self._recent, keys)
         if len(self._recent) > RECENT_POSTINGS:
             self._settled = _merged(self._settled, self._recent)
             self._recent = np.empty(0, np.uint64)
+        return firsts.astype(np.uint32).astype(np.intp)
 
     def matches(self, term: int) -> tuple[Rows, Floats]:
         """The passages that hold a word, and how fully: 1 for once in a passage of usual length."""

@@ -33,6 +33,13 @@ _WHEN = re.compile(
     r"|\bhow many (?:days|weeks|months|years)\b|\b(?:first|order|earliest)\b",
     re.I,
 )
+_GATHERS = re.compile(
+    r"\b(?:ha(?:s|ve)|how (?:many|often)|(?:what|which|who) (?:are|were)|both|all|total|in common"
+    r"|list|would|might|likely|ever"
+    r"|(?:what|which)(?: [\w-]{1,20}){0,3}? \w{1,20}[^s'i]s (?:do|does|did|are|were))\b",
+    re.I,
+)
+_ONE_EVENT = re.compile("when|why", re.I)
 _OF_REPLIES = re.compile(
     r"\b(?:you|the assistant|the ai)(?:['’]ve| have| had| just| once| also)? "
     r"(?:said|told|gave|wrote|made|sent|came|\w{2,20}[^e\W]ed)\b"
@@ -73,6 +80,8 @@ class Question:
     speakers: tuple[str, ...]
     spans: tuple[TimeSpan, ...]
     era: Era
+    # It wants a list, a count or a judgment, whose evidence is spread over many sittings.
+    gathers: bool
     wants_date: bool
     wants_replies: bool
     wants_questions: bool
@@ -110,6 +119,7 @@ def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]
         speakers=tuple(name for names in speakers.values() for name in names),
         spans=tuple(spans),
         era=_era(asked, bool(spans)),
+        gathers=bool(_GATHERS.search(asked)) and not (spans or _ONE_EVENT.match(asked)),
         wants_date=bool(_WHEN.search(asked)),
         wants_replies=wants_replies,
         wants_questions=bool(_OF_QUESTIONS.search(whole)),

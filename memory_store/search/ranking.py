@@ -5,12 +5,13 @@ A cheap sum over every message picks the candidates, and the full one orders the
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from math import log1p
 
 import numpy as np
 
 from nca.memory_store.search.column import Floats, Mask, Rows, best
 from nca.memory_store.search.corpus import NONE, Corpus, gather
-from nca.memory_store.search.matching import Words, among, match_sittings, match_times
+from nca.memory_store.search.matching import Term, Words, among, match_sittings, match_times
 from nca.memory_store.search.question import Question
 from nca.memory_store.search.settings import Weights
 
@@ -20,13 +21,18 @@ SECOND_HAND_CANDIDATES = 24
 # The best of them sets the scale of a signal only this far.
 SECOND_HAND_CREDENCE = 0.75
 ONLY_ASKS = 0.9
-# How much a word counts when it is in the message before, two before, after or two after.
-NEARBY_WORD = np.array([1, 0.8, 0.6, 0.5, 0.4], np.float32)[:, None]
+# A window is a candidate, then the messages before, two before, after and two after it.
+OWN, BEFORE, TWO_BEFORE, AFTER, TWO_AFTER = range(5)
+WORD_IN_WINDOW = np.array([1, 0.9, 0.7, 0.45, 0.4], np.float32)[:, None]
 WORDS_IN_MATCH = 0.4
 # A question that matches nothing well must not make its best match look perfect.
 LEAST_COSINE_SPREAD = 0.2
-FULL_LENGTH_WORDS = 40
-OPENING_MESSAGES = 4
+# The usual cosine is drawn towards 0 by this many messages, since a tiny memory has no "usual".
+IMAGINED_MESSAGES = 10
+OTHER_NAMED_SPEAKER = 0.6
+UNWANTED_DATE = 0.15
+ENOUGH_NEW_WORDS = 8
+ENOUGH_NAMES = 2
 
 
 @dataclass(frozen=True)
@@ -44,10 +50,10 @@ class Evidence:
 class Ranking:
     """Candidates in no order. `parts` sum to a candidate's score, in log-odds."""
 
-    rows: Rows
+    window: Rows
     passage: Rows
     parts: dict[str, Floats]
-    # Unscaled, for judging whether a candidate bears on the question at all.
+    # The rest is unscaled, for judging whether a candidate bears on the question at all.
     cosine: Floats
     passage_cosine: Floats
     encoded: Mask
@@ -55,118 +61,174 @@ class Ranking:
     time: Floats
     linked: Floats
     first_hand: Mask
-    # Each candidate, then the rows before, two before, after and two after it.
-    window: Rows
     statements: int
     # The share of the question's words that no message holds.
     unheard: float
+
+    @property
+    def rows(self) -> Rows:
+        rows: Rows = self.window[OWN]
+        return rows
 
 
 def rank(
     corpus: Corpus, question: Question, evidence: Evidence, weights: Weights, count: int
 ) -> Ranking:
-    visible = evidence.visible
-    by_user, asks = corpus.by_user.values, corpus.asks.values
-    speaker = _spoken_by_named(corpus, question)
-    reply = ~by_user & (speaker == 0) & (not question.wants_replies)
-    first_hand = ~reply & ((asks < ONLY_ASKS) | question.wants_questions)
-    credence = visible * np.where(first_hand, np.float32(1), np.float32(SECOND_HAND_CREDENCE))
+    survey = _Survey(corpus, question, evidence, weights)
+    rows = survey.candidates(count)
+    window = _window(corpus, rows, evidence.visible)
+    terms = evidence.words.terms
+    shares = np.array([term.weight for term in terms], np.float32)
+    shares /= max(float(shares.sum()), 1e-6)
 
-    words = _scaled(corpus.by_message(evidence.words.by_passage) * visible, credence)
-    cosines = corpus.by_message(evidence.cosines)
-    # Measured from the middle of the rest, which a tiny memory does not have.
-    usual = float(cosines.sum()) / (len(cosines) + 10)
-    spread = max(float(((cosines - usual) * credence).max()), LEAST_COSINE_SPREAD)
-    meaning = ((cosines - usual) / spread).clip(0, 1) * visible
-    share = WORDS_IN_MATCH if weights.words and weights.meaning else float(bool(weights.words))
-    match = (share * words + (1 - share) * meaning) ** 2
+    by_words = _scaled(evidence.words.by_passage)
+    passage = corpus.best_passages(rows, lambda own: by_words[own] + evidence.cosines[own])
+    in_passage = np.array([among(term.passages, passage) for term in terms], np.float32)
+    coverage = shares @ in_passage.reshape(-1, len(rows))
+    cosine = np.maximum(survey.cosines[rows], evidence.sentence_cosines(rows))
 
-    times = match_times(corpus, question.spans)
-    sittings = _scaled(match_sittings(corpus, evidence.words.terms))
-    sitting_of = corpus.sitting.values
-    everywhere = {
-        "speaker": speaker,
-        "time": times.near,
-        "said_then": times.said_then,
-        "conversation": sittings[sitting_of],
-        **evidence.links,
-    }
-    rough = weights.words * words + (weights.meaning + weights.sentence) * meaning + 1e-3
-    nearby = np.maximum(gather(match, corpus.previous.values), gather(match, corpus.next.values))
-    rough += 2 * weights.neighbours * nearby
-    for name, signal in everywhere.items():
-        rough += getattr(weights, name) * signal
-    rough *= visible
-    rows = np.concatenate(
-        (
-            best(rough * first_hand, max(CANDIDATES, count)),
-            best(rough * ~first_hand, max(SECOND_HAND_CANDIDATES, count)),
-        )
-    )
-
-    window = _window(corpus, rows, visible)
-    around = np.where(window == NONE, 0, match[window])
-    held = np.array([among(term.rows, window) for term in evidence.words.terms], np.float32)
-    held = held.reshape(-1, *window.shape)
-    rarities = np.array([term.weight for term in evidence.words.terms], np.float32)
-    own_words = _scaled(rarities @ held[:, 0], credence[rows])
-    near_words = _scaled(rarities @ (held * NEARBY_WORD).max(axis=1), credence[rows])
-    cosine = np.maximum(cosines[rows], evidence.sentence_cosines(rows))
-    peaks = np.zeros(corpus.sittings, np.float32)
-    np.maximum.at(peaks, sitting_of[rows], match[rows])
-    prompted = (asks[window[1]] > 0) * around[1]
-
-    signals = {name: signal[rows] for name, signal in everywhere.items()} | {
-        "words": near_words if weights.neighbours else own_words,
-        "meaning": meaning[rows],
-        "sentence": ((cosine - usual) / spread).clip(0, 1.5),
-        "neighbours": around[2] + 0.5 * around[3],
-        "answer": prompted,
-        "best_nearby": _scaled(peaks)[sitting_of[rows]],
-        "dated": corpus.dated.values[rows] * question.wants_date,
-        "personal": words[rows] * (corpus.tells.values[rows] > 0) * by_user[rows],
-        "length": np.log1p(corpus.words.values[rows].clip(0, FULL_LENGTH_WORDS))
-        / np.log1p(FULL_LENGTH_WORDS),
-        "specific": corpus.names.values[rows].clip(0, 2) / 2,
-        "opening": (window[2] == NONE) * 1.0,
-        "question": -asks[rows] * (not question.wants_questions),
-        "reply": -1.0 * reply[rows],
-    }
-    parts = {
-        name: (getattr(weights, name) * signal).astype(np.float32)
-        for name, signal in signals.items()
+    signals = {
+        **{name: signal[rows] for name, signal in survey.signals.items()},
+        "sentence": survey.as_meaning(cosine).clip(0, 1.5),
+        **_of_words(corpus, terms, shares, window, survey.credence[rows], bool(weights.neighbours)),
+        **_of_context(corpus, question, window, survey.match),
+        **_of_shape(corpus, question, rows),
+        "reply": -survey.reply[rows].astype(np.float32),
     }
     linked = np.max(
-        [np.zeros(len(rows)), *(link[rows] for link in evidence.links.values())], axis=0
+        [np.zeros_like(cosine), *(one[rows] for one in evidence.links.values())], axis=0
     )
-    by_passage = evidence.words.by_passage * (1 / max(float(evidence.words.by_passage.max()), 1e-6))
-    passage = corpus.best_passages(rows, lambda own: by_passage[own] + evidence.cosines[own])
-    in_passage = np.array([among(term.passages, passage) for term in evidence.words.terms])
-    shares = rarities / max(float(rarities.sum()), 1e-6)
+    if "graph" in signals:
+        signals["graph"] = _few_indirect(signals["graph"], survey.words[rows], signals["sentence"])
     return Ranking(
-        rows=rows,
-        passage=passage,
-        parts=parts,
-        cosine=cosine,
-        passage_cosine=cosines[rows],
-        encoded=evidence.cosines[passage] != 0,
-        coverage=shares @ in_passage.reshape(-1, len(rows)),
-        time=times.near[rows],
-        linked=linked,
-        first_hand=first_hand[rows],
         window=window,
-        unheard=float(shares @ [not len(term.rows) for term in evidence.words.terms]),
-        statements=int(np.count_nonzero(first_hand & visible)),
+        passage=passage,
+        parts={name: getattr(weights, name) * signal for name, signal in signals.items()},
+        cosine=cosine,
+        passage_cosine=survey.cosines[rows],
+        encoded=evidence.cosines[passage] != 0,
+        coverage=coverage,
+        time=signals.get("time", np.zeros_like(cosine)),
+        linked=linked,
+        first_hand=survey.first_hand[rows],
+        statements=int(np.count_nonzero(survey.first_hand & evidence.visible)),
+        unheard=float(shares @ [not len(term.rows) for term in terms]),
     )
 
 
-def _spoken_by_named(corpus: Corpus, question: Question) -> Floats:
+class _Survey:
+    """The signals that are cheap enough to work out for every message."""
+
+    def __init__(
+        self, corpus: Corpus, question: Question, evidence: Evidence, weights: Weights
+    ) -> None:
+        self._corpus, self._weights, self._visible = corpus, weights, evidence.visible
+        self.signals = dict(evidence.links)
+        self.reply = ~corpus.by_user.values & (not question.wants_replies)
+        if named := [
+            corpus.speakers[name] for name in question.speakers if name in corpus.speakers
+        ]:
+            self.signals["speaker"] = _spoken_by(corpus, named)
+            self.reply &= self.signals["speaker"] == 0
+        self.first_hand = ~self.reply & (
+            (corpus.asks.values < ONLY_ASKS) | question.wants_questions
+        )
+        self.credence = np.maximum(self.first_hand, np.float32(SECOND_HAND_CREDENCE))
+        self.credence *= evidence.visible
+
+        self.words = _scaled(corpus.by_message(evidence.words.by_passage), self.credence)
+        self.cosines = corpus.by_message(evidence.cosines)
+        self._usual = float(self.cosines.sum()) / (len(corpus) + IMAGINED_MESSAGES)
+        peak = float(((self.cosines - self._usual) * self.credence).max())
+        self._spread = max(peak, LEAST_COSINE_SPREAD)
+        self.signals["meaning"] = meaning = self.as_meaning(self.cosines).clip(0, 1)
+        share = WORDS_IN_MATCH if weights.words and weights.meaning else float(bool(weights.words))
+        self.match: Floats = (
+            np.square(share * self.words + (1 - share) * meaning) * evidence.visible
+        )
+
+        if question.spans:
+            self.signals["said_then"], self.signals["time"] = match_times(corpus, question.spans)
+        if not question.gathers:
+            sittings = _scaled(match_sittings(corpus, evidence.words.terms))
+            self.signals["conversation"] = sittings[corpus.sitting.values]
+
+    def as_meaning(self, cosines: Floats) -> Floats:
+        """0 for a message as near as usual, and 1 for the nearest."""
+        return (cosines - self._usual) / self._spread
+
+    def candidates(self, count: int) -> Rows:
+        corpus, weights = self._corpus, self._weights
+        beside = (gather(self.match, links.values) for links in (corpus.previous, corpus.next))
+        rough = (weights.neighbours + weights.answer) * np.maximum(*beside) + 1e-3
+        rough += weights.words * self.words + weights.sentence * self.signals["meaning"]
+        for name, signal in self.signals.items():
+            rough += getattr(weights, name) * signal
+        rough *= self._visible
+        return np.concatenate(
+            (
+                best(rough * self.first_hand, max(CANDIDATES, count)),
+                best(rough * ~self.first_hand, max(SECOND_HAND_CANDIDATES, count)),
+            )
+        )
+
+
+def _of_words(
+    corpus: Corpus, terms: list[Term], shares: Floats, window: Rows, credence: Floats, nearby: bool
+) -> dict[str, Floats]:
+    """The question's words may be split between a message and those around it."""
+    if not terms:
+        return {}
+    held = np.array([among(term.rows, window) for term in terms])
+    reach = (held * WORD_IN_WINDOW).max(axis=1) if nearby else held[:, OWN]
+    # Whoever brings a subject up gives the news; what follows is mostly comment.
+    first = [among(_first_of_each_sitting(corpus, term.rows), window[OWN]) for term in terms]
+    return {"words": _scaled(shares @ reach, credence), "introduces": shares @ np.array(first)}
+
+
+def _of_context(
+    corpus: Corpus, question: Question, window: Rows, match: Floats
+) -> dict[str, Floats]:
+    around = match[window] * (window != NONE)
+    signals = {"answer": around[BEFORE] * (corpus.asks.values[window[BEFORE]] > 0)}
+    if question.gathers:
+        return signals
+    sittings = corpus.sitting.values[window[OWN]]
+    peaks = np.zeros(corpus.sittings, np.float32)
+    np.maximum.at(peaks, sittings, around[OWN])
+    return signals | {
+        "neighbours": around[TWO_BEFORE] + around[AFTER] / 2,
+        "best_nearby": _scaled(peaks[sittings]),
+    }
+
+
+def _of_shape(corpus: Corpus, question: Question, rows: Rows) -> dict[str, Floats]:
+    new_words = np.minimum(corpus.new_words.values[rows], ENOUGH_NEW_WORDS)
+    return {
+        "dated": corpus.dated.values[rows] * np.float32(question.wants_date or UNWANTED_DATE),
+        "novel": np.log1p(new_words) / log1p(ENOUGH_NEW_WORDS),
+        "specific": np.minimum(corpus.names.values[rows] / ENOUGH_NAMES, 1),
+        "personal": corpus.tells.values[rows] * corpus.by_user.values[rows],
+        "question": -corpus.asks.values[rows] * (not question.wants_questions),
+    }
+
+
+def _few_indirect(activation: Floats, words: Floats, meaning: Floats) -> Floats:
+    """The graph speaks for what the words would miss: strongly for a few, so as not to flood."""
+    indirect = activation * (1 - words)
+    places = np.argsort(np.argsort(-indirect * (1 + meaning), kind="stable"))
+    return (indirect / (1 + (places / 2) ** 2)).astype(np.float32)
+
+
+def _first_of_each_sitting(corpus: Corpus, rows: Rows) -> Rows:
+    sittings = corpus.sitting.values[rows]
+    return np.concatenate((rows[:1], rows[1:][sittings[1:] != sittings[:-1]]))
+
+
+def _spoken_by(corpus: Corpus, named: list[int]) -> Floats:
     """Of several people named, the first is most often the one asked about."""
     by_speaker = np.zeros(len(corpus.speakers), np.float32)
-    named = [corpus.speakers[name] for name in question.speakers if name in corpus.speakers]
-    if not named:
-        return np.zeros(len(corpus), np.float32)
-    by_speaker[named], by_speaker[named[0]] = 0.6, 1
+    by_speaker[named], by_speaker[named[0]] = OTHER_NAMED_SPEAKER, 1
     return gather(by_speaker, corpus.speaker.values)
 
 

@@ -8,26 +8,26 @@ from nca.memory_store.records import Record
 class Weights(Record):
     """The log-odds that each signal adds at full strength. 0 switches one off."""
 
-    words: NonNegativeFloat = 2.5
-    meaning: NonNegativeFloat = 1.5
-    sentence: NonNegativeFloat = 1.0
+    words: NonNegativeFloat = 2.6
+    meaning: NonNegativeFloat = 2.0
+    sentence: NonNegativeFloat = 1.3
     neighbours: NonNegativeFloat = 0.9
-    answer: NonNegativeFloat = 1.3
-    conversation: NonNegativeFloat = 0.8
-    best_nearby: NonNegativeFloat = 1.2
+    answer: NonNegativeFloat = 2.0
+    conversation: NonNegativeFloat = 1.6
+    best_nearby: NonNegativeFloat = 1.0
     speaker: NonNegativeFloat = 2.5
     time: NonNegativeFloat = 3.4
-    said_then: NonNegativeFloat = 1.6
-    dated: NonNegativeFloat = 1.7
-    graph: NonNegativeFloat = 2.0
+    said_then: NonNegativeFloat = 1.9
+    dated: NonNegativeFloat = 1.6
+    graph: NonNegativeFloat = 5.0
     episode: NonNegativeFloat = 12.0
-    personal: NonNegativeFloat = 0.5
-    length: NonNegativeFloat = 1.0
-    specific: NonNegativeFloat = 0.6
-    opening: NonNegativeFloat = 0.3
+    introduces: NonNegativeFloat = 0.7
+    novel: NonNegativeFloat = 0.6
+    specific: NonNegativeFloat = 0.5
+    personal: NonNegativeFloat = 0.3
     # These two count against a message.
-    question: NonNegativeFloat = 1.0
-    reply: NonNegativeFloat = 3.0
+    question: NonNegativeFloat = 1.1
+    reply: NonNegativeFloat = 3.5
 
 
 class Floor(Record):
