@@ -31,7 +31,7 @@ def load_settings(
     address: str | None = None,
 ) -> Settings:
     flags = {name: v for name, v in {"data_dir": data_dir, "address": address}.items() if v}
-    values = Settings().model_dump(exclude={"data_dir"}, exclude_none=True)
+    values = Settings().model_dump(exclude={"data_dir"})
     config = os.fspath(config or os.environ.get("NCA_CONFIG") or "cpu")
     for layer in (_from_config(config), _from_environment(), flags):
         values = _merged(values, layer)

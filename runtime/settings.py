@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretSt
 
 from nca.memory_store.records import Record
 from nca.memory_store.settings import MemorySettings
+from nca.runtime.gateway.settings import GatewaySettings
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
@@ -24,15 +25,21 @@ def _url_with(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _absolute_if_file(name: str) -> str:
+    """The actors do not share the command's working folder."""
+    path = Path(name).expanduser()
+    return str(path.absolute()) if path.suffix in (".gguf", ".json") and path.is_file() else name
+
+
 class ModelSettings(Record):
     """With a `url`, that server's model `name`. Without, a GGUF file or hub name to run here."""
 
     url: Annotated[str, _url_with("http", "https")] | None = None
-    name: str | None = None
+    name: Annotated[str, AfterValidator(_absolute_if_file)] | None = None
     api_key: SecretStr | None = None
     window: int | None = Field(default=None, ge=1024)
     # A hub name or a tokenizer.json, for a server whose model's tokenizer is public.
-    tokenizer: str | None = None
+    tokenizer: Annotated[str, AfterValidator(_absolute_if_file)] | None = None
     # The longest silence from the server, before its first token or between two.
     timeout_seconds: PositiveFloat = 60
     threads: PositiveInt | None = None
@@ -117,6 +124,7 @@ class Settings(Record):
     perception: PerceptionSettings = PerceptionSettings()
     background: BackgroundSettings = BackgroundSettings()
     bus: BusSettings = BusSettings()
+    gateway: GatewaySettings = GatewaySettings()
     memory: MemorySettings = MemorySettings()
 
     @property

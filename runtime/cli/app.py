@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from nca.runtime.cli import memories, transfer
+from nca.runtime.cli import chat, health, keys, memories, serve, transfer
+from nca.runtime.cli.launcher_watch import exit_with_uv
 
 
 def _show_version(wanted: bool) -> None:
@@ -26,16 +27,22 @@ def _start(
     from nca.runtime.logs import configure_logs
 
     configure_logs()
+    exit_with_uv()
 
 
 def build_app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_start)
+    app.command()(chat.chat)
+    app.command()(serve.serve)
     app.command()(memories.recall)
     app.command()(memories.forget)
     app.add_typer(memories.app, name="memory")
     app.command("import")(transfer.import_file)
     app.command()(transfer.export)
+    app.add_typer(keys.app, name="keys")
+    app.command()(health.status)
+    app.command()(health.doctor)
     for plugin in entry_points(group="nca.commands"):
         app.add_typer(plugin.load(), name=plugin.name)
     return app

@@ -33,13 +33,15 @@ class Endpoint:
         self._card: ModelCard | None = None
         self._refused: set[str] = set()
         key = settings.api_key.get_secret_value() if settings.api_key else None
+        local = parts.hostname in ("localhost", "127.0.0.1", "::1")
         self._http = httpx2.AsyncClient(
             base_url=parts._replace(path=path, query="").geturl(),
             params=parts.query,
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx2.Timeout(settings.timeout_seconds, connect=CONNECT_SECONDS),
-            limits=httpx2.Limits(max_connections=None),
-            trust_env=parts.hostname not in ("localhost", "127.0.0.1", "::1"),
+            # llama.cpp drops a connection just after a stream, as the next request is reusing it.
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0 if local else 20),
+            trust_env=not local,
         )
 
     async def close(self) -> None:

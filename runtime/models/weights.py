@@ -19,7 +19,7 @@ def converted_path(name: str) -> Path:
     return user_cache_path("nca") / "models" / f"{name.replace('/', '--')}.Q8_0.gguf"
 
 
-def gguf_file(name: str) -> Path:
+def cached_gguf(name: str) -> Path | None:
     """`name` is a path, OWNER/REPOSITORY/FILE.gguf on the hub, or a SmolLM2 repository."""
     if (path := Path(name).expanduser()).is_file():
         return path.resolve()
@@ -30,14 +30,29 @@ def gguf_file(name: str) -> Path:
             "set NCA_MODEL_URL too."
         )
     if is_gguf(name):
-        return fetch(f"{owner}/{rest[0]}", rest[1])
+        from huggingface_hub import try_to_load_from_cache
+
+        cached = try_to_load_from_cache(*_repository_and_file(name))
+        return Path(cached) if isinstance(cached, str) else None
+    return converted_path(name) if converted_path(name).exists() else None
+
+
+def gguf_file(name: str) -> Path:
+    if cached := cached_gguf(name):
+        return cached
+    if is_gguf(name):
+        return fetch(*_repository_and_file(name))
     target = converted_path(name)
-    if not target.exists():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(target.with_suffix(".lock")):
-            if not target.exists():
-                _download_and_convert(name, target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(target.with_suffix(".lock")):
+        if not target.exists():
+            _download_and_convert(name, target)
     return target
+
+
+def _repository_and_file(name: str) -> tuple[str, str]:
+    owner, repository, file = name.split("/", 2)
+    return f"{owner}/{repository}", file
 
 
 def _download_and_convert(name: str, target: Path) -> None:

@@ -36,10 +36,14 @@ _SHARED_PAST = _pattern(
     r"|(?:did|have|had|was|were) (?:i|we)|did you (?:say|tell|suggest|recommend|mention|give)"
     r"|we (?:talked|discussed|spoke|decided|agreed)|last time|our (?:last|previous|earlier))\b"
 )
-_FIRST_PERSON = _pattern(r"\b(?:my|mine|our|myself|(?:do|am|are) (?:i|we)|i(?:'m| am| \w+ed))\b")
+_FIRST_PERSON = _pattern(
+    r"\b(?:my|mine|our|myself|(?:do|am|are|don't|can't) (?:i|we)|i not|i(?:'m| am| \w+ed)"
+    r"|(?:what|where|who|which|when)(?: \w+){0,3} i \w+)\b"
+)
 # First person, but after advice or a piece of work, which the model can give unaided.
 _ADVICE = _pattern(
-    r"\b(?:how (?:do|can|could|would|might) (?:i|we)|(?:should|can|could|shall) (?:i|we)|how to"
+    r"\b(?:how (?:do|can|could|would|might) (?:i|we)|(?:should|can|could|shall) (?:i|we)(?! not)"
+    r"|i (?:should|can|could)|how to"
     r"|what do (?:i|we) (?:do(?! (?:for|on|at|in|every)\b)|need|say)|do (?:i|we) (?:need|have to)"
     r"|help|advice|tips?|ideas?|suggest\w*|recommend\w*|write|draft|explain|translate|fix|improve"
     r"|(?:good|best) way|what do you think|is it (?:ok|okay|safe|normal)|why (?:is|does|won't))\b"

@@ -1,0 +1,84 @@
+"""What `/why` and `/memory` show."""
+
+from collections.abc import Sequence
+
+from rich.table import Table
+from rich.text import Text
+
+from nca.memory_store.ownership.traces import Page
+from nca.memory_store.records import Hit
+from nca.memory_store.understanding.records import Fact
+from nca.runtime.cli.plain import counted, one_line
+from nca.runtime.loop.records import Cognition, Inspection
+from nca.subminds.contract import Percept
+
+WIDTH = 300
+MOST_FACTS = 15
+
+
+def why(turn: Inspection) -> Table:
+    cues = [f"{cue.submind}, from turn {cue.from_turn}: {cue.text}" for cue in turn.cues]
+    seconds = {step: f"{ms / 1000:.2f} s" for step, ms in turn.timings.items()}
+    return sections(
+        {
+            "turn": [f"{turn.turn}, {turn.state}, {turn.mode}"],
+            "percept": _percept(turn.perception) if turn.perception else [],
+            "cues": cues,
+            "memories": [line for hit in turn.hits for line in _hit(hit)],
+            "timings": [", ".join(f"{step.replace('_', ' ')} {s}" for step, s in seconds.items())],
+        }
+    )
+
+
+def cognition(block: Cognition) -> Table:
+    return sections(
+        {"cognition": [f"{name.replace('_', ' ')}: {text}" for name, text in block if text]}
+    )
+
+
+def overview(facts: Sequence[Fact], page: Page) -> Table:
+    latest = [
+        f"{trace.at:%Y-%m-%d} {trace.id} {trace.speaker or trace.role}: {one_line(trace.text, 80)}"
+        for trace in page.memories
+    ]
+    return sections(
+        {
+            "stored": [counted(page.total, "memory", "memories")],
+            "facts": [fact.text for fact in facts[-MOST_FACTS:]],
+            "latest": latest,
+        }
+    )
+
+
+def found(hits: Sequence[Hit]) -> Table:
+    return sections({"memories": [line for hit in hits for line in _hit(hit)]})
+
+
+def sections(content: dict[str, list[str]]) -> Table:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold cyan", min_width=9)
+    table.add_column(overflow="fold")
+    for title, lines in content.items():
+        table.add_row(title, Text("\n".join(one_line(line, WIDTH) for line in lines) or "none"))
+    return table
+
+
+def _percept(percept: Percept) -> list[str]:
+    lines = [
+        f"{percept.kind}, {percept.depth}; {percept.emotion} (valence {percept.valence:+.2f}, "
+        f"arousal {percept.arousal:.2f}, charge {percept.charge:.2f})"
+    ]
+    details = {
+        "driving question": percept.driving_question,
+        "entities": ", ".join(percept.entities),
+        "times": ", ".join(f"{span.phrase} = {span.start:%Y-%m-%d}" for span in percept.times),
+    }
+    return lines + [f"{name}: {value}" for name, value in details.items() if value]
+
+
+def _hit(hit: Hit) -> list[str]:
+    parts = ", ".join(f"{name} {value:.2f}" for name, value in hit.why.items() if value)
+    return [
+        f"{hit.at:%Y-%m-%d} {hit.speaker or hit.role}: {hit.passage}",
+        f"↳ {hit.id}, score {hit.score:.2f} ({parts})",
+    ]

@@ -1,0 +1,136 @@
+"""What `nca doctor` checks."""
+
+import asyncio
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import psutil
+
+from nca.memory_store.errors import NcaError
+from nca.memory_store.folder import users_folder
+from nca.runtime.bus.server import redis_program
+from nca.runtime.bus.streams import Bus
+from nca.runtime.cluster.run_folder import RunFolder
+from nca.runtime.models.endpoint import Endpoint
+from nca.runtime.models.weights import cached_gguf, converted_path
+from nca.runtime.settings import DEFAULT_MODEL, ModelSettings, Settings
+
+GB = 1e9
+OLDEST_SQLITE = (3, 38)
+LOW_DISK = 0.5 * GB
+# The default model's download, and the file that it is converted to.
+DOWNLOAD_BYTES = 5.3 * GB
+MEMORY_FOR_EMBEDDED = 6 * GB
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "note", "problem"]
+    subject: str
+    detail: str
+
+
+def diagnose(settings: Settings) -> list[Finding]:
+    running = RunFolder(settings.data_dir).is_running()
+    return [
+        _sqlite(),
+        *_data_folder(settings.data_dir),
+        *_model("chat model", settings.reasoner, embedded=settings.embedded),
+        *(_model("light model", settings.light, embedded=settings.embedded) if settings.light else ()),
+        _redis(settings),
+        _gpus(),
+        Finding("ok", "runtime", "running" if running else "not running; `nca chat` starts it"),
+    ]
+
+
+def _sqlite() -> Finding:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        return Finding(
+            "problem",
+            "SQLite",
+            f"SQLite {sqlite3.sqlite_version} is older than 3.38. `uv run --managed-python` "
+            "brings a Python with a newer one.",
+        )
+    return Finding("ok", "SQLite", sqlite3.sqlite_version)
+
+
+def _nearest_existing(path: Path) -> Path:
+    return next(folder for folder in (path, *path.parents) if folder.exists())
+
+
+def _data_folder(data_dir: Path) -> Iterator[Finding]:
+    nearest = _nearest_existing(data_dir)
+    free = shutil.disk_usage(nearest).free
+    users = len(list(users_folder(data_dir).glob("*.db")))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        yield Finding("problem", "data folder", f"{data_dir} cannot be written. Set NCA_DATA_DIR.")
+    elif free < LOW_DISK:
+        yield Finding("problem", "data folder", f"The disk of {data_dir} has only {free / GB:.2f} GB free.")
+    else:
+        yield Finding("ok", "data folder", f"{data_dir}, users: {users:,}, {free / GB:.0f} GB free")
+
+
+def _model(subject: str, model: ModelSettings, *, embedded: bool) -> Iterator[Finding]:
+    try:
+        if model.url:
+            yield Finding("ok", subject, asyncio.run(_describe(model.url, model)))
+        elif embedded:
+            yield from _embedded_model(subject, model.name or DEFAULT_MODEL)
+        else:
+            yield Finding("problem", subject, "This profile needs a server. Set NCA_MODEL_URL.")
+    except NcaError as error:
+        yield Finding("problem", subject, str(error))
+
+
+async def _describe(url: str, model: ModelSettings) -> str:
+    endpoint = Endpoint(url, model)
+    try:
+        card = await endpoint.describe()
+    finally:
+        await endpoint.close()
+    return f"{card.name} at {endpoint.url}, window {card.window:,} tokens"
+
+
+def _embedded_model(subject: str, name: str) -> Iterator[Finding]:
+    free = shutil.disk_usage(_nearest_existing(converted_path(name))).free
+    if weights := cached_gguf(name):
+        yield Finding("ok", subject, f"{name}, at {weights}")
+    elif name == DEFAULT_MODEL and free < DOWNLOAD_BYTES:
+        needs = f"{name} needs {DOWNLOAD_BYTES / GB:.1f} GB of disk, and {free / GB:.1f} GB is free."
+        yield Finding("problem", subject, needs)
+    else:
+        yield Finding("note", subject, f"{name} will be downloaded on first use")
+    if (memory := psutil.virtual_memory().total) < MEMORY_FOR_EMBEDDED:
+        yield Finding("note", "RAM", f"{memory / GB:.1f} GB is tight for a model on this machine")
+
+
+def _redis(settings: Settings) -> Finding:
+    async def ping(url: str) -> None:
+        bus = Bus(url, "", settings.bus)
+        try:
+            await bus.check()
+        finally:
+            await bus.close()
+
+    try:
+        if settings.redis_url is None:
+            return Finding("ok", "Redis", f"private, from {redis_program()}")
+        asyncio.run(ping(settings.redis_url))
+    except NcaError as error:
+        return Finding("problem", "Redis", str(error))
+    return Finding("ok", "Redis", "NCA_REDIS_URL answers")
+
+
+def _gpus() -> Finding:
+    import pynvml
+
+    try:
+        pynvml.nvmlInit()
+        handles = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
+        names = [pynvml.nvmlDeviceGetName(handle) for handle in handles]
+    except pynvml.NVMLError:
+        names = []
+    return Finding("ok", "GPUs", ", ".join(names) or "none, and none is needed")
