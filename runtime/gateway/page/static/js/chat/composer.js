@@ -1,0 +1,64 @@
+// Where the user types. Enter sends, Shift+Enter breaks the line, and Escape stops a reply.
+
+import { fill, h } from "../core/dom.js";
+import { icon } from "../ui/icons.js";
+import { problem } from "../ui/states.js";
+
+// On a phone, focus would raise the keyboard over the page.
+const HAS_KEYBOARD = matchMedia("(hover: hover)");
+
+export function composer({ send, stop }) {
+  let busy = false;
+  const failure = h("div");
+  const button = h("button.send");
+  const box = h("textarea", {
+    rows: 1, dir: "auto", placeholder: "Tell it something, or ask…", enterkeyhint: "send",
+    "aria-label": "Message", "aria-keyshortcuts": "/", oninput: fit, onkeydown: pressed,
+  });
+
+  function fit() {
+    box.style.height = "auto";
+    box.style.height = `${box.scrollHeight}px`;
+  }
+
+  function setText(text) {
+    box.value = text;
+    fit();
+    box.focus();
+  }
+
+  function setBusy(now) {
+    busy = now;
+    button.title = button.ariaLabel = busy ? "Stop" : "Send";
+    fill(button, icon(busy ? "stop" : "send"));
+  }
+
+  function pressed(event) {
+    if (event.key === "Escape" && busy) stop();
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    if (!busy) submit(event);
+  }
+
+  async function submit(event) {
+    event.preventDefault();
+    if (busy) return stop();
+    const text = box.value;
+    if (!text.trim()) return;
+    setBusy(true);
+    setText("");
+    fill(failure);
+    try {
+      await send(text);
+    } catch (error) {
+      setBusy(false);
+      setText(text);
+      fill(failure, problem(error.message));
+    }
+  }
+
+  setBusy(false);
+  if (HAS_KEYBOARD.matches) queueMicrotask(() => box.focus());
+  const element = h("form.composer", { onsubmit: submit }, failure, h("div.composer-box", box, button));
+  return { element, setBusy, isBusy: () => busy, suggest: setText };
+}

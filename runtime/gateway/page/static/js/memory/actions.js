@@ -1,0 +1,62 @@
+// Changes to a memory. Each resolves to whether it was made, and forgetting always asks first.
+
+import { patch, path, remove } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { clipped, count, memories } from "../core/format.js";
+import { announce, user } from "../core/session.js";
+import { ask } from "../ui/dialogs.js";
+import { toast } from "../ui/toasts.js";
+
+const FOR_GOOD = "This cannot be undone.";
+
+export async function pin(trace) {
+  await patch(path`memories/${trace.id}`, { pinned: !trace.pinned });
+  announce("memory");
+}
+
+export function edit(trace) {
+  const box = h("textarea", { rows: 6, required: true, dir: "auto" }, trace.text);
+  return ask({
+    title: "Edit this memory",
+    text: "It keeps its date. The old wording is forgotten, and facts are read again from the new.",
+    fields: h("label.field", "Text", box),
+    action: "Save",
+    async act() {
+      await patch(path`memories/${trace.id}`, { text: box.value });
+      announce("memory");
+    },
+  });
+}
+
+export const forgetTrace = (trace) => forget(path`memories/${trace.id}`, {
+  title: "Forget this memory?",
+  text: `Facts and themes drawn from it go too, and replies that repeat it are redacted. ${FOR_GOOD}`,
+  fields: h("blockquote.quote", { dir: "auto" }, clipped(trace.text, 240)),
+});
+
+export const forgetConversation = (name) => forget(path`conversations/${name}`, {
+  title: "Forget this conversation?",
+  text: `Every message in “${name}” is erased, with all that was learned from it. ${FOR_GOOD}`,
+});
+
+export function forgetEverything() {
+  const name = user.get();
+  const check = () => typed.setCustomValidity(typed.value === name ? "" : "That is not the user's name.");
+  const typed = h("input", { required: true, autocomplete: "off", autocapitalize: "none", oninput: check });
+  return forget(path`users/${name}`, {
+    title: "Forget everything?",
+    text: `Every conversation, fact and theme of this user is erased. ${FOR_GOOD}`,
+    fields: h("label.field", `Type “${name}” to confirm`, typed),
+  });
+}
+
+const forget = (route, question) => ask({
+  ...question,
+  action: "Forget",
+  danger: true,
+  async act() {
+    const { memories: erased, redacted_replies: redacted } = await remove(route);
+    toast(`Forgot ${memories(erased)}${redacted ? `, and redacted ${count(redacted, "reply", "replies")}` : ""}.`);
+    announce("memory");
+  },
+});
