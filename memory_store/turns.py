@@ -59,7 +59,7 @@ class Turns:
                 sql.execute("UPDATE turns SET state = 'failed' WHERE key = ?", (last.key,))
             key = known.key if known else self._insert(message)
             if known and known.reply:
-                self._withdraw([known.reply.seq])
+                self.withdraw([known.reply.seq])
             sql.execute(
                 """UPDATE turns SET state = 'open', reply = NULL, deliberation = NULL,
                                     runner = ?, leased_until = ? WHERE key = ?""",
@@ -113,11 +113,19 @@ class Turns:
         since = "conversation = ? AND key >= ? AND state != 'superseded'"
         with self._db.write() as sql:
             replaced = self._select(since, turn.conversation, turn.key)
-            self._withdraw([m.seq for row in replaced for m in (row.message, row.reply) if m])
+            self.withdraw([m.seq for row in replaced for m in (row.message, row.reply) if m])
             sql.execute(
                 f"UPDATE turns SET state = 'superseded' WHERE {since}",
                 (turn.conversation, turn.key),
             )
+
+    def withdraw(self, seqs: list[int]) -> None:
+        """Replaced messages stay in the log, and leave recall and facts."""
+        with self._db.write() as sql:
+            self._parts.index.remove(seqs)
+            self._parts.reader.remove(seqs)
+            sql.execute(f"DELETE FROM work WHERE seq IN {EACH}", (each(seqs),))
+            sql.execute(f"UPDATE messages SET superseded = 1 WHERE seq IN {EACH}", (each(seqs),))
 
     def get(self, key: int | None) -> TurnRow | None:
         return self._one("key = ?", key)
@@ -160,13 +168,6 @@ class Turns:
             ),
         )
         return int(key)
-
-    def _withdraw(self, seqs: list[int]) -> None:
-        with self._db.write() as sql:
-            self._parts.index.remove(seqs)
-            self._parts.reader.remove(seqs)
-            sql.execute(f"DELETE FROM work WHERE seq IN {EACH}", (each(seqs),))
-            sql.execute(f"UPDATE messages SET superseded = 1 WHERE seq IN {EACH}", (each(seqs),))
 
     def _one(self, where: str, *parameters: object) -> TurnRow | None:
         return next(iter(self._select(f"{where} ORDER BY key DESC LIMIT 1", *parameters)), None)

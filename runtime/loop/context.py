@@ -79,6 +79,7 @@ class Assembler:
         opened, client, recalled = scene.opened, scene.client, scene.recollection
         system = await self.system(opened.portrait, opened.message.at, client and client.system)
         places, history = _history(opened, client)
+        resent = client is not None and client.history is not None
         answers = recalled.earlier_answers[-MOST_EARLIER_ANSWERS:]
         answer_lines = [self.phrase.earlier_answer(answer) for answer in answers]
         hit_lines = [self.phrase.memory(h, recalled.reasoning.get(h.id)) for h in recalled.hits]
@@ -101,13 +102,13 @@ class Assembler:
         start = history_start(
             history,
             [size + MESSAGE_OVERHEAD for size in history_sizes],
-            room if client else min(room, self.budget.history),
+            room if resent else min(room, self.budget.history),
         )
 
         hits = tuple(recalled.hits[i] for i in kept)
         cues = tuple(scene.cues[i] for i in cued)
         in_order = sorted(kept, key=lambda i: recalled.hits[i].at)
-        in_view = opened.history if client else opened.history[start:]
+        in_view = opened.history if resent else opened.history[start:]
         return Context(
             prefix=(system, *history[start:]),
             block=self.phrase.fenced("memories", [hit_lines[i] for i in in_order] + answer_lines),
@@ -166,7 +167,7 @@ class Assembler:
 
 def _history(opened: Opened, client: ClientPrompt | None) -> tuple[list[int], list[ChatMessage]]:
     """Each message with its place, and one more place for a history trimmed to nothing."""
-    if client is None:
+    if client is None or client.history is None:
         places = [earlier.position for earlier in (*opened.history, opened.message)]
         return places, [ChatMessage(role=m.role, content=m.text) for m in opened.history]
     start = opened.history_from

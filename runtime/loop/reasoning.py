@@ -67,7 +67,7 @@ class Reasoning:
         )
 
     async def _attempt(self, context: Context, expected: Expected) -> AsyncGenerator[Delta]:
-        heard = SpeechFilter(expected)
+        heard = SpeechFilter(expected, continues=bool(self._client and self._client.begun))
         async with aclosing(self._reasoner.speak(self._request(context, expected))) as deltas:
             async for delta in deltas:
                 text = heard.feed(delta.text)

@@ -15,7 +15,8 @@ class ClientPrompt(Record):
     """What a chat client sent around its newest message. It stands in for the stored history."""
 
     system: str = ""
-    history: tuple[ChatMessage, ...] = ()
+    # None if the client sent only its newest message, and leaves the history to us.
+    history: tuple[ChatMessage, ...] | None = None
     attachments: tuple[Json, ...] = ()
     # Tool calls and their results since the message.
     tail: tuple[ChatMessage, ...] = ()

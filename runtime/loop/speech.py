@@ -30,9 +30,11 @@ Expected = Literal["block", "prose", "verbatim"]
 class SpeechFilter:
     """`expected` is what the model was asked for. With `verbatim`, only thinking is held back."""
 
-    def __init__(self, expected: Expected) -> None:
+    def __init__(self, expected: Expected, *, continues: bool = False) -> None:
         self.speech = ""
         self._expected = expected
+        # The space that opens a continuation parts it from the word before.
+        self._continues = continues
         self._unread = ""
         self._thinking = ""
         self._block = ""
@@ -117,7 +119,7 @@ class SpeechFilter:
         return taken
 
     def _say(self, text: str) -> None:
-        self.speech += text if self.speech else text.lstrip()
+        self.speech += text if self.speech or self._continues else text.lstrip()
 
 
 def _as_text(value: object) -> str:
