@@ -16,7 +16,7 @@ _SIGNALS = {
     "graph and episodes": ("graph", "episode"),
     "message shape": ("introduces", "novel", "specific", "personal", "question", "reply"),
 }
-NO_FLOOR = {"search": {"floor": {"level": -1}}}
+NO_FLOOR = {"search": {"floor": {"level": -1, "faintest": -1}}}
 
 
 def ablations(settings: MemorySettings) -> dict[str, MemorySettings]:

@@ -49,6 +49,8 @@ _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
+# "These 2 may break" holds no date.
+_NOT_A_VERB = r"(?!(?<=\d )(?-i:may|march) [a-z])"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _ITS_YEAR = rf"(?:,? ?(?:of )?{_YEAR}|,? (?:of )?(?P<year_step>last|this|next) year)"
@@ -253,7 +255,11 @@ _RULES: list[tuple[frozenset[str], re.Pattern[str], Callable[[_Phrase], Bounds]]
         (_YEARS, rf"(?P<month>[0-3]?\d)/(?P<day>[0-3]?\d)/{_YEAR}", _date),
         (_YEARS, rf"(?P<day>[0-3]?\d)\.(?P<month>[01]?\d)\.{_YEAR}", _date),
         (["/"], r"on (?P<month>[0-3]?\d)/(?P<day>[0-3]?\d)", _date),
-        (_MONTHS, rf"(?:{_WEEKDAY}),? (?:the )?)?{_DAY} (?:of )?{_MONTH}{_ITS_YEAR}?", _date),
+        (
+            _MONTHS,
+            rf"(?:{_WEEKDAY}),? (?:the )?)?{_DAY} (?:of )?{_NOT_A_VERB}{_MONTH}{_ITS_YEAR}?",
+            _date,
+        ),
         (_MONTHS, rf"(?:{_WEEKDAY}),? )?{_MONTH}\.? (?:the )?{_DAY}{_ITS_YEAR}?", _date),
         (_MONTHS, rf"{_MONTH}{_ITS_YEAR}", _month),
         (_MONTHS, rf"(?:{_STEP}|{_PREPOSITION})[ -](?!(?-i:may|mar|jan|Jan)\b){_MONTH}", _month),
@@ -282,6 +288,10 @@ _RULES: list[tuple[frozenset[str], re.Pattern[str], Callable[[_Phrase], Bounds]]
             _near_day,
         ),
         (["day"], r"the other day", _other_day),
-        (_YEARS, rf"{_PREPOSITION} {_YEAR}", _year),
+        (
+            _YEARS,
+            rf"(?:in|during|since|until|before|after|early|late|mid|(?:end|start) of) {_YEAR}",
+            _year,
+        ),
     ]
 ]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from nca.memory_store import hub
 from nca.memory_store.errors import InvalidInputError, UnavailableError
 from nca.memory_store.records import encodable
+from nca.memory_store.search.bert import Bert
 
 Vectors = NDArray[np.float32]
 Tokens = NDArray[np.int64]
@@ -148,8 +149,15 @@ def _onnx_network(repo: str) -> Network:
     return run
 
 
+def _numpy_network(repo: str) -> Network:
+    return Bert(hub.fetch(repo, "config.json"), hub.fetch(repo, "model.safetensors"))
+
+
 MODELS = {
     "english": Model("Xenova/all-MiniLM-L6-v2", 384, _onnx_network),
+    "multilingual": Model(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 384, _numpy_network
+    ),
 }
 
 

@@ -23,10 +23,10 @@ MOST_WORDS = 0.7
 ALL_WORDS = 0.99
 
 
-def relevant(
+def reached(
     corpus: Corpus, question: Question, ranking: Ranking, floor: Floor, asked: bool
 ) -> Mask:
-    """None of the candidates, unless one reaches the floor. If not `asked`, only those that do."""
+    """The candidates that bear on the question in their own right."""
     bearing = _bearings(corpus, question, ranking, floor)
     # A long message has a vector for only some of its passages.
     enough = np.select(
@@ -40,14 +40,18 @@ def relevant(
         | by_words
         | (ranking.linked >= STRONG_LINK)
     )
-    if question.spans and asked and (question.vague or direct.any()):
-        direct |= ranking.time >= NEAR_IN_TIME
-    elif question.vague and question.about_self:
-        direct |= corpus.tells.values[ranking.rows] > 0
-    if not asked or not direct.any():
-        return direct
-    close: Mask = (bearing >= floor.level - floor.leeway) | (ranking.coverage >= ENOUGH_WORDS)
-    return direct | close | _in_dialogue(corpus, ranking, direct)
+    if question.vague and question.spans and asked:
+        return (direct & bool(question.words)) | (ranking.time >= NEAR_IN_TIME)
+    if question.about_self:
+        return direct | (corpus.tells.values[ranking.rows] > 0)
+    return direct
+
+
+def related(corpus: Corpus, ranking: Ranking, floor: Floor, direct: Mask) -> Mask:
+    """Once some candidate has reached the floor, less is asked of the others."""
+    close = (ranking.cosine >= floor.faintest) | (ranking.coverage >= ENOUGH_WORDS)
+    timely = ranking.time >= NEAR_IN_TIME
+    return (direct | close | timely | _in_dialogue(corpus, ranking, direct)) & direct.any()
 
 
 def _bearings(corpus: Corpus, question: Question, ranking: Ranking, floor: Floor) -> Floats:

@@ -46,7 +46,7 @@ _OF_REPLIES = re.compile(
     r"|\b(?:did|didn['’]t) (?:you|the assistant|the ai)\b"
     r"|\byour (?:\w{1,20} )?(?:answer|reply|advice|suggestion|recommendation|list|idea|recipe)"
     r"|\b(?:our|the|that) (?:previous|last|earlier) (?:chat|conversation|discussion)\b"
-    r"|\bwe (?:discussed|talked)\b",
+    r"|\bwe (?:discussed|talked)\b|\byou remind me\b(?![^.?]{0,40}\b(?:my|i)\b)",
     re.I,
 )
 _OF_QUESTIONS = re.compile(r"\b(?:i|we)(?:['’]ve| have)? ask(?:ed)?\b|\bmy (?:\w+ )?question", re.I)
@@ -61,7 +61,7 @@ _FIRST = {
     "her": "my",
 }
 _THIRD_PERSON = re.compile(rf"\b(?:{'|'.join(_FIRST)})\b")
-_OF_SELF = re.compile(r"\b(?:about (?:me|myself|us)|who am i|describe me)\b", re.I)
+_OF_SELF = re.compile(r"\b(?:about (?:me|myself|us)\W*$|who am i|describe me)", re.I)
 _PRESENT = re.compile(r"\b(?:now|nowadays|current(?:ly)?|these days|still|latest|anymore)\b", re.I)
 _AUXILIARY = re.compile(r"\b(?:is|are|am|do|does|will|(?P<past>did|was|were|ha[sdv]e?))\b|['’]s\b")
 _HISTORY = re.compile(r"\b(?:why|how long|ever|total|first)\b", re.I)
@@ -108,14 +108,14 @@ def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]
     for span in spans:
         wordings = [_without(span.phrase, text) or text for text in wordings]
     wordings = [_in_first_person(text, speakers) for text in wordings]
-    words = dict.fromkeys(content_words("\n".join(wordings)))
+    words = [w for w in dict.fromkeys(content_words("\n".join(wordings))) if w not in _ASKING]
     keywords = not asking and len(whole.split()) <= MOST_KEYWORDS
     wants_replies = bool(_OF_REPLIES.search(whole))
     return Question(
         text=_in_first_person(whole, speakers),
         asks=bool(asking),
         wordings=tuple(wordings),
-        words=tuple(word for word in words if word not in _ASKING),
+        words=tuple(words),
         speakers=tuple(name for names in speakers.values() for name in names),
         spans=tuple(spans),
         era=_era(asked, bool(spans)),
@@ -124,7 +124,7 @@ def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]
         wants_replies=wants_replies,
         wants_questions=bool(_OF_QUESTIONS.search(whole)),
         personal=bool(speakers or keywords or _FIRST_PERSON.search(asked)) and not wants_replies,
-        about_self=bool(_OF_SELF.search(asked) or speakers),
+        about_self=bool(_OF_SELF.search(asked) or (speakers and not words)),
     )
 
 

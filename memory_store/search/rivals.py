@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from nca.memory_store.language.entities import entity_names
 from nca.memory_store.language.sentences import is_question
+from nca.memory_store.language.words import content_words
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.floor import NEAR_IN_TIME
 from nca.memory_store.search.question import Question
@@ -43,6 +45,12 @@ _NUMBER = re.compile(
     re.I,
 )
 _NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+")
+_UNIT = re.compile(r"\d ?([^\W\d_]+)")
+_OWNED_SUBJECT = re.compile(
+    r"(?:my|our) (?:\w+ ){0,2}?(\w+)(?:['’]s)? (?:is|are|was|were|has|have|had|just|now|got|\w+ed|\w+s)\b",
+    re.I,
+)
+_PRONOUN = re.compile(r"\b(?:he|she|they|it)\b", re.I)
 
 
 class Statement(NamedTuple):
@@ -51,6 +59,10 @@ class Statement(NamedTuple):
     candidate: Candidate
     text: str
     vector: Vectors
+
+    @property
+    def words(self) -> set[str]:
+        return set(content_words(self.text))
 
     @property
     def order(self) -> tuple[datetime, int]:
@@ -62,34 +74,62 @@ def preferred(
 ) -> Statement:
     """The first of the leaders, or a rival of it. `superseded` is what the facts know."""
     first = leaders[0]
-    rivals = [first, *(other for other in leaders[1:] if _conflict(first, other, superseded))]
+    rivals = [
+        first,
+        *(other for other in leaders[1:] if _conflict(first, other, question, superseded)),
+    ]
     rivals.sort(key=lambda rival: rival.order)
     if question.era == "present":
         return rivals[-1]
     if question.era == "former":
         return rivals[-2] if first is rivals[-1] and len(rivals) > 1 else first
     end = max(span.end for span in question.spans)
-    if first.candidate.match.nearness_in_time >= NEAR_IN_TIME:
-        return first  # whenever it was said, it is about that very time
+    nearness = first.candidate.match.nearness_in_time
+    if nearness == 1 or (nearness >= NEAR_IN_TIME and first.order[0] < end):
+        return first  # it was said then, or tells of that very time
     return next((rival for rival in reversed(rivals) if rival.order[0] < end), first)
 
 
-def _conflict(first: Statement, other: Statement, superseded: Mapping[int, int]) -> bool:
+def _conflict(
+    first: Statement, other: Statement, question: Question, superseded: Mapping[int, int]
+) -> bool:
     older, newer = sorted((first, other), key=lambda statement: statement.order)
     was, now = older.candidate.message, newer.candidate.message
+    dropped = first.words.intersection(question.words) - other.words
+    if dropped & _values(question.text):
+        return False
     if superseded.get(was.seq) == now.seq:
         return True
     if (was.speaker, was.role) != (now.speaker, now.role) or is_question(other.text):
         return False
-    bars = [RESTATED]
-    if _CHANGE.search(newer.text):
-        bars.append(CHANGED)
-    if any(_differ(kind, older.text, newer.text) for kind in (_NUMBER, _NAME)):
-        bars.append(REVALUED)
+    if not (_shares_subject(older, newer) and _shares_subject(newer, older)):
+        return False
+    bars = [CHANGED] if _CHANGE.search(newer.text) else []
+    if not dropped or _units(older.text) & _units(newer.text):
+        revalued = any(_differ(kind, older.text, newer.text) for kind in (_NUMBER, _NAME))
+        bars.append(REVALUED if revalued else RESTATED)
     likeness = float(first.vector @ other.vector)
     match = other.candidate.match.cosine / max(first.candidate.match.cosine, 1e-6)
     doubt = IN_PASSING * sum(len(message.text) > BRIEF_CHARACTERS for message in (was, now))
     return any(likeness >= bar.likeness + doubt and match >= bar.match + doubt for bar in bars)
+
+
+def _shares_subject(one: Statement, other: Statement) -> bool:
+    """What "my brother" or "Tom" did cannot overrule a statement that is not about him."""
+    if owned := _OWNED_SUBJECT.match(one.text):
+        subject = owned[1]
+    else:
+        subject = next((name for name in entity_names(one.text) if one.text.startswith(name)), "")
+    words = set(content_words(subject))
+    return not words or bool(words & other.words or _PRONOUN.search(other.text))
+
+
+def _values(text: str) -> set[str]:
+    return set(content_words(" ".join([*_NAME.findall(text), *_NUMBER.findall(text)])))
+
+
+def _units(text: str) -> set[str]:
+    return set(content_words(" ".join(_UNIT.findall(text))))
 
 
 def _differ(kind: re.Pattern[str], one: str, other: str) -> bool:

@@ -37,8 +37,8 @@ class Floor(Record):
     level: float = Field(default=0.33, ge=-1, le=2)
     # A memory that nobody asked for must pass the level by this much.
     unasked: NonNegativeFloat = 0.08
-    # Once one message has reached the level, others may fall this far short of it.
-    leeway: NonNegativeFloat = 0.2
+    # Once one message has reached the level, others need only this cosine.
+    faintest: float = Field(default=0.18, ge=-1, le=1)
     # Added for the share of the question's words that it holds, for being of the time named,
     # and for being a person's own statement when the question is about a person.
     words: NonNegativeFloat = 0.06
@@ -46,11 +46,11 @@ class Floor(Record):
     personal: NonNegativeFloat = 0.09
     # Taken off for a reply or a bare question, and for each tenfold of the message's length.
     second_hand: NonNegativeFloat = 0.08
-    length: NonNegativeFloat = 0.2
+    length: NonNegativeFloat = 0.18
     # Taken off for each tenfold of the memory's size: among more messages some match by chance,
     # and the share of the question's words that none of them holds says more.
     size: NonNegativeFloat = 0.01
-    unheard: NonNegativeFloat = 0.055
+    unheard: NonNegativeFloat = 0.04
 
 
 class SearchSettings(Record):

@@ -9,16 +9,19 @@ import numpy as np
 
 from nca.memory_store.records import Hit, LoggedMessage, Query
 from nca.memory_store.search import floor
+from nca.memory_store.search.column import Floats, Mask
 from nca.memory_store.search.corpus import Corpus
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.question import Question
-from nca.memory_store.search.ranking import Evidence, rank
+from nca.memory_store.search.ranking import Evidence, Ranking, rank
 from nca.memory_store.search.settings import SearchSettings
 
 # Relevance is 1 for the best match, and falls by a factor of e for each this much of log-odds.
 TEMPERATURE = 2.0
 # Salience can lift a candidate past others, so a few more are weighed than wanted.
 SPARE = 4
+# In log-odds: more than salience can make up.
+ECHO_MARGIN = 0.5
 
 
 class Match(NamedTuple):
@@ -69,9 +72,14 @@ def shortlist(
 ) -> Iterator[Match]:
     """Those above the floor, most relevant first."""
     ranking = rank(corpus, question, evidence, settings.weights, query.limit + SPARE)
-    parts = np.array(list(ranking.parts.values()), np.float64).T
+    direct = floor.reached(corpus, question, ranking, settings.floor, query.asked)
+    widened = query.asked and bool(question.words)
+    kept = floor.related(corpus, ranking, settings.floor, direct) if widened else direct
+    named = ranking.parts
+    if question.personal and settings.weights.reply:
+        named = named | {"echo": _echoes(ranking, direct)}
+    parts = np.array(list(named.values()), np.float64).T
     scores = parts.sum(axis=1)
-    kept = floor.relevant(corpus, question, ranking, settings.floor, query.asked)
     order = [one for one in np.argsort(-scores, kind="stable").tolist() if kept[one]]
     for start in range(0, len(order), query.limit + SPARE):
         page = order[start : start + query.limit + SPARE]
@@ -82,7 +90,7 @@ def shortlist(
             corpus.seq.values[rows].tolist(),
             np.exp((scores[page] - scores[order[0]]) / TEMPERATURE).tolist(),
             (
-                {name: part for name, part in zip(ranking.parts, row, strict=True) if part}
+                {name: part for name, part in zip(named, row, strict=True) if part}
                 for row in parts[page].round(3).tolist()
             ),
             (slice(start, end) for start, end, *_ in corpus.passages.values[passages].tolist()),
@@ -91,3 +99,18 @@ def shortlist(
             ranking.time[page].tolist(),
             ranking.first_hand[page].tolist(),
         )
+
+
+def _echoes(ranking: Ranking, direct: Mask) -> Floats:
+    """Earlier questions and the replies to them match best of all, and tell nothing new.
+
+    They are set behind the person's own best statement, each further than the last.
+    """
+    scores = np.sum(list(ranking.parts.values()), axis=0)
+    setbacks = np.zeros(len(scores), np.float32)
+    if (statements := direct & ranking.first_hand).any():
+        echoes = np.flatnonzero(~ranking.first_hand)
+        echoes = echoes[np.argsort(-scores[echoes], kind="stable")]
+        ceilings = scores[statements].max() - ECHO_MARGIN - np.log1p(np.arange(len(echoes)))
+        setbacks[echoes] = np.minimum(0, ceilings - scores[echoes])
+    return setbacks

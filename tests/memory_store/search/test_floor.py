@@ -1,0 +1,38 @@
+from statistics import fmean
+
+import pytest
+
+from nca.memory_store import Message
+
+
+def test_a_pet_is_found_by_other_words(memory, small_talk):
+    memory.remember([*small_talk, Message(text="My beagle Biscuit hates the rain.")])
+    assert "Biscuit" in memory.recall("what's my pet called?")[0].text
+
+
+@pytest.mark.parametrize("others", [0, 40, 540])
+def test_paraphrases_pass_and_unmentioned_subjects_do_not(
+    memory, personal, small_talk, crowd, others
+):
+    facts = personal["facts"][: 30 if others else 10]
+    memory.remember([*[*small_talk, *crowd][:others], *(Message(text=fact[0]) for fact in facts)])
+    found = [
+        fact in [hit.text for hit in memory.recall(question)]
+        for fact, *questions in facts
+        for question in questions
+    ]
+    silent = [not memory.recall(question) for question in personal["unmentioned"]]
+    assert fmean(found) >= 0.8
+    assert fmean(silent) >= 0.8
+
+
+def test_the_floor_can_be_switched_off(open_memory):
+    memory = open_memory(search={"floor": {"level": -1}})
+    memory.remember([Message(text="I keep bees.")])
+    assert memory.recall("What is the capital of Mongolia?")
+
+
+def test_unrelated_notes_stored_beside_a_match_stay_out(memory):
+    notes = ["The invoice is overdue.", "I am allergic to peanuts.", "Trains stop at midnight."]
+    memory.remember(Message(text=note) for note in notes)
+    assert [hit.text for hit in memory.recall("What am I allergic to?")] == [notes[1]]
