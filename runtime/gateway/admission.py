@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Hashable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from weakref import WeakValueDictionary
@@ -22,6 +23,7 @@ class Admission:
         self._most_running = settings.max_embedded_turns if embedded else settings.max_turns
         self._places = asyncio.Semaphore(self._most_running)
         self._lines: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+        self._in_hand: Counter[Hashable] = Counter()
         # For each key, when its bucket of requests will be full again.
         self._refilled_at: dict[str, float] = {}
 
@@ -36,6 +38,17 @@ class Admission:
             yield
         finally:
             self.requests -= 1
+
+    @contextmanager
+    def sighting(self, request: Hashable) -> Iterator[bool]:
+        """Whether an equal request is in hand already."""
+        self._in_hand[request] += 1
+        try:
+            yield self._in_hand[request] > 1
+        finally:
+            self._in_hand[request] -= 1
+            if not self._in_hand[request]:
+                del self._in_hand[request]
 
     @asynccontextmanager
     async def turn(self, line: Hashable) -> AsyncIterator[None]:

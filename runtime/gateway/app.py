@@ -6,23 +6,34 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
 
 from nca.runtime.gateway import page
+from nca.runtime.gateway.bodies import CHAT_PATH
 from nca.runtime.gateway.door import Door
 from nca.runtime.gateway.gateway import Gateway
-from nca.runtime.gateway.problems import ErrorReply, refusal
-from nca.runtime.gateway.routes import memories, operations, transfer, turns, understanding
+from nca.runtime.gateway.problems import ErrorReply, invalid, refusal
+from nca.runtime.gateway.routes import (
+    chat,
+    memories,
+    operations,
+    reference,
+    transfer,
+    turns,
+    understanding,
+)
 
-_ROUTES = (turns, memories, understanding, transfer, operations, page)
+_ROUTES = (chat, turns, memories, understanding, transfer, operations, reference, page)
 
 
-def build_app(gateway: Gateway) -> FastAPI:
+def build_app(gateway: Gateway, mcp: ASGIApp) -> FastAPI:
     app = FastAPI(
         title="NCA",
         summary="A lasting memory, and a mind around it, for a chat model.",
         version=version("neuro-cognitive-agent"),
         # FastAPI's own pages load their scripts from a CDN.
         docs_url=None,
+        openapi_url=None,
         redoc_url=None,
         redirect_slashes=False,
         # Nothing leaves this machine, whatever OpenTelemetry variables the shell holds.
@@ -37,6 +48,7 @@ def build_app(gateway: Gateway) -> FastAPI:
     app.state.gateway = gateway
     for routes in _ROUTES:
         app.include_router(routes.router)
+    app.add_route("/mcp", mcp, ["POST"], include_in_schema=False)
     app.add_middleware(Door, gateway=gateway)
     if origins := gateway.settings.allowed_origins:
         app.add_middleware(
@@ -49,6 +61,8 @@ def build_app(gateway: Gateway) -> FastAPI:
     return app
 
 
-async def _to_the_door(_: Request, error: Exception) -> Response:
+async def _to_the_door(request: Request, error: Exception) -> Response:
     """FastAPI would answer these itself, in a shape of its own."""
+    if isinstance(error, RequestValidationError):
+        raise invalid(error.errors(), 400 if request.scope["path"] == CHAT_PATH else 422)
     raise refusal(error)

@@ -13,7 +13,7 @@ from nca.memory_store.errors import InvalidInputError, TooLargeError
 from nca.runtime.gateway.problems import RefusedError
 from nca.runtime.gateway.settings import MEBIBYTE, GatewaySettings
 
-_CHAT = "/v1/chat/completions"
+CHAT_PATH = "/v1/chat/completions"
 
 
 async def pieces(request: Request, most_bytes: int, stall_seconds: float) -> AsyncIterator[bytes]:
@@ -99,7 +99,7 @@ class JsonRoute(APIRoute):
             arriving = pieces(request, limits.max_body_bytes, limits.stall_seconds)
             body = b"".join([piece async for piece in arriving])
             value = parsed(body, limits.max_nesting)
-            _check_batch(value, limits.max_history if self.path == _CHAT else limits.max_batch)
+            _check_batch(value, limits.max_history if self.path == CHAT_PATH else limits.max_batch)
             return await handle(_ReadRequest(request, body, value))
 
         return within_limits if self.body_field else handle

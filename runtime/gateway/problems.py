@@ -8,7 +8,6 @@ from typing import Any
 
 import structlog
 from fastapi import Response
-from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from nca.memory_store import errors
@@ -79,8 +78,6 @@ def too_many(code: str, message: str, retry_seconds: int) -> RefusedError:
 def refusal(error: Exception) -> RefusedError:
     if isinstance(error, RefusedError):
         return error
-    if isinstance(error, RequestValidationError):
-        return _invalid(error.errors())
     if isinstance(error, HTTPException):
         code = HTTPStatus(error.status_code).name.lower()
         message = f"{error.detail.rstrip('.')}. The routes are listed at /docs."
@@ -95,7 +92,7 @@ def refusal(error: Exception) -> RefusedError:
     return RefusedError(500, "internal_error", "NCA failed. Its log has this request's id.")
 
 
-def _invalid(problems: Sequence[Mapping[str, Any]]) -> RefusedError:
+def invalid(problems: Sequence[Mapping[str, Any]], status: int) -> RefusedError:
     def field(problem: Mapping[str, Any]) -> str:
         return ".".join(map(str, problem["loc"][1:] or problem["loc"]))
 
@@ -103,6 +100,6 @@ def _invalid(problems: Sequence[Mapping[str, Any]]) -> RefusedError:
         f"{field(problem)}: {problem['msg'].removeprefix('Value error, ').rstrip('.')}"
         for problem in problems[:MOST_FIELDS_NAMED]
     )
-    cause = problems[0].get("ctx", {}).get("error")
-    known = refusal(cause if isinstance(cause, NcaError) else errors.InvalidInputError())
-    return RefusedError(known.status, known.code, f"{message}.", param=field(problems[0]))
+    too_large = isinstance(problems[0].get("ctx", {}).get("error"), errors.TooLargeError)
+    status, code = (413, "too_large") if too_large else (status, "invalid_input")
+    return RefusedError(status, code, f"{message}.", param=field(problems[0]))

@@ -1,7 +1,7 @@
 """Replies that are made while the client waits, and dropped when it leaves."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
 
 from fastapi import Response
@@ -27,7 +27,12 @@ class LiveReply(Response):
     """
 
     def __init__(
-        self, pieces: AsyncGenerator[str], *, streamed: bool, error_event: str | None = None
+        self,
+        pieces: AsyncGenerator[str],
+        *,
+        streamed: bool,
+        error_event: str | None = None,
+        late_headers: Mapping[str, str] | None = None,
     ) -> None:
         self.status_code = 200
         self.background = None
@@ -36,6 +41,8 @@ class LiveReply(Response):
         self._pieces = pieces
         self._streamed = streamed
         self._error_event = error_event
+        # Read only once the first piece is made.
+        self._late_headers = late_headers
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         stall_seconds = scope["app"].state.gateway.settings.stall_seconds
@@ -85,6 +92,7 @@ class LiveReply(Response):
         await send({"type": "http.response.body"})
 
     def _head(self) -> Message:
+        self.headers.update(self._late_headers or {})
         return {"type": "http.response.start", "status": 200, "headers": self.raw_headers}
 
 

@@ -1,0 +1,112 @@
+"""History that was said elsewhere is stored once. What was forgotten stays so."""
+
+from collections.abc import Sequence
+
+import structlog
+
+from nca.memory_store.database import EACH, each
+from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.histories.marks import squeezed
+from nca.memory_store.histories.records import Exchange, History
+from nca.memory_store.intake import BATCH
+from nca.memory_store.log import new_id
+from nca.memory_store.ownership.forgetting import redact_imported
+from nca.memory_store.ownership.tombstones import Tombstones, was_forgotten
+from nca.memory_store.parts import Parts
+from nca.memory_store.records import LoggedMessage, Message, Role, checked_text
+
+logger = structlog.get_logger()
+
+
+class Adoption:
+    """Call `store` inside a transaction, and `finish` after it."""
+
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._new: list[LoggedMessage] = []
+        self._met_forgotten: list[LoggedMessage] = []
+
+    def store(
+        self, exchanges: Sequence[Exchange], conversation: str, *, known_within: str | None
+    ) -> list[tuple[int | None, int | None]]:
+        """The `seq` of each message and reply that was stored.
+
+        What the log has already, as from an import, is left out: what it has `known_within` one
+        conversation, or else anywhere.
+        """
+        known = self._known(exchanges, known_within)
+        stored: list[tuple[int | None, int | None]] = []
+        for exchange in exchanges:
+            said = reply = None
+            if exchange.said not in known:
+                said = self._append(exchange.said, "user", conversation)
+                reply = said and self._append(exchange.reply, "assistant", conversation)
+            stored.append((said, reply))
+        self._parts.intake.admit(self._new)
+        return stored
+
+    def finish(self) -> None:
+        """Only the newest are encoded while the turn waits. The rest are owed."""
+        if self._met_forgotten and any(message.role == "assistant" for message in self._new):
+            redact_imported(self._parts, self._met_forgotten, self._new[0].seq - 1)
+        self._parts.intake.encode(self._new[-BATCH:])
+
+    def _known(self, exchanges: Sequence[Exchange], conversation: str | None) -> set[str]:
+        if not exchanges:
+            return set()
+        rows = self._parts.db.read(
+            f"""SELECT text FROM messages WHERE role = 'user' AND NOT superseded
+                AND coalesce(conversation = ?, 1) AND text IN {EACH}""",
+            (conversation, each(exchange.said for exchange in exchanges)),
+        )
+        return {text for (text,) in rows}
+
+    def _append(self, text: str, role: Role, conversation: str) -> int | None:
+        if not text.strip():
+            return None
+        try:
+            message = Message(text=checked_text(text), role=role, conversation=conversation)
+        except InvalidInputError:
+            # A refusal would come again with every later message of the conversation.
+            logger.warning("history_message_too_large")
+            return None
+        if was_forgotten(self._parts, message, anywhere=True):
+            self._met_forgotten.append(self._unstored(message))
+            return None
+        logged, _ = self._parts.log.append(message)
+        self._new.append(logged)
+        return logged.seq
+
+    def _unstored(self, message: Message) -> LoggedMessage:
+        fields = dict(message) | {"id": new_id(), "at": self._parts.clock()}
+        return LoggedMessage(**fields, seq=0, source_id=None, position=0)
+
+
+def forgotten_in(
+    parts: Parts, history: History, conversation: str | None
+) -> tuple[frozenset[int], frozenset[int]]:
+    """Which messages and replies must stay out of the prompt, or a new reply could revive them."""
+    if Tombstones(parts.db, parts.settings.zone).is_empty:
+        return frozenset(), frozenset()
+    earlier = history.exchanges[:-1]
+    messages = _buried(parts, "user", [exchange.said for exchange in earlier])
+    replies = _buried(parts, "assistant", [exchange.reply for exchange in earlier])
+    if not (messages or replies):
+        return frozenset(), frozenset()
+    # The same words may have been said again since, or forgotten only in another conversation.
+    rows = parts.db.read(
+        "SELECT text FROM messages WHERE conversation = ? AND NOT superseded", (conversation,)
+    )
+    alive = {squeezed(text) for (text,) in rows}
+    return (
+        frozenset(index for index in messages if squeezed(earlier[index].said) not in alive),
+        frozenset(index for index in replies if squeezed(earlier[index].reply) not in alive),
+    )
+
+
+def _buried(parts: Parts, role: Role, texts: Sequence[str]) -> list[int]:
+    return [
+        index
+        for index, text in enumerate(texts)
+        if was_forgotten(parts, Message.model_construct(text=text, role=role), anywhere=True)
+    ]

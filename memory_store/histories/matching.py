@@ -1,0 +1,99 @@
+"""Finds the last exchange of a history that has been seen before."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nca.memory_store.histories.marks import Mark, Marks, Seen, squeezed
+from nca.memory_store.histories.records import History
+from nca.memory_store.ownership.tombstones import FORGOTTEN
+from nca.memory_store.parts import Parts
+
+LONGEST_CHAIN = 12
+# Two conversations do not share so many messages in a row, or so much text, by chance.
+TELLING_CHAIN = 3
+TELLING_CHARACTERS = 40
+MOST_REPLIES = 50
+
+
+class Anchor(NamedTuple):
+    """`history.exchanges[index]` is `seen`. Only if that is `certain` may anything be replaced."""
+
+    index: int
+    seen: Seen
+    certain: bool
+
+
+class _Likeness(NamedTuple):
+    """In order of weight."""
+
+    same_history: bool
+    chain: int
+    same_reply: bool
+    is_latest: bool
+    seen: Seen
+    # The chain ended only because the history, or the conversation, did.
+    unbroken: bool
+
+
+class Matcher:
+    def __init__(self, parts: Parts, marks: Marks, history: History, signs: Sequence[Mark]) -> None:
+        self._db = parts.db
+        self._marks = marks
+        self._history = history
+        self._signs = signs
+
+    def anchor(self) -> Anchor | None:
+        for index in reversed(range(len(self._signs) - 1)):
+            candidates = self._marks.like(self._signs[index], self._history.conversation)
+            if candidates:
+                best = max(self._likeness(index, seen) for seen in candidates)
+                certain = self._is_certain(index, best)
+                if certain or (best.unbroken and best.is_latest and self._is_likely(best)):
+                    return Anchor(index, best.seen, certain)
+        return None
+
+    def _is_certain(self, index: int, likeness: _Likeness) -> bool:
+        named = self._history.conversation is not None
+        if likeness.same_history and (index or named or likeness.same_reply):
+            return True
+        chain = self._history.exchanges[index + 1 - likeness.chain : index + 1]
+        return likeness.same_reply and (
+            likeness.chain >= TELLING_CHAIN
+            or sum(len(exchange.said) for exchange in chain) >= TELLING_CHARACTERS
+            or (likeness.unbroken and (named or likeness.chain > 1))
+        )
+
+    def _is_likely(self, likeness: _Likeness) -> bool:
+        return likeness.same_reply or likeness.chain > 1 or self._history.conversation is not None
+
+    def _likeness(self, index: int, seen: Seen) -> _Likeness:
+        chain, link, unbroken = 1, seen, True
+        while chain < min(LONGEST_CHAIN, index + 1) and (parent := self._marks.parent(link)):
+            if not (unbroken := parent.said == self._signs[index - chain].said):
+                break
+            chain, link = chain + 1, parent
+        return _Likeness(
+            same_history=seen.request == self._signs[index].request,
+            chain=chain,
+            same_reply=self._may_have_replied(seen, self._history.exchanges[index].reply),
+            is_latest=self._marks.child(seen) is None,
+            seen=seen,
+            unbroken=unbroken,
+        )
+
+    def _may_have_replied(self, seen: Seen, reply: str) -> bool:
+        """The client may hold part of a stopped reply, an earlier one, or one since forgotten."""
+        rows = self._db.read(
+            """SELECT later.role, later.text FROM messages AS said JOIN messages AS later
+                   ON later.conversation = said.conversation AND later.position > said.position
+               WHERE said.seq = ? ORDER BY later.position LIMIT ?""",
+            (seen.message, MOST_REPLIES),
+        )
+        theirs, any_kept = squeezed(reply), False
+        for role, text in rows:
+            if role == "user":
+                break
+            if theirs in squeezed(text) or FORGOTTEN in text:
+                return True
+            any_kept = True
+        return not any_kept

@@ -1,0 +1,32 @@
+"""A client's history, and where it turns out to belong."""
+
+from nca.memory_store.records import Message, Record
+
+
+class Exchange(Record):
+    """A message of the user's, and the last thing that the assistant said in answer."""
+
+    said: str
+    reply: str = ""
+
+
+class History(Record):
+    """The last exchange is the one to answer. It has a `reply` if that is to be continued."""
+
+    exchanges: tuple[Exchange, ...]
+    conversation: str | None = None
+    # The client is known always to send all of its conversation, so a lone message is its first.
+    whole: bool = False
+    # The client sent this very request before, and had no answer.
+    retry: bool = False
+    # It carries on a reply: with tool results, or from where the reply stopped.
+    resumes: bool = False
+
+
+class Placement(Record):
+    """`message` is None if what is to be answered has been forgotten: nothing may be stored."""
+
+    message: Message | None
+    # Indexes of the exchanges whose message, and of those whose reply, has been forgotten.
+    forgotten_messages: frozenset[int] = frozenset()
+    forgotten_replies: frozenset[int] = frozenset()

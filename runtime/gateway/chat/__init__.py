@@ -1,0 +1,1 @@
+"""OpenAI's chat protocol, as its clients speak it to us."""

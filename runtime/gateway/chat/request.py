@@ -1,0 +1,145 @@
+"""A request for a completion: what is passed to the model, what is ignored, and what is refused."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, JsonValue, PositiveInt, model_validator
+
+from nca.memory_store.records import Name, Record, encodable
+from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.models.chat import Json
+
+_Penalty = Annotated[float, Field(ge=-2, le=2)]
+
+# The values of these that ask for nothing, and so can be honoured.
+_ONLY: dict[str, tuple[JsonValue, ...]] = {
+    "n": (1,),
+    "best_of": (1,),
+    "logprobs": (False,),
+    "top_logprobs": (0,),
+    "echo": (False,),
+    "modalities": (["text"],),
+    "service_tier": ("auto", "default"),
+}
+# Bookkeeping of OpenAI's own, which does not shape the reply.
+_IGNORED = {"store", "metadata", "safety_identifier", "prompt_cache_key", "prompt_cache_retention"}
+
+
+class _Loose(Record):
+    """Clients send back fields that other servers gave them, such as `annotations`."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+class _Open(Record):
+    """Passed on as it came."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class Part(_Open):
+    type: str
+    text: str | None = None
+    refusal: str | None = None
+
+
+class Function(_Loose):
+    name: str
+    arguments: str = ""
+
+
+class ToolCall(_Loose):
+    id: str
+    type: Literal["function"] = "function"
+    function: Function
+
+
+class ClientMessage(_Loose):
+    role: Literal["system", "developer", "user", "assistant", "tool"]
+    content: str | list[Part] | None = None
+    tool_calls: list[ToolCall] | None = None
+    tool_call_id: str | None = None
+
+
+class ResponseFormat(_Open):
+    type: Literal["text", "json_object", "json_schema"]
+    json_schema: Json | None = None
+
+
+class StreamOptions(_Loose):
+    include_usage: bool | None = None
+
+
+class Sampling(Record):
+    """The fields that go to the model."""
+
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    top_p: Annotated[float, Field(ge=0, le=1)] | None = None
+    max_tokens: PositiveInt | None = None
+    max_completion_tokens: PositiveInt | None = None
+    stop: str | list[str] | None = None
+    seed: int | None = None
+    presence_penalty: _Penalty | None = None
+    frequency_penalty: _Penalty | None = None
+    logit_bias: dict[str, int | float] | None = None
+    tools: list[Json] | None = None
+    tool_choice: str | Json | None = None
+    parallel_tool_calls: bool | None = None
+    response_format: ResponseFormat | None = None
+    reasoning_effort: str | None = None
+    verbosity: str | None = None
+    # Not OpenAI's, but known to llama.cpp or vLLM.
+    top_k: int | None = None
+    min_p: float | None = None
+    repeat_penalty: float | None = None
+    repetition_penalty: float | None = None
+    chat_template_kwargs: Json | None = None
+
+
+class CompletionRequest(Sampling):
+    model: Annotated[str, Field(examples=["nca"])]
+    messages: Annotated[list[ClientMessage], Field(min_length=1, fail_fast=True)]
+    user: Name | None = None
+    stream: bool | None = None
+    stream_options: StreamOptions | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _honourable(cls, body: Any) -> Any:
+        if not isinstance(body, dict):
+            return body
+        given = {name: value for name, value in body.items() if value not in (None, "", [], {})}
+        for name, value in given.items():
+            if not (name in cls.model_fields or name in _IGNORED or value in _ONLY.get(name, ())):
+                raise unsupported(name)
+        # Mending a user's name could make it another's, so that one is refused instead.
+        return {
+            name: value if name == "user" else _mended(value)
+            for name, value in given.items()
+            if name in cls.model_fields
+        }
+
+    @property
+    def options(self) -> Json:
+        options = self.model_dump(include=set(Sampling.model_fields), exclude_unset=True)
+        if not self.tools:
+            # Servers refuse these two without tools.
+            options.pop("tool_choice", None)
+            options.pop("parallel_tool_calls", None)
+        return options
+
+
+def unsupported(name: str) -> RefusedError:
+    allowed = " or ".join(map(json.dumps, _ONLY.get(name, ())))
+    advice = f"It can only be {allowed}." if allowed else "Leave it out."
+    message = f"NCA cannot honour `{name}`. {advice}"
+    return RefusedError(400, "unsupported_parameter", message, param=name)
+
+
+def _mended(value: Any) -> Any:
+    """With no lone surrogate, which could be neither stored nor sent on."""
+    if isinstance(value, dict):
+        return {encodable(key): _mended(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_mended(item) for item in value]
+    return encodable(value) if isinstance(value, str) else value

@@ -1,0 +1,133 @@
+"""A client's messages, sorted into what the user said, what was answered, and the rest."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from nca.memory_store.histories.records import Exchange, Placement
+from nca.memory_store.ownership.tombstones import FORGOTTEN
+from nca.runtime.gateway.chat.request import ClientMessage, unsupported
+from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.loop.records import ClientPrompt
+from nca.runtime.models.chat import ChatMessage, Json
+
+# How Open WebUI's prompts for titles, tags and follow-up questions begin.
+TASK_OPENING = "### Task:"
+# What stands for a message that holds no words.
+_ATTACHMENTS = {"image_url": "[image]", "file": "[file]"}
+
+
+@dataclass
+class _Round:
+    """A message of the user's, and all that came before the next."""
+
+    said: ChatMessage
+    after: list[ChatMessage] = field(default_factory=list)
+
+    @property
+    def is_task(self) -> bool:
+        return self.said.content.lstrip().startswith(TASK_OPENING)
+
+    @property
+    def reply(self) -> str:
+        """What the assistant said after its last use of a tool."""
+        spoken = takewhile(lambda m: m.role == "assistant" and not m.tool_calls, self.after[::-1])
+        return "".join(message.content for message in list(spoken)[::-1])
+
+
+class Transcript:
+    def __init__(self, messages: Sequence[ClientMessage]) -> None:
+        read = [_read(message, index) for index, message in enumerate(messages)]
+        self._system = "\n\n".join(m.content for m in read if m.role == "system" and m.content)
+        self._spoken = _paired([message for message in read if message.role != "system"])
+        self._greeting: list[ChatMessage] = []
+        self._rounds: list[_Round] = []
+        for message in self._spoken:
+            if message.role == "user":
+                self._rounds.append(_Round(message))
+            else:
+                (self._rounds[-1].after if self._rounds else self._greeting).append(message)
+
+    @property
+    def is_users(self) -> bool:
+        """Whether it is a person who is to be answered."""
+        return bool(self._rounds) and not self._rounds[-1].is_task
+
+    @property
+    def resumes(self) -> bool:
+        return bool(self._rounds[-1].after)
+
+    @property
+    def has_attachments(self) -> bool:
+        return any(message.attachments for message in self._spoken)
+
+    def exchanges(self) -> tuple[Exchange, ...]:
+        return tuple(
+            Exchange(said="" if one.is_task else one.said.content, reply=one.reply)
+            for one in self._rounds
+        )
+
+    def as_sent(self, *, attachments: bool) -> tuple[ChatMessage, ...]:
+        system = [ChatMessage(role="system", content=self._system)] if self._system else []
+        return _shown([*system, *self._spoken], attachments)
+
+    def prompt(self, placement: Placement, options: Json, *, attachments: bool) -> ClientPrompt:
+        *earlier, newest = self._rounds
+        history = list(self._greeting)
+        for index, one in enumerate(earlier):
+            if index not in placement.forgotten_messages:
+                gone = index in placement.forgotten_replies
+                answer = [ChatMessage(role="assistant", content=FORGOTTEN)] if gone else one.after
+                history += [one.said, *answer]
+        return ClientPrompt(
+            system=self._system,
+            history=_shown(history, attachments) if earlier or history else None,
+            attachments=newest.said.attachments if attachments else (),
+            tail=_shown(newest.after, attachments),
+            options=options,
+            begun=newest.reply,
+        )
+
+
+def _read(message: ClientMessage, index: int) -> ChatMessage:
+    parts = message.content if isinstance(message.content, list) else []
+    attached = [part for part in parts if part.type not in ("text", "input_text", "refusal")]
+    for part in attached:
+        if part.type not in _ATTACHMENTS:
+            raise unsupported(f"messages.{index}.content.{part.type}")
+    words = "\n".join(filter(None, (part.text or part.refusal for part in parts)))
+    text = message.content if isinstance(message.content, str) else words
+    calls = message.tool_calls if message.role == "assistant" else None
+    return ChatMessage(
+        role="system" if message.role == "developer" else message.role,
+        content=_ATTACHMENTS[attached[0].type] if attached and not text.strip() else text,
+        attachments=tuple(part.model_dump(exclude_unset=True) for part in attached),
+        tool_calls=tuple(call.model_dump() for call in calls or ()),
+        tool_call_id=message.tool_call_id if message.role == "tool" else None,
+    )
+
+
+def _paired(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
+    """Trimming a history can part a tool call from its result, and servers refuse either alone."""
+    if messages and messages[-1].tool_calls:
+        problem = "The last message calls tools. Send their results after it."
+        raise RefusedError(400, "invalid_input", problem, param="messages")
+    kept: list[ChatMessage] = []
+    results: dict[str | None, ChatMessage] = {}
+    for message in reversed(messages):
+        if message.role == "tool":
+            results = {message.tool_call_id: message} | results
+            continue
+        if calls := tuple(call for call in message.tool_calls if call["id"] in results):
+            kept += [results[call["id"]] for call in reversed(calls)]
+        if message.content or calls or message.role == "user":
+            kept.append(message.model_copy(update={"tool_calls": calls}))
+        results = {}
+    return kept[::-1]
+
+
+def _shown(messages: Iterable[ChatMessage], attachments: bool) -> tuple[ChatMessage, ...]:
+    return tuple(
+        m.model_copy(update={"attachments": ()}) if m.attachments and not attachments else m
+        for m in messages
+    )

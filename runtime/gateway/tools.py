@@ -1,0 +1,142 @@
+"""The memory as MCP tools. Whose memory is settled by the connection, never by the model."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from importlib.metadata import version
+from typing import Annotated, Any, Concatenate, ParamSpec, Protocol, TypeVar
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from nca.memory_store.errors import NcaError
+from nca.memory_store.ownership.forgetting import Forgotten
+from nca.memory_store.records import Message, Moment, Name, Record, Role, checked_text
+from nca.memory_store.store import MemoryStore
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# What is recalled goes into the caller's prompt.
+MOST_RECALLED = 100
+_INSTRUCTIONS = (
+    "A lasting memory of the user. Read `portrait` when a conversation begins, `recall` before "
+    "answering anything about the user or their past, and `remember` what they tell you."
+)
+_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_ADDS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
+_ERASES = ToolAnnotations(destructive_hint=True, open_world_hint=False)
+
+
+class Desk(Protocol):
+    """One user's store, wherever it is."""
+
+    async def call(
+        self, method: Callable[Concatenate[MemoryStore, P], R], /, *args: P.args, **kwargs: P.kwargs
+    ) -> R: ...
+
+    async def forget(self, id: str) -> Forgotten: ...
+
+
+class LocalDesk:
+    def __init__(self, store: MemoryStore) -> None:
+        self._store = store
+
+    async def call(
+        self, method: Callable[Concatenate[MemoryStore, P], R], /, *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        return await asyncio.to_thread(method, self._store, *args, **kwargs)
+
+    async def forget(self, id: str) -> Forgotten:
+        return await self.call(MemoryStore.forget, id)
+
+
+class Stored(Record):
+    id: str
+
+
+class Found(Record):
+    """`text` is the passage that matched, where the message is long."""
+
+    id: str
+    text: str
+    role: Role
+    speaker: str | None
+    at: datetime
+    score: float
+
+
+class Findings(Record):
+    memories: list[Found]
+
+
+def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any]:
+    server: MCPServer[Any] = MCPServer(
+        "nca",
+        instructions=_INSTRUCTIONS,
+        version=version("neuro-cognitive-agent"),
+        log_level=None,
+        subscriptions=False,
+    )
+
+    @server.tool(annotations=_ADDS)
+    async def remember(
+        text: Annotated[str, Field(description="What was said, in the speaker's own words.")],
+        ctx: Context[Any, Any],
+        speaker: Annotated[Name | None, Field(description="Who, if not the user.")] = None,
+        at: Annotated[Moment | None, Field(description="When it was said, if not now.")] = None,
+        conversation: Name = "default",
+        id: Annotated[Name | None, Field(description="Repeating it stores nothing new.")] = None,
+    ) -> Stored:
+        """Keep something that the user said, to be recalled in any later conversation."""
+        with _told():
+            message = Message(
+                text=checked_text(text), speaker=speaker, at=at, conversation=conversation, id=id
+            )
+            (stored,) = await desk_for(ctx).call(MemoryStore.remember, [message])
+        return Stored(id=stored)
+
+    @server.tool(annotations=_READS)
+    async def recall(
+        query: Annotated[str, Field(description="A question, or a few words.")],
+        ctx: Context[Any, Any],
+        limit: Annotated[int, Field(ge=1, le=MOST_RECALLED)] = 10,
+        as_of: Annotated[Moment | None, Field(description="Hides what was said later.")] = None,
+    ) -> Findings:
+        """Find what the user has said that bears on a query, best first, each with its date."""
+        with _told():
+            hits = await desk_for(ctx).call(MemoryStore.recall, query, limit=limit, as_of=as_of)
+        found = (
+            hit.model_dump(include=set(Found.model_fields)) | {"text": hit.passage} for hit in hits
+        )
+        return Findings(memories=list(map(Found.model_validate, found)))
+
+    @server.tool(annotations=_ERASES)
+    async def forget(
+        id: Annotated[Name, Field(description="From `recall` or `remember`.")],
+        ctx: Context[Any, Any],
+    ) -> Forgotten:
+        """Erase a memory for good, with all that was derived from it."""
+        with _told():
+            return await desk_for(ctx).forget(id)
+
+    @server.tool(annotations=_READS, structured_output=False)
+    async def portrait(ctx: Context[Any, Any]) -> str:
+        """Who the user is and what matters to them now, in a few lines."""
+        with _told():
+            lines = await desk_for(ctx).call(MemoryStore.portrait)
+        return "\n".join(lines) or "Nothing is known of the user yet."
+
+    return server
+
+
+@contextmanager
+def _told() -> Iterator[None]:
+    """The SDK hides the message of any other error from the model."""
+    try:
+        yield
+    except NcaError as error:
+        raise ToolError(str(error)) from None
