@@ -1,4 +1,4 @@
-"""BERT in numpy, for encoders whose publishers offer no ONNX file. It spares an install of torch."""
+"""BERT in numpy, for encoders that come as safetensors alone. It spares an install of torch."""
 
 import json
 from collections.abc import Mapping

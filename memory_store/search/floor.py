@@ -40,7 +40,7 @@ def reached(
         | by_words
         | (ranking.linked >= STRONG_LINK)
     )
-    if question.vague and question.spans and asked:
+    if question.vague and question.spans:
         return (direct & bool(question.words)) | (ranking.time >= NEAR_IN_TIME)
     if question.about_self:
         return direct | (corpus.tells.values[ranking.rows] > 0)
@@ -78,5 +78,5 @@ def _in_dialogue(corpus: Corpus, ranking: Ranking, direct: Mask) -> Mask:
     window = ranking.window
     voices = np.where(corpus.by_user.values[window], 0, -1 << 30) + corpus.speaker.values[window]
     exchange = ((voices != voices[0]) & (window != NONE)).any(axis=0)
-    beside: Mask = np.isin(window, ranking.rows[direct], kind="table").any(axis=0)
-    return exchange & beside
+    beside = np.isin(window, ranking.rows[direct], kind="table").any(axis=0)
+    return np.asarray(exchange & beside)

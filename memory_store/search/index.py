@@ -151,13 +151,12 @@ class SearchIndex:
         return nearest
 
     def _sentences(self, seqs: Iterable[int]) -> dict[int, bytes]:
-        return dict(
-            self._db.read(
-                f"""SELECT seq, sentence_vectors.vectors FROM sentence_vectors
+        rows = self._db.read(
+            f"""SELECT seq, sentence_vectors.vectors FROM sentence_vectors
                     JOIN search_vectors USING (seq) WHERE +encoder = ? AND seq IN {EACH}""",
-                (self._space, each(seqs)),
-            )
+            (self._space, each(seqs)),
         )
+        return {row["seq"]: row["vectors"] for row in rows}
 
     def _decoded(self, codes: bytes) -> Vectors:
         return np.frombuffer(codes, np.int8).reshape(-1, self._encoder.width).astype(np.float32)

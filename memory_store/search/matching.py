@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nca.memory_store.language.dates import TimeSpan
-from nca.memory_store.search.column import Floats, Rows
+from nca.memory_store.search.column import Floats, Mask, Rows
 from nca.memory_store.search.corpus import Corpus
 from nca.memory_store.search.entries import terms_of
 from nca.memory_store.search.postings import rarity
+from nca.memory_store.search.question import Question
 
 MOST_WORDS = 24
 DAY_SECONDS = 86400
@@ -34,7 +34,7 @@ class Words(NamedTuple):
     by_passage: Floats
 
 
-def match_words(corpus: Corpus, shares: Mapping[str, float]) -> Words:
+def match_words(corpus: Corpus, shares: Mapping[str, float], visible: Mask) -> Words:
     """BM25 over the rarest of the words. `shares` says how much each counts."""
     total = len(corpus.passages)
     found = dict(zip(shares, map(corpus.postings.matches, terms_of(shares)), strict=True))
@@ -42,9 +42,12 @@ def match_words(corpus: Corpus, shares: Mapping[str, float]) -> Words:
     terms = []
     for word in sorted(found, key=lambda word: len(found[word][0]) or total)[:MOST_WORDS]:
         passages, fullness = found[word]
+        rows = corpus.owner.values[passages]
+        if not (seen := visible[rows]).all():
+            passages, fullness, rows = passages[seen], fullness[seen], rows[seen]
         weight = shares[word] * rarity(len(passages), total)
         scores[passages] += weight * fullness
-        terms.append(Term(word, weight, passages, corpus.owner.values[passages]))
+        terms.append(Term(word, weight, passages, rows))
     return Words(terms, scores)
 
 
@@ -52,7 +55,7 @@ def among(holders: Rows, wanted: Rows) -> Floats:
     """1 for each of those wanted that is among the sorted holders of a word."""
     if not len(holders):
         return np.zeros(wanted.shape, np.float32)
-    return (holders.take(holders.searchsorted(wanted), mode="clip") == wanted).astype(np.float32)
+    return np.asarray(holders.take(holders.searchsorted(wanted), mode="clip") == wanted, np.float32)
 
 
 def match_sittings(corpus: Corpus, terms: Sequence[Term]) -> Floats:
@@ -70,17 +73,18 @@ class Times(NamedTuple):
     near: Floats
 
 
-def match_times(corpus: Corpus, spans: Sequence[TimeSpan]) -> Times:
+def match_times(corpus: Corpus, question: Question) -> Times:
     said_then, near = np.zeros((2, len(corpus)), np.float32)
     starts, ends = corpus.event_start.values, corpus.event_end.values
-    for span in spans:
+    for span in question.spans:
         start, end = span.start.timestamp(), span.end.timestamp()
-        days = ((corpus.said_at.values - start) / DAY_SECONDS).astype(np.float32)
-        late = days - np.float32((end - start) / DAY_SECONDS)
-        said_then[(days >= 0) & (late < 0)] = 1
-        away = np.maximum(days / -TOLD_BEFORE_DAYS, late / TOLD_AFTER_DAYS)
-        np.maximum(near, np.exp(-away.clip(0, 30)), out=near)
         loosest = max(LOOSEST_EVENT_DAYS * DAY_SECONDS, 2 * (end - start))
         then = (starts < end) & (ends > start) & (ends - starts <= loosest)
         near[corpus.event_row.values[then]] = 1
+        if question.looks_back:
+            days = ((corpus.said_at.values - start) / DAY_SECONDS).astype(np.float32)
+            late = days - np.float32((end - start) / DAY_SECONDS)
+            said_then[(days >= 0) & (late < 0)] = 1
+            away = np.maximum(days / -TOLD_BEFORE_DAYS, late / TOLD_AFTER_DAYS)
+            np.maximum(near, np.exp(-away.clip(0, 30)), out=near)
     return Times(said_then, near)

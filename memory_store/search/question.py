@@ -64,6 +64,7 @@ _THIRD_PERSON = re.compile(rf"\b(?:{'|'.join(_FIRST)})\b")
 _OF_SELF = re.compile(r"\b(?:about (?:me|myself|us)\W*$|who am i|describe me)", re.I)
 _PRESENT = re.compile(r"\b(?:now|nowadays|current(?:ly)?|these days|still|latest|anymore)\b", re.I)
 _AUXILIARY = re.compile(r"\b(?:is|are|am|do|does|will|(?P<past>did|was|were|ha[sdv]e?))\b|['’]s\b")
+_PERFECT = re.compile(r"\bhave (?:i|we)\b", re.I)
 _HISTORY = re.compile(r"\b(?:why|how long|ever|total|first)\b", re.I)
 _FORMER = re.compile(
     r"\b(?:used? to|originally|initially|previous(?:ly)?|former(?:ly)?|at first|before)\b", re.I
@@ -79,6 +80,8 @@ class Question:
     words: tuple[str, ...]
     speakers: tuple[str, ...]
     spans: tuple[TimeSpan, ...]
+    # False for "What should I cook tonight?": what was said around then is no better for it.
+    looks_back: bool
     era: Era
     # It wants a list, a count or a judgment, whose evidence is spread over many sittings.
     gathers: bool
@@ -103,7 +106,11 @@ def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]
     whole = "\n".join(wordings)
     asking = [s for s in (whole[a:b] for a, b in sentences(whole)) if is_question(s)]
     asked = " ".join(asking) or whole
-    spans = time_references(asked, query.at.astimezone(zone))
+    # In "My father died last night", the date is the news, and not where to look.
+    spans = time_references(asked, query.at.astimezone(zone)) if query.asked else []
+    looks_back = bool(spans) and (
+        tense(asked) == "past" or _PERFECT.search(asked) is not None or spans[0].end <= query.at
+    )
     speakers = _named(whole, speakers_called)
     for span in spans:
         wordings = [_without(span.phrase, text) or text for text in wordings]
@@ -118,7 +125,8 @@ def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]
         words=tuple(words),
         speakers=tuple(name for names in speakers.values() for name in names),
         spans=tuple(spans),
-        era=_era(asked, bool(spans)),
+        looks_back=looks_back,
+        era=_era(asked, looks_back),
         gathers=bool(_GATHERS.search(asked)) and not (spans or _ONE_EVENT.match(asked)),
         wants_date=bool(_WHEN.search(asked)),
         wants_replies=wants_replies,

@@ -148,7 +148,7 @@ class _Survey:
         )
 
         if question.spans:
-            self.signals["said_then"], self.signals["time"] = match_times(corpus, question.spans)
+            self.signals["said_then"], self.signals["time"] = match_times(corpus, question)
         if not question.gathers:
             sittings = _scaled(match_sittings(corpus, evidence.words.terms))
             self.signals["conversation"] = sittings[corpus.sitting.values]

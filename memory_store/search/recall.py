@@ -114,9 +114,10 @@ class Recall:
             found = {} if vectors is None else self._index.sentence_cosines(seqs, vectors)
             return np.array([found.get(seq, 0) for seq in seqs], np.float32)
 
+        visible = self._visible(corpus, query)
         return Evidence(
-            visible=self._visible(corpus, query),
-            words=match_words(corpus, shares if weights.words else {}),
+            visible=visible,
+            words=match_words(corpus, shares if weights.words else {}, visible),
             cosines=cosines,
             links={name: corpus.spread(link) for name, link in links.items() if link},
             sentence_cosines=sentence_cosines,

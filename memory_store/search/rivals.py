@@ -47,7 +47,8 @@ _NUMBER = re.compile(
 _NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+")
 _UNIT = re.compile(r"\d ?([^\W\d_]+)")
 _OWNED_SUBJECT = re.compile(
-    r"(?:my|our) (?:\w+ ){0,2}?(\w+)(?:['’]s)? (?:is|are|was|were|has|have|had|just|now|got|\w+ed|\w+s)\b",
+    r"(?:my|our) (?:\w+ ){0,2}?(\w+)(?:['’]s)? "
+    r"(?:is|are|was|were|has|have|had|just|now|got|\w+ed|\w+s)\b",
     re.I,
 )
 _PRONOUN = re.compile(r"\b(?:he|she|they|it)\b", re.I)
@@ -95,23 +96,25 @@ def _conflict(
 ) -> bool:
     older, newer = sorted((first, other), key=lambda statement: statement.order)
     was, now = older.candidate.message, newer.candidate.message
+    likeness = float(first.vector @ other.vector)
+    known = superseded.get(was.seq) == now.seq
+    same_voice = (was.speaker, was.role) == (now.speaker, now.role)
+    if not known and (not same_voice or likeness < CHANGED.likeness or is_question(other.text)):
+        return False
     dropped = first.words.intersection(question.words) - other.words
     if dropped & _values(question.text):
-        return False
-    if superseded.get(was.seq) == now.seq:
-        return True
-    if (was.speaker, was.role) != (now.speaker, now.role) or is_question(other.text):
-        return False
-    if not (_shares_subject(older, newer) and _shares_subject(newer, older)):
         return False
     bars = [CHANGED] if _CHANGE.search(newer.text) else []
     if not dropped or _units(older.text) & _units(newer.text):
         revalued = any(_differ(kind, older.text, newer.text) for kind in (_NUMBER, _NAME))
         bars.append(REVALUED if revalued else RESTATED)
-    likeness = float(first.vector @ other.vector)
     match = other.candidate.match.cosine / max(first.candidate.match.cosine, 1e-6)
     doubt = IN_PASSING * sum(len(message.text) > BRIEF_CHARACTERS for message in (was, now))
-    return any(likeness >= bar.likeness + doubt and match >= bar.match + doubt for bar in bars)
+    return known or (
+        any(likeness >= bar.likeness + doubt and match >= bar.match + doubt for bar in bars)
+        and _shares_subject(older, newer)
+        and _shares_subject(newer, older)
+    )
 
 
 def _shares_subject(one: Statement, other: Statement) -> bool:

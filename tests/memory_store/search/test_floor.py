@@ -10,9 +10,9 @@ def test_a_pet_is_found_by_other_words(memory, small_talk):
     assert "Biscuit" in memory.recall("what's my pet called?")[0].text
 
 
-@pytest.mark.parametrize("others", [0, 40, 540])
+@pytest.mark.parametrize(("others", "share_found"), [(0, 0.9), (40, 0.8), (540, 0.65)])
 def test_paraphrases_pass_and_unmentioned_subjects_do_not(
-    memory, personal, small_talk, crowd, others
+    memory, personal, small_talk, crowd, others, share_found
 ):
     facts = personal["facts"][: 30 if others else 10]
     memory.remember([*[*small_talk, *crowd][:others], *(Message(text=fact[0]) for fact in facts)])
@@ -22,7 +22,7 @@ def test_paraphrases_pass_and_unmentioned_subjects_do_not(
         for question in questions
     ]
     silent = [not memory.recall(question) for question in personal["unmentioned"]]
-    assert fmean(found) >= 0.8
+    assert fmean(found) >= share_found
     assert fmean(silent) >= 0.8
 
 

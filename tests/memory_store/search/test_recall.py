@@ -121,6 +121,18 @@ def test_a_date_finds_what_was_said_then_and_what_happened_then(memory):
     assert texts(memory.recall("What did I tell you yesterday?")) == ["The plumber finally came."]
 
 
+def test_a_question_about_tonight_is_not_answered_with_todays_chatter(memory):
+    memory.remember(
+        [
+            said("I love cooking Thai curries.", "2026-02-01"),
+            said("The bus was late and I need a rest.", NOW),
+            said("The concert is next Saturday.", "2026-08-30"),
+        ]
+    )
+    assert "curries" in memory.recall("What should I cook tonight?")[0].text
+    assert "concert" in memory.recall("What are my plans this weekend?")[0].text
+
+
 def test_asked_what_it_knows_of_me_it_gives_what_i_said_of_myself(memory):
     memory.remember([said("I keep bees."), said("Why is the sky blue?")])
     assert memory.recall("What do you know about me?")[0].text == "I keep bees."
