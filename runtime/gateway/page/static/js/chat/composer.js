@@ -12,8 +12,14 @@ export function composer({ send, stop }) {
   const failure = h("div");
   const button = h("button.send");
   const box = h("textarea", {
-    rows: 1, dir: "auto", placeholder: "Tell it something, or ask…", enterkeyhint: "send",
-    "aria-label": "Message", "aria-keyshortcuts": "/", oninput: fit, onkeydown: pressed,
+    rows: 1,
+    dir: "auto",
+    placeholder: "Tell it something, or ask…",
+    enterkeyhint: "send",
+    "aria-label": "Message",
+    "aria-keyshortcuts": "/",
+    oninput: fit,
+    onkeydown: pressed,
   });
 
   function fit() {
@@ -59,6 +65,11 @@ export function composer({ send, stop }) {
 
   setBusy(false);
   if (HAS_KEYBOARD.matches) queueMicrotask(() => box.focus());
-  const element = h("form.composer", { onsubmit: submit }, failure, h("div.composer-box", box, button));
+  const element = h(
+    "form.composer",
+    { onsubmit: submit },
+    failure,
+    h("div.composer-box", box, button),
+  );
   return { element, setBusy, isBusy: () => busy, suggest: setText };
 }

@@ -17,14 +17,26 @@ export function cueList({ turn, cues }, linkTo) {
   const silent = Object.keys(WATCHES).filter((name) => !cues.some((cue) => cue.submind === name));
   return [
     cues.map((cue) => card(cue, linkTo(cue.from_turn))),
-    silent.length && h("p.quiet.silent", "No cue from ",
-      silent.map((name, index) => [index && ", ", h("span", { title: WATCHES[name] }, label(name).toLowerCase())]), "."),
+    silent.length &&
+      h(
+        "p.quiet.silent",
+        "No cue from ",
+        silent.map((name, index) => [
+          index && ", ",
+          h("span", { title: WATCHES[name] }, label(name).toLowerCase()),
+        ]),
+        ".",
+      ),
   ];
 }
 
 const card = ({ submind, text, from_turn }, onclick) =>
-  h("div.cue",
-    h("header",
+  h(
+    "div.cue",
+    h(
+      "header",
       h("strong", { title: WATCHES[submind] }, label(submind)),
-      h(onclick ? "button.link" : "span", { onclick }, `from turn ${from_turn}`)),
-    h("p", { dir: "auto" }, text));
+      h(onclick ? "button.link" : "span", { onclick }, `from turn ${from_turn}`),
+    ),
+    h("p", { dir: "auto" }, text),
+  );

@@ -5,7 +5,7 @@ import { ago, clipped, date, label, speaker } from "../core/format.js";
 import { recalled } from "../memory/reasons.js";
 import { icon } from "../ui/icons.js";
 import { chip, disclosure, properties } from "../ui/parts.js";
-import { loaded, loading } from "../ui/states.js";
+import { load, loading } from "../ui/states.js";
 import { cueList } from "./cues.js";
 import { timings } from "./timings.js";
 import { inspection } from "./turns.js";
@@ -20,6 +20,7 @@ const COGNITION = {
   self_criticism: "Self-criticism",
   emotional_assessment: "Emotional assessment",
 };
+const HITS_SHOWN = 3;
 const GUIDE = [
   ["Perceived", "What kind of message it was, how it felt, and whom it named."],
   ["Subminds", "Six analysers study each turn and leave cues for the next."],
@@ -32,7 +33,10 @@ const head = (title, ...rest) => h("header.inspector-head", h("h2", title), rest
 
 export const inspectorGuide = () => [
   head("Inside each turn"),
-  h("div.steps.waiting", GUIDE.map(([title, text]) => step(title, h("p.quiet", text)))),
+  h(
+    "div.steps.waiting",
+    GUIDE.map(([title, text]) => step(title, h("p.quiet", text))),
+  ),
 ];
 
 /** `linkTo(number)` gives a function that shows that turn, if it can be shown. */
@@ -41,36 +45,72 @@ export function inspector(turn, linkTo) {
   if (!turn.perception) return inspectorGuide();
   return [
     head(`Inside turn ${turn.turn}`),
-    h("div.mode", { "data-mode": turn.mode }, icon(turn.mode), h("p", h("strong", label(turn.mode)), MODES[turn.mode])),
-    h("div.steps",
+    h(
+      "div.mode",
+      { "data-mode": turn.mode },
+      icon(turn.mode),
+      h("p", h("strong", label(turn.mode)), MODES[turn.mode]),
+    ),
+    h(
+      "div.steps",
       step("Perceived", percept(turn.perception)),
       step("Subminds", cueList(turn, linkTo)),
-      step("Recalled", turn.hits.length ? recalled(turn.hits, origin) : h("p.quiet", "No memory was brought in.")),
-      step("Replied", timings(turn), disclosure("Cognition block", () => cognition(turn)))),
+      step("Recalled", memories(turn.hits)),
+      step(
+        "Replied",
+        timings(turn),
+        disclosure("Cognition block", () => cognition(turn)),
+      ),
+    ),
   ];
 }
 
 const origin = (hit) => `${speaker(hit)} · ${ago(hit.at)}`;
 
+function memories(hits) {
+  if (!hits.length) return h("p.quiet", "No memory was brought in.");
+  const rest = hits.slice(HITS_SHOWN);
+  return [
+    recalled(hits.slice(0, HITS_SHOWN), origin),
+    rest.length && disclosure(`${rest.length} more`, () => recalled(rest, origin)),
+  ];
+}
+
 const percept = ({ kind, emotion, depth, personal, entities, times, driving_question }) => [
-  h("p.chips",
+  h(
+    "p.chips",
     chip(label(kind)),
     chip(emotion === "neutral" ? "Neutral tone" : label(emotion)),
     depth === "deep" && chip("Needs thought"),
-    personal && chip("Needs memory")),
+    personal && chip("Needs memory"),
+  ),
   properties(
     ["Asks", driving_question && clipped(driving_question, 240)],
     ["Names", entities.join(", ")],
-    ["When", times.map(({ phrase, start }) => `${phrase} (${date(start)})`).join(", ")]),
+    ["When", times.map(({ phrase, start }) => `${phrase} (${date(start)})`).join(", ")],
+  ),
 ];
 
 function cognition(turn) {
   const written = (block) => Object.keys(COGNITION).some((part) => block[part]);
-  const wait = [h("p.quiet", "The model spoke first, and is writing this now. On a CPU that can take half a minute."), loading()];
-  return loaded(async () => {
-    if (!written(turn.cognition)) turn.cognition = (await inspection(turn, { complete: true })).cognition;
-    if (!written(turn.cognition)) return h("p.quiet", "Nothing was written down for this turn.");
-    const parts = Object.entries(COGNITION).map(([part, title]) => [title, turn.cognition[part]]);
-    return h("div.cognition", properties(...parts));
-  }, wait);
+  const wait = [
+    h(
+      "p.quiet",
+      "The model spoke first, and is writing this now. On a CPU that can take half a minute.",
+    ),
+    loading(),
+  ];
+  const region = h("div.cognition");
+  load(
+    region,
+    async () => {
+      if (!written(turn.cognition))
+        turn.cognition = (await inspection(turn, { complete: true })).cognition;
+      if (!written(turn.cognition)) return h("p.quiet", "Nothing was written down for this turn.");
+      const parts = Object.entries(COGNITION).map(([part, title]) => [title, turn.cognition[part]]);
+      return properties(...parts);
+    },
+    wait,
+  ).then(() => region.scrollIntoView({ block: "nearest" }));
+  return region;
 }

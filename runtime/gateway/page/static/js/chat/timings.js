@@ -18,10 +18,19 @@ export function timings({ timings: ends, usage }) {
   const total = steps.at(-1)?.[1] || 1;
   const rows = steps.map(([name, end], index) => {
     const start = steps[index - 1]?.[1] ?? 0;
-    return h("li", h("span", STEPS[name] ?? label(name)), bar((end - start) / total, start / total), h("span", duration(end - start)));
+    return h(
+      "li",
+      h("span", STEPS[name] ?? label(name)),
+      bar((end - start) / total, start / total),
+      h("span", duration(end - start)),
+    );
   });
   return [
     h("ol.bars", { "aria-label": "Timings" }, rows),
-    usage.prompt_tokens && h("p.quiet", `${count(usage.prompt_tokens, "token")} read, ${usage.completion_tokens} written.`),
+    usage.prompt_tokens &&
+      h(
+        "p.quiet",
+        `${count(usage.prompt_tokens, "token")} read, ${usage.completion_tokens} written.`,
+      ),
   ];
 }

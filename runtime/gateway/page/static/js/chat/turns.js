@@ -25,7 +25,8 @@ export function newTurn(conversation, text) {
 /** Named by the time: a name made of the first message would outlive forgetting it. */
 export async function freshName() {
   const taken = new Set((await get("conversations")).conversations.map(({ name }) => name));
-  const base = dateAndTime(Date.now());
+  // Some locales use a narrow space that nobody could type on a command line.
+  const base = dateAndTime(Date.now()).replace(/\s/g, " ");
   let name = base;
   for (let n = 2; taken.has(name); n++) name = `${base} (${n})`;
   return name;
@@ -36,9 +37,19 @@ export async function transcript(name, limit, signal) {
   if (!name) return { turns: [], earlier: [] };
   const { turns } = await get(path`conversations/${name}/turns`, { limit }, signal);
   if (turns.length === limit) return { turns, earlier: [], more: true };
-  const inTurns = turns.flatMap((turn) => [turn.text, turn.cognition.speech]).filter(Boolean).length;
-  const page = await get("memories", { conversation: name, limit: inTurns + EARLIER_SHOWN }, signal);
-  return { turns, earlier: page.memories.slice(inTurns).reverse(), more: Boolean(page.next_cursor) };
+  const inTurns = turns
+    .flatMap((turn) => [turn.text, turn.cognition.speech])
+    .filter(Boolean).length;
+  const page = await get(
+    "memories",
+    { conversation: name, limit: inTurns + EARLIER_SHOWN },
+    signal,
+  );
+  return {
+    turns,
+    earlier: page.memories.slice(inTurns).reverse(),
+    more: Boolean(page.next_cursor),
+  };
 }
 
 /** Yields the turn each time it changes, the last time as done or failed. */
@@ -46,11 +57,22 @@ export async function* takeTurn({ id, conversation, text }) {
   const stopping = new AbortController();
   const asUser = { user: user.get() };
   let speech = "";
-  const soFar = (state, rest) => ({ id, conversation, text, state, cognition: { speech }, ...rest });
+  const soFar = (state, rest) => ({
+    id,
+    conversation,
+    text,
+    state,
+    cognition: { speech },
+    ...rest,
+  });
   running.set(id, stopping);
   try {
     yield soFar("open");
-    for await (const { event, data } of stream("turns", { id, conversation, text }, stopping.signal)) {
+    for await (const { event, data } of stream(
+      "turns",
+      { id, conversation, text },
+      stopping.signal,
+    )) {
       if (event === "error") throw new Error(data.error.message);
       if (event === "turn") return yield await inspection(data, asUser);
       if (event !== "speech") continue;
@@ -70,7 +92,11 @@ export async function* takeTurn({ id, conversation, text }) {
 export async function* untilClosed(turn, signal) {
   while (turn.state === "open" && !signal.aborted) {
     await new Promise((wake) => setTimeout(wake, POLL_MS));
-    turn = await inspection(turn).catch((error) => ({ ...turn, state: "failed", problem: error.message }));
+    turn = await inspection(turn).catch((error) => ({
+      ...turn,
+      state: "failed",
+      problem: error.message,
+    }));
     yield turn;
   }
 }

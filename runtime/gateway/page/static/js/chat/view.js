@@ -10,7 +10,15 @@ import { load } from "../ui/states.js";
 import { composer } from "./composer.js";
 import { earlierMessage, exchange } from "./exchange.js";
 import { inspector, inspectorGuide } from "./inspector.js";
-import { TURNS_SHOWN, freshName, newTurn, stopTurn, takeTurn, transcript, untilClosed } from "./turns.js";
+import {
+  TURNS_SHOWN,
+  freshName,
+  newTurn,
+  stopTurn,
+  takeTurn,
+  transcript,
+  untilClosed,
+} from "./turns.js";
 import { welcome } from "./welcome.js";
 
 // Where chat.css stops showing the side panel.
@@ -26,7 +34,11 @@ export function chatView({ params, signal }) {
   const head = h("header.chat-head");
   const log = h("div.transcript", { role: "log", "aria-label": "Transcript" });
   const scroller = h("div.chat-scroll", log);
-  const panel = h("aside.inspector", { "aria-label": "Inside the turn", tabindex: 0 }, inspectorGuide());
+  const panel = h(
+    "aside.inspector",
+    { "aria-label": "Inside the turn", tabindex: 0 },
+    inspectorGuide(),
+  );
   const input = composer({ send, stop: () => stopTurn(exchanges.at(-1).turn) });
   const scrollToEnd = () => (scroller.scrollTop = scroller.scrollHeight);
 
@@ -34,8 +46,11 @@ export function chatView({ params, signal }) {
     name = next;
     lastConversation.set(name);
     recordRoute("chat", { conversation: name });
-    fill(head, h("h1", { dir: "auto" }, name || "New conversation"),
-      name && iconButton("trash", "Forget this conversation", { onclick: forget }));
+    fill(
+      head,
+      h("h1", { dir: "auto" }, name || "New conversation"),
+      name && iconButton("trash", "Forget this conversation", { onclick: forget }),
+    );
   }
 
   async function forget() {
@@ -53,7 +68,7 @@ export function chatView({ params, signal }) {
     if (!NARROW.matches) return;
     const body = h("div.inspector");
     const show = (other) => fill(body, inspector(other.turn, finder(show)));
-    sheet("Inside the turn", show(one));
+    sheet("As it happened", show(one));
   }
 
   /** For a turn's number, what shows that turn, if it is on the page. */
@@ -66,7 +81,8 @@ export function chatView({ params, signal }) {
   async function follow(one, steps) {
     input.setBusy(true);
     for await (const turn of steps) {
-      const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < FOLLOW_WITHIN_PX;
+      const atEnd =
+        scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < FOLLOW_WITHIN_PX;
       const changed = turn.state !== one.turn.state;
       one.show(turn);
       if (changed) choose(one);
@@ -76,10 +92,11 @@ export function chatView({ params, signal }) {
     announce("turn");
   }
 
-  const build = (turn) => exchange(turn, {
-    inspect,
-    retry: (one) => input.isBusy() || follow(one, takeTurn(one.turn)),
-  });
+  const build = (turn) =>
+    exchange(turn, {
+      inspect,
+      retry: (one) => input.isBusy() || follow(one, takeTurn(one.turn)),
+    });
 
   async function send(text) {
     await ready;
@@ -93,20 +110,29 @@ export function chatView({ params, signal }) {
     follow(one, takeTurn(one.turn));
   }
 
-  const refresh = () => load(log, async () => {
-    const { turns, earlier, more } = await transcript(name, limit, signal);
-    const chosenId = chosen?.turn.id;
-    exchanges = turns.map(build);
-    const last = exchanges.at(-1);
-    choose(exchanges.find(({ turn }) => turn.id === chosenId) ?? last);
-    if (last?.turn.state === "open") follow(last, untilClosed(last.turn, signal));
-    if (!turns.length && !earlier.length) return welcome(input.suggest);
-    return [more && olderLink(turns), earlier.map(earlierMessage), exchanges.map((one) => one.element)];
-  });
+  const refresh = () =>
+    load(log, async () => {
+      const { turns, earlier, more } = await transcript(name, limit, signal);
+      const chosenId = chosen?.turn.id;
+      exchanges = turns.map(build);
+      const last = exchanges.at(-1);
+      choose(exchanges.find(({ turn }) => turn.id === chosenId) ?? last);
+      if (last?.turn.state === "open") follow(last, untilClosed(last.turn, signal));
+      if (!turns.length && !earlier.length) return welcome(input.suggest);
+      return [
+        more && olderLink(turns),
+        earlier.map(earlierMessage),
+        exchanges.map((one) => one.element),
+      ];
+    });
 
   function olderLink(turns) {
     if (turns.length < limit || limit > TURNS_SHOWN) {
-      return h("a.older", { href: href("memories", { conversation: name }) }, "Earlier messages are in Memories");
+      return h(
+        "a.older",
+        { href: href("memories", { conversation: name }) },
+        "Earlier messages are in Memories",
+      );
     }
     const onclick = () => {
       limit *= 8;

@@ -14,7 +14,8 @@ export function onKeyNeeded(ask) {
 }
 
 /** A template tag that escapes each value as one segment of a path. */
-export const path = (parts, ...values) => String.raw({ raw: parts }, ...values.map(encodeURIComponent));
+export const path = (parts, ...values) =>
+  String.raw({ raw: parts }, ...values.map(encodeURIComponent));
 
 export async function request(method, route, { params = {}, json, body, signal } = {}) {
   const address = `v1/${route}${query(json?.user ? params : { user: user.get(), ...params })}`;
@@ -43,7 +44,9 @@ export const post = (route, fields, signal) =>
 
 /** The user whom a key belongs to, or null if it may name any. A bad key throws. */
 export async function keyOwner(secret) {
-  const response = await fetch("v1/caller", { headers: { Authorization: `Bearer ${secret}` } }).catch(explainSilence);
+  const response = await fetch("v1/caller", {
+    headers: { Authorization: `Bearer ${secret}` },
+  }).catch(explainSilence);
   if (!response.ok) throw await refusal(response);
   return (await response.json()).user;
 }
@@ -61,7 +64,8 @@ export async function* stream(route, fields, signal) {
     rest = blocks.pop();
     for (const block of blocks) {
       const lines = block.split(/\r?\n/);
-      const field = (name) => lines.find((line) => line.startsWith(`${name}:`))?.slice(name.length + 1);
+      const field = (name) =>
+        lines.find((line) => line.startsWith(`${name}:`))?.slice(name.length + 1);
       if (field("data")) yield { event: field("event")?.trim(), data: JSON.parse(field("data")) };
     }
   }

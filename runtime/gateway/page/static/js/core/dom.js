@@ -27,6 +27,7 @@ function build(create, selector, rest) {
 function set(element, name, value) {
   if (value == null) return;
   if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-  else if (typeof value === "boolean" && !name.startsWith("aria-")) element.toggleAttribute(name, value);
+  else if (typeof value === "boolean" && !name.startsWith("aria-"))
+    element.toggleAttribute(name, value);
   else element.setAttribute(name, value);
 }

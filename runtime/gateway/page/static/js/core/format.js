@@ -1,7 +1,13 @@
 // Dates and numbers as people read them, in the browser's zone.
 
 const DAY = 86_400_000;
-const UNITS = [["year", 365 * DAY], ["month", 30 * DAY], ["day", DAY], ["hour", DAY / 24], ["minute", 60_000]];
+const UNITS = [
+  ["year", 365 * DAY],
+  ["month", 30 * DAY],
+  ["day", DAY],
+  ["hour", DAY / 24],
+  ["minute", 60_000],
+];
 
 function formatter(options) {
   const format = new Intl.DateTimeFormat(undefined, options);
@@ -23,9 +29,13 @@ export function ago(moment) {
 }
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
-export const duration = (ms) => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
+export const duration = (ms) =>
+  ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
 export const count = (n, one, many = `${one}s`) => `${n.toLocaleString()} ${n === 1 ? one : many}`;
 export const memories = (n) => count(n, "memory", "memories");
 export const label = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
-export const speaker = (message) => message.speaker ?? (message.role === "user" ? "You" : "NCA");
-export const clipped = (text, most) => (text.length > most ? `${text.slice(0, most).trimEnd()}…` : text);
+export const ROLES = { user: "You", assistant: "NCA" };
+export const speaker = (message) => message.speaker ?? ROLES[message.role];
+export const entityName = (name) => (name === "user" ? "you" : name.replace(/^user's /, "your "));
+export const clipped = (text, most) =>
+  text.length > most ? `${text.slice(0, most).trimEnd()}…` : text;

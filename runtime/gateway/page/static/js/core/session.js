@@ -2,9 +2,10 @@
 
 const news = new EventTarget();
 
-/** Topics: "user" (someone else), "turn" (something was said), "memory" (edited or forgotten). */
+/** Topics: "user" (someone else), "key" (a new one), "turn" (something said), "memory" (changed). */
 export const announce = (topic) => news.dispatchEvent(new Event(topic));
-export const listen = (topic, react, signal) => news.addEventListener(topic, () => react(), { signal });
+export const listen = (topic, react, signal) =>
+  news.addEventListener(topic, () => react(), { signal });
 
 /** A value in the browser's storage. Where storage is blocked, it lasts until the next load. */
 export function stored(name, fallback, storage = "localStorage") {
@@ -26,7 +27,18 @@ export function stored(name, fallback, storage = "localStorage") {
   };
 }
 
-export const user = stored("user", "default");
+// A tab keeps its own user, as it does its own key. A new tab starts with the last one chosen.
+const lastUser = stored("user", "default");
+const tabUser = stored("user", lastUser.get(), "sessionStorage");
+tabUser.set(tabUser.get());
+
+export const user = {
+  get: tabUser.get,
+  set(name) {
+    tabUser.set(name);
+    lastUser.set(name);
+  },
+};
 export const key = stored("key", "", "sessionStorage");
 // So that Chat leads back to where one was.
 export const lastConversation = stored("conversation", "", "sessionStorage");

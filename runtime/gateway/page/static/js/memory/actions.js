@@ -28,21 +28,29 @@ export function edit(trace) {
   });
 }
 
-export const forgetTrace = (trace) => forget(path`memories/${trace.id}`, {
-  title: "Forget this memory?",
-  text: `Facts and themes drawn from it go too, and replies that repeat it are redacted. ${FOR_GOOD}`,
-  fields: h("blockquote.quote", { dir: "auto" }, clipped(trace.text, 240)),
-});
+export const forgetTrace = (trace) =>
+  forget(path`memories/${trace.id}`, {
+    title: "Forget this memory?",
+    text: `Facts and themes drawn from it go too, and replies that repeat it are redacted. ${FOR_GOOD}`,
+    fields: h("blockquote.quote", { dir: "auto" }, clipped(trace.text, 240)),
+  });
 
-export const forgetConversation = (name) => forget(path`conversations/${name}`, {
-  title: "Forget this conversation?",
-  text: `Every message in “${name}” is erased, with all that was learned from it. ${FOR_GOOD}`,
-});
+export const forgetConversation = (name) =>
+  forget(path`conversations/${name}`, {
+    title: "Forget this conversation?",
+    text: `Every message in “${name}” is erased, with all that was learned from it. ${FOR_GOOD}`,
+  });
 
 export function forgetEverything() {
   const name = user.get();
-  const check = () => typed.setCustomValidity(typed.value === name ? "" : "That is not the user's name.");
-  const typed = h("input", { required: true, autocomplete: "off", autocapitalize: "none", oninput: check });
+  const check = () =>
+    typed.setCustomValidity(typed.value === name ? "" : "That is not the user's name.");
+  const typed = h("input", {
+    required: true,
+    autocomplete: "off",
+    autocapitalize: "none",
+    oninput: check,
+  });
   return forget(path`users/${name}`, {
     title: "Forget everything?",
     text: `Every conversation, fact and theme of this user is erased. ${FOR_GOOD}`,
@@ -50,13 +58,16 @@ export function forgetEverything() {
   });
 }
 
-const forget = (route, question) => ask({
-  ...question,
-  action: "Forget",
-  danger: true,
-  async act() {
-    const { memories: erased, redacted_replies: redacted } = await remove(route);
-    toast(`Forgot ${memories(erased)}${redacted ? `, and redacted ${count(redacted, "reply", "replies")}` : ""}.`);
-    announce("memory");
-  },
-});
+const forget = (route, question) =>
+  ask({
+    ...question,
+    action: "Forget",
+    danger: true,
+    async act() {
+      const { memories: erased, redacted_replies: redacted } = await remove(route);
+      toast(
+        `Forgot ${memories(erased)}${redacted ? `, and redacted ${count(redacted, "reply", "replies")}` : ""}.`,
+      );
+      announce("memory");
+    },
+  });

@@ -17,18 +17,47 @@ const panel = (title, text, ...content) =>
 const exported = (format, signal) => request("GET", "export", { params: { format }, signal });
 
 export const dataView = ({ signal }) =>
-  page("Your data", "This memory is yours. Bring a history in, take everything out, or erase it.",
-    panel("Import", "An export of ChatGPT, Claude, Mem0 or NCA, or a MEMORY.md. Importing a file twice stores nothing twice.", importer()),
-    panel("Export", "Every message, with its dates, pins and history. It imports again without loss.", downloadButton("jsonl", "nca-memory.jsonl", "Download everything")),
-    panel("MEMORY.md", "What NCA knows, as one readable file. Change a line and import it to correct that fact.",
-      downloadButton("memory-md", "MEMORY.md", "Download MEMORY.md"), memoryFile(signal)),
-    panel("Erase", "Removes every conversation and all that was learned from them. Exports and backups keep their copies.",
-      h("button.button", { name: "trash", onclick: forgetEverything }, icon("trash"), "Forget everything")));
+  page(
+    "Your data",
+    "This memory is yours. Bring a history in, take everything out, or erase it.",
+    panel(
+      "Import",
+      "An export of ChatGPT, Claude, Mem0 or NCA, or a MEMORY.md. Importing a file twice stores nothing twice.",
+      importer(),
+    ),
+    panel(
+      "Export",
+      "Every message, with its dates, pins and history. It imports again without loss.",
+      downloadButton("jsonl", "nca-memory.jsonl", "Download everything"),
+    ),
+    panel(
+      "MEMORY.md",
+      "What NCA knows, as one readable file. Change a line and import it to correct that fact.",
+      downloadButton("memory-md", "MEMORY.md", "Download MEMORY.md"),
+      memoryFile(signal),
+    ),
+    panel(
+      "Erase",
+      "Removes every conversation and all that was learned from them. Exports and backups keep their copies.",
+      h(
+        "button.button",
+        { name: "trash", onclick: forgetEverything },
+        icon("trash"),
+        "Forget everything",
+      ),
+    ),
+  );
 
 function memoryFile(signal) {
   const region = h("div");
-  const refresh = () => load(region, async () =>
-    h("pre.file", { tabindex: 0, role: "region", "aria-label": "MEMORY.md" }, await (await exported("memory-md", signal)).text()));
+  const refresh = () =>
+    load(region, async () =>
+      h(
+        "pre.file",
+        { tabindex: 0, role: "region", "aria-label": "MEMORY.md" },
+        await (await exported("memory-md", signal)).text(),
+      ),
+    );
   listen("memory", refresh, signal);
   refresh();
   return region;
@@ -63,13 +92,22 @@ function importer() {
     zone.classList.toggle("over", over);
     if (event.type === "drop") upload(event.dataTransfer.files[0]);
   };
-  const zone = h("label.drop", { ondragover: hover(true), ondragleave: hover(false), ondrop: hover(false) },
-    picker, icon("upload"), h("span", h("strong", "Choose a file"), " or drop it here"));
+  const zone = h(
+    "label.drop",
+    { ondragover: hover(true), ondragleave: hover(false), ondrop: hover(false) },
+    picker,
+    icon("upload"),
+    h("span", h("strong", "Choose a file"), " or drop it here"),
+  );
 
   async function upload(file) {
     if (!file || picker.disabled) return;
     picker.disabled = true;
-    fill(outcome, h("p.quiet", `Reading ${file.name}. A long history can take several minutes.`), loading("Importing"));
+    fill(
+      outcome,
+      h("p.quiet", `Reading ${file.name}. A long history can take several minutes.`),
+      loading("Importing"),
+    );
     try {
       fill(outcome, report(await (await request("POST", "import", { body: file })).json()));
     } catch (error) {
@@ -86,9 +124,33 @@ function importer() {
 function report({ stored, known, skipped, problems, warnings, pending }) {
   const reasons = Object.entries(skipped);
   const figure = (n, text) => h("li", h("strong", n.toLocaleString()), ` ${text}`);
-  const notes = [...reasons.map(([reason, n]) => `${label(reason)}: ${n.toLocaleString()}`), ...problems, ...warnings];
-  return h("div.report",
-    h("ul.figures", figure(stored, "stored"), figure(known, "already known"), figure(reasons.reduce((sum, [, n]) => sum + n, 0), "skipped")),
-    pending && h("p.quiet", `Until they are indexed, ${count(pending, "message")} can be found by exact words only.`),
-    notes.length && disclosure("What was skipped", () => h("ul.notes", notes.map((note) => h("li", note)))));
+  const notes = [
+    ...reasons.map(([reason, n]) => `${label(reason)}: ${n.toLocaleString()}`),
+    ...problems,
+    ...warnings,
+  ];
+  return h(
+    "div.report",
+    h(
+      "ul.figures",
+      figure(stored, "stored"),
+      figure(known, "already known"),
+      figure(
+        reasons.reduce((sum, [, n]) => sum + n, 0),
+        "skipped",
+      ),
+    ),
+    pending &&
+      h(
+        "p.quiet",
+        `Until they are indexed, ${count(pending, "message")} can be found by exact words only.`,
+      ),
+    notes.length &&
+      disclosure("What was skipped", () =>
+        h(
+          "ul.notes",
+          notes.map((note) => h("li", note)),
+        ),
+      ),
+  );
 }

@@ -2,7 +2,7 @@
 
 const ROUNDS = 300;
 const SETTLING_ROUNDS = 80;
-const GRAVITY = 0.9;
+const GRAVITY = 1.6;
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 // So that a graph of two nodes does not fling them into the corners.
 const LONGEST_EDGE = 170;
@@ -10,8 +10,13 @@ const LONGEST_EDGE = 170;
 /** `boxes` are the nodes' `{width, height}`, and `links` pairs of indices. Returns their centres. */
 export function layOut(boxes, links, width, height) {
   const points = relaxed(boxes.length, links);
-  for (const [axis, size, room] of [["x", "width", width], ["y", "height", height]]) {
-    const [low, high] = [Math.min, Math.max].map((end) => end(...points.map((point) => point[axis])));
+  for (const [axis, size, room] of [
+    ["x", "width", width],
+    ["y", "height", height],
+  ]) {
+    const [low, high] = [Math.min, Math.max].map((end) =>
+      end(...points.map((point) => point[axis])),
+    );
     const free = room - Math.max(...boxes.map((box) => box[size]));
     const scale = Math.min(LONGEST_EDGE, free / (high - low || 1));
     for (const point of points) point[axis] = room / 2 + scale * (point[axis] - (low + high) / 2);
@@ -32,18 +37,24 @@ function relaxed(count, links) {
     x: Math.sqrt(n) * Math.cos(n * GOLDEN_ANGLE),
     y: Math.sqrt(n) * Math.sin(n * GOLDEN_ANGLE),
   }));
+  // Links pull less between well-linked nodes, or each group would shrink to a knot.
+  const degrees = points.map((_, i) => links.filter((link) => link.includes(i)).length);
   for (let round = 0; round < ROUNDS; round++) {
     const forces = points.map(({ x, y }) => ({ x: -GRAVITY * x, y: -GRAVITY * y }));
     const push = (i, j, strength) => {
       const [dx, dy] = [points[i].x - points[j].x, points[i].y - points[j].y];
       const factor = strength(Math.hypot(dx, dy) || 0.01);
-      for (const [force, sign] of [[forces[i], 1], [forces[j], -1]]) {
+      for (const [force, sign] of [
+        [forces[i], 1],
+        [forces[j], -1],
+      ]) {
         force.x += sign * factor * dx;
         force.y += sign * factor * dy;
       }
     };
     eachPair(count, (i, j) => push(i, j, (distance) => 1 / distance ** 2));
-    for (const [i, j] of links) push(i, j, (distance) => -distance);
+    for (const [i, j] of links)
+      push(i, j, (distance) => -distance / Math.min(degrees[i], degrees[j]));
     const reach = 1 - round / ROUNDS;
     forces.forEach(({ x, y }, i) => {
       const step = Math.min(1, reach / (Math.hypot(x, y) || 1));

@@ -32,9 +32,9 @@ const LEANINGS = {
 };
 // These multiply the score.
 const FACTORS = {
-  relevance: "Match beside the best",
+  relevance: "Relevance, from the above",
   prior: "Salience",
-  era: "Held at the time asked",
+  era: "True at the time",
   resonance: "Strongly felt",
 };
 const MOST_REASONS = 3;
@@ -43,18 +43,40 @@ const MOST_CHARACTERS = 320;
 
 /** `origin(hit)` says who said it and when. */
 export const recalled = (hits, origin) =>
-  h("ol.hits", hits.map((hit) =>
-    h("li.hit",
-      h("button.quote", { dir: "auto", onclick: () => openTrace(hit.id) }, clipped(hit.passage, MOST_CHARACTERS)),
-      h("p.chips", reasons(hit.why).map((reason) => chip(reason, "accent"))),
-      h("div.hit-foot", h("small", origin(hit)), disclosure(`Score ${hit.score.toFixed(2)}`, () => breakdown(hit))))));
+  h(
+    "ol.hits",
+    hits.map((hit) =>
+      h(
+        "li.hit",
+        h(
+          "button.quote",
+          { dir: "auto", "data-memory": hit.id, onclick: () => openTrace(hit.id) },
+          clipped(hit.passage, MOST_CHARACTERS),
+        ),
+        h(
+          "p.chips",
+          reasons(hit.why).map((reason) => chip(reason, "accent")),
+        ),
+        h(
+          "div.hit-foot",
+          h("small", origin(hit)),
+          disclosure(`Score ${hit.score.toFixed(2)}`, () => breakdown(hit)),
+        ),
+      ),
+    ),
+  );
 
 const signals = (why) =>
-  Object.entries(why).filter(([name]) => !(name in FACTORS)).sort(([, a], [, b]) => b - a);
+  Object.entries(why)
+    .filter(([name]) => !(name in FACTORS))
+    .sort(([, a], [, b]) => b - a);
 
 function reasons(why) {
-  const ties = signals(why).filter(([name]) => name in REASONS);
-  const strong = ties.filter(([, part]) => part >= LEAST_SHARE * ties[0][1]).map(([name]) => REASONS[name]);
+  const saidAlready = (name) => name === "sentence" && why.meaning;
+  const ties = signals(why).filter(([name]) => name in REASONS && !saidAlready(name));
+  const strong = ties
+    .filter(([, part]) => part >= LEAST_SHARE * ties[0][1])
+    .map(([name]) => REASONS[name]);
   const lifts = ["era", "resonance"].filter((name) => why[name] > 1).map((name) => FACTORS[name]);
   return [...lifts, ...strong].slice(0, MOST_REASONS);
 }
@@ -63,14 +85,23 @@ function breakdown({ why, salience }) {
   const parts = signals(why);
   const top = Math.max(...parts.map(([, part]) => Math.abs(part)));
   const factors = Object.keys(FACTORS).filter((name) => name in why);
-  return h("ul.bars",
+  return h(
+    "ul.bars",
     parts.map(([name, part]) =>
-      h("li", { "data-against": part < 0 },
+      h(
+        "li",
+        { "data-against": part < 0 },
         h("span", REASONS[name] ?? LEANINGS[name] ?? label(name)),
         bar(Math.abs(part) / top),
-        h("span", `${part < 0 ? "−" : "+"}${Math.abs(part).toFixed(2)}`))),
+        h("span", `${part < 0 ? "−" : "+"}${Math.abs(part).toFixed(2)}`),
+      ),
+    ),
     factors.map((name) =>
-      h("li.factor",
+      h(
+        "li.factor",
         h("span", name === "prior" ? `${FACTORS[name]} of ${percent(salience)}` : FACTORS[name]),
-        h("span", `×${why[name].toFixed(2)}`))));
+        h("span", `×${why[name].toFixed(2)}`),
+      ),
+    ),
+  );
 }

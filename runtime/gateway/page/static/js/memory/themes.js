@@ -20,31 +20,60 @@ export function themesView({ signal }) {
     return h("section.day", h("h2", title, h("small", note)), region);
   }
 
-  return page("Themes", ["What no single memory says. NCA works this out while it is idle, or when you run ", h("code", "nca sleep"), "."],
+  return page(
+    "Themes",
+    [
+      "What no single memory says. NCA works this out while it is idle, or when you run ",
+      h("code", "nca sleep"),
+      ".",
+    ],
     section("Patterns", "Across conversations", "themes", themes),
     section("The story so far", "Oldest first", "story", story),
-    section("Portrait", "Opens each prompt", "portrait", portrait));
+    section("Portrait", "Opens each prompt", "portrait", portrait),
+  );
 }
 
 const none = (text) => h("p.none", text);
 
 const evidence = (caption, { sources }) =>
-  h("div.hit-foot", h("small", caption), disclosure(count(sources.length, "source"), () => quotes(sources.slice(-MOST_SOURCES))));
+  h(
+    "div.hit-foot",
+    h("small", caption),
+    disclosure(count(sources.length, "source"), () => quotes(sources.slice(-MOST_SOURCES))),
+  );
 
 const span = ({ start, end }) => `${date(start)} to ${date(end)}`;
 
 function themes(found) {
-  if (!found.length) return none("None yet. A theme needs several memories, from more than one conversation.");
-  return h("ul.hits", found.map((theme) =>
-    h("li.hit", h("h3.eyebrow", theme.title), h("p.quote", { dir: "auto" }, theme.text), evidence(span(theme), theme))));
+  if (!found.length)
+    return none("None yet. A theme needs several memories, from more than one conversation.");
+  return h(
+    "ul.hits",
+    found.map((theme) =>
+      h(
+        "li.hit",
+        h("h3.eyebrow", theme.title),
+        h("p.quote", { dir: "auto" }, theme.text),
+        evidence(span(theme), theme),
+      ),
+    ),
+  );
 }
 
 function story(lines) {
-  if (!lines.length) return none("Not told yet. It is written during sleep, a line for each period.");
-  const told = ({ title, text }) => (text.startsWith(`${title}: `) ? text.slice(title.length + 2) : text);
-  return h("ol.card.story", lines.map((line) =>
-    h("li.step", evidence(line.title, line), h("p.quote", { dir: "auto" }, told(line)))));
+  if (!lines.length)
+    return none("Not told yet. It is written during sleep, a line for each period.");
+  const told = ({ title, text }) =>
+    text.startsWith(`${title}: `) ? text.slice(title.length + 2) : text;
+  return h(
+    "ol.card.story",
+    lines.map((line) =>
+      h("li.step", evidence(line.title, line), h("p.quote", { dir: "auto" }, told(line))),
+    ),
+  );
 }
 
 const portrait = (text) =>
-  text ? h("div.card.panel", h("div.prose", prose(text))) : none("Empty so far. It fills as NCA learns who you are.");
+  text
+    ? h("div.card.panel", h("div.prose", prose(text)))
+    : none("Empty so far. It fills as NCA learns who you are.");

@@ -18,8 +18,12 @@ const TYPING_MS = 300;
 export function timelineView({ params: { q = "", conversation }, signal }) {
   const results = h("div");
   const box = h("input", {
-    type: "search", value: q, placeholder: "Search in your own words",
-    "aria-label": "Search memories", "aria-keyshortcuts": "/", oninput: searchSoon,
+    type: "search",
+    value: q,
+    placeholder: "Search in your own words",
+    "aria-label": "Search memories",
+    "aria-keyshortcuts": "/",
+    oninput: searchSoon,
   });
   let typing;
   let shown = { memories: [] };
@@ -41,14 +45,25 @@ export function timelineView({ params: { q = "", conversation }, signal }) {
   /** Reads on from `from` until it has `wanted`, so that a refresh is as long as what it replaces. */
   async function browse(wanted, from = { memories: [] }) {
     do {
-      const next = await get("memories", { limit: PAGE, cursor: from.next_cursor, conversation }, signal);
+      const next = await get(
+        "memories",
+        { limit: PAGE, cursor: from.next_cursor, conversation },
+        signal,
+      );
       from = { ...next, memories: [...from.memories, ...next.memories] };
     } while (from.next_cursor && from.memories.length < wanted);
     shown = from;
     if (!shown.total) return nothingYet();
     return [
-      h("p.tally", { role: "status" }, memories(shown.total),
-        conversation && [` in “${conversation}” · `, h("a", { href: href("memories") }, "Show all")]),
+      h(
+        "p.tally",
+        { role: "status" },
+        memories(shown.total),
+        conversation && [
+          ` in “${conversation}” · `,
+          h("a", { href: href("memories") }, "Show all"),
+        ],
+      ),
       [...Map.groupBy(shown.memories, ({ at }) => date(at))].map(day),
       shown.next_cursor && h("button.button.more", { onclick: showOlder }, "Show older"),
     ];
@@ -62,13 +77,22 @@ export function timelineView({ params: { q = "", conversation }, signal }) {
 
   listen("memory", search, signal);
   search();
-  return page("Memories", "Everything that was said, as NCA keeps it. Open one to see how it is fading, or to edit, pin or forget it.",
-    h("form.search", { role: "search", onsubmit: search }, icon("search"), box), results);
+  return page(
+    "Memories",
+    "Everything that was said, as NCA keeps it. Open one to see how it is fading, or to edit, pin or forget it.",
+    h("form.search", { role: "search", onsubmit: search }, icon("search"), box),
+    results,
+  );
 }
 
 async function found(query, signal) {
   const { memories: hits } = await post("recall", { query, limit: MOST_FOUND }, signal);
-  if (!hits.length) return empty("search", "Nothing comes to mind", "No memory bears on that. Try other words, or a name.");
+  if (!hits.length)
+    return empty(
+      "search",
+      "Nothing comes to mind",
+      "No memory bears on that. Try other words, or a name.",
+    );
   return [
     h("p.tally", { role: "status" }, `${memories(hits.length)}, best first`),
     recalled(hits, (hit) => `${speaker(hit)} · ${date(hit.at)} · ${hit.conversation}`),
@@ -76,18 +100,44 @@ async function found(query, signal) {
 }
 
 const nothingYet = () =>
-  empty("clock", "No memories yet", "Whatever you say in a chat will appear here.",
-    h("div.actions", h("a.button.primary", { href: href("chat") }, "Start a chat"), h("a.button", { href: href("data") }, "Import a history")));
+  empty(
+    "clock",
+    "No memories yet",
+    "Whatever you say in a chat will appear here.",
+    h(
+      "div.actions",
+      h("a.button.primary", { href: href("chat") }, "Start a chat"),
+      h("a.button", { href: href("data") }, "Import a history"),
+    ),
+  );
 
 const day = ([title, traces]) =>
-  h("section.day", h("h2", title, h("small", weekday(traces[0].at))), h("ol.card", traces.map(row)));
+  h(
+    "section.day",
+    h("h2", title, h("small", weekday(traces[0].at))),
+    h("ol.card", traces.map(row)),
+  );
 
 const row = (trace) =>
-  h("li", h("button.memory", { "data-role": trace.role, onclick: () => openTrace(trace.id) },
-    h("span.quote", { dir: "auto" }, clipped(trace.text, 280)),
-    h("span.memory-foot",
-      h("small", `${speaker(trace)} · ${time(trace.at)} · ${clipped(trace.conversation, 40)}`),
-      trace.pinned && chip("Pinned", "warm"),
-      trace.dormant
-        ? h("small.gauge", "Dormant")
-        : h("small.gauge", { title: "Salience" }, bar(trace.salience), h("span.unseen", "Salience "), percent(trace.salience)))));
+  h(
+    "li",
+    h(
+      "button.memory",
+      { "data-role": trace.role, "data-memory": trace.id, onclick: () => openTrace(trace.id) },
+      h("span.quote", { dir: "auto" }, clipped(trace.text, 280)),
+      h(
+        "span.memory-foot",
+        h("small", `${speaker(trace)} · ${time(trace.at)} · ${clipped(trace.conversation, 40)}`),
+        trace.pinned && chip("Pinned", "warm"),
+        trace.dormant
+          ? h("small.gauge", "Dormant")
+          : h(
+              "small.gauge",
+              { title: "Salience" },
+              bar(trace.salience),
+              h("span.unseen", "Salience "),
+              percent(trace.salience),
+            ),
+      ),
+    ),
+  );

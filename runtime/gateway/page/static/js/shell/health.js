@@ -3,18 +3,22 @@
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
+import { listen } from "../core/session.js";
 
 const EVERY_MS = 15_000;
 
 export function health() {
   const line = h("p.health", "Connecting…");
 
+  let timer;
+
   async function check() {
     const [state, text] = await get("status").then(describe, describeFailure);
     line.dataset.state = state;
     line.textContent = text;
     // Asking again without a key would reopen a question that the user has dismissed.
-    if (state !== "locked") setTimeout(checkWhenSeen, EVERY_MS);
+    clearTimeout(timer);
+    if (state !== "locked") timer = setTimeout(checkWhenSeen, EVERY_MS);
   }
 
   function checkWhenSeen() {
@@ -22,6 +26,7 @@ export function health() {
     else check();
   }
 
+  listen("key", check);
   check();
   return line;
 }

@@ -15,14 +15,20 @@ export const topBar = (menu) =>
 
 export function sidebar(views) {
   const links = views.map((view) => h("a", { href: href(view.name) }, icon(view.icon), view.label));
-  const menu = h("div.sidebar", { id: "menu", popover: "auto" },
+  const menu = h(
+    "div.sidebar",
+    { id: "menu", popover: "auto" },
     h("div.sidebar-head", brand(), appearanceButton()),
     h("nav.views", { "aria-label": "Views" }, links),
     conversationList(),
-    h("footer", userButton(), health()));
+    h("footer", userButton(), health()),
+  );
 
   function markCurrent() {
-    const current = Math.max(0, views.findIndex((view) => view.name === currentRoute().name));
+    const current = Math.max(
+      0,
+      views.findIndex((view) => view.name === currentRoute().name),
+    );
     links.forEach((link, index) => (link.ariaCurrent = index === current ? "page" : null));
   }
 

@@ -14,7 +14,12 @@ function open(selector, title, ...content) {
 /** A panel at the side of the window, or over all of a phone's. */
 export function sheet(title, body) {
   const close = iconButton("close", "Close", { onclick: () => dialog.close() });
-  const dialog = open("dialog.sheet", title, h("header", h("h2", title), close), h("div.sheet-body", body));
+  const dialog = open(
+    "dialog.sheet",
+    title,
+    h("header", h("h2", title), close),
+    h("div.sheet-body", body),
+  );
   dialog.addEventListener("pointerdown", (event) => event.target === dialog && dialog.close());
   return dialog;
 }
@@ -41,8 +46,19 @@ export function ask({ title, text, fields, action, danger = false, failure = "",
       }
     }
 
-    const dialog = open("dialog.question", title,
-      h("form", { onsubmit: submit }, h("h2", title), h("p", text), fields, outcome, h("footer", cancel, confirm)));
+    const dialog = open(
+      "dialog.question",
+      title,
+      h(
+        "form",
+        { onsubmit: submit },
+        h("h2", title),
+        h("p", text),
+        fields,
+        outcome,
+        h("footer", cancel, confirm),
+      ),
+    );
     dialog.addEventListener("close", () => resolve(false));
   });
 }

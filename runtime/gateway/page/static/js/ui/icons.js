@@ -17,7 +17,8 @@ const PATHS = {
   edit: "M4.5 19.5l1-4.5L16 4.5 19.5 8 9 18.5zM13.5 7l3.5 3.5",
   floodlight: `${ring(12, 12, 3.5)}M12 3v2.5M12 18.5V21M3 12h2.5M18.5 12H21M5.6 5.6l1.8 1.8M16.6 16.6l1.8 1.8M5.6 18.4l1.8-1.8M16.6 7.4l1.8-1.8`,
   graph: `${ring(6, 7, 2.5)}${ring(18, 8, 2.5)}${ring(11, 18, 2.5)}M8.5 7.2l7 .6M7 9.3l3 6.4M16.6 10l-4.2 6`,
-  heart: "M12 19.5C6 15.5 3.5 12.5 3.5 9.3A4.4 4.4 0 0 1 12 7.7a4.4 4.4 0 0 1 8.5 1.6c0 3.2-2.5 6.2-8.5 10.2z",
+  heart:
+    "M12 19.5C6 15.5 3.5 12.5 3.5 9.3A4.4 4.4 0 0 1 12 7.7a4.4 4.4 0 0 1 8.5 1.6c0 3.2-2.5 6.2-8.5 10.2z",
   list: "M11 7h9M11 12h9M11 17h9M3.5 7L5 8.5l2.5-3M3.5 16.5L5 18l2.5-3",
   menu: "M4 7h16M4 12h16M4 17h16",
   moon: "M19.5 14.5A8 8 0 0 1 9.5 4.5a8 8 0 1 0 10 10z",
@@ -35,4 +36,8 @@ export const icon = (name) =>
   svg("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": true }, svg("path", { d: PATHS[name] }));
 
 export const iconButton = (name, label, attributes) =>
-  h("button.icon-button", { type: "button", "aria-label": label, title: label, ...attributes }, icon(name));
+  h(
+    "button.icon-button",
+    { type: "button", "aria-label": label, title: label, ...attributes },
+    icon(name),
+  );

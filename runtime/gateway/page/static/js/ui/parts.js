@@ -13,7 +13,10 @@ export const bar = (share, from = 0) =>
 
 /** `[term, description]` pairs. One with no description is left out. */
 export const properties = (...pairs) =>
-  h("dl.properties", pairs.map(([term, value]) => value && [h("dt", term), h("dd", value)]));
+  h(
+    "dl.properties",
+    pairs.map(([term, value]) => value && [h("dt", term), h("dd", value)]),
+  );
 
 /** Builds its content when it is first opened. */
 export function disclosure(summary, build) {

@@ -5,8 +5,12 @@ import { h } from "../core/dom.js";
 
 const FENCE = /^\s{0,8}```/;
 const HEADING = /^#{1,6} /;
-const LISTS = [["ul", /^\s{0,8}[-*•] /], ["ol", /^\s{0,8}(\d{1,4})[.)] /]];
-const INLINE = /(`[^`\n]{1,500}`|\*\*[^*\n]{1,500}\*\*|(?<![\w*])\*[^\s*](?:[^*\n]{0,200}[^\s*])?\*(?![\w*]))/;
+const LISTS = [
+  ["ul", /^\s{0,8}[-*•] /],
+  ["ol", /^\s{0,8}(\d{1,4})[.)] /],
+];
+const INLINE =
+  /(`[^`\n]{1,500}`|\*\*[^*\n]{1,500}\*\*|(?<![\w*])\*[^\s*](?:[^*\n]{0,200}[^\s*])?\*(?![\w*]))/;
 
 export function prose(text) {
   const lines = text.split("\n");
@@ -22,10 +26,14 @@ export function prose(text) {
     const [tag, marker] = listOf(line) ?? [];
     if (FENCE.test(line)) {
       at++;
-      blocks.push(h("pre", { tabindex: 0 }, h("code", takeWhile((next) => !FENCE.test(next)).join("\n"))));
+      blocks.push(
+        h("pre", { tabindex: 0 }, h("code", takeWhile((next) => !FENCE.test(next)).join("\n"))),
+      );
       at++;
     } else if (marker) {
-      const items = takeWhile((next) => marker.test(next)).map((item) => h("li", inline(item.replace(marker, ""))));
+      const items = takeWhile((next) => marker.test(next)).map((item) =>
+        h("li", inline(item.replace(marker, ""))),
+      );
       blocks.push(h(tag, { start: line.match(marker)[1], dir: "auto" }, items));
     } else if (HEADING.test(line)) {
       blocks.push(h("h3", { dir: "auto" }, inline(lines[at++].replace(HEADING, ""))));

@@ -12,8 +12,13 @@ export const empty = (name, title, text, ...actions) =>
   h("div.state", h("span.emblem", icon(name)), h("h2", title), h("p", text), actions);
 
 export const problem = (message, retry) =>
-  h("div.problem", { role: "alert" }, icon("alert"), h("p", message),
-    retry && h("button.button", { type: "button", onclick: retry }, "Try again"));
+  h(
+    "div.problem",
+    { role: "alert" },
+    icon("alert"),
+    h("p", message),
+    retry && h("button.button", { type: "button", onclick: retry }, "Try again"),
+  );
 
 /**
  * Fills `region` with what `produce` resolves to, and a later call wins over an earlier one.
@@ -25,7 +30,8 @@ export async function load(region, produce, placeholder = loading()) {
   region.setAttribute("aria-busy", true);
   if (!region.hasChildNodes()) fill(region, placeholder);
   const content = await produce().catch((error) =>
-    problem(error.message, () => load(fill(region), produce, placeholder)));
+    problem(error.message, () => load(fill(region), produce, placeholder)),
+  );
   if (pending.get(region) !== ticket) return;
   region.removeAttribute("aria-busy");
   fill(region, content);
