@@ -102,17 +102,20 @@ class SearchIndex:
 
     def reencode(self) -> None:
         """Replace another encoder's vectors, newest first. Interrupted, it resumes next time."""
-        with self._reencoding:
-            if self._adopted:
-                return
+        # Other threads carry on meanwhile, with the vectors that are ready.
+        if self._adopted or not self._reencoding.acquire(blocking=False):
+            return
+        try:
             foreign = "SELECT seq FROM search_vectors WHERE encoder < ?1 OR encoder > ?1"
             seqs = sorted((seq for (seq,) in self._db.read(foreign, (self._space,))), reverse=True)
             if seqs:
                 logger.info("encoder_changed", encoder=self._encoder.name, messages=len(seqs))
-                self.embed([""])  # an encoder that cannot run must not cost the old vectors
+                self.embed(["ready"])  # an encoder that cannot run must not cost the old vectors
                 for start in _with_progress(range(0, len(seqs), REENCODED_AT_ONCE), len(seqs)):
                     self._replace_vectors(seqs[start : start + REENCODED_AT_ONCE])
             self._adopted = True
+        finally:
+            self._reencoding.release()
 
     def _replace_vectors(self, seqs: Sequence[int]) -> None:
         try:

@@ -51,7 +51,7 @@ _OF_REPLIES = re.compile(
 )
 _OF_QUESTIONS = re.compile(r"\b(?:i|we)(?:['’]ve| have)? ask(?:ed)?\b|\bmy (?:\w+ )?question", re.I)
 _FIRST_PERSON = re.compile(r"\b(?:i|my)\b", re.I)
-_FIRST = {
+_AS_FIRST_PERSON = {
     "does I": "do I",
     "has I": "have I",
     "is I": "am I",
@@ -60,7 +60,7 @@ _FIRST = {
     "his": "my",
     "her": "my",
 }
-_THIRD_PERSON = re.compile(rf"\b(?:{'|'.join(_FIRST)})\b")
+_THIRD_PERSON = re.compile(rf"\b(?:{'|'.join(_AS_FIRST_PERSON)})\b")
 _OF_SELF = re.compile(r"\b(?:about (?:me|myself|us)\W*$|who am i|describe me)", re.I)
 _PRESENT = re.compile(r"\b(?:now|nowadays|current(?:ly)?|these days|still|latest|anymore)\b", re.I)
 _AUXILIARY = re.compile(r"\b(?:is|are|am|do|does|will|(?P<past>did|was|were|ha[sdv]e?))\b|['’]s\b")
@@ -115,14 +115,14 @@ def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]
     for span in spans:
         wordings = [_without(span.phrase, text) or text for text in wordings]
     wordings = [_in_first_person(text, speakers) for text in wordings]
-    words = [w for w in dict.fromkeys(content_words("\n".join(wordings))) if w not in _ASKING]
     keywords = not asking and len(whole.split()) <= MOST_KEYWORDS
+    words = [w for w in content_words("\n".join(wordings)) if keywords or w not in _ASKING]
     wants_replies = bool(_OF_REPLIES.search(whole))
     return Question(
         text=_in_first_person(whole, speakers),
         asks=bool(asking),
         wordings=tuple(wordings),
-        words=tuple(words),
+        words=tuple(dict.fromkeys(words)),
         speakers=tuple(name for names in speakers.values() for name in names),
         spans=tuple(spans),
         looks_back=looks_back,
@@ -163,7 +163,7 @@ def _in_first_person(text: str, speakers: Mapping[str, Sequence[str]]) -> str:
     for name in sorted(speakers, key=len, reverse=True):
         text = re.sub(rf"\b{re.escape(name)}(['’]s)?\b", lambda m: "my" if m[1] else "I", text)
     if len(speakers) == 1:
-        text = _THIRD_PERSON.sub(lambda match: _FIRST[match[0]], text)
+        text = _THIRD_PERSON.sub(lambda match: _AS_FIRST_PERSON[match[0]], text)
     return text
 
 
