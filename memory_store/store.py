@@ -8,6 +8,7 @@ from typing import Self
 
 from nca.memory_store.clock import Clock, in_zone, system_clock
 from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.neocortex.knowledge import portrait
 from nca.memory_store.ownership import browsing, exporting, forgetting, importing
 from nca.memory_store.ownership.exporting import Destination
 from nca.memory_store.ownership.forgetting import Forgotten
@@ -17,6 +18,8 @@ from nca.memory_store.parts import Parts
 from nca.memory_store.records import Hit, Message, Mode, Query, checked_text
 from nca.memory_store.search.encoder import Encoder, load_encoder
 from nca.memory_store.settings import MemorySettings
+from nca.memory_store.sleep.insights import Insights
+from nca.memory_store.sleep.records import Insight
 from nca.memory_store.understanding.records import Fact
 
 MAX_RECALL = 1000
@@ -85,6 +88,18 @@ class MemoryStore:
         """What holds now, or held at `valid_at`."""
         return self._parts.facts.valid_at(self._moment(valid_at))
 
+    def themes(self) -> list[Insight]:
+        """What several conversations are about together, as of the last sleep. Weightiest first."""
+        return Insights(self._parts).themes()
+
+    def story(self) -> list[Insight]:
+        """The story so far, a line for each period, as of the last sleep. Oldest first."""
+        return Insights(self._parts).story()
+
+    def portrait(self) -> str:
+        """What is most worth knowing of the user, as Markdown of under 10,000 tokens."""
+        return portrait(self._parts, self._moment(None))
+
     def get(self, id: str) -> Trace:
         return browsing.get(self._parts, id)
 
@@ -123,14 +138,17 @@ class MemoryStore:
         return forgetting.forget_all(self._parts)
 
     def import_file(self, file: Importable, *, progress: Progress | None = None) -> ImportReport:
-        """Read an export of NCA, ChatGPT, Claude or Mem0, from a path or a binary file.
+        """Read a MEMORY.md or an export of NCA, ChatGPT, Claude or Mem0, from a path or a stream.
 
         `progress` is called with the share done, from 0 to 1, and the number of messages met.
         """
         return importing.import_file(self._parts, file, progress)
 
     def export(self, to: Destination, *, format: str = "jsonl") -> None:
-        """Write the memory to a path, whole or not at all, or to a binary file."""
+        """Write the memory to a path, whole or not at all, or to a binary file.
+
+        `format` is `jsonl`, which is lossless, or `memory-md`.
+        """
         exporting.export(self._parts, to, format)
 
     def _moment(self, moment: datetime | None) -> datetime:

@@ -1,18 +1,26 @@
 """Sees patterns across episodes, on a slower clock than the other subminds."""
 
+from typing import TYPE_CHECKING
+
 from pydantic import Field
 
 from nca.memory_store.language.excerpts import quoted
 from nca.memory_store.language.topics import label
 from nca.memory_store.records import Hit, Record
+from nca.memory_store.sleep.insights import Insights
+from nca.memory_store.sleep.records import Insight
 from nca.subminds.contract import Ask, Finding, FinishedTurn, Memory
 from nca.subminds.reading import assertions, stems, told_about
+
+if TYPE_CHECKING:
+    from nca.memory_store.parts import Parts
 
 EVERY_TURNS = 3
 FEWEST_TRACES = 3
 FEWEST_CONVERSATIONS = 2
 TRACES_READ = 5
 URGENCY = 0.4
+CUE_CHARACTERS = 200
 
 
 class Pattern(Record):
@@ -22,7 +30,12 @@ class Pattern(Record):
 async def analyse(turn: FinishedTurn, memory: Memory) -> Finding | None:
     if turn.number % EVERY_TURNS != 1 or turn.percept.kind == "pleasantry":
         return None
-    if not (traces := await _recurring(turn, memory)):
+    related = await _related(turn, memory)
+    if insight := await memory.run(_bearing_on, [trace.id for trace in related]):
+        lead = "A theme over time" if insight.kind == "theme" else "From the story so far"
+        text = f"{lead}: {quoted(insight.text, CUE_CHARACTERS)}"
+        return Finding(text=text, urgency=URGENCY, sources=insight.sources)
+    if not (traces := _recurring(turn, related)):
         return None
     subject = label([turn.message.text, *(trace.passage for trace in traces)])
     return Finding(
@@ -37,7 +50,10 @@ async def deepen(
     turn: FinishedTurn, memory: Memory, found: Finding | None, ask: Ask
 ) -> Finding | None:
     """Says what the recurrence amounts to, if the answer keeps to what was said."""
-    if found is None or not (traces := await _recurring(turn, memory)):
+    # What sleep made rests on earlier messages alone, and has had its model pass.
+    if found is None or turn.message.id not in found.sources:
+        return None
+    if not (traces := _recurring(turn, await _related(turn, memory))):
         return None
     said = [trace.passage for trace in sorted(traces, key=lambda trace: trace.at)]
     answer = await ask("pattern", Pattern, messages="\n".join(quoted(text, 160) for text in said))
@@ -46,10 +62,29 @@ async def deepen(
     return found.model_copy(update={"text": f"A pattern over time: {quoted(answer.pattern)}"})
 
 
-async def _recurring(turn: FinishedTurn, memory: Memory) -> list[Hit]:
+async def _related(turn: FinishedTurn, memory: Memory) -> list[Hit]:
+    message = turn.message
+    return (await memory.run(told_about, message.text, message.at, message.id))[:TRACES_READ]
+
+
+def _bearing_on(parts: "Parts", ids: list[str]) -> Insight | None:
+    """A theme that holds the best of these traces or two of them, or else the best one's story."""
+
+    def bearing(insight: Insight) -> tuple[bool, int]:
+        return insight.kind == "theme", len(set(ids).intersection(insight.sources))
+
+    found = [
+        insight
+        for insight in Insights(parts).resting_on(ids)
+        if insight.kind in ("theme", "story")
+        and (ids[0] in insight.sources or bearing(insight) > (True, 1))
+    ]
+    return max(found, key=bearing, default=None)
+
+
+def _recurring(turn: FinishedTurn, traces: list[Hit]) -> list[Hit]:
     """Earlier traces on this turn's subject, if with it they are enough to call a pattern."""
     message = turn.message
-    traces = (await memory.run(told_about, message.text, message.at, message.id))[:TRACES_READ]
     told = [*traces, *([message] if assertions(message.text) else [])]
     conversations = {one.conversation for one in told}
     return (

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import IO
 
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.formats import archive, chatgpt, claude, json_records, mem0, native
+from nca.memory_store.formats import archive, chatgpt, claude, json_records, mem0, memory_md, native
 from nca.memory_store.formats.archive import Source
 from nca.memory_store.formats.entries import Broken, Entry, Fields
 from nca.memory_store.formats.json_records import Value
@@ -15,7 +15,9 @@ from nca.memory_store.formats.text import pieces
 
 HEAD_CHARACTERS = 1 << 16
 LONGEST_HEAD_CHARACTERS = 8 << 20
-KNOWN = "a ChatGPT or Claude export, a Mem0 dump, an NCA export or JSON Lines of messages"
+KNOWN = (
+    "a ChatGPT or Claude export, a Mem0 dump, an NCA export, a MEMORY.md or JSON Lines of messages"
+)
 
 Parse = Callable[[str, Iterator[str]], Iterator[Value | Broken]]
 
@@ -46,6 +48,7 @@ _TEXTS: tuple[
 ] = (
     (json_records.is_lines, partial(_json, json_records.read_lines)),
     (json_records.is_document, partial(_json, json_records.read_document)),
+    (memory_md.recognises, memory_md.read),
 )
 
 

@@ -10,6 +10,7 @@ from typing import IO
 
 from nca.memory_store.errors import InvalidInputError, StorageError
 from nca.memory_store.formats.native import HEADER
+from nca.memory_store.neocortex.knowledge import memory_md
 from nca.memory_store.ownership.kinds import KINDS
 from nca.memory_store.parts import Parts
 
@@ -31,8 +32,12 @@ def _jsonl(parts: Parts) -> Iterator[str]:
             yield json_line({"type": name} | line.model_dump(mode="json"))
 
 
+def _memory_md(parts: Parts) -> Iterator[str]:
+    yield memory_md(parts)
+
+
 # A new format is one more row here.
-FORMATS: dict[str, Callable[[Parts], Iterator[str]]] = {"jsonl": _jsonl}
+FORMATS: dict[str, Callable[[Parts], Iterator[str]]] = {"jsonl": _jsonl, "memory-md": _memory_md}
 
 
 def export_text(parts: Parts, format: str = "jsonl") -> Iterator[str]:

@@ -15,7 +15,7 @@ from nca.memory_store.formats.detection import Reading
 from nca.memory_store.formats.entries import Broken, Found, Skipped
 from nca.memory_store.ownership.forgetting import redact_imported
 from nca.memory_store.ownership.kinds import KINDS
-from nca.memory_store.ownership.lines import Line, MessageLine
+from nca.memory_store.ownership.lines import EntryLine, Line, MessageLine
 from nca.memory_store.ownership.restoring import Outcome, Restorer
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Record, encodable
@@ -103,7 +103,7 @@ class _Import:
                 self._skip(checked)
                 continue
             batch.append((entry.place, checked))
-            characters += len(checked.text) if isinstance(checked, MessageLine) else 0
+            characters += len(checked.text) if isinstance(checked, MessageLine | EntryLine) else 0
             if len(batch) >= BATCH_RECORDS or characters >= BATCH_CHARACTERS:
                 yield batch
                 batch, characters = [], 0
@@ -117,7 +117,7 @@ class _Import:
             new = self._restorer.admit()
         self._added |= Outcome.STORED in outcomes
         for (place, line), outcome in zip(batch, outcomes, strict=True):
-            if isinstance(line, MessageLine):
+            if isinstance(line, MessageLine | EntryLine):
                 self._messages[outcome] += 1
             if outcome not in (Outcome.STORED, Outcome.KNOWN):
                 self._skip(Skipped(place, outcome.value, surprising=outcome is Outcome.CONFLICT))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from nca.memory_store.ownership import dumping, lines
+from nca.memory_store.ownership import corrections, derived, dumping, lines
 from nca.memory_store.ownership.restoring import Outcome, Restorer
 from nca.memory_store.parts import Parts
 
@@ -18,6 +18,11 @@ class Kind(NamedTuple):
 # last, so that they cannot keep out a message that was forgotten and then said anew.
 KINDS = {
     "message": Kind(lines.MessageLine, dumping.messages, Restorer.message),
+    "note": Kind(lines.NoteLine, derived.notes, derived.restore_note),
+    "fact": Kind(lines.FactLine, derived.facts, derived.restore_fact),
+    "insight": Kind(lines.InsightLine, derived.insights, derived.restore_insight),
+    # A line of a MEMORY.md. It is stored as a message and a note, and is exported as those.
+    "entry": Kind(lines.EntryLine, lambda _: iter(()), corrections.absorb),
     "turn": Kind(lines.TurnLine, dumping.turns, Restorer.turn),
     "tombstone_keys": Kind(
         lines.TombstoneKeysLine, dumping.tombstone_keys, Restorer.tombstone_keys

@@ -6,13 +6,18 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
 
 from nca.memory_store.formats.dates import read_date
+from nca.memory_store.language.predicates import Change
+from nca.memory_store.neocortex.sections import Section
 from nca.memory_store.ownership.tombstones import DIGEST_BYTES, KEY_BYTES, MAX_KEYS
-from nca.memory_store.records import Experience, Message, Moment, Name, Record
+from nca.memory_store.records import Experience, Message, Moment, Name, Record, Text, encodable
+from nca.memory_store.sleep.records import InsightKind
 
 # Well inside SQLite's integers.
 Count = Annotated[int, Field(ge=0, le=2**53)]
 Date = Annotated[Moment, BeforeValidator(read_date)]
 OptionalDate = Annotated[Moment | None, BeforeValidator(read_date)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Words = Annotated[str, BeforeValidator(lambda v: encodable(v) if isinstance(v, str) else v)]
 
 
 class Line(Record):
@@ -55,6 +60,68 @@ class TurnLine(Line):
     sources: tuple[Name, ...] = ()
     inspection: dict[str, JsonValue] | None = None
     deliberation: dict[str, JsonValue] | None = None
+
+
+class DerivedLine(Line):
+    """`sources` are memory ids, and `basis` is a hash of their text when this was made of it."""
+
+    sources: tuple[Name, ...] = Field(min_length=1)
+    basis: Name
+
+
+class FactLine(DerivedLine):
+    """One saying of a fact that the rules would not find again."""
+
+    text: Words
+    subject: Words
+    relation: Words
+    value: Words
+    change: Change
+    confidence: Share
+    producer: Name
+
+
+class InsightLine(DerivedLine):
+    id: Name
+    kind: InsightKind
+    title: Words
+    text: Text
+    start: Date
+    end: Date
+    weight: Share
+    producer: Name
+
+
+class NoteLine(DerivedLine):
+    """What a MEMORY.md said of the line that is this record's one source."""
+
+    section: Section
+    confidence: Share
+    accessed: Count
+    source: Name
+    imported_at: Date
+    until: OptionalDate = None
+    replaces: Name | None = None
+    agent: Name | None = None
+    owner: Name | None = None
+
+
+class EntryLine(Line):
+    """A line of a MEMORY.md. `follows` is the struck text that held just before it."""
+
+    text: Text
+    section: Section
+    struck: bool = False
+    is_history: bool = False
+    follows: Text | None = None
+    id: Name | None = None
+    updated: OptionalDate = None
+    until: OptionalDate = None
+    confidence: Share | None = None
+    accessed: Count = 0
+    source: Name | None = None
+    agent: Name | None = None
+    owner: Name | None = None
 
 
 class TombstoneKeysLine(Line):

@@ -5,10 +5,14 @@ import json
 from collections import Counter
 from datetime import datetime
 from enum import Enum
+from functools import cached_property
 
 from nca.memory_store.clock import in_zone
 from nca.memory_store.database import EACH, each
 from nca.memory_store.log import spelled
+from nca.memory_store.neocortex.entries import line_id
+from nca.memory_store.neocortex.gathering import Known, gather
+from nca.memory_store.neocortex.knowledge import wordings
 from nca.memory_store.ownership.lines import MessageLine, TombstoneKeysLine, TombstoneLine, TurnLine
 from nca.memory_store.ownership.tombstones import Tombstones
 from nca.memory_store.parts import Parts
@@ -29,32 +33,43 @@ class Restorer:
     """One for each import. Call its methods inside a transaction, between `begin` and `admit`."""
 
     def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+        self.parts = parts
         self._repeats: Counter[bytes] = Counter()
-        self._new: list[LoggedMessage] = []
+        self.new: list[LoggedMessage] = []
         self._rated: list[int] = []
         self.met_forgotten: list[LoggedMessage] = []
+        self.now = parts.clock()
         self.begin()
+
+    @cached_property
+    def entries(self) -> dict[str, Known]:
+        """What was known before the import, by each id that a MEMORY.md may have given it."""
+        rules = self.parts.settings.portrait
+        return {
+            line_id(text): known
+            for known in gather(self.parts, self.now)
+            for text in wordings(known.entry.text, rules)
+        }
 
     def begin(self) -> None:
         """Another process may have forgotten something since the last transaction."""
-        self._tombstones = Tombstones(self._parts.db, self._parts.settings.zone)
+        self.tombstones = Tombstones(self.parts.db, self.parts.settings.zone)
 
     def admit(self) -> list[LoggedMessage]:
         """Make the new messages findable, and return them to be encoded after the commit."""
-        new, self._new = self._new, []
-        self._parts.intake.admit(new)
-        self._parts.work.finish("rate", self._rated)
+        new, self.new = self.new, []
+        self.parts.intake.admit(new)
+        self.parts.work.finish("rate", self._rated)
         self._rated.clear()
         return new
 
     def message(self, line: MessageLine) -> Outcome:
-        log = self._parts.log
+        log = self.parts.log
         named = line if line.id or line.memory_id else self._with_derived_id(line)
         known = log.find(named, line.memory_id)
         if known and known.text.split() == line.text.split():
             return Outcome.KNOWN
-        if self._tombstones.cover_imported(line, line.memory_id):
+        if self.tombstones.cover_imported(line, line.memory_id):
             if known:
                 return Outcome.KNOWN  # in its edited or redacted form
             self.met_forgotten.append(self._unstored(line))
@@ -65,11 +80,11 @@ class Restorer:
         if line.memory_id:
             message = self._restore_history(message, line)
         if not line.superseded:
-            self._new.append(message)
+            self.new.append(message)
         return Outcome.STORED
 
     def turn(self, line: TurnLine) -> Outcome:
-        db = self._parts.db
+        db = self.parts.db
         find = "SELECT key FROM turns WHERE id = ? AND conversation = ?"
         if db.value(find, (line.id, line.conversation)):
             return Outcome.KNOWN
@@ -106,11 +121,11 @@ class Restorer:
         return Outcome.STORED
 
     def tombstone_keys(self, line: TombstoneKeysLine) -> Outcome:
-        self._tombstones.learn(line.keys)
+        self.tombstones.learn(line.keys)
         return Outcome.KNOWN
 
     def tombstone(self, line: TombstoneLine) -> Outcome:
-        return Outcome.STORED if self._tombstones.add(line.digest) else Outcome.KNOWN
+        return Outcome.STORED if self.tombstones.add(line.digest) else Outcome.KNOWN
 
     def _with_derived_id(self, line: MessageLine) -> MessageLine:
         """The same in every import of the file. A repeated "ok" is told apart by its number."""
@@ -122,7 +137,7 @@ class Restorer:
     def _restore_history(self, message: LoggedMessage, line: MessageLine) -> LoggedMessage:
         position = max(message.position, line.position)
         times = (self._seconds(line.recorded_at), self._seconds(line.edited_at))
-        with self._parts.db.write() as sql:
+        with self.parts.db.write() as sql:
             sql.execute(
                 """UPDATE messages SET recorded_at = coalesce(?, recorded_at), edited_at = ?,
                                        position = ?, pinned = ?, superseded = ? WHERE seq = ?""",
@@ -133,7 +148,7 @@ class Restorer:
                 [(message.seq, r.day.isoformat(), self._seconds(r.at)) for r in line.retrievals],
             )
         if line.experience:
-            self._parts.attention.record(message.seq, line.experience)
+            self.parts.attention.record(message.seq, line.experience)
             if not line.experience.producer.startswith(("reflex", "default")):
                 self._rated.append(message.seq)
         return message.model_copy(update={"position": position})
@@ -145,8 +160,8 @@ class Restorer:
             id=line.memory_id or "",
             source_id=line.id,
             position=0,
-            at=self._parts.clock(),
+            at=self.parts.clock(),
         )
 
     def _seconds(self, moment: datetime | None) -> float | None:
-        return in_zone(moment, self._parts.settings.zone).timestamp() if moment else None
+        return in_zone(moment, self.parts.settings.zone).timestamp() if moment else None

@@ -26,7 +26,7 @@ class SleepSettings(Record):
     theme_traces: int = Field(default=3, ge=2)
     theme_conversations: PositiveInt = 2
     # The mean cosine between a theme's traces, once what all traces share is taken out.
-    theme_likeness: float = Field(default=0.25, gt=0, le=1)
+    theme_likeness: float = Field(default=0.2, gt=0, le=1)
     most_themes: PositiveInt = 60
 
     def cycle(self, depth: Depth) -> Cycle:

@@ -13,6 +13,7 @@ from nca.runtime.actors.base import Actor
 from nca.runtime.actors.links import REASONER, ReasonerLink
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
+from nca.runtime.sleep.schedule import sleep_a_little, waits_for_quiet
 from nca.runtime.upkeep.afterthought import reflect_on_next
 from nca.runtime.upkeep.rating import rate_next
 from nca.runtime.upkeep.rounds import Chore, Rounds
@@ -21,8 +22,9 @@ from nca.subminds.contract import Ask, Memory, P, R
 # How often the folder is checked for files that another process has written.
 SWEEP_SECONDS = 10
 REST_WHILE_OWING_SECONDS = 20
+REST_BEFORE_SLEEP_SECONDS = 60
 REST_SECONDS = 3600
-MODEL_CHORES = (rate_next, reflect_on_next)
+MODEL_CHORES = (rate_next, reflect_on_next, sleep_a_little)
 
 logger = structlog.get_logger()
 
@@ -110,8 +112,10 @@ class MemoryActor(Actor):
         return float("inf")
 
     async def _rest_from_model_work(self, user: str) -> float:
-        owing = await self._quietly(user).run(_owes_model_work)
-        return REST_WHILE_OWING_SECONDS if owing else REST_SECONDS
+        memory = self._quietly(user)
+        if await memory.run(_owes_model_work):
+            return REST_WHILE_OWING_SECONDS
+        return REST_BEFORE_SLEEP_SECONDS if await memory.run(waits_for_quiet) else REST_SECONDS
 
     async def _sweep(self) -> None:
         while True:

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from nca.runtime.cli import knowledge
+from nca.runtime.cli.knowledge import AsJson
+from nca.runtime.cli.moments import moment
 from nca.runtime.cli.options import DEFAULT_USER, Config, DataDir, User, open_memory
 from nca.runtime.cli.plain import counted, one_line, plain
 
@@ -17,9 +20,11 @@ LISTED_CHARACTERS = 100
 RECALLED_CHARACTERS = 400
 
 Id = Annotated[str, typer.Argument(help="A memory's id, from `nca recall` or `nca memory list`.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
-app = typer.Typer(help="List, inspect, correct and pin memories.", no_args_is_help=True)
+app = typer.Typer(help="Browse and correct memories, and see what they mean.", no_args_is_help=True)
+for command in (knowledge.facts, knowledge.themes, knowledge.story, knowledge.portrait):
+    app.command()(command)
+app.add_typer(knowledge.index, name="index")
 
 
 def recall(
@@ -37,7 +42,7 @@ def recall(
     config: Config = None,
 ) -> None:
     """Find the memories that bear on a query, best first."""
-    asked_at, hidden_after = _moment("--at", at), _moment("--as-of", as_of)
+    asked_at, hidden_after = moment("--at", at), moment("--as-of", as_of)
     with open_memory(user, data_dir, config, create=False) as memory:
         hits = memory.recall(query, limit=limit, at=asked_at, as_of=hidden_after)
     if as_json:
@@ -168,18 +173,6 @@ def unpin(
         print(f"Unpinned {plain(memory.pin(id, pinned=False).id)}.")
 
 
-def _moment(option: str, value: str | None) -> datetime | None:
-    from pydantic import TypeAdapter, ValidationError
-
-    from nca.memory_store.errors import InvalidInputError, explain
-    from nca.memory_store.ownership.lines import OptionalDate
-
-    try:
-        return TypeAdapter[datetime | None](OptionalDate).validate_python(value)
-    except ValidationError as error:
-        raise InvalidInputError(f"{option}: {explain(error)}.") from None
-
-
 def _confirm(memory: "MemoryStore", user: str, conversation: str | None) -> None:
     if total := memory.memories(limit=1, conversation=conversation).total:
         owner = f"the user {user!r}" if conversation is None else f"{conversation!r}"
@@ -219,8 +212,8 @@ def _row(memory: "Hit | Trace", text: str, mark: str = " ") -> str:
     return f"{plain(memory.id)} {mark}{_day(memory.at)}  {speaker}: {text}"
 
 
-def _day(moment: datetime) -> str:
-    return moment.date().isoformat()
+def _day(at: datetime) -> str:
+    return at.date().isoformat()
 
 
 def _print_json(value: object) -> None:

@@ -18,13 +18,13 @@ STANDARD_STREAM = Path("-")
 
 
 def import_file(
-    file: Annotated[Path, typer.Argument(help="JSON, JSON Lines or ZIP; - for standard input.")],
+    file: Annotated[Path, typer.Argument(help="JSON, JSON Lines, ZIP or Markdown; - for stdin.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
     user: User = DEFAULT_USER,
     data_dir: DataDir = None,
     config: Config = None,
 ) -> None:
-    """Import an export of ChatGPT, Claude, Mem0 or NCA. The format is detected.
+    """Import a MEMORY.md, or an export of ChatGPT, Claude, Mem0 or NCA. The format is detected.
 
     Exits with 1 if a record was broken. The good ones are kept.
     """
@@ -41,7 +41,9 @@ def import_file(
 
 
 def export(
-    format: Annotated[str, typer.Option(help="jsonl is lossless.")] = "jsonl",
+    format: Annotated[
+        str, typer.Option(help="jsonl is lossless; memory-md is a MEMORY.md.")
+    ] = "jsonl",
     output: Annotated[
         Path, typer.Option("--output", "-o", help="A file to write.", show_default="stdout")
     ] = STANDARD_STREAM,

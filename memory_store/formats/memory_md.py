@@ -1,0 +1,116 @@
+"""A MEMORY.md: ours, any other in the neocortex.md format, or free-form Markdown."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from nca.memory_store.errors import TooLargeError
+from nca.memory_store.formats.entries import Broken, Entry, Fields, Found
+from nca.memory_store.formats.markdown import unescaped
+from nca.memory_store.formats.outline import Block, Outline
+from nca.memory_store.formats.text import NOT_UNICODE, is_undecoded
+from nca.memory_store.neocortex.sections import SECTIONS, sections_named
+
+MAX_CHARACTERS = 8 << 20
+METADATA = ("id", "updated", "until", "confidence", "accessed", "source")
+# Other spellings of the four things that the format says are tracked.
+_ALIASES = {"last_updated": "updated", "last_update": "updated", "date": "updated"}
+_ALIASES |= {"conf": "confidence", "access_count": "accessed", "src": "source"}
+_SURENESS = {"high": "0.9", "medium": "0.7", "low": "0.4"}
+
+_SIGNATURE = re.compile(r"<!--\s{0,9}neocortex\.md\b", re.IGNORECASE)
+_MARKDOWN = re.compile(r"^ {0,3}(?:#{1,6}|[-*+]|\d{1,3}[.)])[ \t]+\S|^\|.{1,999}\|$", re.MULTILINE)
+_FIELD = re.compile(r"(?:^|[|,;] ?| )([a-z_]{2,20}) ?[:=] ?(?!/)")
+_STRUCK = re.compile(r"~~(.+?)~~ ?(?:→|->|=>)? ?(.*)")
+_DATED = re.compile(r"[\[(*]{0,2}(\d{4}-\d\d-\d\d)\b")
+_BOLD = re.compile(r"(?<![\w*`])\*\*([^*`]{1,200})\*\*")
+
+
+def recognises(head: str) -> bool:
+    return "\0" not in head and bool(_SIGNATURE.search(head) or _MARKDOWN.search(head))
+
+
+def read(name: str, parts: Iterator[str]) -> Iterator[Entry]:
+    text = _whole(name, parts)
+    is_standard = bool(_SIGNATURE.search(text))
+    outline = Outline(text)
+    header = _fields(outline.header)
+    found: list[Found] = []
+    # For each line that has history under it, the oldest wording so far.
+    oldest: dict[int, Fields] = {}
+    for block in outline.blocks:
+        place = f"{name}, line {block.number}"
+        if is_undecoded(block.text):
+            yield Broken(place, NOT_UNICODE)
+            continue
+        for fields in _entries(block, is_standard):
+            head = block.number if block.number in oldest else block.parent and block.parent.number
+            if fields["struck"] and head in oldest:
+                oldest[head]["follows"], fields["is_history"] = fields["text"], True
+                oldest[head] = fields
+            else:
+                oldest[block.number] = fields
+            found.append(Found(place, fields))
+    _add_header([one.fields for one in found], header)
+    yield from found
+
+
+def _whole(name: str, parts: Iterable[str]) -> str:
+    held, size = [], 0
+    for part in parts:
+        if (size := size + len(part)) > MAX_CHARACTERS:
+            raise TooLargeError(
+                f"{name} is over the limit of {MAX_CHARACTERS >> 20} MB for Markdown. Split it."
+            )
+        held.append(part)
+    return "".join(held)
+
+
+def _entries(block: Block, is_standard: bool) -> Iterator[Fields]:
+    """What holds, and then what was struck out before it on the same line."""
+    given = _fields(block.comments)
+    fields: Fields = {key: unescaped(given[key]) for key in METADATA if given.get(key)}
+    if sureness := fields.get("confidence"):
+        fields["confidence"] = _SURENESS.get(sureness.lower(), sureness)
+    if dated := _DATED.match(block.text):
+        fields.setdefault("updated", dated[1])
+    standard = [h.title() for h in block.headings if h.title() in SECTIONS]
+    named = [section for h in reversed(block.headings) for section in sections_named(h)]
+    fields |= {"type": "entry", "section": [*standard, *named, "Knowledge"][0]}
+    struck = _STRUCK.fullmatch(block.text)
+    old, new = struck.groups() if struck else ("", block.text)
+    for text, is_struck in ((new, False), (old, True)):
+        if text.strip() and ("id" in fields or not block.leads_in):
+            whole = text if "id" in fields else _in_context(block, text, is_standard)
+            own = {key: v for key, v in fields.items() if key != "id" or not (is_struck and new)}
+            yield own | {"text": unescaped(whole) if is_standard else whole, "struck": is_struck}
+
+
+def _in_context(block: Block, text: str, is_standard: bool) -> str:
+    """A line must make sense alone, so it takes its heading and the line that leads in to it."""
+    labels = [h for h in block.headings[-1:] if h.title() not in SECTIONS]
+    if block.parent and block.parent.leads_in:
+        labels.append(block.parent.text)
+    whole = ": ".join([*(label.rstrip(":") for label in labels), text])
+    return whole if is_standard else _BOLD.sub(r"\1", whole)
+
+
+def _fields(comments: Iterable[str]) -> dict[str, str]:
+    fields = {}
+    for comment in comments:
+        for part in comment.split("|"):
+            pieces = _FIELD.split(" ".join(part.split()))
+            for key, value in zip(pieces[1::2], pieces[2::2], strict=True):
+                fields[_ALIASES.get(key, key)] = value.strip()
+    return fields
+
+
+def _add_header(entries: list[Fields], header: dict[str, str]) -> None:
+    for key in ("agent", "owner"):
+        if name := unescaped(header.get(key, "")):
+            # With the lines that give the name, so that forgetting them forgets it.
+            for fields in [one for one in entries if name in one["text"]] or entries:
+                fields[key] = name
+    # In a file of ours, a line with no date was added since, and is news.
+    if _DATED.match(day := header.get("consolidated", "")) and not any("id" in e for e in entries):
+        for fields in entries:
+            fields.setdefault("updated", day)

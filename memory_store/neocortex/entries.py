@@ -1,0 +1,33 @@
+"""One line of a MEMORY.md."""
+
+import hashlib
+from datetime import datetime
+
+from nca.memory_store.log import spelled
+from nca.memory_store.neocortex.sections import Section
+from nca.memory_store.records import Record
+
+
+def line_id(text: str) -> str:
+    """A line is named by its words, so one whose id no longer fits them has been edited."""
+    return spelled(hashlib.blake2b(" ".join(text.split()).encode(), digest_size=8).digest())
+
+
+class Entry(Record):
+    """A fact, an insight or an imported line. `sources` are message ids."""
+
+    section: Section
+    text: str
+    updated: datetime
+    confidence: float
+    # How often it was recalled for a question, or said again.
+    accessed: int
+    sources: tuple[str, ...]
+    # Its first source or, for an imported line, what the file gave as its source.
+    origin: str
+    # The retention score, from 0 to 1.
+    weight: float
+    # For a struck line, when it stopped holding.
+    until: datetime | None = None
+    # What held before it, newest first.
+    history: tuple["Entry", ...] = ()

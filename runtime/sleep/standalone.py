@@ -1,0 +1,76 @@
+"""One user's memory and the light model, for a command that may or may not find a runtime."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Concatenate
+
+from nca.memory_store.errors import NcaError
+from nca.runtime.bridge import bridged
+from nca.runtime.cluster.run_folder import RunFolder
+from nca.runtime.models.chat import ChatRequest
+from nca.runtime.models.structured import Asker
+from nca.runtime.settings import Settings
+from nca.subminds.contract import Ask, Memory, P, R
+
+if TYPE_CHECKING:
+    from nca.memory_store.parts import Parts
+
+
+class LocalMemory:
+    """A file that this process has open. Jobs run in the caller's thread."""
+
+    def __init__(self, parts: "Parts") -> None:
+        self._parts = parts
+
+    async def run(
+        self, job: "Callable[Concatenate[Parts, P], R]", /, *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        return job(self._parts, *args, **kwargs)
+
+
+def with_model(
+    settings: Settings, parts: "Parts", work: Callable[[Memory, Ask], Awaitable[R]]
+) -> R:
+    """A runtime on the data folder lends its model, as background work. Else no Ray is started.
+
+    The file is used directly either way: any process may write it.
+    """
+
+    async def through(send: Callable[[ChatRequest], Awaitable[str]]) -> R:
+        return await work(LocalMemory(parts), Asker(send))
+
+    if not RunFolder(settings.data_dir).is_running():
+        return asyncio.run(_alone(settings, through))
+    with bridged(settings) as (service, bridge):
+        return bridge.wait(through(service.reasoner.ask))
+
+
+async def _alone(
+    settings: Settings, work: Callable[[Callable[[ChatRequest], Awaitable[str]]], Awaitable[R]]
+) -> R:
+    from nca.runtime.models.downloads import download_models
+    from nca.runtime.models.embedded import EmbeddedModel
+    from nca.runtime.models.endpoint import Endpoint
+
+    light = settings.light or settings.reasoner
+    model = Endpoint(light.url, light) if light.url else EmbeddedModel(light)
+    is_fetched = False
+    failure: NcaError | None = None
+
+    async def send(request: ChatRequest) -> str:
+        """Nothing is downloaded or started until there is something to ask."""
+        nonlocal is_fetched, failure
+        if not is_fetched:
+            is_fetched = True
+            try:
+                download_models(settings.model_copy(update={"reasoner": light, "light": None}))
+            except NcaError as error:
+                failure = error
+        if failure:
+            raise failure
+        return "".join([delta.text async for delta in model.stream(request)])
+
+    try:
+        return await work(send)
+    finally:
+        await model.close()
