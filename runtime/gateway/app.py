@@ -15,6 +15,7 @@ from nca.runtime.gateway.gateway import Gateway
 from nca.runtime.gateway.problems import ErrorReply, invalid, refusal
 from nca.runtime.gateway.routes import (
     chat,
+    index,
     memories,
     operations,
     reference,
@@ -23,7 +24,7 @@ from nca.runtime.gateway.routes import (
     understanding,
 )
 
-_ROUTES = (chat, turns, memories, understanding, transfer, operations, reference, page)
+_ROUTES = (chat, turns, memories, understanding, index, transfer, operations, reference, page)
 
 
 def build_app(gateway: Gateway, mcp: ASGIApp) -> FastAPI:

@@ -13,7 +13,7 @@ from nca.runtime.gateway.access import DEFAULT_USER, Access, Caller
 from nca.runtime.gateway.admission import Admission
 from nca.runtime.gateway.metrics import Metrics
 from nca.runtime.loop.records import Turn, TurnRequest
-from nca.runtime.models.chat import Delta
+from nca.runtime.models.chat import ChatRequest, Delta
 
 if TYPE_CHECKING:
     from nca.runtime.service import Service
@@ -33,6 +33,11 @@ class Gateway:
                 if isinstance(event, Turn):
                     self.metrics.count_turn(event)
                 yield event
+
+    async def ask_light_model(self, request: ChatRequest) -> str:
+        """Somebody waits for the answer, so it is admitted as a turn is."""
+        async with self.admission.turn(object()):
+            return await self.service.reasoner.ask_for_turn(request)
 
     @asynccontextmanager
     async def erasing(self, user: str) -> AsyncIterator[None]:

@@ -125,10 +125,10 @@ def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any
 
     @server.tool(annotations=_READS, structured_output=False)
     async def portrait(ctx: Context[Any, Any]) -> str:
-        """Who the user is and what matters to them now, in a few lines."""
+        """Who the user is and what matters to them now, as Markdown."""
         with _told():
-            lines = await desk_for(ctx).call(MemoryStore.portrait)
-        return "\n".join(lines) or "Nothing is known of the user yet."
+            known = await desk_for(ctx).call(MemoryStore.portrait)
+        return known or "Nothing is known of the user yet."
 
     return server
 

@@ -18,6 +18,12 @@ class Health(Record):
     status: Literal["ok"] = "ok"
 
 
+class Identity(Record):
+    """`user` is null for a caller that may name any."""
+
+    user: str | None
+
+
 @router.get("/health", openapi_extra={"security": []})
 async def health(gateway: TheGateway) -> Health:
     """200 while turns can be served. It needs no key."""
@@ -30,6 +36,12 @@ async def health(gateway: TheGateway) -> Health:
 async def status(gateway: TheGateway) -> Status:
     """The actors, and how many stored messages are not yet searchable."""
     return await gateway.service.status()
+
+
+@router.get("/v1/caller")
+async def identify(caller: TheCaller) -> Identity:
+    """The user whom the request's key belongs to."""
+    return Identity(user=caller.user)
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from nca.memory_store.records import Moment, Record
+from nca.memory_store.sleep.records import Insight
 from nca.memory_store.store import MemoryStore
 from nca.memory_store.understanding.records import Episode, Fact, GraphView
 from nca.runtime.gateway import jobs
@@ -23,6 +24,18 @@ class Facts(Record):
 
 class Episodes(Record):
     episodes: list[Episode]
+
+
+class Themes(Record):
+    themes: list[Insight]
+
+
+class Story(Record):
+    story: list[Insight]
+
+
+class Portrait(Record):
+    portrait: str
 
 
 @router.get("/facts")
@@ -55,3 +68,21 @@ async def list_episodes(
 ) -> Episodes:
     """Stretches of conversation on one subject, newest first."""
     return Episodes(episodes=await gateway.service.memory(user).run(jobs.episodes, limit, before))
+
+
+@router.get("/themes")
+async def list_themes(gateway: TheGateway, user: TheUser) -> Themes:
+    """What several conversations are about together, as of the last sleep. Weightiest first."""
+    return Themes(themes=await gateway.service.on_store(user, MemoryStore.themes))
+
+
+@router.get("/story")
+async def get_story(gateway: TheGateway, user: TheUser) -> Story:
+    """The story so far, a line for each period, as of the last sleep. Oldest first."""
+    return Story(story=await gateway.service.on_store(user, MemoryStore.story))
+
+
+@router.get("/portrait")
+async def get_portrait(gateway: TheGateway, user: TheUser) -> Portrait:
+    """What is most worth knowing of the user, as Markdown."""
+    return Portrait(portrait=await gateway.service.on_store(user, MemoryStore.portrait))

@@ -95,6 +95,8 @@ def test_facts_have_a_past_and_entities_a_graph(gateway, user):
     assert "Oslo" in read("/v1/facts", history=True)
     assert "Lisbon" in read("/v1/graph", around="Lisbon")
     assert json.loads(read("/v1/episodes"))["episodes"]
+    assert "Lisbon" in read("/v1/portrait") and "Lisbon" in read("/v1/export", format="memory-md")
+    assert "Lisbon" in read("/v1/index/context", query="Where does the user live?")
     assert recall(gateway, user, "Where do I live?", as_of="2026-03-01") == ["I live in Oslo."]
 
 
@@ -162,7 +164,18 @@ def test_what_is_forgotten_is_in_no_reply_file_or_log(gateway, model, user, runt
     say(gateway, user, "What is my locker code?")
     assert "4417-QX" not in str(model.turns)
     assert "4417-QX" not in str(recall(gateway, user, "locker code 4417"))
-    for path in ("export", "facts?history=1", "graph", "memories", "conversations/default/turns"):
+    paths = (
+        "export",
+        "export?format=memory-md",
+        "portrait",
+        "themes",
+        "story",
+        "facts?history=1",
+        "graph",
+        "memories",
+        "conversations/default/turns",
+    )
+    for path in paths:
         joint = "&" if "?" in path else "?"
         assert "4417-QX" not in gateway.get(f"/v1/{path}{joint}user={user}").raise_for_status().text
     folder = Path(runtime_variables["NCA_DATA_DIR"])

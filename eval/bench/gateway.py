@@ -1,0 +1,131 @@
+"""The gateway beside the Python interface, and under many users at once, on a scripted model."""
+
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from unittest.mock import patch
+
+import httpx2
+
+from nca.eval.bench.gateway_crowd import Crowd, said
+from nca.eval.report import Section, Table
+from nca.memory_store.errors import InvalidInputError, UnavailableError
+from nca.runtime import Mind
+from nca.runtime.models.scripted import ScriptedModel
+
+USERS = 100
+SECONDS = 120
+SAMPLES = 60
+WARM_UP = 5
+# The subminds study each turn after its reply, and a lone turn must not share the cores with that.
+PAUSE_SECONDS = 0.1
+START_SECONDS = 300
+LONGEST_RATIO = 1.3
+
+
+def run(users: int = USERS, seconds: float = SECONDS, *, samples: int = SAMPLES) -> list[Section]:
+    """It starts a runtime of its own, so this process must not hold a `Mind` meanwhile."""
+    if users < 1 or seconds <= 0 or samples < 1:
+        raise InvalidInputError("Users, seconds and samples must each be more than 0.")
+    crowd = Crowd(users)
+    with (
+        tempfile.TemporaryDirectory(prefix="nca-bench-") as folder,
+        ScriptedModel(crowd.script) as model,
+        _only_these_settings(NCA_DATA_DIR=folder, NCA_MODEL_URL=model.url),
+        _served(Path(folder) / "serve.log") as (url, pid),
+    ):
+        lone = _lone_turns(url, samples)
+        tables = asyncio.run(crowd.talk(url, pid, seconds))
+    lone_method = (
+        f"Medians of {samples} turns by each way, taken in rotation on one runtime, each way as a "
+        "user of its own. The model answers at once, so this is all of NCA's time and none of a "
+        "model's. The OpenAI client resends its history."
+    )
+    crowd_method = (
+        f"{users} users each send a message as soon as the last is answered, for {seconds:g} s: "
+        "half to /v1/turns, half to /v1/chat/completions with their history, every other one "
+        "streamed. Each message holds its user's own word. Prompts, replies and what was stored "
+        "are searched for anyone else's. The clients and the model share the machine with NCA."
+    )
+    return [
+        Section(title="A lone turn through the gateway", tables=(lone,), method=lone_method),
+        Section(title="Many users at once", tables=tables, method=crowd_method),
+    ]
+
+
+def _lone_turns(url: str, samples: int) -> Table:
+    history: list[dict[str, str]] = []
+
+    def natively(text: str) -> None:
+        http.post("/v1/turns", json={"user": "native", "text": text}).raise_for_status()
+
+    def as_openai(text: str) -> None:
+        history.append({"role": "user", "content": text})
+        body = {"model": "nca", "user": "openai", "messages": history}
+        reply = http.post("/v1/chat/completions", json=body).raise_for_status()
+        history.append(reply.json()["choices"][0]["message"])
+
+    with Mind.start() as mind, httpx2.Client(base_url=url, timeout=60, trust_env=False) as http:
+        ways: list[tuple[str, Callable[[str], object]]] = [
+            ("Mind.say", lambda text: mind.say(text, user="python")),
+            ("POST /v1/turns", natively),
+            ("POST /v1/chat/completions", as_openai),
+        ]
+        times: dict[str, list[float]] = {name: [] for name, _ in ways}
+        for number in range(WARM_UP + samples):
+            first = number % len(ways)
+            for name, take in ways[first:] + ways[:first]:
+                time.sleep(PAUSE_SECONDS)
+                start = time.perf_counter()
+                # Its own wording for each, or the encoder's cache would serve all but the first.
+                take(said(f"lot {list(times).index(name)}", number))
+                times[name].append(1000 * (time.perf_counter() - start))
+    medians = {name: median(taken[WARM_UP:]) for name, taken in times.items()}
+    rows = [(name, ms, ms / medians["Mind.say"]) for name, ms in medians.items()]
+    return Table(
+        title=f"Time for a turn (target: {LONGEST_RATIO}× the Python interface)",
+        columns=("way", "ms", "ratio", "met"),
+        rows=tuple((*row, row[-1] <= LONGEST_RATIO) for row in rows),
+        decimals=2,
+    )
+
+
+@contextmanager
+def _only_these_settings(**variables: str) -> Iterator[None]:
+    """The settings of whoever runs this must not point it at a real model or memory."""
+    others = {name: value for name, value in os.environ.items() if not name.startswith("NCA_")}
+    with patch.dict(os.environ, others | variables, clear=True):
+        yield
+
+
+@contextmanager
+def _served(log: Path) -> Iterator[tuple[str, int]]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    nca = [sys.executable, "-P", "-c", "from nca.runtime.cli import main; main()"]
+    with (
+        log.open("wb") as output,
+        subprocess.Popen([*nca, "serve", "--port", str(port)], stderr=output) as server,
+    ):
+        try:
+            deadline = time.monotonic() + START_SECONDS
+            while not _listens(port):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    raise UnavailableError(f"`nca serve` did not start. {log.read_text()[-500:]}")
+                time.sleep(PAUSE_SECONDS)
+            yield f"http://127.0.0.1:{port}", server.pid
+        finally:
+            server.terminate()
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

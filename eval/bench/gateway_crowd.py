@@ -1,0 +1,169 @@
+"""Many users who talk at once, and the audit of what became of their words."""
+
+import asyncio
+import json
+import re
+import ssl
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import httpx2
+import numpy as np
+import psutil
+
+from nca.eval.report import Table
+from nca.runtime.models.chat import Json
+from nca.runtime.models.scripted import agreeable, schema_name
+
+MEMORY_READINGS = 8
+# The messages that a chat client resends, as one that trims its history does.
+HISTORY = 20
+REQUEST_SECONDS = 120
+MEBIBYTE = 1024 * 1024
+
+_OWN_WORD = re.compile(r"zq\d+x")
+_THINGS = ("kayak", "cello", "tent", "camera", "bicycle", "telescope", "loom")
+_SENTENCES = (
+    "I keep my {thing} in the shed at {place}, on shelf {number}.",
+    "My sister borrowed the {thing} from {place} for {number} days.",
+    "Where at {place} did I leave the {thing} in week {number}?",
+)
+
+
+def said(place: str, number: int) -> str:
+    sentence, thing = _SENTENCES[number % len(_SENTENCES)], _THINGS[number % len(_THINGS)]
+    return sentence.format(place=place, thing=thing, number=number)
+
+
+@dataclass
+class _User:
+    word: str
+    is_chat_client: bool
+    acknowledged: list[str] = field(default_factory=list)
+    history: list[Json] = field(default_factory=list)
+
+
+class Crowd:
+    def __init__(self, size: int) -> None:
+        self._users = [_User(f"zq{n}x", is_chat_client=bool(n % 2)) for n in range(size)]
+        self._counts: Counter[str] = Counter()
+        self._seconds: list[float] = []
+        self._mixed_prompts: list[set[str]] = []
+
+    def script(self, body: Json) -> str:
+        """The model repeats every user's word that it is shown."""
+        words = set(_OWN_WORD.findall(json.dumps(body["messages"])))
+        if len(words) > 1:
+            self._mixed_prompts.append(words)
+        speech = f"Noted, about {' and '.join(sorted(words)) or 'that'}."
+        if schema_name(body) == "cognition":
+            return json.dumps({"speech": speech})
+        return agreeable(body) if schema_name(body) else speech
+
+    async def talk(self, url: str, server_pid: int, seconds: float) -> tuple[Table, Table]:
+        start, tls = time.monotonic(), ssl.create_default_context()
+
+        async def live(user: _User) -> None:
+            # A client each: one pool of many connections spends its time searching them.
+            async with httpx2.AsyncClient(
+                base_url=url, timeout=REQUEST_SECONDS, verify=tls, trust_env=False
+            ) as http:
+                while time.monotonic() < start + seconds:
+                    await self._say(http, user)
+                await self._audit(http, user)
+
+        talking = asyncio.gather(*map(live, self._users))
+        readings = []
+        for step in range(MEMORY_READINGS + 1):
+            await asyncio.sleep(start + step * seconds / MEMORY_READINGS - time.monotonic())
+            used = await asyncio.to_thread(_megabytes, server_pid)
+            readings.append((round(time.monotonic() - start), len(self._seconds), *used))
+        await talking
+        memory = Table(
+            title="Memory in use, in MB of PSS (target: flat)",
+            columns=("seconds", "turns", "gateway", "all processes"),
+            rows=tuple(readings),
+        )
+        return self._outcome(readings[-1][1] / seconds), memory
+
+    async def _say(self, http: httpx2.AsyncClient, user: _User) -> None:
+        number = len(user.acknowledged)
+        text, streamed = said(user.word, number), bool(number % 2)
+        messages = [*user.history[-HISTORY:], {"role": "user", "content": text}]
+        path, body = (
+            ("/v1/chat/completions", {"model": "nca", "messages": messages})
+            if user.is_chat_client
+            else ("/v1/turns", {"text": text, "id": str(number)})
+        )
+        start = time.monotonic()
+        try:
+            reply = await http.post(path, json={**body, "user": user.word, "stream": streamed})
+            if reply.status_code == httpx2.codes.TOO_MANY_REQUESTS:
+                self._counts["refused"] += 1
+                await asyncio.sleep(int(reply.headers["Retry-After"]))
+                return
+            speech = _speech(reply.raise_for_status().text, streamed)
+        except (httpx2.HTTPError, LookupError, ValueError):
+            self._counts["errors"] += 1
+            await asyncio.sleep(1)
+            return
+        self._seconds.append(time.monotonic() - start)
+        self._counts["foreign"] += bool(set(_OWN_WORD.findall(speech)) - {user.word})
+        user.acknowledged.append(text)
+        user.history = [*messages, {"role": "assistant", "content": speech}]
+
+    async def _audit(self, http: httpx2.AsyncClient, user: _User) -> None:
+        export = await http.get("/v1/export", params={"user": user.word})
+        while export.status_code == httpx2.codes.TOO_MANY_REQUESTS:
+            await asyncio.sleep(int(export.headers["Retry-After"]))
+            export = await http.send(export.request)
+        records = [json.loads(line) for line in export.raise_for_status().text.splitlines()]
+        kept = Counter(
+            r["text"] for r in records if r.get("role") == "user" and not r["superseded"]
+        )
+        self._counts["lost"] += len(set(user.acknowledged) - kept.keys())
+        self._counts["doubled"] += kept.total() - len(kept)
+        self._counts["foreign"] += len(set(_OWN_WORD.findall(export.text)) - {user.word})
+
+    def _outcome(self, rate: float) -> Table:
+        counts, (typical, slow) = self._counts, np.percentile(self._seconds or [0.0], [50, 95])
+        faults = {
+            "errors other than 429": counts["errors"],
+            "messages lost": counts["lost"],
+            "messages stored twice": counts["doubled"],
+            "texts that crossed users": counts["foreign"] + len(self._mixed_prompts),
+        }
+        return Table(
+            columns=("measure", "value", "met"),
+            rows=(
+                ("turns answered", len(self._seconds), None),
+                ("turns a second", rate, None),
+                ("median seconds for a turn", float(typical), None),
+                ("95th percentile", float(slow), None),
+                ("refused with 429", counts["refused"], None),
+                *((name, count, not count) for name, count in faults.items()),
+            ),
+            decimals=1,
+        )
+
+
+def _speech(reply: str, streamed: bool) -> str:
+    """Raises for a stream that ends in an error."""
+    lines = [line[6:] for line in reply.splitlines() if line.startswith("data: {")]
+    events = [json.loads(line) for line in (lines if streamed else [reply])]
+    if "choices" not in events[-1]:
+        return str(events[-1]["speech"])
+    choices = [one["choices"][0] for one in events]
+    return "".join(one["delta" if streamed else "message"].get("content", "") for one in choices)
+
+
+def _megabytes(server_pid: int) -> tuple[int, int]:
+    """The gateway's, and that of the whole runtime, which it started."""
+    server, used = psutil.Process(server_pid), []
+    for process in (server, *server.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            memory = process.memory_full_info()
+            used.append(getattr(memory, "pss", memory.uss))
+    return used[0] // MEBIBYTE, sum(used) // MEBIBYTE
