@@ -85,8 +85,9 @@ def _bearing_on(parts: "Parts", ids: list[str]) -> Insight | None:
 def _recurring(turn: FinishedTurn, traces: list[Hit]) -> list[Hit]:
     """Earlier traces on this turn's subject, if with it they are enough to call a pattern."""
     message = turn.message
-    told = [*traces, *([message] if assertions(message.text) else [])]
-    conversations = {one.conversation for one in told}
+    told = [trace.conversation for trace in traces]
+    told += [message.conversation] if assertions(message.text) else []
+    conversations = set(told)
     return (
         traces if len(told) >= FEWEST_TRACES and len(conversations) >= FEWEST_CONVERSATIONS else []
     )

@@ -11,6 +11,7 @@ from nca.memory_store.formats.text import NOT_UNICODE, is_undecoded
 from nca.memory_store.neocortex.sections import SECTIONS, sections_named
 
 MAX_CHARACTERS = 8 << 20
+MAX_LINES = 100_000
 METADATA = ("id", "updated", "until", "confidence", "accessed", "source")
 # Other spellings of the four things that the format says are tracked.
 _ALIASES = {"last_updated": "updated", "last_update": "updated", "date": "updated"}
@@ -57,9 +58,10 @@ def read(name: str, parts: Iterator[str]) -> Iterator[Entry]:
 def _whole(name: str, parts: Iterable[str]) -> str:
     held, size = [], 0
     for part in parts:
-        if (size := size + len(part)) > MAX_CHARACTERS:
+        if (size := size + len(part)) > MAX_CHARACTERS or len(held) > MAX_LINES:
             raise TooLargeError(
-                f"{name} is over the limit of {MAX_CHARACTERS >> 20} MB for Markdown. Split it."
+                f"{name} is over the limit for Markdown, of {MAX_CHARACTERS >> 20} MB or "
+                f"{MAX_LINES:,} lines. Split it."
             )
         held.append(part)
     return "".join(held)

@@ -140,11 +140,10 @@ class _Gathering:
 
     def _of_note(self, row: sqlite3.Row) -> Known:
         known, facts = self._plain_note(row), self._stated_by[row["id"]]
-        history: list[Entry] = []
-        last = row
-        while last["replaces"] in self._notes and len(history) < LONGEST_HISTORY:
-            last = self._notes[last["replaces"]]
-            history.append(self._plain_note(last).entry)
+        chain = [last := row]
+        while (older := self._notes.get(last["replaces"])) and older not in chain:
+            chain.append(last := older)
+        history = [self._plain_note(one).entry for one in chain[1:] if one["superseded"]]
         corrected = [fact] if (fact := self._ended.get(last["replaces"])) else []
         earlier = {one.id: one for one in (*corrected, *self._earlier([*corrected, *facts]))}
         # A line that still stands in its own right is not also history.

@@ -18,17 +18,18 @@ class Traits(NamedTuple):
 
 
 HIGH_STABILITY = 0.8
-SECTIONS: dict[Section, Traits] = {
+_TABLE: tuple[tuple[Section, float, float, str], ...] = (
+    ("Identity", 1.0, 0.10, "identity me myself profile persona bio"),
+    ("People", 0.8, 0.20, "people person family friend contact team relationship relative"),
+    ("Projects", 0.5, 0.15, "project goal decision roadmap task plan"),
+    ("Knowledge", 0.5, 0.20, "knowledge term glossary reference"),
+    ("Patterns", 0.65, 0.15, "pattern preference habit routine workflow protocol theme hobby"),
+    ("Lessons", 0.8, 0.10, "lesson mistake gotcha pitfall learning insight"),
+    ("Context", 0.2, 0.10, "context current focus status recent lately story"),
+)
+SECTIONS = {
     name: Traits(stability, share, kinds.word_set(words))
-    for name, stability, share, words in (
-        ("Identity", 1.0, 0.10, "identity me myself profile persona bio"),
-        ("People", 0.8, 0.20, "people person family friend contact team relationship relative"),
-        ("Projects", 0.5, 0.15, "project goal decision roadmap task plan"),
-        ("Knowledge", 0.5, 0.20, "knowledge term glossary reference"),
-        ("Patterns", 0.65, 0.15, "pattern preference habit routine workflow protocol theme hobby"),
-        ("Lessons", 0.8, 0.10, "lesson mistake gotcha pitfall learning insight"),
-        ("Context", 0.2, 0.10, "context current focus status recent lately story"),
-    )
+    for name, stability, share, words in _TABLE
 }
 
 # What a stranger would need to know first, in that order.

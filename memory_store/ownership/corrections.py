@@ -26,19 +26,17 @@ STRUCK_OUT = "A line of MEMORY.md was struck out."
 def absorb(restorer: Restorer, line: EntryLine) -> Outcome:
     """A stored line's id is that of its words, so the log and the tombstones both know it again."""
     parts, id = restorer.parts, line_id(line.text)
-    if line.struck and not (line.until or line.is_history):
-        target = restorer.entries.get(line.id or id)
+    is_edited = line.id not in (None, id) and _is_ours(line.id) and not line.struck
+    if is_edited or (line.struck and not (line.until or line.is_history)):
+        target = restorer.entries.pop(line.id or id, None)
         if target and not target.entry.until:
             return _correct(restorer, line, target)
-    is_edited = line.id not in (None, id) and _is_ours(line.id) and not line.struck
     # An unchanged line says nothing that its source did not.
     ids = [id] if is_edited or not line.source else [id, line.source]
     if parts.log.by_id(ids):
         return Outcome.KNOWN
     if restorer.tombstones.has(*(("id", one) for one in ids)):
         return Outcome.FORGOTTEN
-    if is_edited and line.id and (target := restorer.entries.get(line.id)):
-        return _correct(restorer, line, target)
     if id in restorer.entries:
         return Outcome.KNOWN
     if is_edited:
@@ -65,7 +63,10 @@ def _correct(restorer: Restorer, line: EntryLine, target: Known) -> Outcome:
         "text": STRUCK_OUT if line.struck else line.text,
     }
     id = line_id(f"{STRUCK_OUT} {replaces}" if line.struck else line.text)
-    if parts.log.by_id([id]):
+    # Words that were themselves corrected once can be put back, as a new message.
+    while (same := parts.log.by_id([id])) and not parts.log.unchanged(same):
+        id = line_id(id)
+    if same:
         return Outcome.KNOWN
     if restorer.tombstones.has(("id", id)):
         return Outcome.FORGOTTEN

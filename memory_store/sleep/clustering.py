@@ -14,8 +14,10 @@ CELL = 2000
 SPLITTING_ROUNDS = 4
 # The mean of a few vectors is mostly those vectors, so it is trusted only as they grow in number.
 MEAN_PRIOR = 100
-# A stray joins a group if it is this near its centre, as a share of the likeness asked for.
+# How near a group's centre a row must be to join it, in multiples of the likeness asked for: a
+# stray, and a row that is in another group as well.
 STRAY_LIKENESS = 1.15
+SHARED_LIKENESS = 1.75
 
 
 def centred(vectors: Vectors) -> Vectors:
@@ -24,12 +26,15 @@ def centred(vectors: Vectors) -> Vectors:
 
 
 def groups(vectors: Vectors, likeness: float) -> list[Members]:
-    """Rows of unit vectors, in groups of two or more whose mean cosine reaches `likeness`."""
+    """Rows of unit vectors, in groups of two or more whose mean cosine reaches `likeness`.
+
+    Those near a group's centre are then added to it, so groups may overlap.
+    """
     found: list[Members] = []
     for cell in _cells(vectors, np.arange(len(vectors))):
         inside = vectors[cell]
         linked = _linked(inside, [np.array([row]) for row in range(len(cell))], likeness)
-        found += [cell[group] for group in _with_strays(inside, linked, likeness)]
+        found += [cell[group] for group in _widened(inside, linked, likeness)]
     if len(vectors) <= CELL:
         return found
     # A group that lay on the border between cells was cut in two.
@@ -70,7 +75,7 @@ def _linked(vectors: Vectors, open_groups: list[Members], likeness: float) -> li
                 merged.append(open_groups[row])
                 merged_means.append(means[row])
             elif row < other:
-                merged.append(np.concatenate([open_groups[row], open_groups[other]]))
+                merged.append(np.union1d(open_groups[row], open_groups[other]))
                 merged_means.append(vectors[merged[-1]].mean(axis=0))
         if len(merged) == len(open_groups):  # rounding has made a ring of nearest neighbours
             break
@@ -78,12 +83,13 @@ def _linked(vectors: Vectors, open_groups: list[Members], likeness: float) -> li
     return closed + open_groups
 
 
-def _with_strays(vectors: Vectors, linked: list[Members], likeness: float) -> list[Members]:
+def _widened(vectors: Vectors, linked: list[Members], likeness: float) -> list[Members]:
     """A trace can belong with what several others share, though it is like none of them alone."""
-    found = [group for group in linked if len(group) > 1]
-    strays = np.array([group[0] for group in linked if len(group) == 1], np.intp)
-    if not found or not len(strays):
-        return found
-    cosines = vectors[strays] @ unit(np.array([vectors[g].sum(axis=0) for g in found])).T
-    homes = np.where(cosines.max(axis=1) >= STRAY_LIKENESS * likeness, cosines.argmax(axis=1), -1)
-    return [np.concatenate([group, strays[homes == home]]) for home, group in enumerate(found)]
+    if not (found := [group for group in linked if len(group) > 1]):
+        return []
+    cosines = unit(np.array([vectors[group].sum(axis=0) for group in found])) @ vectors.T
+    joins = cosines >= SHARED_LIKENESS * likeness
+    for (stray,) in (group for group in linked if len(group) == 1):
+        home = cosines[:, stray].argmax()
+        joins[home, stray] |= cosines[home, stray] >= STRAY_LIKENESS * likeness
+    return [np.union1d(group, np.flatnonzero(row)) for group, row in zip(found, joins, strict=True)]

@@ -27,7 +27,7 @@ _RELATIVE_TIME = re.compile(
     r"|(?:last|this|next) (?:\w+day|night|morning|evening|week|weekend|month|year|spring|summer"
     r"|autumn|fall|winter)|(?:a few|a couple of|\w+) (?:day|week|month|year)s? ago)\b(?!')"
 )
-_SPECIFIC = re.compile(r"(?<=[\w,] )[A-Z][\w-]+|\d+")
+_SPECIFIC = re.compile(r"(?<=[\w,] )[A-Z][\w-]+|\w*\d\w*")
 _PREDICATE = re.compile(r"((?:(?:is|are|was|has|have|been|does|not) )*[\w'-]+) (.+)")
 
 

@@ -13,6 +13,7 @@ from nca.memory_store.clock import DAY
 from nca.memory_store.language.entities import entity_names
 from nca.memory_store.language.prose import prose
 from nca.memory_store.language.topics import subject_words
+from nca.memory_store.language.words import fold
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.encoder import Vectors, unit
 from nca.memory_store.sleep import clustering
@@ -29,6 +30,8 @@ TITLE_WORDS = 4
 # Traces this alike say one thing again, which is a repeat and no theme.
 REPEAT_COSINE = 0.97
 HALF_WEIGHT_DAYS = 180
+# A group with more of its traces in weightier themes is no theme of its own.
+MOST_OVERLAP = 0.67
 
 _WORD = re.compile(r"\w[\w+#-]{1,29}")
 
@@ -53,7 +56,10 @@ def find_themes(parts: "Parts", now: datetime, reach: int | None) -> None:
     ]
     new: list[Insight] = []
     read: list[LoggedMessage] = []
+    covered: set[int] = set()
     for weight, group in sorted(weighed, key=lambda pair: -pair[0]):
+        if len(covered.intersection(group.tolist())) > MOST_OVERLAP * len(group):
+            continue
         seqs = _evidence([traces[row] for row in group], vectors[group])
         evidence = parts.log.by_seq(seqs) if len(seqs) >= rules.theme_traces else []
         if len({message.conversation for message in evidence}) >= rules.theme_conversations:
@@ -61,6 +67,7 @@ def find_themes(parts: "Parts", now: datetime, reach: int | None) -> None:
             title = old[id].title if id in old else _title(parts, evidence, vectors[group])
             new.append(drafted(id, "theme", title, _text(parts, title, evidence), weight, evidence))
             read += evidence
+            covered.update(group.tolist())
         if len(new) == rules.most_themes:
             break
     insights.replace(old.values(), new, read)
@@ -106,13 +113,17 @@ def _evidence(traces: Sequence[Told], vectors: Vectors) -> list[int]:
 def _title(parts: "Parts", evidence: Sequence[LoggedMessage], vectors: Vectors) -> str:
     """Of the words that the evidence uses, those that mean most nearly what all of it does."""
     spellings: defaultdict[str, list[str]] = defaultdict(list)
-    speakers = {message.speaker for message in evidence}
+    spans = parts.index.event_times(message.seq for message in evidence).values()
+    times = {word for some in spans for span in some for word in fold(span.phrase).split()}
+    no_subject = times | {fold(message.speaker or "") for message in evidence}
     for message in evidence:
         names = {word for name in entity_names(message.text) for word in name.split()}
         written = {
             stems[0]: word if word in names or word.isupper() else word.lower()
             for word in _WORD.findall(" ".join(prose(message.text)))
-            if word not in speakers and not word.isdigit() and (stems := subject_words(word))
+            if fold(word) not in no_subject
+            and not word.isdigit()
+            and (stems := subject_words(word))
         }
         for stem, word in written.items():
             spellings[stem].append(word)

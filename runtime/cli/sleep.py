@@ -1,5 +1,6 @@
 """`nca sleep`."""
 
+import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -43,14 +44,13 @@ def sleep(
 
     Stop it at any time: the next sleep takes up what is left.
     """
-    import json
-
     from nca.memory_store.clock import system_clock
+    from nca.memory_store.sleep.cycle import DEPTHS
     from nca.runtime.sleep import whole
 
     async def work(memory: "Memory", ask: "Ask | None") -> "SleepReport":
         with _progress() as progress:
-            chosen = depth.value if depth else None
+            chosen = next((name for name in DEPTHS if name == depth), None)
             now = system_clock()
             return await whole.sleep(memory, ask, now, depth=chosen, calls=calls, progress=progress)
 

@@ -76,7 +76,8 @@ def test_the_file_has_true_counts_seven_sections_and_struck_history(lived):
     entries = len(re.findall(r"^- .*<!-- id: ", text, re.MULTILINE))
     assert text.startswith(
         "<!-- neocortex.md v1.0 -->\n<!-- agent: nca -->\n<!-- owner: Ana -->\n"
-        f"<!-- consolidated: 2026-06-01 -->\n<!-- entries: {entries} | tokens: ~{tokens(text):,} -->"
+        f"<!-- consolidated: 2026-06-01 -->\n"
+        f"<!-- entries: {entries} | tokens: ~{tokens(text):,} -->"
     )
     assert re.findall("^## (.*)", text, re.MULTILINE) == list(SECTIONS)
     assert "## People\n- The user's sister is named Bea." in text
@@ -129,6 +130,16 @@ def test_a_line_can_be_rewritten_freely_and_again_or_struck_out(life):
         "- Only swing, really\n  - ~~Only bebop, really~~\n  - ~~The user likes jazz.~~\n"
         "- ~~The user drinks tea.~~\n"
     ) in bare(life.exported())
+
+
+def test_a_correction_can_be_taken_back_and_made_again(life):
+    life.say("I live in Porto.")
+    for old, new in [("Porto", "Braga"), ("Braga", "Porto")] * 2:
+        life.load(
+            life.exported().replace(f"- The user lives in {old}", f"- The user lives in {new}")
+        )
+        assert life.held() == [f"The user lives in {new}."]
+        assert life.portrait() == f"## Identity\n- The user lives in {new}.\n"
 
 
 def test_a_corrected_theme_stays_corrected(lived):

@@ -34,7 +34,7 @@ def test_the_model_adds_facts_and_words_themes_and_it_all_exports(life, other):
     assert report.new_facts == (BEES,)
     assert [(fact.text, fact.sources) for fact in life.facts()] == [(BEES, (bees,))]
     assert [theme.text for theme in life.themes()] == [THEME]
-    assert life.story()[0].text == "January 2026: The user signed up for a 5K."
+    assert life.story()[0].text == "January 2026: the user signed up for a 5K."
     assert "five-mile" in life.story()[1].text
     assert life.sleep(ask).model_calls == 0
     assert [theme.text for theme in life.themes()] == [THEME]
