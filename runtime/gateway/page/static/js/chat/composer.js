@@ -1,11 +1,16 @@
 // Where the user types. Enter sends, Shift+Enter breaks the line, and Escape stops a reply.
 
 import { fill, h } from "../core/dom.js";
+import { listen } from "../core/session.js";
 import { icon } from "../ui/icons.js";
 import { problem } from "../ui/states.js";
 
 // On a phone, focus would raise the keyboard over the page.
 const HAS_KEYBOARD = matchMedia("(hover: hover)");
+
+// What was typed and not sent waits here while the user looks at another view.
+let draft = "";
+listen("user", () => (draft = ""));
 
 export function composer({ send, stop }) {
   let busy = false;
@@ -23,6 +28,7 @@ export function composer({ send, stop }) {
   });
 
   function fit() {
+    draft = box.value;
     box.style.height = "auto";
     box.style.height = `${box.scrollHeight}px`;
   }
@@ -64,7 +70,11 @@ export function composer({ send, stop }) {
   }
 
   setBusy(false);
-  if (HAS_KEYBOARD.matches) queueMicrotask(() => box.focus());
+  box.value = draft;
+  queueMicrotask(() => {
+    fit();
+    if (HAS_KEYBOARD.matches) box.focus();
+  });
   const element = h(
     "form.composer",
     { onsubmit: submit },

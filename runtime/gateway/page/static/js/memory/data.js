@@ -55,13 +55,21 @@ function memoryFile(signal) {
       h(
         "pre.file",
         { tabindex: 0, role: "region", "aria-label": "MEMORY.md" },
-        await (await exported("memory-md", signal)).text(),
+        highlighted(await (await exported("memory-md", signal)).text()),
       ),
     );
   listen("memory", refresh, signal);
   refresh();
   return region;
 }
+
+/** The file exactly as it is, with its headings brought forward and its metadata set back. */
+const highlighted = (text) =>
+  text.split("\n").map((line) => {
+    const comment = line.endsWith("-->") ? line.lastIndexOf("<!--") : -1;
+    if (comment >= 0) return [line.slice(0, comment), h("span.comment", line.slice(comment)), "\n"];
+    return [line.startsWith("#") ? h("span.heading", line) : line, "\n"];
+  });
 
 // A plain link could not carry the key.
 function downloadButton(format, filename, text) {

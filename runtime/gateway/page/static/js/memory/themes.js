@@ -29,7 +29,7 @@ export function themesView({ signal }) {
     ],
     section("Patterns", "Across conversations", "themes", themes),
     section("The story so far", "Oldest first", "story", story),
-    section("Portrait", "Opens each prompt", "portrait", portrait),
+    section("Portrait", "What matters most", "portrait", portrait),
   );
 }
 
@@ -52,7 +52,7 @@ function themes(found) {
     found.map((theme) =>
       h(
         "li.hit",
-        h("h3.eyebrow", theme.title),
+        !theme.text.includes(theme.title) && h("h3.eyebrow", theme.title),
         h("p.quote", { dir: "auto" }, theme.text),
         evidence(span(theme), theme),
       ),
@@ -68,7 +68,12 @@ function story(lines) {
   return h(
     "ol.card.story",
     lines.map((line) =>
-      h("li.step", evidence(line.title, line), h("p.quote", { dir: "auto" }, told(line))),
+      h(
+        "li.step",
+        h("h3", line.title),
+        h("p.quote", { dir: "auto" }, told(line)),
+        evidence("", line),
+      ),
     ),
   );
 }
