@@ -12,6 +12,8 @@ from nca.memory_store.neocortex.sections import SECTIONS, sections_named
 
 MAX_CHARACTERS = 8 << 20
 MAX_LINES = 100_000
+# A larger share of zero bytes marks a binary file.
+MOST_NULS = 0.002
 METADATA = ("id", "updated", "until", "confidence", "accessed", "source")
 # Other spellings of the four things that the format says are tracked.
 _ALIASES = {"last_updated": "updated", "last_update": "updated", "date": "updated"}
@@ -27,7 +29,8 @@ _BOLD = re.compile(r"(?<![\w*`])\*\*([^*`]{1,200})\*\*")
 
 
 def recognises(head: str) -> bool:
-    return "\0" not in head and bool(_SIGNATURE.search(head) or _MARKDOWN.search(head))
+    is_text = head.count("\0") <= MOST_NULS * len(head)
+    return is_text and bool(_SIGNATURE.search(head) or _MARKDOWN.search(head))
 
 
 def read(name: str, parts: Iterator[str]) -> Iterator[Entry]:

@@ -45,7 +45,7 @@ class Outline:
         self._fence = ""
         self._row_above: list[str] = []
         text = _FRONT_MATTER.sub(lambda match: "\n" * match[0].count("\n"), text)
-        for number, line in enumerate(text.split("\n"), start=1):
+        for number, line in enumerate(text.replace("\xa0", " ").split("\n"), start=1):
             if self._fence or (not self._in_comment and line.lstrip()[:3] in ("```", "~~~")):
                 self._code(number, line)
                 continue

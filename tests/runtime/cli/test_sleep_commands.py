@@ -1,11 +1,14 @@
 import json
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
-from nca.memory_store import Message
+from nca.memory_store import MemoryStore, Message
+from nca.memory_store.folder import memory_file, user_key
 from nca.runtime.cli.app import build_app
-from support.commands import free_port, run_nca
+from support.commands import eventually, free_port, run_nca
 from support.lives import RUNNING
 
 BEES = "The user keeps bees on the roof."
@@ -74,3 +77,13 @@ def test_sleep_uses_the_model_of_a_running_runtime(mind, model, user, runtime_va
     variables = runtime_variables | {"NCA_MODEL_URL": f"http://127.0.0.1:{free_port()}/v1"}
     result = run_nca("sleep", "--user", user, "--json", **variables)
     assert json.loads(result.stdout)["new_facts"] == [BEES], result.stderr
+
+
+def test_a_running_runtime_sleeps_unasked_on_a_quiet_memory(mind, model, user, runtime_variables):
+    model.answers["facts"] = json.dumps({"facts": [BEES]})
+    path = memory_file(Path(runtime_variables["NCA_DATA_DIR"]), user_key(user))
+    with MemoryStore.open(path, clock=lambda: datetime.now(UTC) - timedelta(hours=1)) as memory:
+        memory.remember(SAID)
+        mind.recall("bees", user=user)
+        eventually(lambda: BEES in memory.portrait())
+        assert len(memory.themes()) == 1
