@@ -1,6 +1,7 @@
 """Finds the last exchange of a history that has been seen before."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from nca.memory_store.histories.marks import Mark, Marks, Seen, squeezed
@@ -8,6 +9,7 @@ from nca.memory_store.histories.records import History
 from nca.memory_store.ownership.tombstones import FORGOTTEN
 from nca.memory_store.parts import Parts
 
+MOST_TRIES = 20
 LONGEST_CHAIN = 12
 # Two conversations do not share so many messages in a row, or so much text, by chance.
 TELLING_CHAIN = 3
@@ -16,9 +18,9 @@ MOST_REPLIES = 50
 
 
 class Anchor(NamedTuple):
-    """`history.exchanges[index]` is `seen`. Only if that is `certain` may anything be replaced."""
+    """`history.exchanges[place]` is `seen`. Only if that is `certain` may anything be replaced."""
 
-    index: int
+    place: int
     seen: Seen
     certain: bool
 
@@ -43,14 +45,18 @@ class Matcher:
         self._signs = signs
 
     def anchor(self) -> Anchor | None:
-        for index in reversed(range(len(self._signs) - 1)):
-            candidates = self._marks.like(self._signs[index], self._history.conversation)
-            if candidates:
-                best = max(self._likeness(index, seen) for seen in candidates)
-                certain = self._is_certain(index, best)
-                if certain or (best.unbroken and best.is_latest and self._is_likely(best)):
-                    return Anchor(index, best.seen, certain)
+        for index, candidates in islice(self._familiar(), MOST_TRIES):
+            best = max(self._likeness(index, seen) for seen in candidates)
+            certain = self._is_certain(index, best)
+            if certain or (best.unbroken and best.is_latest and self._is_likely(best)):
+                return Anchor(index, best.seen, certain)
         return None
+
+    def _familiar(self) -> Iterator[tuple[int, list[Seen]]]:
+        """The earlier messages whose words have been met before, newest first."""
+        for index in reversed(range(len(self._signs) - 1)):
+            if candidates := self._marks.like(self._signs[index], self._history.conversation):
+                yield index, candidates
 
     def _is_certain(self, index: int, likeness: _Likeness) -> bool:
         named = self._history.conversation is not None

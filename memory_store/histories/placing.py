@@ -26,7 +26,7 @@ def place(parts: Parts, history: History) -> Placement:
     with parts.db.write():
         message = _Placing(parts, history, adoption).run()
     adoption.finish()
-    messages, replies = forgotten_in(parts, history, message and message.conversation)
+    messages, replies = forgotten_in(parts, history, message.conversation if message else None)
     return Placement(message=message, forgotten_messages=messages, forgotten_replies=replies)
 
 
@@ -58,7 +58,7 @@ class _Placing:
 
     def _same_turn(self, anchor: Anchor | None) -> Seen | None:
         same = self._marks.same(self._signs[-1], self._history.conversation)
-        if anchor is None or anchor.index < len(self._signs) - 2:
+        if anchor is None or anchor.place < len(self._signs) - 2:
             return same
         if same and (self._history.retry or self._history.resumes):
             return same
@@ -86,7 +86,7 @@ class _Placing:
 
     def _add(self, anchor: Anchor | None) -> Message:
         conversation, parent = self._make_way(anchor), anchor and anchor.seen
-        start = anchor.index + 1 if anchor else 0
+        start = anchor.place + 1 if anchor else 0
         unseen = self._history.exchanges[start:-1]
         within = self._history.conversation
         adopted = self._adoption.store(unseen, conversation, known_within=within)
@@ -114,7 +114,7 @@ class _Placing:
 
     def _is_edit(self, anchor: Anchor, child: Seen) -> bool:
         # An app that puts the same made-up examples before each question is editing nothing.
-        answered_here = anchor.seen.turn is not None and anchor.index == len(self._signs) - 2
+        answered_here = anchor.seen.turn is not None and anchor.place == len(self._signs) - 2
         return answered_here and child.after == self._signs[-1].after
 
     def _replace_from(self, first: Seen | None) -> None:

@@ -1,11 +1,13 @@
 """The routes, put together behind the door. This imports Ray, so `launch` comes first."""
 
+from http import HTTPStatus
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from nca.runtime.gateway import page
@@ -49,7 +51,7 @@ def build_app(gateway: Gateway, mcp: ASGIApp) -> FastAPI:
     app.state.gateway = gateway
     for routes in _ROUTES:
         app.include_router(routes.router)
-    app.add_route("/mcp", mcp, ["POST"], include_in_schema=False)
+    app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
     app.add_middleware(Door, gateway=gateway)
     if origins := gateway.settings.allowed_origins:
         app.add_middleware(
@@ -66,4 +68,13 @@ async def _to_the_door(request: Request, error: Exception) -> Response:
     """FastAPI would answer these itself, in a shape of its own."""
     if isinstance(error, RequestValidationError):
         raise invalid(error.errors(), 400 if request.scope["path"] == CHAT_PATH else 422)
-    raise refusal(error)
+    failure = refusal(error)
+    if failure.status == HTTPStatus.METHOD_NOT_ALLOWED:
+        # Starlette names only the methods of the first route with that path.
+        operations = request.app.openapi()["paths"].get(
+            getattr(request.scope.get("route"), "path_format", None)
+        )
+        failure.headers = (
+            {"Allow": ", ".join(operations).upper()} if operations else failure.headers
+        )
+    raise failure

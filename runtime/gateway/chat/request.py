@@ -3,9 +3,9 @@
 import json
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, JsonValue, PositiveInt, model_validator
+from pydantic import ConfigDict, Field, JsonValue, PositiveInt, StrictBool, model_validator
 
-from nca.memory_store.records import Name, Record, encodable
+from nca.memory_store.records import MAX_NAME_LENGTH, Record, encodable
 from nca.runtime.gateway.problems import RefusedError
 from nca.runtime.models.chat import Json
 
@@ -21,6 +21,8 @@ _ONLY: dict[str, tuple[JsonValue, ...]] = {
     "modalities": (["text"],),
     "service_tier": ("auto", "default"),
 }
+# Clients send these for "none", and some servers refuse them.
+_EMPTY: Json = {"tools": [], "stop": [], "logit_bias": {}}
 # Bookkeeping of OpenAI's own, which does not shape the reply.
 _IGNORED = {"store", "metadata", "safety_identifier", "prompt_cache_key", "prompt_cache_retention"}
 
@@ -67,11 +69,13 @@ class ResponseFormat(_Open):
 
 
 class StreamOptions(_Loose):
-    include_usage: bool | None = None
+    include_usage: StrictBool | None = None
 
 
 class Sampling(Record):
     """The fields that go to the model."""
+
+    model_config = ConfigDict(strict=True)
 
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     top_p: Annotated[float, Field(ge=0, le=1)] | None = None
@@ -99,7 +103,7 @@ class Sampling(Record):
 class CompletionRequest(Sampling):
     model: Annotated[str, Field(examples=["nca"])]
     messages: Annotated[list[ClientMessage], Field(min_length=1, fail_fast=True)]
-    user: Name | None = None
+    user: Annotated[str, Field(max_length=MAX_NAME_LENGTH)] | None = None
     stream: bool | None = None
     stream_options: StreamOptions | None = None
 
@@ -108,7 +112,9 @@ class CompletionRequest(Sampling):
     def _honourable(cls, body: Any) -> Any:
         if not isinstance(body, dict):
             return body
-        given = {name: value for name, value in body.items() if value not in (None, "", [], {})}
+        given = {
+            name: value for name, value in body.items() if value not in (None, _EMPTY.get(name))
+        }
         for name, value in given.items():
             if not (name in cls.model_fields or name in _IGNORED or value in _ONLY.get(name, ())):
                 raise unsupported(name)
@@ -121,7 +127,7 @@ class CompletionRequest(Sampling):
 
     @property
     def options(self) -> Json:
-        options = self.model_dump(include=set(Sampling.model_fields), exclude_unset=True)
+        options = self.model_dump(include=set(Sampling.model_fields), exclude_none=True)
         if not self.tools:
             # Servers refuse these two without tools.
             options.pop("tool_choice", None)

@@ -4,14 +4,15 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from nca.memory_store.neocortex.index import MAX_ENTRIES, QUERY_CHARACTERS, Context, Route, Stats
+from nca.memory_store.neocortex.index import MAX_ENTRIES, Context, Route, Stats
+from nca.runtime.gateway.fields import Asked
 from nca.runtime.gateway.gateway import TheGateway, TheUser
 from nca.runtime.models.structured import Asker
 from nca.runtime.sleep import lookup
 
 router = APIRouter(prefix="/v1/index", tags=["index"])
 
-Words = Annotated[str, Query(min_length=1, max_length=QUERY_CHARACTERS)]
+Words = Annotated[Asked, Query()]
 Count = Annotated[int, Query(ge=1, le=MAX_ENTRIES)]
 Rephrase = Annotated[bool, Query(description="The light model rephrases a query that finds none.")]
 

@@ -3,29 +3,33 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import BeforeValidator, Field
+from pydantic import ConfigDict, Field, StrictBool
 
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.ownership import browsing
 from nca.memory_store.ownership.forgetting import Forgotten
 from nca.memory_store.ownership.traces import Page, SaliencePoint, Trace
-from nca.memory_store.records import Hit, Message, Mode, Moment, Name, Record, Text, checked_text
+from nca.memory_store.records import Hit, Message, Mode, Name, Record
 from nca.memory_store.store import MAX_RECALL, MemoryStore
 from nca.runtime.gateway.access import DEFAULT_USER
 from nca.runtime.gateway.bodies import JsonRoute
+from nca.runtime.gateway.fields import Asked, Said, Time
 from nca.runtime.gateway.gateway import TheCaller, TheGateway, TheUser
 from nca.runtime.gateway.problems import RefusedError
 
 router = APIRouter(prefix="/v1", tags=["memories"], route_class=JsonRoute)
 
-QueryText = Annotated[
-    str, BeforeValidator(lambda v: checked_text(v, "query") if isinstance(v, str) else v)
-]
+
+class NewMessage(Message):
+    """`id` is the caller's own, and unique within the user and the conversation."""
+
+    text: Said
+    at: Time | None = None
 
 
 class NewMemories(Record):
     user: Name = DEFAULT_USER
-    messages: Annotated[list[Message], Field(fail_fast=True)]
+    messages: Annotated[list[NewMessage], Field(fail_fast=True)]
 
 
 class Remembered(Record):
@@ -34,10 +38,10 @@ class Remembered(Record):
 
 class Question(Record):
     user: Name = DEFAULT_USER
-    query: QueryText
-    limit: int = Field(default=10, ge=1, le=MAX_RECALL)
-    at: Moment | None = None
-    as_of: Moment | None = None
+    query: Asked
+    limit: int = Field(default=10, ge=1, le=MAX_RECALL, strict=True)
+    at: Time | None = None
+    as_of: Time | None = None
     mode: Mode = "floodlight"
 
 
@@ -46,8 +50,17 @@ class Recalled(Record):
 
 
 class Change(Record):
-    text: Text | None = None
-    pinned: bool | None = None
+    model_config = ConfigDict(
+        json_schema_extra={
+            "anyOf": [
+                {"required": ["text"], "properties": {"text": {"type": "string"}}},
+                {"required": ["pinned"], "properties": {"pinned": {"type": "boolean"}}},
+            ]
+        }
+    )
+
+    text: Said | None = None
+    pinned: StrictBool | None = None
 
 
 class SalienceCurve(Record):
@@ -58,7 +71,9 @@ class SalienceCurve(Record):
 async def remember(new: NewMemories, gateway: TheGateway, caller: TheCaller) -> Remembered:
     """Store messages without answering them. A repeated `id` stores nothing new."""
     user = caller.reaches(new.user)
-    return Remembered(ids=await gateway.service.on_store(user, MemoryStore.remember, new.messages))
+    # As plain messages, or the memory actor would have to import this module.
+    messages = [Message.model_construct(**dict(message)) for message in new.messages]
+    return Remembered(ids=await gateway.service.on_store(user, MemoryStore.remember, messages))
 
 
 @router.post("/recall")

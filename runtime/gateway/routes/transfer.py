@@ -35,7 +35,7 @@ async def import_file(request: Request, gateway: TheGateway, user: TheUser) -> I
     """The body is a file that `nca import` reads. Its format is detected."""
     limits = gateway.settings
     with _scratch(gateway.service.settings.data_dir) as folder:
-        with (upload := folder / "upload").open("wb") as file:
+        with (upload := folder / "The upload").open("wb") as file:
             async for piece in bodies.pieces(
                 request, limits.max_import_bytes, limits.stall_seconds
             ):

@@ -6,14 +6,16 @@ from contextlib import aclosing
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from pydantic import StrictBool
 
 from nca.memory_store.ownership.forgetting import Forgotten
 from nca.memory_store.ownership.traces import Conversation
-from nca.memory_store.records import Message, Moment, Name, Record, Text
+from nca.memory_store.records import Message, Name, Record
 from nca.memory_store.store import MemoryStore
 from nca.runtime.gateway import jobs
 from nca.runtime.gateway.access import DEFAULT_USER
 from nca.runtime.gateway.bodies import JsonRoute
+from nca.runtime.gateway.fields import Said, Time
 from nca.runtime.gateway.gateway import Gateway, TheCaller, TheGateway, TheUser
 from nca.runtime.gateway.replies import EVENT_STREAM, LiveReply, event
 from nca.runtime.loop.records import Inspection, Turn, TurnRequest
@@ -26,10 +28,10 @@ router = APIRouter(prefix="/v1", tags=["turns"], route_class=JsonRoute)
 class NewTurn(Record):
     user: Name = DEFAULT_USER
     conversation: Name = "default"
-    text: Text
+    text: Said
     id: Name | None = None
-    at: Moment | None = None
-    stream: bool = False
+    at: Time | None = None
+    stream: StrictBool = False
 
 
 class Conversations(Record):

@@ -4,12 +4,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from nca.memory_store.records import Moment, Record
+from nca.memory_store.records import Record
 from nca.memory_store.sleep.records import Insight
 from nca.memory_store.store import MemoryStore
 from nca.memory_store.understanding.records import Episode, Fact, GraphView
 from nca.runtime.gateway import jobs
 from nca.runtime.gateway.bodies import JsonRoute
+from nca.runtime.gateway.fields import Time
 from nca.runtime.gateway.gateway import TheGateway, TheUser
 
 MAX_NODES = 500
@@ -40,7 +41,7 @@ class Portrait(Record):
 
 @router.get("/facts")
 async def list_facts(
-    gateway: TheGateway, user: TheUser, valid_at: Moment | None = None, history: bool = False
+    gateway: TheGateway, user: TheUser, valid_at: Time | None = None, history: bool = False
 ) -> Facts:
     """What holds now, or held at `valid_at`. With `history`, every fact that ever held."""
     if history:
@@ -64,7 +65,7 @@ async def list_episodes(
     gateway: TheGateway,
     user: TheUser,
     limit: Annotated[int, Query(ge=1, le=MAX_EPISODES)] = 50,
-    before: Moment | None = None,
+    before: Time | None = None,
 ) -> Episodes:
     """Stretches of conversation on one subject, newest first."""
     return Episodes(episodes=await gateway.service.memory(user).run(jobs.episodes, limit, before))

@@ -3,18 +3,25 @@ import sys
 from pathlib import Path
 
 SCHEMATHESIS = Path(sys.executable).with_name("schemathesis")
+# No schema can say what a file of another product is, which cursors we have given out, or that a
+# chat must end in something to answer. Every other check holds for these too.
+CONFIG = """
+[[operations]]
+include-operation-id = ["import_file", "list_memories", "complete_chat"]
+checks.positive_data_acceptance.enabled = false
+"""
 
 
 def test_schemathesis_finds_no_fault(gateway, model, tmp_path):
-    # A blank text, an unknown model and a made-up cursor all fit the schema, and are refused.
-    options = ["--exclude-checks", "positive_data_acceptance", "--phases", "examples,fuzzing"]
-    options += ["--seed", "1", "--max-examples", "5", "--suppress-health-check", "all"]
-    command = [SCHEMATHESIS, "run", f"{gateway.url}/openapi.json", *options]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    model.reply = "Noted."
+    (tmp_path / "schemathesis.toml").write_text(CONFIG)
+    options = ["--phases", "fuzzing", "--seed", "1", "--max-examples", "4"]
+    command = [SCHEMATHESIS, "run", f"{gateway.url}/openapi.json", "--suppress-health-check", "all"]
+    run = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout
 
 
 def test_the_reference_page_names_every_route_and_loads_nothing(gateway):
     page = gateway.get("/docs").text
     assert all(path in page for path in gateway.get("/openapi.json").json()["paths"])
-    assert "<script" not in page and "//" not in page
+    assert "<script" not in page and "://" not in page

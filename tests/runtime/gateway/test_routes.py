@@ -91,7 +91,7 @@ def test_facts_have_a_past_and_entities_a_graph(gateway, user):
         return gateway.get(path, params={"user": user, **query}).raise_for_status().text
 
     assert "Lisbon" in read("/v1/facts") and "Oslo" not in read("/v1/facts")
-    assert "Lisbon" not in read("/v1/facts", valid_at="2026-03-01")
+    assert "Lisbon" not in read("/v1/facts", valid_at="2026-03-01T00:00:00 01:00")
     assert "Oslo" in read("/v1/facts", history=True)
     assert "Lisbon" in read("/v1/graph", around="Lisbon")
     assert json.loads(read("/v1/episodes"))["episodes"]
@@ -225,6 +225,7 @@ def test_odd_characters_are_plain_text(gateway, model, user, stored):
             "messages.0.at",
         ),
         ("GET", "/v1/memories?cursor=nonsense", None, 422, "cursor"),
+        ("GET", "/v1/facts?valid_at=2026", None, 422, "ISO 8601"),
         ("PATCH", "/v1/memories/x", "{}", 422, "what to change"),
     ],
     ids=lambda value: str(value)[:24],

@@ -1,0 +1,31 @@
+"""Fields of requests, described to OpenAPI as exactly as they are checked."""
+
+import re
+from typing import Annotated
+
+from pydantic import BeforeValidator, WithJsonSchema
+
+from nca.memory_store.records import MAX_MESSAGE_BYTES, Moment, Text, checked_text
+
+# Any character that `str.strip` leaves.
+_NOT_BLANK = r"[^\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
+_TEXT = WithJsonSchema({"type": "string", "pattern": _NOT_BLANK, "maxLength": MAX_MESSAGE_BYTES})
+_TIME = WithJsonSchema({"type": "string", "format": "date-time", "pattern": "^([1-8]|9000)"})
+_DATE = re.compile(r"\d{4}-")
+
+
+def _query(value: object) -> object:
+    return checked_text(value, "query") if isinstance(value, str) else value
+
+
+def _written_out(value: object) -> object:
+    """Pydantic would take a number for Unix seconds, and so "2026" for a moment of 1970."""
+    if not (isinstance(value, str) and _DATE.match(value)):
+        raise ValueError("must be an ISO 8601 time, such as 2026-03-01 or 2026-03-01T09:30:00Z")
+    # A plus sign that nobody escaped in a query string arrives as a space.
+    return re.sub(r"(?<=:\d\d) (?=\d\d:\d\d\Z)|(?<=\.\d{6}) ", "+", value)
+
+
+Said = Annotated[Text, _TEXT]
+Asked = Annotated[str, BeforeValidator(_query), _TEXT]
+Time = Annotated[Moment, BeforeValidator(_written_out), _TIME]
