@@ -1,6 +1,10 @@
 """The parts of one user's memory, wired together. For NCA's own use: not a stable interface."""
 
+import logging
+import sys
 from pathlib import Path
+
+import structlog
 
 from nca.memory_store.attention import Attention
 from nca.memory_store.clock import Clock
@@ -20,6 +24,13 @@ from nca.memory_store.understanding.names import Names
 from nca.memory_store.understanding.reader import Reader
 from nca.memory_store.understanding.segmenter import Segmenter
 from nca.memory_store.work import Work
+
+# Left alone, structlog prints every level to stdout, which belongs to the program that uses us.
+if not structlog.is_configured():
+    structlog.configure(
+        wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING),
+        logger_factory=lambda *_: structlog.PrintLogger(sys.stderr),
+    )
 
 
 class Parts:

@@ -39,7 +39,11 @@ def diagnose(settings: Settings) -> list[Finding]:
         _sqlite(),
         *_data_folder(settings.data_dir),
         *_model("chat model", settings.reasoner, embedded=settings.embedded),
-        *(_model("light model", settings.light, embedded=settings.embedded) if settings.light else ()),
+        *(
+            _model("light model", settings.light, embedded=settings.embedded)
+            if settings.light
+            else ()
+        ),
         _redis(settings),
         _gpus(),
         Finding("ok", "runtime", "running" if running else "not running; `nca chat` starts it"),
@@ -68,7 +72,9 @@ def _data_folder(data_dir: Path) -> Iterator[Finding]:
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         yield Finding("problem", "data folder", f"{data_dir} cannot be written. Set NCA_DATA_DIR.")
     elif free < LOW_DISK:
-        yield Finding("problem", "data folder", f"The disk of {data_dir} has only {free / GB:.2f} GB free.")
+        yield Finding(
+            "problem", "data folder", f"The disk of {data_dir} has only {free / GB:.2f} GB free."
+        )
     else:
         yield Finding("ok", "data folder", f"{data_dir}, users: {users:,}, {free / GB:.0f} GB free")
 
@@ -99,7 +105,9 @@ def _embedded_model(subject: str, name: str) -> Iterator[Finding]:
     if weights := cached_gguf(name):
         yield Finding("ok", subject, f"{name}, at {weights}")
     elif name == DEFAULT_MODEL and free < DOWNLOAD_BYTES:
-        needs = f"{name} needs {DOWNLOAD_BYTES / GB:.1f} GB of disk, and {free / GB:.1f} GB is free."
+        needs = (
+            f"{name} needs {DOWNLOAD_BYTES / GB:.1f} GB of disk, and {free / GB:.1f} GB is free."
+        )
         yield Finding("problem", subject, needs)
     else:
         yield Finding("note", subject, f"{name} will be downloaded on first use")

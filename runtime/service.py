@@ -46,8 +46,10 @@ class Service:
         self._essential = (perception, self._shard, self.reasoner)
         self._subminds = tuple(Link(f"submind:{name}", settings) for name in subminds.NAMES)
         self._last_seen: dict[str, ActorStatus] = {}
-        ports = Ports(lambda key: MemoryLink(self._shard, key), perception, self.reasoner, self.bus)
-        self.loop = Loop(ports, settings)
+        self.ports = Ports(
+            lambda key: MemoryLink(self._shard, key), perception, self.reasoner, self.bus
+        )
+        self.loop = Loop(self.ports, settings)
 
     async def start(self) -> None:
         """Returns once turns can be served. A model server elsewhere may come up later."""

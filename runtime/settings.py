@@ -83,6 +83,10 @@ class FocusSettings(Record):
     evidence_for_lists: PositiveInt = 25
     volunteered_rapid: PositiveInt = 2
     volunteered_after_pause: PositiveInt = 5
+    # A hit that scores under this share of the best one stays out of the prompt.
+    share_of_best: float = Field(default=0.3, ge=0, le=1)
+    # The cosine that a hit must reach to be shown to the embedded model.
+    vetted_likeness: float = Field(default=0.33, ge=0, le=1)
     rich_context: PositiveInt = 4
 
 

@@ -1,3 +1,75 @@
+"""`nca bench`. Its imports are late, since every `nca` command loads this module."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from nca.eval.cli import Out
+from nca.runtime.cli.options import Config
+
+if TYPE_CHECKING:
+    from nca.eval.report import Section
+
 app = typer.Typer()
+
+
+class Part(StrEnum):
+    TURN = "turn"
+    STARTUP = "startup"
+    SPEECH = "speech"
+    STORE = "store"
+    GATEWAY = "gateway"
+
+
+@app.callback(invoke_without_command=True)
+def bench(
+    only: Annotated[
+        list[Part] | None, typer.Option(help="Run this part. Repeatable.", show_default="all")
+    ] = None,
+    out: Out = None,
+    size: Annotated[
+        list[int] | None,
+        typer.Option(
+            min=1, help="Traces in the store. Repeatable.", show_default="1,000 to 100,000"
+        ),
+    ] = None,
+    text: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Fill stores from a LoCoMo or LongMemEval file."),
+    ] = None,
+    seconds: Annotated[float, typer.Option(min=1, help="How long 100 users talk.")] = 120,
+    mem0: Annotated[bool, typer.Option("--mem0", help="Time Mem0 too (extra `peers`).")] = False,
+    config: Config = None,
+) -> None:
+    """Measure speed and memory, as ratios within one run. Your own memory is not touched."""
+    from nca.eval.bench import gateway, speech, startup, store, turn
+    from nca.eval.report import Report, prepare, show, write
+    from nca.runtime.configuration import load_settings
+
+    settings = load_settings(config)
+    if out:
+        prepare(out)
+
+    def measure(part: Part) -> "list[Section]":
+        typer.echo(f"Measuring: {part}", err=True)
+        match part:
+            case Part.TURN:
+                return turn.run(settings, text)
+            case Part.STARTUP:
+                return startup.run(settings)
+            case Part.SPEECH:
+                return speech.run(settings, text)
+            case Part.STORE:
+                return store.run(
+                    size or store.SIZES, settings=settings.memory, text=text, mem0=mem0
+                )
+            case Part.GATEWAY:
+                return gateway.run(seconds=seconds)
+
+    sections = [section for part in Part if not only or part in only for section in measure(part)]
+    report = Report(title="Speed and memory", sections=tuple(sections))
+    if out:
+        write(report, out)
+    show(report)

@@ -81,7 +81,9 @@ class Bus:
         """Each submind's newest cue, delivered once. Whatever has not arrived is not waited for."""
         entries = []
         async with self._best_effort(), self._redis.pipeline() as pipe:
-            entries, _ = await pipe.xrange(self._cues(place)).delete(self._cues(place)).execute()
+            pipe.xrange(self._cues(place))
+            pipe.delete(self._cues(place))
+            entries, _ = await pipe.execute()
         posts = [_Posted.model_validate_json(fields[b"json"]) for _, fields in entries]
         newest = {
             post.submind: post
@@ -121,7 +123,8 @@ class Bus:
             # The stream expired or Redis restarted, and the group went with it.
             async with self._redis.pipeline() as pipe:
                 pipe.xgroup_create(self._turns, group, "0", mkstream=True)
-                await pipe.expire(self._turns, self._settings.expire_seconds).execute()
+                pipe.expire(self._turns, self._settings.expire_seconds)
+                await pipe.execute()
             return []
         return streams[0][1] if streams else []
 
@@ -131,7 +134,8 @@ class Bus:
     async def _append(self, stream: str, record: Record, length: int) -> None:
         async with self._best_effort(), self._redis.pipeline() as pipe:
             pipe.xadd(stream, {"json": record.model_dump_json()}, maxlen=length, approximate=False)
-            await pipe.expire(stream, self._settings.expire_seconds).execute()
+            pipe.expire(stream, self._settings.expire_seconds)
+            await pipe.execute()
 
     @asynccontextmanager
     async def _best_effort(self) -> AsyncIterator[None]:

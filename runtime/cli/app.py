@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from nca.runtime.cli import chat, health, keys, memories, serve, transfer
+from nca.runtime.cli import chat, health, keys, mcp, memories, serve, sleep, transfer
 from nca.runtime.cli.launcher_watch import exit_with_uv
 
 
@@ -35,9 +35,11 @@ def build_app() -> typer.Typer:
     app.callback()(_start)
     app.command()(chat.chat)
     app.command()(serve.serve)
+    app.command()(mcp.mcp)
     app.command()(memories.recall)
     app.command()(memories.forget)
     app.add_typer(memories.app, name="memory")
+    app.command()(sleep.sleep)
     app.command("import")(transfer.import_file)
     app.command()(transfer.export)
     app.add_typer(keys.app, name="keys")

@@ -34,7 +34,7 @@ def start(folder: Path) -> str:
     for unwanted in ("start_api_server", "start_monitor", "start_log_monitor"):
         getattr(Node, unwanted)
         setattr(Node, unwanted, lambda *_, **__: None)
-    context = ray.init(
+    ray.init(
         address="local",
         include_dashboard=False,
         object_store_memory=OBJECT_STORE_BYTES,
@@ -42,7 +42,7 @@ def start(folder: Path) -> str:
         logging_level=logging.ERROR,
         _temp_dir=str(folder),
     )
-    return str(context.address_info["gcs_address"])
+    return str(ray.get_runtime_context().gcs_address)
 
 
 def join(address: str) -> None:

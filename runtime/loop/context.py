@@ -8,6 +8,7 @@ from datetime import datetime
 from nca.memory_store.errors import TooLargeError
 from nca.memory_store.language.excerpts import clipped, one_line
 from nca.memory_store.records import Hit, LoggedMessage
+from nca.memory_store.sleep.portrait import PortraitLine
 from nca.runtime.loop.budget import (
     MESSAGE_OVERHEAD,
     alternating,
@@ -16,17 +17,20 @@ from nca.runtime.loop.budget import (
     history_start,
 )
 from nca.runtime.loop.focus import Focus
+from nca.runtime.loop.grounding import Grounding, without_shrugs
 from nca.runtime.loop.ledger import Opened
 from nca.runtime.loop.phrasing import Phrasing
 from nca.runtime.loop.recollection import Recollection
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.models.chat import ChatMessage, ModelCard
+from nca.runtime.perception.intent import only_asks
 from nca.runtime.settings import Settings
 from nca.subminds.contract import Cue, Percept
 
 Count = Callable[[list[str]], Awaitable[list[int]]]
 
 MOST_EARLIER_ANSWERS = 3
+RECENT_MESSAGES = 4
 # The fences, the standing notes and the repeated question.
 FIXED_TOKENS = 200
 FEWEST_MESSAGE_TOKENS = 64
@@ -56,6 +60,7 @@ class Context:
     cues: tuple[Cue, ...]
     sources: tuple[str, ...]
     history_from: int
+    grounding: Grounding | None
 
 
 class Assembler:
@@ -66,18 +71,21 @@ class Assembler:
         self._settings = settings
         self._count = count
 
-    async def system(
-        self, portrait: Sequence[str], now: datetime, persona: str | None = None
+    async def fitted(self, portrait: Sequence[PortraitLine]) -> list[PortraitLine]:
+        sizes = await self._count([line.text for line in portrait]) if portrait else []
+        return [portrait[index] for index in fitting(sizes, self.budget.portrait)]
+
+    def system(
+        self, portrait: Sequence[PortraitLine], now: datetime, persona: str | None = None
     ) -> ChatMessage:
-        if portrait:
-            kept = fitting(await self._count(list(portrait)), self.budget.portrait)
-            portrait = [portrait[index] for index in kept]
         persona = persona or self._settings.context.persona
-        return ChatMessage(role="system", content=self.phrase.system(persona, portrait, now))
+        text = self.phrase.system(persona, [line.text for line in portrait], now)
+        return ChatMessage(role="system", content=text)
 
     async def assemble(self, scene: Scene) -> Context:
         opened, client, recalled = scene.opened, scene.client, scene.recollection
-        system = await self.system(opened.portrait, opened.message.at, client and client.system)
+        portrait = await self.fitted(opened.portrait)
+        system = self.system(portrait, opened.message.at, client.system if client else None)
         places, history = _history(opened, client)
         resent = client is not None and client.history is not None
         answers = recalled.earlier_answers[-MOST_EARLIER_ANSWERS:]
@@ -105,19 +113,21 @@ class Assembler:
             room if resent else min(room, self.budget.history),
         )
 
+        history = history[start:]
         hits = tuple(recalled.hits[i] for i in kept)
         cues = tuple(scene.cues[i] for i in cued)
         in_order = sorted(kept, key=lambda i: recalled.hits[i].at)
         in_view = opened.history if resent else opened.history[start:]
         return Context(
-            prefix=(system, *history[start:]),
+            prefix=(system, *(without_shrugs(history) if self.card.embedded else history)),
             block=self.phrase.fenced("memories", [hit_lines[i] for i in in_order] + answer_lines),
             notes=self._notes(scene, hits, cues),
             closing=self._closing(text, scene.percept.driving_question),
             hits=hits,
             cues=cues,
-            sources=_sources([opened.message, *in_view, *answers], hits, cues),
+            sources=_sources([opened.message, *in_view, *answers], hits, [*cues, *portrait]),
             history_from=places[start],
+            grounding=self._grounding(scene, hits, portrait, history),
         )
 
     def messages(
@@ -141,6 +151,27 @@ class Assembler:
             *([self.phrase.asked_before(asked)] if asked else []),
             *self.phrase.density(scene.percept, scene.focus, recalled=len(hits), rich=rich),
         )
+
+    def _grounding(
+        self,
+        scene: Scene,
+        hits: Sequence[Hit],
+        portrait: Sequence[PortraitLine],
+        history: Sequence[ChatMessage],
+    ) -> Grounding | None:
+        """Only for a bare question about the user's life, and only where the model needs it."""
+        text, percept = scene.opened.message.text, scene.percept
+        bare = percept.personal and only_asks(text) and not percept.wants_all
+        if not (self.card.embedded and bare) or (
+            scene.client and scene.client.options.keys() & {"tools", "response_format"}
+        ):
+            return None
+        lately = [
+            message.content for message in history[-RECENT_MESSAGES:] if message.role == "user"
+        ]
+        client = [scene.client.system] if scene.client else []
+        remembered = [f"{self.phrase.date(hit.at)} {hit.passage}" for hit in hits]
+        return Grounding(text, [*remembered, *(line.text for line in portrait), *lately, *client])
 
     def _closing(self, text: str, question: str | None) -> str:
         if question is None or one_line(text).endswith(one_line(question)):
@@ -187,7 +218,7 @@ def _client_extras(client: ClientPrompt | None) -> list[str]:
 
 
 def _sources(
-    messages: Sequence[LoggedMessage], hits: Sequence[Hit], cues: Sequence[Cue]
+    messages: Sequence[LoggedMessage], hits: Sequence[Hit], derived: Sequence[Cue | PortraitLine]
 ) -> tuple[str, ...]:
-    ids = [source.id for group in (messages, hits) for source in group]
-    return tuple(dict.fromkeys([*ids, *(id for cue in cues for id in cue.sources)]))
+    ids = [*(message.id for message in messages), *(hit.id for hit in hits)]
+    return tuple(dict.fromkeys([*ids, *(id for one in derived for id in one.sources)]))

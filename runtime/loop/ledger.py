@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from nca.memory_store.errors import ConflictError
 from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.records import LoggedMessage, Message, Record
+from nca.memory_store.sleep.portrait import PortraitLine, portrait_for
 from nca.memory_store.turns import TurnRow, Turns
 from nca.runtime.loop.records import Cognition, Deliberation, Inspection, Workings
 from nca.subminds.contract import Exchange, FinishedTurn
@@ -28,7 +29,7 @@ class Opened(Record):
     history: tuple[LoggedMessage, ...]
     history_from: int
     pause: timedelta | None
-    portrait: tuple[str, ...]
+    portrait: tuple[PortraitLine, ...]
     epoch: int
 
 
@@ -65,13 +66,9 @@ def open_turn(
             history=history,
             history_from=start,
             pause=turn.message.at - history[-1].at if history else None,
-            portrait=portrait(parts, message.conversation),
+            portrait=portrait_for(parts, message.conversation),
             epoch=parts.db.version().epoch,
         )
-
-
-def portrait(parts: "Parts", conversation: str) -> tuple[str, ...]:
-    return ()
 
 
 def encode_message(parts: "Parts", seq: int) -> None:

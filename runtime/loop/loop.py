@@ -12,6 +12,7 @@ from nca.memory_store.clock import Clock, system_clock
 from nca.memory_store.errors import NcaError
 from nca.memory_store.folder import user_key
 from nca.memory_store.log import new_id
+from nca.memory_store.sleep.portrait import portrait_for
 from nca.memory_store.turns import LEASE_SECONDS
 from nca.runtime.bus.streams import Place
 from nca.runtime.loop import ledger
@@ -69,8 +70,9 @@ class Loop:
         """Warm the embedded model for a conversation's first turn."""
         assembler = await self.assembler()
         if assembler.card.embedded:
-            portrait = await self._ports.memory(user_key(user)).run(ledger.portrait, conversation)
-            await self._ports.reasoner.warm((await assembler.system(portrait, self._clock()),))
+            portrait = await self._ports.memory(user_key(user)).run(portrait_for, conversation)
+            system = assembler.system(await assembler.fitted(portrait), self._clock())
+            await self._ports.reasoner.warm((system,))
 
     async def assembler(self) -> Assembler:
         if self._assembler is None:

@@ -28,12 +28,12 @@ class Phrasing:
             persona or self("persona"),
             self("ground_rules"),
             self("portrait", portrait="\n".join(map(one_line, portrait))) if portrait else "",
-            self("today", date=f"{now.astimezone(self._zone):%A}, {self._date(now)}"),
+            self("today", date=f"{now.astimezone(self._zone):%A}, {self.date(now)}"),
         ]
         return "\n\n".join(filter(None, parts))
 
     def memory(self, hit: Hit, reasoning: str | None) -> str:
-        said = {"date": self._date(hit.at), "text": one_line(hit.passage)}
+        said = {"date": self.date(hit.at), "text": one_line(hit.passage)}
         if hit.role == "user":
             return self("memory", speaker=one_line(hit.speaker or self("unnamed_user")), **said)
         if reasoning and not self._embedded:
@@ -42,7 +42,7 @@ class Phrasing:
 
     def earlier_answer(self, answer: LoggedMessage) -> str:
         text = one_line(clipped(answer.text, EARLIER_ANSWER_CHARACTERS))
-        return self("earlier_answer", date=self._date(answer.at), text=text)
+        return self("earlier_answer", date=self.date(answer.at), text=text)
 
     def perception(self, percept: Percept, focus: Focus) -> list[str]:
         """Only what the message does not make plain."""
@@ -52,7 +52,7 @@ class Phrasing:
             notes.append(self("feeling", emotion=percept.emotion))
         if percept.driving_question:
             notes += [
-                self("time_reference", phrase=one_line(span.phrase), date=self._date(span.start))
+                self("time_reference", phrase=one_line(span.phrase), date=self.date(span.start))
                 for span in percept.times[:2]
                 if span.end - span.start <= DAY and not self._embedded
             ]
@@ -77,6 +77,6 @@ class Phrasing:
     def fenced(self, part: str, lines: Sequence[str]) -> str:
         return self(part, lines="\n".join(lines)) if lines else ""
 
-    def _date(self, moment: datetime) -> str:
+    def date(self, moment: datetime) -> str:
         local = moment.astimezone(self._zone)
         return f"{local.day} {local:%B %Y}"

@@ -43,8 +43,12 @@ class Reasoning:
         """Nothing is retried once speech has begun."""
         first = self._expected(depth)
         for expected in (first, "prose" if first == "block" else first):
-            async with aclosing(self._attempt(context, expected)) as deltas:
+            attempt = self._attempt(context, expected)
+            if context.grounding:
+                attempt = context.grounding.guard(attempt, self._assembler.phrase("never_told"))
+            async with aclosing(attempt) as deltas:
                 async for delta in deltas:
+                    self.speech += delta.text
                     yield delta
             if self.speech or self.called_tools or (self.cut_short and self._client_set_limit):
                 return
@@ -71,18 +75,16 @@ class Reasoning:
         async with aclosing(self._reasoner.speak(self._request(context, expected))) as deltas:
             async for delta in deltas:
                 text = heard.feed(delta.text)
-                self.speech += text
                 self.usage = delta.usage or self.usage
                 self.called_tools |= bool(delta.tool_calls)
                 self.cut_short |= delta.finish_reason == "length"
                 if text or delta.tool_calls:
                     yield Delta(text=text, tool_calls=delta.tool_calls)
-                if len(self.speech) > LONGEST_SPEECH:
+                if len(heard.speech) > LONGEST_SPEECH:
                     self.cut_short = True
                     break
         self.deliberation = heard.deliberation() or self.deliberation
         if rest := heard.finish():
-            self.speech += rest
             yield Delta(text=rest)
 
     def _request(self, context: Context, expected: Expected) -> ChatRequest:

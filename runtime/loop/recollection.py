@@ -2,16 +2,23 @@
 
 from typing import TYPE_CHECKING
 
-from nca.memory_store.language.sentences import is_question, sentences
+from nca.memory_store.language.roles import is_about_another
+from nca.memory_store.language.topics import subject_words
 from nca.memory_store.records import Hit, LoggedMessage, Query, Record
 from nca.memory_store.repeats import earlier_answers
 from nca.memory_store.turns import Turns
+from nca.runtime.perception.intent import only_asks
+from nca.runtime.settings import FocusSettings
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
 
-# Bare questions are dropped after ranking, so a few more are fetched than wanted.
+# Some hits are dropped after ranking, so a few more are fetched than wanted.
 SPARE_HITS = 5
+# A longer message's vector blends several subjects, and says little about any one.
+BRIEF_WORDS = 30
+# Parts of a score that reach a memory by something other than likeness.
+_LINKS = {"graph", "episode"}
 
 
 class Recollection(Record):
@@ -21,12 +28,17 @@ class Recollection(Record):
     earlier_answers: tuple[LoggedMessage, ...] = ()
 
 
-def recollect(parts: "Parts", query: Query, seq: int) -> Recollection:
-    """`seq` is the turn's own message."""
+def recollect(
+    parts: "Parts", query: Query, seq: int, settings: FocusSettings, *, vetted: bool
+) -> Recollection:
+    """`seq` is the turn's own message. `vetted` is for a model that believes all it is shown."""
     found = parts.recall(query.model_copy(update={"limit": query.limit + SPARE_HITS}))
-    hits = [
-        hit.model_copy(update={"text": hit.passage}) for hit in found if not _only_asks(hit.passage)
-    ][: query.limit]
+    # An earlier question resembles this one closely, and answers nothing.
+    hits = [hit for hit in found if not only_asks(hit.passage)]
+    if vetted:
+        hits = _vetted(parts, query.text, hits, settings.vetted_likeness)
+    best = max((hit.score for hit in hits), default=0.0)
+    hits = [hit for hit in hits if hit.score >= settings.share_of_best * best][: query.limit]
     answers = [
         answer
         for message in parts.log.by_seq([seq] if query.asked else [])
@@ -34,16 +46,32 @@ def recollect(parts: "Parts", query: Query, seq: int) -> Recollection:
     ]
     answered = {answer.id for answer in answers}
     return Recollection(
-        hits=tuple(hit for hit in hits if hit.id not in answered),
+        hits=tuple(h.model_copy(update={"text": h.passage}) for h in hits if h.id not in answered),
         reasoning=_reasoning_behind(parts, [hit.id for hit in hits if hit.role == "assistant"]),
         earlier_answers=tuple(answers),
     )
 
 
-def _only_asks(text: str) -> bool:
-    """An earlier question resembles this one closely, and answers nothing."""
-    places = sentences(text)
-    return len(text.split()) < 16 and all(is_question(text[a:b]) for a, b in places)
+def _vetted(parts: "Parts", question: str, hits: list[Hit], likeness: float) -> list[Hit]:
+    """Only hits that are close to the question, since a near miss would be given as the answer."""
+    of_own_words = "you" in question.lower().split()
+    hits = [
+        hit
+        for hit in hits
+        if (hit.role == "user" or of_own_words) and not is_about_another(question, hit.passage)
+    ]
+    # "What do you know about me?" has no subject to be close to.
+    if not hits or (of_own_words and not subject_words(question)):
+        return hits
+    seqs = {message.id: message.seq for message in parts.log.by_id(hit.id for hit in hits)}
+    vectors = parts.index.vectors(seqs.values())
+    (asked,) = parts.index.embed([question])
+
+    def is_close(hit: Hit) -> bool:
+        vector = vectors.get(seqs.get(hit.id, 0))
+        return vector is None or len(hit.text.split()) > BRIEF_WORDS or vector @ asked >= likeness
+
+    return [hit for hit in hits if is_close(hit) or hit.why.keys() & _LINKS]
 
 
 def _reasoning_behind(parts: "Parts", ids: list[str]) -> dict[str, str]:

@@ -39,7 +39,7 @@ class TurnRequest(Record):
             said = Message.model_validate({"text": checked_text(text), **message})
         except ValidationError as error:
             raise InvalidInputError(f"Bad message: {explain(error)}.") from None
-        return cls.model_construct(user=user, message=said)
+        return cls(user=user, message=said)
 
 
 class Deliberation(Record):

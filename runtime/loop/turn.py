@@ -14,12 +14,13 @@ from nca.runtime.loop import ledger
 from nca.runtime.loop.budget import alternating
 from nca.runtime.loop.context import Assembler, Context, Scene
 from nca.runtime.loop.focus import Focus, admitted, choose_focus
+from nca.runtime.loop.grounding import without_shrugs
 from nca.runtime.loop.ledger import Opened, Outcome
 from nca.runtime.loop.ports import Ports
 from nca.runtime.loop.reasoning import Reasoning
 from nca.runtime.loop.recollection import Recollection, recollect
 from nca.runtime.loop.records import TurnRequest, Workings
-from nca.runtime.models.chat import ChatMessage, Delta
+from nca.runtime.models.chat import ChatMessage, Delta, ModelCard
 from nca.runtime.settings import Settings
 from nca.subminds.contract import Cue, Percept
 
@@ -43,6 +44,7 @@ class OpenTurn:
         self._memory = ports.memory(place.user)
         self._settings = settings
         self._arrived = arrived
+        self._began = time.perf_counter()
         self._timings: dict[str, float] = {}
         self._scene: Scene | None = None
         self._context: Context | None = None
@@ -60,7 +62,7 @@ class OpenTurn:
         self._mark("perceived")
         focus = choose_focus(percept, cues, message.at, opened.pause, self._settings.focus)
         cues = admitted(cues, focus)
-        recollection = await self._recall(percept, cues, focus)
+        recollection = await self._recall(percept, cues, focus, assembler.card)
         self._mark("recalled")
         self._scene = Scene(opened, percept, focus, cues, recollection, self._client)
         self._context = await assembler.assemble(self._scene)
@@ -75,7 +77,7 @@ class OpenTurn:
     def outcome(self, state: Literal["done", "failed"]) -> Outcome:
         """As far as the turn got."""
         scene, context, reasoning = self._scene, self._context, self._reasoning
-        at = self._opened.message.at + timedelta(seconds=time.perf_counter() - self._arrived)
+        at = self._opened.message.at + timedelta(seconds=time.perf_counter() - self._began)
         if not (scene and context and reasoning):
             workings = Workings(timings=self._timings, history_from=self._opened.history_from)
             return Outcome(state=state, at=at, workings=workings)
@@ -102,9 +104,13 @@ class OpenTurn:
     def next_prefix(self, speech: str) -> tuple[ChatMessage, ...]:
         said = ChatMessage(role="user", content=self._opened.message.text)
         before = self._context.prefix if self._context else ()
-        return alternating([*before, said, ChatMessage(role="assistant", content=speech)])
+        return alternating(
+            without_shrugs([*before, said, ChatMessage(role="assistant", content=speech)])
+        )
 
-    async def _recall(self, percept: Percept, cues: list[Cue], focus: Focus) -> Recollection:
+    async def _recall(
+        self, percept: Percept, cues: list[Cue], focus: Focus, card: ModelCard
+    ) -> Recollection:
         if not focus.limit:
             return Recollection()
         message = self._opened.message
@@ -123,7 +129,10 @@ class OpenTurn:
             seeds=tuple(seed for cue in cues for seed in cue.seeds),
             exclude=frozenset(seen.id for seen in (message, *in_view)),
         )
-        return await self._memory.run(recollect, query, message.seq)
+        vetted = card.embedded and focus.asked and not percept.times
+        return await self._memory.run(
+            recollect, query, message.seq, self._settings.focus, vetted=vetted
+        )
 
     def _mark(self, step: str) -> None:
         self._timings.setdefault(step, round(1000 * (time.perf_counter() - self._arrived), 1))

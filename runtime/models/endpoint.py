@@ -40,7 +40,9 @@ class Endpoint:
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx2.Timeout(settings.timeout_seconds, connect=CONNECT_SECONDS),
             # llama.cpp drops a connection just after a stream, as the next request is reusing it.
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0 if local else 20),
+            limits=httpx2.Limits(
+                max_connections=None, max_keepalive_connections=0 if local else 20
+            ),
             trust_env=not local,
         )
 

@@ -61,11 +61,16 @@ class Models:
             self._warming = asyncio.create_task(self._read(prefix))
 
     async def _read(self, prefix: tuple[ChatMessage, ...]) -> None:
-        messages = (*prefix, ChatMessage(role="user", content=""))
         try:
-            await _whole(self._reasoner, ChatRequest(messages=messages, options={"max_tokens": 1}))
+            await _whole(self._reasoner, prefix_request(prefix))
         except NcaError as error:
             logger.warning("warming_failed", error=type(error).__name__)
+
+
+def prefix_request(prefix: tuple[ChatMessage, ...]) -> ChatRequest:
+    """The cheapest request that leaves `prefix` in a server's cache."""
+    opened = (*prefix, ChatMessage(role="user", content=""))
+    return ChatRequest(messages=opened, options={"max_tokens": 1})
 
 
 async def _whole(model: ChatModel, request: ChatRequest) -> str:

@@ -5,6 +5,7 @@ import re
 from nca.memory_store.language.sentences import is_question, sentences
 from nca.subminds.contract import Depth, Kind
 
+BRIEF_WORDS = 14
 DEEP_WORDS = 40
 
 
@@ -46,7 +47,9 @@ _ADVICE = _pattern(
     r"|i (?:should|can|could)|how to"
     r"|what do (?:i|we) (?:do(?! (?:for|on|at|in|every)\b)|need|say)|do (?:i|we) (?:need|have to)"
     r"|help|advice|tips?|ideas?|suggest\w*|recommend\w*|write|draft|explain|translate|fix|improve"
-    r"|(?:good|best) way|what do you think|is it (?:ok|okay|safe|normal)|why (?:is|does|won't))\b"
+    r"|(?:good|best) way|what do you think|is it (?:ok|okay|safe|normal)"
+    r"|why (?:is|are|does|won't|can't)|mean|wrong|if|how does|(?:should|can|could|would|will) my"
+    r"|where do (?:i|we) (?:find|get|buy|start|begin)|(?:tell|give) me (?:a|an|some))\b"
 )
 _WANTS_ALL = _pattern(
     r"\b(?:list|how many|how often|all (?:of )?(?:the|my|our)|every(?:thing|one)|in total"
@@ -68,6 +71,12 @@ def driving_question(text: str) -> str | None:
         elif asking:
             break
     return " ".join(asking[-3:]) or None
+
+
+def only_asks(text: str) -> bool:
+    """Whether a text is a short question or request and no more. A long one tells things too."""
+    brief = len(text.split()) <= BRIEF_WORDS
+    return brief and driving_question(text) == " ".join(text.split())
 
 
 def is_pleasantry(text: str) -> bool:

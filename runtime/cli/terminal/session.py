@@ -77,7 +77,11 @@ class Session:
         if self._interactive:
             self._prepare()
             self._note("Ready. /help lists the commands, and Ctrl-D leaves.")
-        lines = typed_lines(self._commands, self._typed_before()) if self._interactive else piped_lines()
+        lines = (
+            typed_lines(self._commands, self._typed_before())
+            if self._interactive
+            else piped_lines()
+        )
         for line in lines:
             try:
                 self._handle(line)
@@ -136,7 +140,9 @@ class Session:
     def _memory(self, query: str) -> None:
         on_store, wait = self._service.on_store, self._bridge.wait
         if query:
-            self._console.print(views.found(wait(on_store(self._user, MemoryStore.recall, query))), "")
+            self._console.print(
+                views.found(wait(on_store(self._user, MemoryStore.recall, query))), ""
+            )
             return
         facts = wait(on_store(self._user, MemoryStore.facts))
         page = wait(on_store(self._user, MemoryStore.memories, limit=10))

@@ -1,0 +1,129 @@
+"""How soon the embedded model speaks inside the loop, beside the same prompt sent to it alone."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+from nca.eval.bench.scratch import USER, fill, scratch_settings
+from nca.eval.report import Section, Table
+from nca.runtime.bridge import bridged
+from nca.runtime.loop.loop import Loop
+from nca.runtime.loop.ports import Reasoner
+from nca.runtime.loop.records import Turn, TurnRequest
+from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard
+from nca.runtime.models.embedded import EmbeddedModel
+from nca.runtime.models.roles import prefix_request
+from nca.runtime.settings import Settings
+
+if TYPE_CHECKING:
+    from nca.runtime.service import Service
+
+TRACES = 5000
+SCRIPT = (
+    "I signed up for a pottery class this morning.",
+    "My sister Ines is visiting from Porto next weekend.",
+    "What is a good gift for someone who likes hiking?",
+    "The kiln cracked my first bowl, sadly.",
+    "Where does my sister live?",
+    "ok thanks",
+    "How long should I boil an egg?",
+    "Which class did I sign up for?",
+    "What is my blood type?",
+)
+# Beyond the idle delay, so that each turn arrives while a background call is running.
+TYPING_SECONDS = 5
+
+
+@dataclass
+class _Sample:
+    prefix: tuple[ChatMessage, ...]
+    request: ChatRequest
+    seconds: float
+    uncached: int
+
+
+class _Listening:
+    """The reasoner, noting what it was last sent."""
+
+    def __init__(self, reasoner: Reasoner) -> None:
+        self._reasoner = reasoner
+        self.prefix: tuple[ChatMessage, ...] = ()
+        self.request = ChatRequest(messages=())
+
+    async def card(self) -> ModelCard:
+        return await self._reasoner.card()
+
+    async def count(self, texts: list[str]) -> list[int]:
+        return await self._reasoner.count(texts)
+
+    def speak(self, request: ChatRequest) -> AsyncGenerator[Delta]:
+        self.request = request
+        return self._reasoner.speak(request)
+
+    async def warm(self, prefix: tuple[ChatMessage, ...]) -> None:
+        self.prefix = prefix
+        await self._reasoner.warm(prefix)
+
+
+def run(settings: Settings, text: Path | None = None) -> list[Section]:
+    if settings.reasoner.url:
+        return []
+    with scratch_settings(settings) as scratch:
+        fill(scratch, TRACES, text)
+        with bridged(scratch) as (service, bridge):
+            samples = bridge.wait(_in_the_loop(service))
+    alone = asyncio.run(_alone(settings, samples))
+    figures = [
+        (sample.uncached, sample.seconds, seconds, sample.seconds / seconds)
+        for sample, seconds in zip(samples, alone, strict=True)
+    ]
+    rows = [(line, *row) for line, row in zip(SCRIPT, figures, strict=True)]
+    medians = ("median", *map(median, zip(*figures, strict=True)))
+    table = Table(
+        title="First spoken token (targets: 1.2×, and 150 uncached tokens)",
+        columns=("message", "uncached tokens", "in the loop s", "alone s", "ratio"),
+        rows=(*rows, medians),
+        decimals=2,
+    )
+    method = (
+        f"{settings.reasoner.label}, over {TRACES:,} traces that still owe background work. Each "
+        f"message comes {TYPING_SECONDS} s after that work has resumed. Alone is the same request "
+        "to an idle server whose cache holds the same prefix."
+    )
+    return [Section(title="The embedded model", tables=(table,), method=method)]
+
+
+async def _in_the_loop(service: "Service") -> list[_Sample]:
+    reasoner = _Listening(service.reasoner)
+    loop, samples = Loop(replace(service.ports, reasoner=reasoner), service.settings), []
+    await loop.prepare(USER, "default")
+    await asyncio.sleep(2 * TYPING_SECONDS)
+    for line in SCRIPT:
+        await asyncio.sleep(service.settings.background.idle_seconds + TYPING_SECONDS)
+        prefix, start, spoken = reasoner.prefix, perf_counter(), []
+        async for event in loop.take_turn(TurnRequest.of(line, user=USER)):
+            spoken.append(perf_counter() - start)
+            if isinstance(event, Turn):
+                uncached = event.usage.prompt_tokens - event.usage.cached_tokens
+                samples.append(_Sample(prefix, reasoner.request, spoken[0], uncached))
+    return samples
+
+
+async def _alone(settings: Settings, samples: list[_Sample]) -> list[float]:
+    model, seconds = EmbeddedModel(settings.reasoner), []
+    try:
+        for sample in samples:
+            async for _ in model.stream(prefix_request(sample.prefix)):
+                pass
+            start = perf_counter()
+            async with aclosing(model.stream(sample.request)) as deltas:
+                await anext(delta async for delta in deltas if delta.text)
+                seconds.append(perf_counter() - start)
+    finally:
+        await model.close()
+    return seconds

@@ -1,0 +1,115 @@
+"""What the loop adds before the reasoner is asked, and what its processes weigh."""
+
+import asyncio
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import median, quantiles
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+import psutil
+
+from nca.eval.bench.scratch import USER, fill, scratch_settings
+from nca.eval.bench.store_text import material
+from nca.eval.report import Section, Table
+from nca.memory_store.search.encoder import load_encoder
+from nca.runtime.bridge import bridged
+from nca.runtime.cluster.run_folder import RunFolder
+from nca.runtime.loop.records import TurnRequest
+from nca.runtime.models.chat import Json
+from nca.runtime.models.scripted import ScriptedModel, agreeable
+from nca.runtime.settings import ModelSettings, Settings
+
+if TYPE_CHECKING:
+    from nca.runtime.service import Service
+
+TRACES = 5000
+TURNS = 60
+WARM_UP_TURNS = 5
+# Less than anyone takes to read and type, and enough for the subminds to finish.
+PAUSE_SECONDS = 0.3
+
+
+def run(settings: Settings, text: Path | None = None) -> list[Section]:
+    arrivals: list[float] = []
+
+    def script(body: Json) -> str:
+        arrivals.append(perf_counter())
+        return agreeable(body)
+
+    with (
+        ScriptedModel(script) as model,
+        scratch_settings(settings, reasoner=ModelSettings(url=model.url), light=None) as scratch,
+    ):
+        fill(scratch, TRACES, text)
+        with bridged(scratch) as (service, bridge):
+            samples = bridge.wait(_time_turns(service, _script(text), arrivals))[WARM_UP_TURNS:]
+            megabytes = _proportional_set_size(scratch) / 1e6
+    encoder, trip, turn = (median(column) for column in zip(*samples, strict=True))
+    slowest = quantiles([sample[2] for sample in samples], n=20)[-1]
+    tables = (
+        Table(
+            title="From message to the reasoner's request (target: 8×)",
+            columns=(
+                "traces",
+                "encoder ms",
+                "round trip ms",
+                "median ms",
+                "p95 ms",
+                "median / both",
+            ),
+            rows=((TRACES, encoder, trip, turn, slowest, turn / (encoder + trip)),),
+            decimals=2,
+        ),
+        Table(
+            title="Memory of every process but the model server (target: 1,500 MB)",
+            columns=("traces", "PSS MB"),
+            rows=((TRACES, round(megabytes)),),
+        ),
+    )
+    method = (
+        f"{TURNS} turns, statements and questions by turns, timed until the request reaches a "
+        "scripted model over HTTP. The floor is one encoder call on the same text and one empty "
+        "call to an actor. Memory includes this benchmark's own process, which holds a third "
+        "encoder; where the system reports no PSS it is the unique set size."
+    )
+    return [Section(title="One turn", tables=tables, method=method)]
+
+
+def _script(text: Path | None) -> Iterator[str]:
+    source = material(text)
+    pairs = zip(cycle(source.sentences), cycle(source.questions))
+    return islice((line for pair in pairs for line in pair), WARM_UP_TURNS + TURNS)
+
+
+async def _time_turns(
+    service: "Service", script: Iterator[str], arrivals: list[float]
+) -> list[tuple[float, float, float]]:
+    encoder, samples = load_encoder(service.settings.memory.encoder), []
+    for line in script:
+        await asyncio.sleep(PAUSE_SECONDS)
+        start = perf_counter()
+        encoder.encode([line])
+        encoded = perf_counter()
+        await service.reasoner.count([])
+        arrivals.clear()
+        sent = perf_counter()
+        await service.take_turn(TurnRequest.of(line, user=USER))
+        samples.append(
+            (1e3 * (encoded - start), 1e3 * (sent - encoded), 1e3 * (arrivals[-1] - sent))
+        )
+    return samples
+
+
+def _proportional_set_size(settings: Settings) -> int:
+    contact = RunFolder(settings.data_dir).contact()
+    assert contact
+    keeper, total = psutil.Process(contact.keeper), 0
+    for process in (psutil.Process(os.getpid()), keeper, *keeper.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            memory = process.memory_full_info()
+            total += getattr(memory, "pss", memory.uss)
+    return total

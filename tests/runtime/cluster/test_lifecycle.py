@@ -1,0 +1,95 @@
+import os
+import re
+import shutil
+import signal
+import subprocess
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from nca.runtime.cluster.run_folder import RunFolder
+from support.commands import NCA, eventually, run_nca
+from support.model import RecordingModel
+
+LOOPBACK = re.compile(r"(::ffff:)?127\.\d+\.\d+\.\d+|::1")
+
+
+@pytest.fixture
+def variables(tmp_path):
+    with RecordingModel() as model:
+        yield {"NCA_DATA_DIR": str(tmp_path), "NCA_MODEL_URL": model.url}
+
+
+@pytest.fixture
+def chat(variables):
+    started = []
+
+    def chat(*wrapper):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(
+            [*wrapper, NCA, "chat"], env=os.environ | variables, text=True, **pipes
+        )
+        started.append(process)
+        return process
+
+    yield chat
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def say(chat, text):
+    print(text, file=chat.stdin, flush=True)
+    return chat.stdout.readline()
+
+
+def processes_of(data_dir):
+    keeper = psutil.Process(RunFolder(data_dir).contact().keeper)
+    return [keeper, *keeper.children(recursive=True)]
+
+
+def alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_however_chat_ends_nothing_is_left_and_nothing_is_lost(chat, variables, tmp_path, ending):
+    process = chat()
+    assert say(process, "My bike is green.")
+    ours = processes_of(tmp_path)
+    assert len(ours) > 10
+    process.send_signal(ending)
+    assert "Traceback" not in process.communicate()[1]
+    eventually(lambda: not any(map(alive, ours)), seconds=15)
+    assert "green" in run_nca("recall", "my bike", **variables).stdout
+
+
+def test_a_second_chat_shares_the_runtime_and_outlives_the_first(chat, tmp_path):
+    first, second = chat(), chat()
+    assert say(first, "Hello there.") and say(second, "Hello again.")
+    ours = processes_of(tmp_path)
+    listening = [c for process in ours for c in process.net_connections() if c.status == "LISTEN"]
+    assert listening
+    assert all(LOOPBACK.fullmatch(connection.laddr.ip) for connection in listening)
+    first.communicate()
+    assert say(second, "Still here?")
+    assert processes_of(tmp_path)[0] == ours[0]
+    second.communicate()
+    assert (first.returncode, second.returncode) == (0, 0)
+    eventually(lambda: not any(map(alive, ours)), seconds=15)
+
+
+def test_nothing_phones_home(chat, tmp_path, shared_mind):
+    """`shared_mind` has fetched the encoder, which is the one download allowed."""
+    if not shutil.which("strace"):
+        pytest.skip("strace is not on PATH")
+    trace = tmp_path / "trace"
+    process = chat("strace", "-f", "--seccomp-bpf", "-e", "connect,sendto,sendmmsg", "-o", trace)
+    assert say(process, "Hello there.")
+    process.communicate()
+    calls = re.findall(r'sin6?_port=htons\((\d+)\).*?"([\da-f.:]+)"', trace.read_text())
+    assert calls
+    assert [call for call in calls if not LOOPBACK.fullmatch(call[1]) or call[0] == "53"] == []

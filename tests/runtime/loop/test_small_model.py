@@ -1,0 +1,79 @@
+"""The care that the embedded model gets, since it believes all it is shown and invents the rest."""
+
+import asyncio
+
+import pytest
+
+from nca.memory_store import MemoryStore, Message
+from nca.memory_store.clock import system_clock
+from nca.memory_store.records import Query
+from nca.runtime.loop.grounding import Grounding, without_shrugs
+from nca.runtime.loop.recollection import recollect
+from nca.runtime.models.chat import ChatMessage, Delta
+from nca.runtime.settings import FocusSettings
+
+UNKNOWN = "You never told me."
+
+
+def spoken(question, evidence, answer):
+    async def model():
+        for start in range(0, len(answer), 3):
+            yield Delta(text=answer[start : start + 3])
+
+    async def listen():
+        guarded = Grounding(question, evidence).guard(model(), UNKNOWN)
+        return "".join([delta.text async for delta in guarded])
+
+    return asyncio.run(listen())
+
+
+@pytest.mark.parametrize(
+    ("question", "evidence", "answer"),
+    [
+        ("What do I drive?", ["I own a Subaru."], "You drive a Subaru. Enjoy it!"),
+        ("What do I drive?", ["I own a Subaru."], "Sure. A Subaru"),
+        ("Do I smoke?", ["I smoke after dinner."], "Yes, you do."),
+        ("What do I drive?", [], "I don't know, sorry."),
+        ("What do I drive?", [], ""),
+    ],
+)
+def test_an_answer_with_grounds_passes_unchanged(question, evidence, answer):
+    assert spoken(question, evidence, answer) == answer
+
+
+@pytest.mark.parametrize(
+    ("question", "evidence", "answer"),
+    [
+        ("What do I drive?", [], "You drive a red Tesla. It is fast."),
+        ("Do I smoke?", [], "Yes."),
+        ("Where did I study?", ["I am a nurse."], "You studied at Oxford. Then you were a nurse."),
+        ("Where does my aunt live?", ["My uncle lives in Cork."], "Your aunt lives in Cork."),
+    ],
+)
+def test_an_invented_answer_is_never_spoken(question, evidence, answer):
+    assert spoken(question, evidence, answer) == UNKNOWN
+
+
+def test_old_shrugs_leave_the_history_but_the_latest_stays():
+    lines = ["Am I tall?", "I don't know.", "I like figs.", "Nice.", "Who am I?", "I don't know."]
+    roles = ["user", "assistant"] * 3
+    history = [ChatMessage(role=r, content=text) for r, text in zip(roles, lines, strict=True)]
+    assert without_shrugs(history) == history[2:]
+
+
+@pytest.mark.parametrize(
+    ("question", "shown"),
+    [
+        ("What is my pet called?", ["I adopted a kitten called Miso."]),
+        ("What is my dog called?", []),
+        ("Where does my sibling live?", ["My brother lives in Ghent."]),
+        ("Where does my sister live?", []),
+    ],
+)
+def test_a_near_miss_is_not_shown_as_evidence(tmp_path, question, shown):
+    told = ["I adopted a kitten called Miso.", "My brother lives in Ghent.", "Name a dog breed."]
+    with MemoryStore.open(tmp_path / "m.db") as memory:
+        memory.remember([Message(text=text) for text in told])
+        query = Query(text=question, at=system_clock())
+        recalled = recollect(memory._parts, query, 0, FocusSettings(), vetted=True)
+    assert [hit.text for hit in recalled.hits] == shown

@@ -1,0 +1,34 @@
+import pytest
+
+from nca.memory_store.errors import InvalidInputError
+from nca.runtime.configuration import load_settings
+
+FILE = 'profile = "hosted"\r\n[focus]\r\nevidence = 3\r\nrich_context = 9\r\n'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_flags_beat_variables_which_beat_the_file_and_its_profile(tmp_path, monkeypatch, encoding):
+    (file := tmp_path / "nca.toml").write_bytes(FILE.encode(encoding))
+    monkeypatch.setenv("NCA_FOCUS__EVIDENCE", "5")
+    monkeypatch.setenv("NCA_DATA_DIR", "/elsewhere")
+    settings = load_settings(file, data_dir=tmp_path)
+    assert (settings.focus.evidence, settings.focus.rich_context) == (5, 9)
+    assert not settings.background.idle_only
+    assert settings.data_dir == tmp_path.resolve()
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [("[focus\n", "line 1"), ("colour = 1", "colour"), ('[memory]\ntimezone = "Mars"', "IANA")],
+)
+def test_a_bad_file_is_refused_by_its_cause(tmp_path, content, named):
+    (file := tmp_path / "nca.toml").write_text(content)
+    with pytest.raises(InvalidInputError, match=named):
+        load_settings(file)
+
+
+def test_keys_and_passwords_are_not_shown(monkeypatch):
+    monkeypatch.setenv("NCA_MODEL_API_KEY", "hunter2")
+    assert "hunter2" not in repr(load_settings())
+    monkeypatch.setenv("NCA_MODEL_URL", "http://me:hunter2@host/v1")
+    assert "hunter2" not in load_settings().reasoner.label
