@@ -1,5 +1,6 @@
 """Text in, unit vectors out."""
 
+import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
@@ -130,9 +131,11 @@ def _tokenizer(repo: str) -> Any:
 
 
 def _onnx_network(repo: str) -> Network:
+    # Its official builds report to Microsoft. Only this stops the uploader, and only if it is set
+    # before the import: `disable_telemetry_events` leaves it running.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
-    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     # Idle threads must sleep: the chat model needs the same cores.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
