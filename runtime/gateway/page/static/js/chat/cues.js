@@ -19,7 +19,7 @@ export function cueList({ turn, cues }, linkTo) {
     cues.map((cue) => card(cue, linkTo(cue.from_turn))),
     silent.length &&
       h(
-        "p.quiet.silent",
+        "p.quiet",
         "No cue from ",
         silent.map((name, index) => [
           index && ", ",

@@ -15,7 +15,6 @@ function formatter(options) {
 }
 
 export const date = formatter({ day: "numeric", month: "short", year: "numeric" });
-export const dayAndMonth = formatter({ day: "numeric", month: "short" });
 export const weekday = formatter({ weekday: "long" });
 export const time = formatter({ timeStyle: "short" });
 export const dateAndTime = formatter({ dateStyle: "medium", timeStyle: "short" });
