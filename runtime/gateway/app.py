@@ -8,7 +8,6 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Route
-from starlette.types import ASGIApp
 
 from nca.runtime.gateway import page
 from nca.runtime.gateway.bodies import CHAT_PATH
@@ -25,11 +24,12 @@ from nca.runtime.gateway.routes import (
     turns,
     understanding,
 )
+from nca.runtime.gateway.routes.mcp import McpRoute
 
 _ROUTES = (chat, turns, memories, understanding, index, transfer, operations, reference, page)
 
 
-def build_app(gateway: Gateway, mcp: ASGIApp) -> FastAPI:
+def build_app(gateway: Gateway) -> FastAPI:
     app = FastAPI(
         title="NCA",
         summary="A lasting memory, and a mind around it, for a chat model.",
@@ -51,7 +51,7 @@ def build_app(gateway: Gateway, mcp: ASGIApp) -> FastAPI:
     app.state.gateway = gateway
     for routes in _ROUTES:
         app.include_router(routes.router)
-    app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
+    app.router.routes.append(Route("/mcp", McpRoute(gateway), methods=["POST"]))
     app.add_middleware(Door, gateway=gateway)
     if origins := gateway.settings.allowed_origins:
         app.add_middleware(
@@ -69,12 +69,10 @@ async def _to_the_door(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         raise invalid(error.errors(), 400 if request.scope["path"] == CHAT_PATH else 422)
     failure = refusal(error)
-    if failure.status == HTTPStatus.METHOD_NOT_ALLOWED:
+    path = getattr(request.scope.get("route"), "path_format", None)
+    if failure.status == HTTPStatus.METHOD_NOT_ALLOWED and (
+        methods := request.app.openapi()["paths"].get(path)
+    ):
         # Starlette names only the methods of the first route with that path.
-        operations = request.app.openapi()["paths"].get(
-            getattr(request.scope.get("route"), "path_format", None)
-        )
-        failure.headers = (
-            {"Allow": ", ".join(operations).upper()} if operations else failure.headers
-        )
+        failure.headers = {"Allow": ", ".join(methods).upper()}
     raise failure

@@ -57,15 +57,13 @@ def _bound(host: str, port: int) -> socket.socket:
 async def _run(service: "Service", access: Access, listener: socket.socket) -> None:
     from nca.runtime.gateway.app import build_app
     from nca.runtime.gateway.gateway import Gateway
-    from nca.runtime.gateway.routes.mcp import McpRoute
     from nca.runtime.gateway.routes.transfer import clear_abandoned
 
     clear_abandoned(service.settings.data_dir)
     gateway = Gateway(service, access)
     gateway.metrics.count_warnings()
-    mcp = McpRoute(gateway)
     config = uvicorn.Config(
-        build_app(gateway, mcp),
+        build_app(gateway),
         lifespan="off",
         ws="none",
         log_level="critical",
@@ -83,10 +81,9 @@ async def _run(service: "Service", access: Access, listener: socket.socket) -> N
             signal.signal(ending, server.handle_exit)
         listener.listen(config.backlog)
         _announce(listener, access)
-        async with mcp.running():
-            await server.serve([listener])
-            if cancelled := server.server_state.tasks:
-                await asyncio.wait(cancelled, timeout=GRACE_SECONDS)
+        await server.serve([listener])
+        if cancelled := server.server_state.tasks:
+            await asyncio.wait(cancelled, timeout=GRACE_SECONDS)
     finally:
         await service.close()
 

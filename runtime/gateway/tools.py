@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from importlib.metadata import version
-from typing import Annotated, Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Annotated, Any, Concatenate, Protocol
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -16,9 +16,7 @@ from nca.memory_store.errors import NcaError
 from nca.memory_store.ownership.forgetting import Forgotten
 from nca.memory_store.records import Message, Moment, Name, Record, Role, checked_text
 from nca.memory_store.store import MemoryStore
-
-P = ParamSpec("P")
-R = TypeVar("R")
+from nca.subminds.contract import P, R
 
 # What is recalled goes into the caller's prompt.
 MOST_RECALLED = 100

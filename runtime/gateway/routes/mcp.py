@@ -1,19 +1,22 @@
 """MCP over HTTP. It keeps no sessions, so every call shows its key at the door."""
 
+import asyncio
+import contextvars
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Any, Concatenate
+from typing import TYPE_CHECKING, Any, Concatenate
 
-from mcp.server.mcpserver import Context
-from mcp.server.transport_security import TransportSecuritySettings
 from starlette.requests import Request
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from nca.memory_store.ownership.forgetting import Forgotten
 from nca.memory_store.store import MemoryStore
 from nca.runtime.gateway.gateway import Gateway
-from nca.runtime.gateway.tools import P, R, memory_tools
+from nca.subminds.contract import P, R
+
+if TYPE_CHECKING:
+    from mcp.server.mcpserver import Context
+    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 
 @dataclass(frozen=True)
@@ -32,25 +35,46 @@ class _ServedDesk:
 
 
 class McpRoute:
+    """The SDK takes most of a second and 30 MB to import, so that waits for the first call."""
+
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
+        self._handler: asyncio.Future[ASGIApp] = asyncio.get_running_loop().create_future()
+        self._running: asyncio.Task[None] | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # In an empty context, or every later log line would carry this request's id.
+        self._running = self._running or asyncio.create_task(
+            self._run(), context=contextvars.Context()
+        )
+        await asyncio.wait([self._handler, self._running], return_when=asyncio.FIRST_COMPLETED)
+        if self._running.done():
+            self._running.result()
+        await self._handler.result()(scope, receive, send)
+
+    async def _run(self) -> None:
+        """Until the event loop ends."""
+        sessions = await asyncio.to_thread(self._sessions)
+        async with sessions.run():
+            self._handler.set_result(sessions.handle_request)
+            await asyncio.Event().wait()
+
+    def _sessions(self) -> "StreamableHTTPSessionManager":
+        from mcp.server.transport_security import TransportSecuritySettings
+
+        from nca.runtime.gateway.tools import memory_tools
+
         tools = memory_tools(self._desk)
         tools.streamable_http_app(
             stateless_http=True,
             json_response=True,
-            max_request_body_size=gateway.settings.max_body_bytes,
+            max_request_body_size=self._gateway.settings.max_body_bytes,
             # The door has checked Host and Origin, by the rules that every route has.
             transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         )
-        self._sessions = tools.session_manager
+        return tools.session_manager
 
-    def running(self) -> AbstractAsyncContextManager[None]:
-        return self._sessions.run()
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self._sessions.handle_request(scope, receive, send)
-
-    def _desk(self, context: Context[Any, Any]) -> _ServedDesk:
+    def _desk(self, context: "Context[Any, Any]") -> _ServedDesk:
         request = context.request_context.request
         assert isinstance(request, Request)
         return _ServedDesk(self._gateway, request.auth.reaches(request.query_params.get("user")))
