@@ -20,8 +20,9 @@ ENOUGH_WORDS = 6
 _PERSONAL = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b")
 # About the conversation in hand, not about the speaker's life.
 _IN_PASSING = re.compile(
-    r"\b(?:you|your|I (?:was |am )?(?:wonder|think|guess|mean|see|agree|need (?:some )?(?:help|adv)"
-    r"|looking for|curious|interested|glad|sure|sorry)\w*|(?:I|[Ww]e)'(?:ll|d))\b"
+    r"\b(?:you|your|(?:I|[Ww]e)'(?:ll|d)|I (?:(?:was|am|have|been|also|just|so|a bit|\w+ly) )*"
+    r"(?:wonder|think|guess|bet\b|mean|see\b|heard|agree|need (?:some )?(?:help|adv)|looking for"
+    r"|curious|glad|grateful|excited|sure|sorry|tired)\w*)\b"
 )
 
 

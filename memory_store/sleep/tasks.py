@@ -137,7 +137,8 @@ def _unread_clauses(parts: "Parts", message: LoggedMessage) -> tuple[str, ...]:
     clauses = [
         clause
         for clause in personal_clauses(message.text)
-        if len(clause) <= CLAUSE_CHARACTERS
+        if clause.lower().startswith(("i ", "my ", "we ", "our "))
+        and len(clause) <= CLAUSE_CHARACTERS
         and len(subject_words(clause)) > 1
         and not statements(clause, message.speaker)
     ]

@@ -37,7 +37,7 @@ _WORD = re.compile(r"\w[\w+#-]{1,29}")
 
 
 def find_themes(parts: "Parts", now: datetime, reach: int | None) -> None:
-    """Themes that go back further than `reach` messages are left as they are."""
+    """Themes that go back further than `reach` messages stay, unless weightier ones oust them."""
     insights, rules = Insights(parts), parts.settings.sleep
     traces = told(parts, reach)
     in_reach = traces[-1].seq if len(traces) == reach else 0
@@ -71,6 +71,7 @@ def find_themes(parts: "Parts", now: datetime, reach: int | None) -> None:
         if len(new) == rules.most_themes:
             break
     insights.replace(old.values(), new, read)
+    insights.replace(insights.themes()[rules.most_themes :], [], [])
 
 
 def _with_vectors(parts: "Parts", traces: Sequence[Told]) -> tuple[list[Told], Vectors]:

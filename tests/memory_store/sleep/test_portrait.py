@@ -2,7 +2,7 @@ from nca.memory_store import Message
 from nca.memory_store.neocortex.sizes import tokens
 from nca.memory_store.sleep.portrait import portrait_for
 from nca.memory_store.sleep.sketch import NEWEST_CLAIMS
-from support.lives import RUNNING
+from support.lives import RUNNING, Life
 
 
 def opening(life, conversation):
@@ -82,12 +82,10 @@ def test_a_seldom_used_line_is_compressed_after_a_month(life):
     assert life.load(life.exported()).stored == 0
 
 
-def test_a_crowded_section_leaves_room_for_the_others(tmp_path, life):
-    life.parts.settings = life.parts.settings.model_copy(
-        update={"portrait": life.parts.settings.portrait.model_copy(update={"target_tokens": 2000})}
-    )
-    life.remember(RUNNING)
-    colleagues(life, 100, "2026-05-01")
-    life.sleep()
-    assert 1500 < tokens(life.exported()) <= 2000
-    assert "five-mile" in life.portrait()
+def test_a_crowded_section_leaves_room_for_the_others(tmp_path):
+    with Life(tmp_path, portrait={"target_tokens": 2000}) as life:
+        life.remember(RUNNING)
+        colleagues(life, 100, "2026-05-01")
+        life.sleep()
+        assert 1500 < tokens(life.exported()) <= 2000
+        assert "five-mile" in life.portrait()

@@ -6,7 +6,7 @@ from nca.memory_store.search.encoder import unit
 from nca.memory_store.sleep import clustering, cycle
 from nca.memory_store.sleep.portrait import portrait_for
 from nca.memory_store.turns import Turns
-from support.lives import RUNNING, errands
+from support.lives import RUNNING, Life, errands
 
 
 def theme_of(life, id):
@@ -98,6 +98,15 @@ def test_a_light_sleep_leaves_older_themes_alone(life):
     cycle.rebuild(life.parts, life.now, reach=40)
     assert theme_of(life, ids[0]).sources == tuple(ids)
     assert len(life.themes()) > 1
+
+
+def test_light_sleeps_do_not_pile_up_themes(tmp_path):
+    with Life(tmp_path, sleep={"most_themes": 2}) as life:
+        life.remember([*errands(), *RUNNING])
+        life.sleep()
+        life.remember(errands())
+        cycle.rebuild(life.parts, life.now, reach=40)
+        assert len(life.themes()) == 2
 
 
 def test_groups_are_found_among_more_vectors_than_are_compared_at_once():
