@@ -30,7 +30,7 @@ def reached(
     bearing = _bearings(corpus, question, ranking, floor)
     # A long message has a vector for only some of its passages.
     enough = np.select(
-        [ranking.encoded, ranking.cosine != 0], [ALL_WORDS, MOST_WORDS], ENOUGH_WORDS
+        [ranking.encoded, ranking.partly_encoded], [ALL_WORDS, MOST_WORDS], ENOUGH_WORDS
     )
     by_words = (ranking.coverage >= enough) & (ranking.first_hand | (not question.personal))
     # One shared word answers "Do I smoke?", but is no reason to volunteer a memory.

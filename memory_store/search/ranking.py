@@ -57,6 +57,7 @@ class Ranking:
     cosine: Floats
     passage_cosine: Floats
     encoded: Mask
+    partly_encoded: Mask
     coverage: Floats
     time: Floats
     linked: Floats
@@ -98,8 +99,8 @@ def rank(
     linked = np.max(
         [np.zeros_like(cosine), *(one[rows] for one in evidence.links.values())], axis=0
     )
-    if "graph" in signals:
-        signals["graph"] = _few_indirect(signals["graph"], survey.words[rows], signals["sentence"])
+    for name in evidence.links:
+        signals[name] = _few_indirect(signals[name], survey.words[rows], signals["sentence"])
     return Ranking(
         window=window,
         passage=passage,
@@ -107,6 +108,7 @@ def rank(
         cosine=cosine,
         passage_cosine=survey.cosines[rows],
         encoded=evidence.cosines[passage] != 0,
+        partly_encoded=evidence.cosines[corpus.first_passage.values[rows]] != 0,
         coverage=coverage,
         time=signals.get("time", np.zeros_like(cosine)),
         linked=linked,
@@ -214,7 +216,7 @@ def _of_shape(corpus: Corpus, question: Question, rows: Rows) -> dict[str, Float
 
 
 def _few_indirect(activation: Floats, words: Floats, meaning: Floats) -> Floats:
-    """The graph speaks for what the words would miss: strongly for a few, so as not to flood."""
+    """Links speak for what the words would miss: strongly for a few, so as not to flood."""
     indirect = activation * (1 - words)
     places = np.argsort(np.argsort(-indirect * (1 + meaning), kind="stable"))
     return (indirect / (1 + (places / 2) ** 2)).astype(np.float32)

@@ -102,7 +102,8 @@ class Recall:
             shares = dict.fromkeys(aliases, ALIAS_SHARE) | shares
             seeds = (*query.seeds, *(question.speakers if question.vague else ()))
             links["graph"] = self._graph.activation(text, seeds, query.as_of)
-        if weights.episode and vectors is not None:
+        # "What did Ana do after the trip?" asks about her life, not the order of a conversation.
+        if weights.episode and vectors is not None and not question.speakers:
             links["episode"] = self._episodes.asked_about(text, until)
         if vectors is None or not weights.meaning:
             vectors, cosines = None, np.zeros(len(corpus.passages), np.float32)

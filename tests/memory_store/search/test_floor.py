@@ -36,3 +36,9 @@ def test_unrelated_notes_stored_beside_a_match_stay_out(memory):
     notes = ["The invoice is overdue.", "I am allergic to peanuts.", "Trains stop at midnight."]
     memory.remember(Message(text=note) for note in notes)
     assert [hit.text for hit in memory.recall("What am I allergic to?")] == [notes[1]]
+
+
+def test_one_word_deep_in_a_long_reply_is_no_bearing(memory):
+    reply = "Knead the dough gently, then let it rest. " * 20 + "Use one capital letter."
+    memory.remember([Message(text=reply, role="assistant")])
+    assert memory.recall("What is the capital of Mongolia?") == []
