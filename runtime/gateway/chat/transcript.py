@@ -118,10 +118,12 @@ def _paired(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
         if message.role == "tool":
             results = {message.tool_call_id: message} | results
             continue
-        if calls := tuple(call for call in message.tool_calls if call["id"] in results):
+        if message.tool_calls:
+            calls = tuple(call for call in message.tool_calls if call["id"] in results)
             kept += [results[call["id"]] for call in reversed(calls)]
-        if message.content or calls or message.role == "user":
-            kept.append(message.model_copy(update={"tool_calls": calls}))
+            message = message.model_copy(update={"tool_calls": calls})
+        if message.content or message.tool_calls or message.role == "user":
+            kept.append(message)
         results = {}
     return kept[::-1]
 

@@ -6,8 +6,12 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 import pytest
+from starlette.datastructures import Headers
 
+from nca.memory_store.errors import NcaError
 from nca.memory_store.keys import Keys
+from nca.runtime.gateway.access import Access
+from nca.runtime.settings import Settings
 from support.commands import run_nca
 from support.gateway import served
 
@@ -89,6 +93,16 @@ def test_with_an_operator_key_set_only_health_and_the_page_are_open(strict_gatew
     assert {status(path) for path in ("/health", "/", "/docs", "/openapi.json")} == {200}
     assert {status(path) for path in ("/v1/status", "/v1/memories", "/metrics", "/mcp")} == {401}
     assert strict_gateway.get("/v1/status").status_code == 200
+
+
+def test_beyond_loopback_any_host_will_do_and_revoking_the_last_key_opens_nothing(tmp_path):
+    key, secret = Keys(tmp_path).create("ana")
+    access = Access(Settings(data_dir=tmp_path), "0.0.0.0")
+    access.check_site(Headers({"Host": "nca.example", "Origin": "https://nca.example"}))
+    assert access.identify(Headers(bearer(secret))).reaches("bob") == "ana"
+    Keys(tmp_path).revoke(key.id)
+    with pytest.raises(NcaError, match="key is needed"):
+        access.identify(Headers())
 
 
 def test_a_named_host_and_origin_are_let_in(strict_gateway):
