@@ -47,7 +47,8 @@ class McpRoute:
         self._running = self._running or asyncio.create_task(
             self._run(), context=contextvars.Context()
         )
-        await asyncio.wait([self._handler, self._running], return_when=asyncio.FIRST_COMPLETED)
+        either: list[asyncio.Future[Any]] = [self._handler, self._running]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if self._running.done():
             self._running.result()
         await self._handler.result()(scope, receive, send)
