@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nca.memory_store.clock import DAY
+from nca.memory_store.language.prose import prose
 from nca.memory_store.language.statements import statements
 from nca.memory_store.language.topics import subject_words
 from nca.memory_store.records import LoggedMessage, Record
@@ -70,7 +71,7 @@ def record_facts(parts: "Parts", reading: Reading, sentences: Sequence[str]) -> 
     message = reading.message
     found = dict.fromkeys(
         statement
-        for sentence in sentences
+        for sentence in prose("\n".join(sentences))
         for statement in supported_fact(sentence, reading.clauses, message.speaker)
     )
     with parts.db.write():
