@@ -59,7 +59,8 @@ def read(name: str, parts: Iterator[str]) -> Iterator[Entry]:
 
 
 def _whole(name: str, parts: Iterable[str]) -> str:
-    held, size = [], 0
+    held: list[str] = []
+    size = 0
     for part in parts:
         if (size := size + len(part)) > MAX_CHARACTERS or len(held) > MAX_LINES:
             raise TooLargeError(
