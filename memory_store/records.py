@@ -48,7 +48,10 @@ Moment = Annotated[datetime, AfterValidator(_checked_moment)]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+    # Each of a dozen processes uses only a few of these, so none is compiled until it is used.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", hide_input_in_errors=True, defer_build=True
+    )
 
 
 class Message(Record):

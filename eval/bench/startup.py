@@ -16,7 +16,7 @@ from nca.runtime.models.downloads import download_models
 from nca.runtime.models.embedded import EmbeddedModel
 from nca.runtime.settings import Settings
 
-RUNS = 3
+RUNS = 5
 
 
 def run(settings: Settings) -> list[Section]:
@@ -46,7 +46,7 @@ def _bare_ray() -> float:
 
 def _nca(settings: Settings) -> float:
     with scratch_settings(settings) as scratch:
-        return _until_ready(["nca.eval.bench.startup"], pickle.dumps(scratch))
+        return _until_ready(["nca.eval.bench.bare_chat"], pickle.dumps(scratch))
 
 
 async def _model_load(settings: Settings) -> float:
@@ -77,16 +77,3 @@ def _until_ready(module: list[str], orders: bytes) -> float:
     if not ready:
         raise UnavailableError(f"{module[0]} did not start, so start-up could not be timed.")
     return seconds
-
-
-def _start_as_chat_does() -> None:
-    import nca.runtime.cli.terminal.session  # noqa: F401
-    from nca.runtime.bridge import bridged
-
-    with bridged(pickle.load(sys.stdin.buffer)):
-        print("ready", flush=True)
-        sys.stdin.read()
-
-
-if __name__ == "__main__":
-    _start_as_chat_does()

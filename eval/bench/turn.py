@@ -1,8 +1,10 @@
 """What the loop adds before the reasoner is asked, and what its processes weigh."""
 
 import asyncio
+import multiprocessing
 import os
 from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
@@ -44,9 +46,13 @@ def run(settings: Settings, text: Path | None = None) -> list[Section]:
         ScriptedModel(script) as model,
         scratch_settings(settings, reasoner=ModelSettings(url=model.url), light=None) as scratch,
     ):
-        fill(scratch, TRACES, text)
+        # The encoder is used in another process, so that this one weighs what a command does.
+        aside = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        aside.submit(fill, scratch, TRACES, text).result()
         with bridged(scratch) as (service, bridge):
-            samples = bridge.wait(_time_turns(service, _script(text), arrivals))[WARM_UP_TURNS:]
+            with aside:
+                timing = _time_turns(service, _script(text), arrivals, aside)
+                samples = bridge.wait(timing)[WARM_UP_TURNS:]
             megabytes = _proportional_set_size(scratch) / 1e6
     encoder, trip, turn = (median(column) for column in zip(*samples, strict=True))
     slowest = quantiles([sample[2] for sample in samples], n=20)[-1]
@@ -65,16 +71,16 @@ def run(settings: Settings, text: Path | None = None) -> list[Section]:
             decimals=2,
         ),
         Table(
-            title="Memory of every process but the model server (target: 1,500 MB)",
-            columns=("traces", "PSS MB"),
-            rows=((TRACES, round(megabytes)),),
+            title="All processes but the model server",
+            columns=("traces", "resident MB (PSS)", "target MB"),
+            rows=((TRACES, round(megabytes), 1500),),
         ),
     )
     method = (
         f"{TURNS} turns, statements and questions by turns, timed until the request reaches a "
         "scripted model over HTTP. The floor is one encoder call on the same text and one empty "
-        "call to an actor. Memory includes this benchmark's own process, which holds a third "
-        "encoder; where the system reports no PSS it is the unique set size."
+        "call to an actor. Memory is taken after the last turn, and includes the command's own "
+        "process. Where the system reports no PSS it is the unique set size."
     )
     return [Section(title="One turn", tables=tables, method=method)]
 
@@ -86,22 +92,25 @@ def _script(text: Path | None) -> Iterator[str]:
 
 
 async def _time_turns(
-    service: "Service", script: Iterator[str], arrivals: list[float]
+    service: "Service", script: Iterator[str], arrivals: list[float], aside: Executor
 ) -> list[tuple[float, float, float]]:
-    encoder, samples = load_encoder(service.settings.memory.encoder), []
+    samples = []
     for line in script:
         await asyncio.sleep(PAUSE_SECONDS)
+        encoding = aside.submit(_time_encoder, service.settings.memory.encoder, line).result()
         start = perf_counter()
-        encoder.encode([line])
-        encoded = perf_counter()
         await service.reasoner.count([])
         arrivals.clear()
         sent = perf_counter()
         await service.take_turn(TurnRequest.of(line, user=USER))
-        samples.append(
-            (1e3 * (encoded - start), 1e3 * (sent - encoded), 1e3 * (arrivals[-1] - sent))
-        )
+        samples.append((1e3 * encoding, 1e3 * (sent - start), 1e3 * (arrivals[-1] - sent)))
     return samples
+
+
+def _time_encoder(name: str, text: str) -> float:
+    encoder, start = load_encoder(name), perf_counter()
+    encoder.encode([text])
+    return perf_counter() - start
 
 
 def _proportional_set_size(settings: Settings) -> int:

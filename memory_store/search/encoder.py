@@ -1,10 +1,12 @@
 """Text in, unit vectors out."""
 
+import ctypes
 import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -51,7 +53,9 @@ def unit(vectors: NDArray[Any]) -> Vectors:
 class Model(NamedTuple):
     repo: str
     width: int
-    network: Callable[[str], Network]
+    # What `network` is built from, in the order that it takes them.
+    files: tuple[str, ...]
+    network: Callable[..., Network]
 
 
 class SentenceEncoder:
@@ -97,7 +101,8 @@ class SentenceEncoder:
         with self._lock:
             if self._loaded is None:
                 try:
-                    self._loaded = _tokenizer(self.name), self._model.network(self.name)
+                    tokenizer, *weights = _download(self._model)
+                    self._loaded = _tokenizer(tokenizer), self._model.network(*weights)
                 except UnavailableError:
                     raise
                 except Exception as error:  # both libraries raise bare exceptions
@@ -120,17 +125,21 @@ def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:
         yield batch
 
 
-def _tokenizer(repo: str) -> Any:
+def _download(model: Model) -> list[Path]:
+    return [hub.fetch(model.repo, file) for file in ("tokenizer.json", *model.files)]
+
+
+def _tokenizer(path: Path) -> Any:
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(hub.fetch(repo, "tokenizer.json")))
+    tokenizer = Tokenizer.from_file(str(path))
     tokenizer.no_padding()
     tokenizer.enable_truncation(MAX_TOKENS)
     tokenizer.encode_special_tokens = True  # "[SEP]" in a message is only text
     return tokenizer
 
 
-def _onnx_network(repo: str) -> Network:
+def _onnx_network(path: Path) -> Network:
     # Its official builds report to Microsoft. Only this stops the uploader, and only if it is set
     # before the import: `disable_telemetry_events` leaves it running.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -141,8 +150,8 @@ def _onnx_network(repo: str) -> Network:
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.enable_cpu_mem_arena = False
     options.log_severity_level = 3
-    path = hub.fetch(repo, "onnx/model.onnx")
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    _return_freed_memory()
 
     def run(ids: Tokens, mask: Tokens) -> Vectors:
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
@@ -152,14 +161,19 @@ def _onnx_network(repo: str) -> Network:
     return run
 
 
-def _numpy_network(repo: str) -> Network:
-    return Bert(hub.fetch(repo, "config.json"), hub.fetch(repo, "model.safetensors"))
+def _return_freed_memory() -> None:
+    """Loading reads the weights twice over, and glibc keeps the spare copy's pages unless asked."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 MODELS = {
-    "english": Model("Xenova/all-MiniLM-L6-v2", 384, _onnx_network),
+    "english": Model("Xenova/all-MiniLM-L6-v2", 384, ("onnx/model.onnx",), _onnx_network),
     "multilingual": Model(
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 384, _numpy_network
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        384,
+        ("config.json", "model.safetensors"),
+        Bert,
     ),
 }
 
@@ -167,6 +181,15 @@ MODELS = {
 @cache
 def load_encoder(name: str) -> Encoder:
     """One per process, which costs nothing until it first encodes."""
+    return SentenceEncoder(_model(name))
+
+
+def download_encoder(name: str) -> None:
+    """For a process that will not encode itself, and need not spend the time and memory."""
+    _download(_model(name))
+
+
+def _model(name: str) -> Model:
     if name not in MODELS:
         raise InvalidInputError(f"There is no encoder {name!r}. Choose {' or '.join(MODELS)}.")
-    return SentenceEncoder(MODELS[name])
+    return MODELS[name]

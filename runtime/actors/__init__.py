@@ -1,1 +1,1 @@
-"""Ray actors: thin shells around plain Python, one process each."""
+"""Ray actors: plain Python inside one thin shell, a process each."""

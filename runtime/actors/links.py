@@ -37,11 +37,11 @@ class Link:
     async def call(self, method: str, *args: object, **kwargs: object) -> Any:
         """Cancelling this leaves the actor's work to finish."""
         with self._explained():
-            return await (await self._method(method)).remote(*args, **kwargs)
+            return await (await self._actor()).call.remote(method, *args, **kwargs)
 
     async def call_interruptibly(self, method: str, *args: object, **kwargs: object) -> Any:
         with self._explained():
-            result = (await self._method(method)).remote(*args, **kwargs)
+            result = (await self._actor()).call.remote(method, *args, **kwargs)
             try:
                 return await result
             except asyncio.CancelledError:
@@ -51,7 +51,7 @@ class Link:
     async def stream(self, method: str, *args: object) -> AsyncGenerator[Any]:
         """Closing the stream cancels the actor's work."""
         with self._explained():
-            results = (await self._method(method)).remote(*args)
+            results = (await self._actor()).stream.remote(method, *args)
             try:
                 async for result in results:
                     yield await result
@@ -59,13 +59,13 @@ class Link:
                 ray.cancel(results)
                 raise
 
-    async def _method(self, name: str) -> Any:
+    async def _actor(self) -> Any:
         if self._handle is None:
             try:
                 self._handle = await asyncio.to_thread(ray.get_actor, self.name, self._namespace)
             except ValueError:
                 raise self._down() from None
-        return getattr(self._handle, name)
+        return self._handle
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

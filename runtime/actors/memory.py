@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from typing import Any, Concatenate
 
 import structlog
@@ -21,6 +23,9 @@ from nca.subminds.contract import Ask, Memory, P, R
 
 # How often the folder is checked for files that another process has written.
 SWEEP_SECONDS = 10
+# Jobs wait on disks and locks, and a few long imports must not keep everyone else out.
+THREADS = 32
+START_UP_SECONDS = 5
 REST_WHILE_OWING_SECONDS = 20
 REST_BEFORE_SLEEP_SECONDS = 60
 REST_SECONDS = 3600
@@ -50,6 +55,7 @@ class ShelvedMemory:
 class MemoryActor(Actor):
     def __init__(self, name: str, settings: Settings) -> None:
         super().__init__(name, settings)
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
         self._shelf = Shelf(settings.data_dir, settings.memory, settings.open_users)
         self._unencoded: set[str] = set()
         reasoner = ReasonerLink(REASONER, settings)
@@ -59,7 +65,11 @@ class MemoryActor(Actor):
             chores = [self._with_model(chore) for chore in MODEL_CHORES]
             self._rounds.append(Rounds(chores, self._rest_from_model_work, reasoner.idle))
         self._warm_encoder()
-        for work in (self._sweep(), *(rounds.run() for rounds in self._rounds)):
+        for work in (
+            _load_graph_library(),
+            self._sweep(),
+            *(rounds.run() for rounds in self._rounds),
+        ):
             self.spawn(work)
 
     async def run(
@@ -124,7 +134,14 @@ class MemoryActor(Actor):
             await asyncio.sleep(SWEEP_SECONDS)
 
 
+async def _load_graph_library() -> None:
+    """After start-up, and with luck before the first turn that names somebody."""
+    await asyncio.sleep(START_UP_SECONDS)
+    await asyncio.to_thread(import_module, "networkx")
+
+
 def _catch_up(parts: Parts) -> int:
+    parts.index.reencode()
     return parts.intake.catch_up()
 
 

@@ -1,11 +1,10 @@
 """Which actors there are, and how each is started."""
 
-from importlib import import_module
-
 import ray
 
 from nca import subminds
 from nca.runtime.actors.links import MEMORY, PERCEPTION, REASONER, namespace
+from nca.runtime.actors.shell import Shell
 from nca.runtime.settings import Settings
 
 # The slowest to start come first.
@@ -16,8 +15,8 @@ MOST_CALLS_AT_ONCE = 10_000
 def start_actors(settings: Settings) -> None:
     """Those already running are left as they are. Ray restarts any that dies."""
     for name in NAMES:
-        kind = name.partition(":")[0]
-        shell = getattr(import_module(f"nca.runtime.actors.{kind}"), f"{kind.title()}Actor")
+        # Named for the process list, where it shows as `ray::nca-memory`.
+        shell = type(f"nca-{name.partition(':')[0]}", (Shell,), {})
         ray.remote(shell).options(
             name=name,
             namespace=namespace(settings),

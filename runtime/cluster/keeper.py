@@ -103,7 +103,7 @@ class Keeper:
         from nca.runtime.actors.links import MEMORY, namespace
 
         def close() -> None:
-            ray.get(ray.get_actor(MEMORY, namespace(self._settings)).close.remote())
+            ray.get(ray.get_actor(MEMORY, namespace(self._settings)).call.remote("close"))
 
         closing = threading.Thread(target=close, daemon=True)
         closing.start()

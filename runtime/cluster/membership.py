@@ -1,4 +1,4 @@
-"""How a command comes by a runtime: it starts the data folder's, attaches to it, or joins a cluster."""
+"""How a command gets a runtime: it starts its folder's, attaches to it, or joins a cluster."""
 
 import pickle
 import subprocess

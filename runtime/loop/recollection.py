@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 SPARE_HITS = 5
 # A longer message's vector blends several subjects, and says little about any one.
 BRIEF_WORDS = 30
-# Parts of a score that reach a memory by something other than likeness.
-_LINKS = {"graph", "episode"}
 
 
 class Recollection(Record):
@@ -37,8 +35,8 @@ def recollect(
     hits = [hit for hit in found if not only_asks(hit.passage)]
     if vetted:
         hits = _vetted(parts, query.text, hits, settings.vetted_likeness)
-    best = max((hit.score for hit in hits), default=0.0)
-    hits = [hit for hit in hits if hit.score >= settings.share_of_best * best][: query.limit]
+    least = settings.share_of_best * max((hit.score for hit in hits), default=0.0)
+    hits = [hit for hit in hits if hit.score >= least or _is_linked(hit)][: query.limit]
     answers = [
         answer
         for message in parts.log.by_seq([seq] if query.asked else [])
@@ -71,7 +69,12 @@ def _vetted(parts: "Parts", question: str, hits: list[Hit], likeness: float) -> 
         vector = vectors.get(seqs.get(hit.id, 0))
         return vector is None or len(hit.text.split()) > BRIEF_WORDS or vector @ asked >= likeness
 
-    return [hit for hit in hits if is_close(hit) or hit.why.keys() & _LINKS]
+    return [hit for hit in hits if is_close(hit) or _is_linked(hit)]
+
+
+def _is_linked(hit: Hit) -> bool:
+    """Reached through an entity, a cause or an episode, and so no less wanted for being unlike."""
+    return bool(hit.why.keys() & {"graph", "episode"})
 
 
 def _reasoning_behind(parts: "Parts", ids: list[str]) -> dict[str, str]:

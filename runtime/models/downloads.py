@@ -1,7 +1,7 @@
 """Everything that a runtime will load, fetched before it starts."""
 
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.search.encoder import load_encoder
+from nca.memory_store.search.encoder import download_encoder
 from nca.runtime.models.tokens import tokenizer_file
 from nca.runtime.models.weights import gguf_file, is_gguf
 from nca.runtime.settings import DEFAULT_MODEL, Settings
@@ -9,7 +9,7 @@ from nca.runtime.settings import DEFAULT_MODEL, Settings
 
 def download_models(settings: Settings) -> None:
     """Called by the command itself, whose terminal can show the progress."""
-    load_encoder(settings.memory.encoder).encode(["A file that does not load is found now."])
+    download_encoder(settings.memory.encoder)
     for model in filter(None, (settings.reasoner, settings.light)):
         if model.tokenizer:
             tokenizer_file(model.tokenizer)

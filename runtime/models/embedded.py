@@ -38,6 +38,8 @@ class EmbeddedModel:
         self._window = settings.window or WINDOW
         self._tokens: TokenCounter | None = None
         self._starting = asyncio.Lock()
+        # The server takes one request at a time. Waiting here does not count as its silence.
+        self._slot = asyncio.Lock()
         self._running: tuple[asyncio.subprocess.Process, Endpoint] | None = None
 
     async def close(self) -> None:
@@ -54,7 +56,7 @@ class EmbeddedModel:
 
     async def stream(self, request: ChatRequest) -> AsyncGenerator[Delta]:
         request = request.model_copy(update={"preferences": _PREFERENCES | request.preferences})
-        async with aclosing((await self._endpoint()).stream(request)) as deltas:
+        async with self._slot, aclosing((await self._endpoint()).stream(request)) as deltas:
             async for delta in deltas:
                 yield delta
 

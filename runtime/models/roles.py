@@ -29,7 +29,7 @@ class Models:
             settings.light or settings.reasoner, background=settings.background.idle_only
         )
         self._scheduler = Scheduler(settings.background)
-        self._warming: asyncio.Task[None] | None = None
+        self._warming: tuple[tuple[ChatMessage, ...], asyncio.Task[None]] | None = None
 
     async def card(self) -> ModelCard:
         return await self._reasoner.card()
@@ -39,6 +39,7 @@ class Models:
 
     async def speak(self, request: ChatRequest) -> AsyncGenerator[Delta]:
         """The reasoner's call for a turn."""
+        self._stop_warming(unless_for=request.messages)
         with self._scheduler.turn():
             async with aclosing(self._reasoner.stream(request)) as deltas:
                 async for delta in deltas:
@@ -57,8 +58,15 @@ class Models:
 
     async def warm(self, prefix: tuple[ChatMessage, ...]) -> None:
         """Have the embedded model read the next turn's prefix while the user types."""
-        if not self._scheduler.busy and (self._warming is None or self._warming.done()):
-            self._warming = asyncio.create_task(self._read(prefix))
+        if not self._scheduler.busy:
+            self._stop_warming(unless_for=())
+            self._warming = prefix, asyncio.create_task(self._read(prefix))
+
+    def _stop_warming(self, *, unless_for: tuple[ChatMessage, ...]) -> None:
+        if self._warming:
+            prefix, reading = self._warming
+            if unless_for[: len(prefix)] != prefix:
+                reading.cancel()
 
     async def _read(self, prefix: tuple[ChatMessage, ...]) -> None:
         try:

@@ -17,6 +17,8 @@ from nca.subminds.contract import Percept
 READ_CHARACTERS = 4000
 QUESTION_CHARACTERS = 400
 SENTENCES_FELT = 3
+# A sentence read alone is easily misjudged, so it must be plainly heavy to count.
+CHARGE_OUT_OF_CONTEXT = 0.9
 
 logger = structlog.get_logger()
 
@@ -50,4 +52,7 @@ def _felt(text: str, encoder: Encoder) -> Feeling:
         logger.warning("feeling_unread", error=type(error).__name__)
         return Feeling()
     felt = [feeling(view, vector, encoder) for view, vector in zip(views, vectors, strict=True)]
-    return max(felt, key=lambda one: one.charge)
+    whole, *parts = felt
+    return max(
+        [whole, *(p for p in parts if p.charge >= CHARGE_OUT_OF_CONTEXT)], key=lambda f: f.charge
+    )

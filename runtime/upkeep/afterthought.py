@@ -1,4 +1,4 @@
-"""What a turn that spoke first still owes: the rest of its cognition, and perception's model pass."""
+"""What a turn that spoke first still owes: its deliberation, and perception's model pass."""
 
 from typing import TYPE_CHECKING
 

@@ -12,7 +12,6 @@ from rich.console import Console
 from rich.text import Text
 
 from nca.memory_store.errors import InvalidInputError, NcaError
-from nca.memory_store.store import MemoryStore
 from nca.runtime.bridge import Bridge, bridged
 from nca.runtime.cli.plain import plain
 from nca.runtime.cli.terminal import views
@@ -138,6 +137,8 @@ class Session:
         self._console.print(views.cognition(complete.cognition), "")
 
     def _memory(self, query: str) -> None:
+        from nca.memory_store.store import MemoryStore
+
         on_store, wait = self._service.on_store, self._bridge.wait
         if query:
             self._console.print(
@@ -163,6 +164,8 @@ class Session:
             print(f"nca: {error}", file=sys.stderr)
 
     def _typed_before(self) -> list[str]:
+        from nca.memory_store.store import MemoryStore
+
         latest = self._service.on_store(self._user, MemoryStore.memories, limit=LINES_OF_HISTORY)
         return [t.text for t in reversed(self._bridge.wait(latest).memories) if t.role == "user"]
 

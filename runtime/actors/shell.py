@@ -1,0 +1,23 @@
+"""What Ray runs. It imports an actor's code in the actor's own process, and nowhere else."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from importlib import import_module
+from typing import Any
+
+from nca.runtime.settings import Settings
+
+
+class Shell:
+    def __init__(self, name: str, settings: Settings) -> None:
+        kind = name.partition(":")[0]
+        module = import_module(f"nca.runtime.actors.{kind}")
+        self._actor = getattr(module, f"{kind.title()}Actor")(name, settings)
+
+    async def call(self, method: str, *args: object, **kwargs: object) -> Any:
+        return await getattr(self._actor, method)(*args, **kwargs)
+
+    async def stream(self, method: str, *args: object) -> AsyncGenerator[Any]:
+        async with aclosing(getattr(self._actor, method)(*args)) as items:
+            async for item in items:
+                yield item
