@@ -40,7 +40,7 @@ class Service:
     def __init__(self, settings: Settings, redis_url: str) -> None:
         self.settings = settings
         self.reasoner = ReasonerLink(links.REASONER, settings)
-        self.bus = Bus(redis_url, links.namespace(settings), settings.bus)
+        self.bus = Bus(redis_url, settings.namespace, settings.bus)
         self._shard = Link(links.MEMORY, settings)
         perception = PerceptionLink(links.PERCEPTION, settings)
         self._essential = (perception, self._shard, self.reasoner)

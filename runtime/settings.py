@@ -1,5 +1,6 @@
 """Every setting of the runtime, and its default."""
 
+import hashlib
 from pathlib import Path
 from typing import Annotated, Self
 from urllib.parse import urlsplit
@@ -130,6 +131,11 @@ class Settings(Record):
     bus: BusSettings = BusSettings()
     gateway: GatewaySettings = GatewaySettings()
     memory: MemorySettings = MemorySettings()
+
+    @property
+    def namespace(self) -> str:
+        """One set of actors, and of Redis keys, for each data folder."""
+        return "nca-" + hashlib.sha256(bytes(self.data_dir)).hexdigest()[:16]
 
     @property
     def log_file(self) -> Path:

@@ -1,7 +1,6 @@
 """The actors as their callers see them: typed, and raising NCA's errors rather than Ray's."""
 
 import asyncio
-import hashlib
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -23,15 +22,10 @@ REASONER = "reasoner"
 MEMORY = "memory:0"
 
 
-def namespace(settings: Settings) -> str:
-    """One set of actors, and of Redis keys, for each data folder."""
-    return "nca-" + hashlib.sha256(bytes(settings.data_dir)).hexdigest()[:16]
-
-
 class Link:
     def __init__(self, name: str, settings: Settings) -> None:
         self.name = name
-        self._namespace = namespace(settings)
+        self._namespace = settings.namespace
         self._handle: Any = None
 
     async def call(self, method: str, *args: object, **kwargs: object) -> Any:

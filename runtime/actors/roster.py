@@ -3,7 +3,7 @@
 import ray
 
 from nca import subminds
-from nca.runtime.actors.links import MEMORY, PERCEPTION, REASONER, namespace
+from nca.runtime.actors.links import MEMORY, PERCEPTION, REASONER
 from nca.runtime.actors.shell import Shell
 from nca.runtime.settings import Settings
 
@@ -19,7 +19,7 @@ def start_actors(settings: Settings) -> None:
         shell = type(f"nca-{name.partition(':')[0]}", (Shell,), {})
         ray.remote(shell).options(
             name=name,
-            namespace=namespace(settings),
+            namespace=settings.namespace,
             lifetime="detached",
             get_if_exists=True,
             num_cpus=0,

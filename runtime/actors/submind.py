@@ -7,7 +7,7 @@ import structlog
 
 from nca import subminds
 from nca.runtime.actors.base import Actor
-from nca.runtime.actors.links import MEMORY, REASONER, Link, MemoryLink, ReasonerLink, namespace
+from nca.runtime.actors.links import MEMORY, REASONER, Link, MemoryLink, ReasonerLink
 from nca.runtime.bus.streams import Bus, Place
 from nca.runtime.loop import ledger
 from nca.runtime.models.chat import PreemptedError
@@ -27,7 +27,7 @@ class SubmindActor(Actor):
         assert settings.redis_url
         self._submind_name = name.partition(":")[2]
         self._submind = subminds.load(self._submind_name)
-        self._bus = Bus(settings.redis_url, namespace(settings), settings.bus)
+        self._bus = Bus(settings.redis_url, settings.namespace, settings.bus)
         self._shard = Link(MEMORY, settings)
         self._reasoner = ReasonerLink(REASONER, settings)
         self._deepening: dict[tuple[str, str], asyncio.Task[None]] = {}

@@ -3,6 +3,7 @@
 import json
 import sys
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -82,6 +83,7 @@ def forget(
                 forgotten = memory.forget_all()
             else:
                 forgotten = memory.forget_conversation(conversation)
+    _purge_cues(user, data_dir, config)
     print(_outcome(forgotten))
 
 
@@ -154,7 +156,9 @@ def edit(
 ) -> None:
     """Correct a memory. Its old text is forgotten."""
     with open_memory(user, data_dir, config, create=False) as memory:
-        print(f"Edited {plain(memory.edit(id, text).id)}.")
+        edited = memory.edit(id, text)
+    _purge_cues(user, data_dir, config)
+    print(f"Edited {plain(edited.id)}.")
 
 
 @app.command()
@@ -171,6 +175,15 @@ def unpin(
     """Let a pinned memory fade like any other."""
     with open_memory(user, data_dir, config, create=False) as memory:
         print(f"Unpinned {plain(memory.pin(id, pinned=False).id)}.")
+
+
+def _purge_cues(user: str, data_dir: Path | None, config: str | None) -> None:
+    import asyncio
+
+    from nca.runtime.bus.purging import purge_cues
+    from nca.runtime.configuration import load_settings
+
+    asyncio.run(purge_cues(load_settings(config, data_dir=data_dir), user))
 
 
 def _confirm(memory: "MemoryStore", user: str, conversation: str | None) -> None:

@@ -100,10 +100,10 @@ class Keeper:
         """Only for tidiness: it folds each write-ahead log back into its file."""
         import ray
 
-        from nca.runtime.actors.links import MEMORY, namespace
+        from nca.runtime.actors.links import MEMORY
 
         def close() -> None:
-            ray.get(ray.get_actor(MEMORY, namespace(self._settings)).call.remote("close"))
+            ray.get(ray.get_actor(MEMORY, self._settings.namespace).call.remote("close"))
 
         closing = threading.Thread(target=close, daemon=True)
         closing.start()

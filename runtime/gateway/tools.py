@@ -16,6 +16,8 @@ from nca.memory_store.errors import NcaError
 from nca.memory_store.ownership.forgetting import Forgotten
 from nca.memory_store.records import Message, Moment, Name, Record, Role, checked_text
 from nca.memory_store.store import MemoryStore
+from nca.runtime.bus.purging import purge_cues
+from nca.runtime.settings import Settings
 from nca.subminds.contract import P, R
 
 # What is recalled goes into the caller's prompt.
@@ -40,8 +42,10 @@ class Desk(Protocol):
 
 
 class LocalDesk:
-    def __init__(self, store: MemoryStore) -> None:
+    def __init__(self, store: MemoryStore, settings: Settings, user: str) -> None:
         self._store = store
+        self._settings = settings
+        self._user = user
 
     async def call(
         self, method: Callable[Concatenate[MemoryStore, P], R], /, *args: P.args, **kwargs: P.kwargs
@@ -49,7 +53,9 @@ class LocalDesk:
         return await asyncio.to_thread(method, self._store, *args, **kwargs)
 
     async def forget(self, id: str) -> Forgotten:
-        return await self.call(MemoryStore.forget, id)
+        forgotten = await self.call(MemoryStore.forget, id)
+        await purge_cues(self._settings, self._user)
+        return forgotten
 
 
 class Stored(Record):

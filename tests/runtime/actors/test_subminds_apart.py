@@ -6,8 +6,9 @@ import pytest
 from redis import Redis, RedisError
 
 from nca import subminds
+from nca.memory_store.folder import user_key
 from nca.runtime.cluster.run_folder import RunFolder
-from support.commands import eventually
+from support.commands import eventually, run_nca
 
 
 @pytest.fixture
@@ -24,7 +25,6 @@ def redis(mind):
 @pytest.fixture
 def heard_from(redis, user):
     """Waits until so many subminds have posted on the user's last turn."""
-    from nca.memory_store.folder import user_key
 
     def posted():
         entries = [e for key in redis.keys(f"*:cues:{user_key(user)}:*") for e in redis.xrange(key)]
@@ -58,6 +58,20 @@ def test_the_stream_of_turns_carries_no_text_and_no_names(mind, user, redis):
     carried = str(redis.xrange(stream))
     assert not any(word in carried for word in ("xylophone", "private", user))
     eventually(lambda: len(redis.xinfo_groups(stream)) == 6)
+
+
+def test_forgetting_from_the_command_line_takes_cues_out_of_redis(
+    mind, user, redis, heard_from, runtime_variables
+):
+    mind.say("I still need to change my locker code from 4417.", user=user)
+    heard_from()
+
+    def carried():
+        return str([redis.xrange(key) for key in redis.keys(f"*:{user_key(user)}:*")])
+
+    assert "4417" in carried()
+    assert run_nca("forget", "--all", "--user", user, **runtime_variables).returncode == 0
+    assert "4417" not in carried()
 
 
 def test_a_frozen_submind_holds_up_nothing(mind, user, actors, heard_from):
