@@ -3,6 +3,7 @@ import uuid
 
 import pytest
 
+from support.lives import Life
 from support.model import RecordingModel
 
 
@@ -67,3 +68,15 @@ def mind(shared_mind, model):
 def user():
     """Somebody whom no other test has met."""
     return f"user-{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture
+def life(tmp_path):
+    with Life(tmp_path / "ana") as life:
+        yield life
+
+
+@pytest.fixture
+def other_life(tmp_path):
+    with Life(tmp_path / "other") as other:
+        yield other

@@ -8,8 +8,9 @@ from nca.memory_store import MemorySettings, Message
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.perception.reflex import perceive
+from nca.runtime.sleep.standalone import LocalMemory
 from nca.subminds.contract import FinishedTurn
-from support.local import LocalMemory, answering
+from support.local import answering
 
 MONDAY = datetime(2026, 3, 2, 9, tzinfo=UTC)
 
@@ -18,6 +19,7 @@ class Talk:
     """A conversation, with one submind listening."""
 
     def __init__(self, parts, name):
+        self.parts = parts
         self.memory = LocalMemory(parts)
         self.submind = subminds.load(name)
         self.turns = []
@@ -25,10 +27,10 @@ class Talk:
 
     def long_ago(self, text, days=20):
         said = Message(text=text, at=MONDAY - timedelta(days=days), conversation=f"{days} days ago")
-        self.memory.parts.intake.remember([said])
+        self.parts.intake.remember([said])
 
     def __call__(self, text, reply="I see.", mode=None):
-        parts, at = self.memory.parts, MONDAY + timedelta(minutes=len(self.turns))
+        parts, at = self.parts, MONDAY + timedelta(minutes=len(self.turns))
         (message,) = parts.intake.remember([Message(text=text, at=at)])
         percept = perceive(text, at, parts.encoder, 0.5)
         turn = FinishedTurn(

@@ -1,16 +1,8 @@
-"""The subminds' view of memory and of the light model, with no actors between."""
+"""The light model, with no actors or server between."""
 
 import json
 
 from nca.runtime.models.structured import Asker
-
-
-class LocalMemory:
-    def __init__(self, parts):
-        self.parts = parts
-
-    async def run(self, job, /, *args, **kwargs):
-        return job(self.parts, *args, **kwargs)
 
 
 def answering(**answer):

@@ -86,18 +86,18 @@ def test_the_file_has_true_counts_seven_sections_and_struck_history(lived):
     assert "updated: 2026-01-10 | until: 2026-05-02 | confidence: 0.8 | accessed: 0" in text
 
 
-def test_read_write_and_read_again_loses_nothing(lived, other):
+def test_read_write_and_read_again_loses_nothing(lived, other_life):
     text, log = lived.exported(), lived.exported("jsonl")
     assert lived.load(text).stored == 0
     assert lived.exported("jsonl") == log
-    assert other.load(text).skipped == {}
-    assert other.exported() == text
-    assert other.load(text).stored == 0
-    assert "The user lives in Porto." in other.held()
-    assert "teal" in other.recall("What colour is the van?")[0].text
+    assert other_life.load(text).skipped == {}
+    assert other_life.exported() == text
+    assert other_life.load(text).stored == 0
+    assert "The user lives in Porto." in other_life.held()
+    assert "teal" in other_life.recall("What colour is the van?")[0].text
 
 
-def test_an_edited_line_is_a_correction_and_a_missing_line_deletes_nothing(lived, other):
+def test_an_edited_line_is_a_correction_and_a_missing_line_deletes_nothing(lived, other_life):
     text = lived.exported().replace("lives in Porto", "lives in Braga")
     edited = re.sub("- The user's sister.*\n", "", text)
     portrait_for(lived.parts, "chat")
@@ -111,9 +111,9 @@ def test_an_edited_line_is_a_correction_and_a_missing_line_deletes_nothing(lived
     assert "The user lives in Braga." in [line.text for line in portrait_for(lived.parts, "chat")]
     assert lived.load(edited).stored == 0
 
-    other.load(lived.exported("jsonl"))
-    assert other.exported("jsonl") == lived.exported("jsonl")
-    assert other.exported() == lived.exported()
+    other_life.load(lived.exported("jsonl"))
+    assert other_life.exported("jsonl") == lived.exported("jsonl")
+    assert other_life.exported() == lived.exported()
     lived.wait(days=1)
     lived.say("I moved to Faro.")
     assert "- The user lives in Faro.\n  - ~~The user lives in Braga.~~\n" in bare(lived.exported())
@@ -152,14 +152,14 @@ def test_a_corrected_theme_stays_corrected(lived):
 
 
 @pytest.mark.parametrize("how", ["forget", "edit"])
-def test_an_old_file_revives_nothing(life, other, how):
+def test_an_old_file_revives_nothing(life, other_life, how):
     code = life.say("My locker code is 4417.")
     life.sleep()
     text, log = life.exported(), life.exported("jsonl")
-    other.load(text)
+    other_life.load(text)
     life.forget(code) if how == "forget" else life.edit(code, "My locker is blue.")
-    other.forget(*(trace.id for trace in other.memories().memories))
-    for memory, old in ((life, text), (life, log), (other, text)):
+    other_life.forget(*(trace.id for trace in other_life.memories().memories))
+    for memory, old in ((life, text), (life, log), (other_life, text)):
         assert memory.load(old).stored == 0
         assert b"4417" not in memory.on_disk()
 
@@ -182,15 +182,15 @@ def test_higher_confidence_wins(life):
     assert life.held() == ["The user lives in Bergen.", "Sarah works at Hooli."]
 
 
-def test_another_agents_file_keeps_its_header_metadata_and_history(life, other):
+def test_another_agents_file_keeps_its_header_metadata_and_history(life, other_life):
     assert life.load(STANDARD).stored == 5
     text = life.exported()
     assert "<!-- agent: heron -->\n<!-- owner: Mira Okafor -->" in text
     assert "updated: 2025-01-31 | confidence: 0.6 | accessed: 4 | source: standup -->" in text
     assert "- Current focus: the thesis\n  - ~~Current focus: the grant~~\n" in bare(text)
     assert life.recall("How does Tomas like to be contacted?")[0].text.startswith("Tomas")
-    other.load(text)
-    assert other.exported() == text
+    other_life.load(text)
+    assert other_life.exported() == text
 
 
 @pytest.mark.parametrize(

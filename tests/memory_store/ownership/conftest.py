@@ -11,7 +11,7 @@ from nca.memory_store.turns import Turns
 
 
 class Notes(Record):
-    model_config = {"extra": "allow"}  # noqa: RUF012
+    model_config = {"extra": "allow"}
 
 
 @pytest.fixture

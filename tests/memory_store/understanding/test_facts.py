@@ -96,7 +96,7 @@ def test_an_imported_fact_dates_from_when_it_was_said(tmp_path):
         assert [(f.value, f.valid_from) for f in memory.facts(valid_at=then)] == [("Bergen", then)]
 
 
-@pytest.mark.parametrize("order", permutations(range(3)))
+@pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_the_order_of_arrival_does_not_matter(parts, say, order):
     homes = [("Rome", "2024-01-01"), ("Oslo", "2025-01-01"), ("Rome", "2026-01-01")]
     for place in order:

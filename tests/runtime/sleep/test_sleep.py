@@ -21,7 +21,7 @@ def doze(life, ask):
         pass
 
 
-def test_the_model_adds_facts_and_words_themes_and_it_all_exports(life, other):
+def test_the_model_adds_facts_and_words_themes_and_it_all_exports(life, other_life):
     life.remember(RUNNING)
     bees = life.say("I keep bees on the roof.")
     life.say("I keep parrots in the cellar.", role="assistant")
@@ -39,8 +39,8 @@ def test_the_model_adds_facts_and_words_themes_and_it_all_exports(life, other):
     assert life.sleep(ask).model_calls == 0
     assert [theme.text for theme in life.themes()] == [THEME]
 
-    other.load(life.exported("jsonl"))
-    assert (other.facts(), other.themes(), other.story()) == (
+    other_life.load(life.exported("jsonl"))
+    assert (other_life.facts(), other_life.themes(), other_life.story()) == (
         life.facts(),
         life.themes(),
         life.story(),

@@ -6,8 +6,9 @@ from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import UnavailableError
 from nca.runtime.models.chat import PreemptedError
 from nca.runtime.models.structured import Asker
+from nca.runtime.sleep.standalone import LocalMemory
 from nca.runtime.upkeep.rating import rate_next
-from support.local import LocalMemory, answering
+from support.local import answering
 
 TOP_MARKS = answering(significance=5, novelty=5, density=5)
 
