@@ -87,7 +87,7 @@ async def _missing_premise(turn: FinishedTurn, memory: Memory) -> Finding | None
         told = await memory.run(told_about, name, turn.message.at, turn.message.id)
         if not stems(name) & (introduced | stems(*(hit.passage for hit in told))):
             return Finding(
-                text=f"The user asked about {quoted(name)} as if you knew, but never told you of it.",
+                text=f"The user asked about {quoted(name)}, but has never told you of it.",
                 urgency=0.6,
                 sources=(turn.message.id,),
             )

@@ -1,16 +1,16 @@
 """Follows the user's feeling across turns: holds or releases the spotlight, and sets the tone."""
 
-from statistics import fmean
 from typing import Literal
 
 from nca.memory_store.language.excerpts import quoted
 from nca.memory_store.records import Record
-from nca.subminds.contract import Ask, Finding, FinishedTurn, Memory
+from nca.subminds.contract import Ask, Finding, FinishedTurn, Memory, Percept
 
 # A heavy moment keeps this much of its charge from one turn to the next.
 LINGERING = 0.6
 HOLDING_CHARGE = 0.4
 NOTABLE_VALENCE = 0.3
+STRONG_VALENCE = 0.6
 TURNS_FELT = 3
 
 
@@ -27,15 +27,19 @@ async def analyse(turn: FinishedTurn, memory: Memory) -> Finding | None:
     if turn.mode == "spotlight" and charge >= HOLDING_CHARGE:
         tone = "Share their joy." if peak.valence > NOTABLE_VALENCE else "Stay gentle."
         return Finding(text=f"The user is still moved. {tone}", urgency=1, spotlight=True)
-    now, *before = (percept.valence for percept in percepts[: -TURNS_FELT - 1 : -1])
-    lately = fmean(before) if before else 0.0
-    if now <= -NOTABLE_VALENCE:
-        trend = "has been low for several turns" if lately <= -NOTABLE_VALENCE else "has dipped"
-        return Finding(text=f"The user's mood {trend}. Be patient.", urgency=0.6)
-    if min(before, default=0.0) <= -2 * NOTABLE_VALENCE:
-        return Finding(text="The user was upset a moment ago. Follow their lead, kindly.")
-    if now >= 2 * NOTABLE_VALENCE and turn.percept.kind != "pleasantry":
-        return Finding(text="The user is in good spirits. Match their tone.", urgency=0.3)
+    # These name no feeling: a model repeats it to a user who has long since moved on.
+    recent = percepts[-TURNS_FELT:]
+    if (
+        any(_is_upset(percept) for percept in recent[:-1])
+        and _mood(turn.percept) > -NOTABLE_VALENCE
+    ):
+        return Finding(text="Follow the user's lead, kindly.")
+    if len(recent) == TURNS_FELT and all(_mood(p) <= -NOTABLE_VALENCE for p in recent):
+        return Finding(text="The last few messages have all been low. Be patient.", urgency=0.6)
+    if _mood(turn.percept) <= -STRONG_VALENCE:
+        return Finding(text="Keep your tone calm and patient.", urgency=0.6)
+    if _mood(turn.percept) >= STRONG_VALENCE:
+        return Finding(text="Keep your tone light.", urgency=0.3)
     return None
 
 
@@ -48,3 +52,12 @@ async def deepen(
     messages = "\n".join(quoted(exchange.message.text, 200) for exchange in recent)
     reading = await ask("emotional_coherence", Reading, messages=messages)
     return found.model_copy(update={"text": f"{found.text} They most need {reading.need}."})
+
+
+def _mood(percept: Percept) -> float:
+    """The feeling in a question or a thank-you is its subject's, or mere manners."""
+    return percept.valence if percept.kind in ("statement", "correction") else 0.0
+
+
+def _is_upset(percept: Percept) -> bool:
+    return percept.charge >= HOLDING_CHARGE and percept.valence <= -NOTABLE_VALENCE

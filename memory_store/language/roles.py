@@ -1,4 +1,4 @@
-"""Telling "my brother" from "my sister", which an encoder places almost together."""
+"""Telling brother from sister, or favourite film from favourite book, as an encoder cannot."""
 
 import re
 
@@ -17,6 +17,16 @@ _SAME = (
     word_set("friend buddy pal"),
     word_set("colleague coworker co-worker teammate"),
     word_set("roommate flatmate housemate"),
+    word_set("book novel read"),
+    word_set("film movie"),
+    word_set("food dish meal cuisine"),
+    word_set("band group artist singer musician music"),
+    word_set("song tune track"),
+    word_set("show series programme program tv"),
+    word_set("drink beverage"),
+    word_set("place spot city destination"),
+    word_set("hobby pastime activity"),
+    word_set("author writer novelist"),
 )
 # A wide word may stand for any of its narrow ones, but they may not for each other.
 _COUPLE = word_set("wife husband spouse partner girlfriend boyfriend fiance fiancee fiancé fiancée")
@@ -29,6 +39,7 @@ _WIDE = {
     **dict.fromkeys(("partner", "spouse"), _COUPLE),
     **dict.fromkeys(("kid", "child", "children", "baby"), _OFFSPRING),
 }
+_FAVOURITE = re.compile(r"\bfavou?rite (?:(?:kind|type|sort) of )?(?!is\b|thing\b|one\b)(\w+)")
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 
 
@@ -37,10 +48,16 @@ def roles_in(text: str) -> set[str]:
     return {SAME_ROLE.get(word, word) for word in words if word in ROLES or word in _WIDE}
 
 
+def favourites_in(text: str) -> set[str]:
+    return {SAME_ROLE.get(word, singular(word)) for word in _FAVOURITE.findall(text.lower())}
+
+
 def is_about_another(question: str, text: str) -> bool:
-    """Whether the question is about one relative, pet or colleague, and the text about others."""
-    asked, told = roles_in(question), roles_in(text)
-    return bool(asked and told) and not any(_may_be(a, b) for a in asked for b in told)
+    """Whether the question is about one relative, pet or favourite, and the text about others."""
+    return any(
+        asked and told and not any(_may_be(a, b) for a in asked for b in told)
+        for asked, told in ((named(question), named(text)) for named in (roles_in, favourites_in))
+    )
 
 
 def _may_be(one: str, other: str) -> bool:

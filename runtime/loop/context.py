@@ -147,7 +147,7 @@ class Assembler:
         asked = len(scene.recollection.earlier_answers)
         return (
             *(one_line(cue.text) for cue in cues),
-            *self.phrase.perception(scene.percept, scene.focus),
+            *self.phrase.perception(scene.percept),
             *([self.phrase.asked_before(asked)] if asked else []),
             *self.phrase.density(scene.percept, scene.focus, recalled=len(hits), rich=rich),
         )

@@ -1,7 +1,7 @@
 """Keeps the embedded model from inventing the user's life.
 
 Asked what car the user drives, it names one whether or not it was told. So the opening of its
-answer to such a question is held back until it shows a word from the evidence.
+answer to such a question is held back, and spoken only if it draws on the evidence.
 """
 
 import re
@@ -11,9 +11,10 @@ from itertools import pairwise
 
 import structlog
 
+from nca.memory_store.language.entities import entity_names
 from nca.memory_store.language.roles import is_about_another
 from nca.memory_store.language.sentences import sentences
-from nca.memory_store.language.words import content_words
+from nca.memory_store.language.words import content_words, fold
 from nca.runtime.models.chat import ChatMessage, Delta
 from nca.runtime.perception.intent import only_asks
 
@@ -47,6 +48,8 @@ class Grounding:
     def __init__(self, question: str, evidence: Iterable[str]) -> None:
         self._asked = set(content_words(question)) | _FRAME
         fitting = [text for text in evidence if not is_about_another(question, text)]
+        # A name must be there whole, or a town called Harwich becomes Harwich Street.
+        self._wording = fold(" ".join([question, *fitting]))
         self._grounds = {word for text in fitting for word in content_words(text)} - self._asked
 
     async def guard(self, deltas: AsyncGenerator[Delta], instead: str) -> AsyncGenerator[Delta]:
@@ -67,14 +70,16 @@ class Grounding:
             yield Delta(text=instead)
 
     def _supports(self, speech: str, *, whole: bool) -> bool | None:
-        """None while it is too early to tell."""
-        # The last word may be half written.
-        settled = speech if whole else re.sub(r"\w+\Z", "", speech)
-        words = set(content_words(settled))
-        if words & self._grounds or _ADMITS_IGNORANCE.match(settled):
+        """Judged on its opening, so None until that is complete."""
+        if _ADMITS_IGNORANCE.match(speech):
             return True
-        opening = settled[: sentences(settled)[-1][0]] if settled else ""
-        if not whole and len(opening.split()) < FEWEST_WORDS_JUDGED:
+        ends = [end for _, end in sentences(speech)[:-1]]
+        end = next((e for e in ends if len(speech[:e].split()) >= FEWEST_WORDS_JUDGED), None)
+        if end is None and not whole:
             return None
+        opening = speech[:end]
+        if any(fold(name) not in self._wording for name in entity_names(opening) if " " in name):
+            return False
         # "Yes, you do" adds no word of its own.
-        return bool(self._grounds) and not words - self._asked
+        words = set(content_words(opening)) - self._asked
+        return bool(words & self._grounds or (self._grounds and not words))

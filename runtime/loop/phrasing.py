@@ -10,7 +10,7 @@ from nca.memory_store.records import Hit, LoggedMessage
 from nca.runtime.loop.focus import Focus
 from nca.subminds.contract import Percept
 
-NOTABLE_AROUSAL = 0.5
+NOTABLE_CHARGE = 0.4
 EARLIER_ANSWER_CHARACTERS = 300
 
 
@@ -44,11 +44,10 @@ class Phrasing:
         text = one_line(clipped(answer.text, EARLIER_ANSWER_CHARACTERS))
         return self("earlier_answer", date=self.date(answer.at), text=text)
 
-    def perception(self, percept: Percept, focus: Focus) -> list[str]:
+    def perception(self, percept: Percept) -> list[str]:
         """Only what the message does not make plain."""
         notes = []
-        moved = focus.mode == "spotlight" or percept.arousal >= NOTABLE_AROUSAL
-        if moved and percept.emotion != "neutral":
+        if percept.charge >= NOTABLE_CHARGE and percept.emotion != "neutral":
             notes.append(self("feeling", emotion=percept.emotion))
         if percept.driving_question:
             notes += [

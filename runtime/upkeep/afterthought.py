@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from nca.memory_store.language.excerpts import quoted
+from nca.memory_store.language.sentences import sentences
 from nca.memory_store.records import LoggedMessage, Record
 from nca.memory_store.turns import TurnRow, Turns
 from nca.runtime.loop.records import Deliberation, Workings
@@ -15,12 +16,14 @@ from nca.subminds.contract import Ask, Memory
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
 
+FIELD_CHARACTERS = 160
+
 
 class Afterthought(Record):
-    thoughts: str = Field(max_length=160)
-    reasoning: str = Field(max_length=160)
-    self_criticism: str = Field(max_length=160)
-    emotional_assessment: str = Field(max_length=160)
+    thoughts: str = Field(max_length=FIELD_CHARACTERS)
+    reasoning: str = Field(max_length=FIELD_CHARACTERS)
+    self_criticism: str = Field(max_length=FIELD_CHARACTERS)
+    emotional_assessment: str = Field(max_length=FIELD_CHARACTERS)
 
 
 async def reflect_on_next(memory: Memory, ask: Ask) -> bool:
@@ -42,7 +45,8 @@ async def _deliberate(turn: TurnRow, epoch: int, memory: Memory, ask: Ask) -> No
     if turn.message and turn.reply and not turn.deliberation:
         said = {"message": quoted(turn.message.text, 400), "reply": quoted(turn.reply.text, 400)}
         afterthought = await ask("deliberation", Afterthought, **said)
-        await memory.run(_record, turn.key, epoch, Deliberation(**dict(afterthought)))
+        whole = {name: _without_stump(text) for name, text in afterthought}
+        await memory.run(_record, turn.key, epoch, Deliberation(**whole))
 
 
 async def _perceive_again(turn: TurnRow, epoch: int, memory: Memory, ask: Ask) -> None:
@@ -54,6 +58,14 @@ async def _perceive_again(turn: TurnRow, epoch: int, memory: Memory, ask: Ask) -
         await memory.run(
             _record, turn.key, epoch, workings.model_copy(update={"perception": refined})
         )
+
+
+def _without_stump(text: str) -> str:
+    """The length limit cuts a model off wherever it has got to."""
+    if len(text) < FIELD_CHARACTERS:
+        return text
+    last_start = sentences(text)[-1][0]
+    return text[:last_start].strip() or text.rpartition(" ")[0] + "…"
 
 
 def _turn_of(parts: "Parts", seq: int) -> list[tuple[TurnRow, int]]:

@@ -66,6 +66,14 @@ def test_emotion_holds_the_spotlight_for_a_while_and_then_lets_go(listening):
     assert not (held[-1] and held[-1].spotlight)
 
 
+def test_emotion_answers_a_run_of_low_messages_but_not_one_grumble(listening):
+    talk = listening("emotional_coherence")
+    assert talk("What is a synonym for happy?") is None
+    assert talk("My phone battery is low.") is None
+    talk("The traffic was awful.")
+    assert "low" in talk("This printer is so annoying.").text
+
+
 def test_the_graph_supplies_relations_two_hops_out(listening):
     talk = listening("knowledge_graph")
     talk.long_ago("Priya works at Novartis.")

@@ -32,6 +32,7 @@ def spoken(question, evidence, answer):
     [
         ("What do I drive?", ["I own a Subaru."], "You drive a Subaru. Enjoy it!"),
         ("What do I drive?", ["I own a Subaru."], "Sure. A Subaru"),
+        ("What is my favourite movie?", ["My favourite film is Heat."], "It is Heat."),
         ("Do I smoke?", ["I smoke after dinner."], "Yes, you do."),
         ("What do I drive?", [], "I don't know, sorry."),
         ("What do I drive?", [], ""),
@@ -46,6 +47,8 @@ def test_an_answer_with_grounds_passes_unchanged(question, evidence, answer):
     [
         ("What do I drive?", [], "You drive a red Tesla. It is fast."),
         ("Do I smoke?", [], "Yes."),
+        ("Which road do I live on?", ["I live in Ely."], "You live on Ely Road."),
+        ("What is my favourite song?", ["My favourite film is Heat."], "It is Heat."),
         ("Where did I study?", ["I am a nurse."], "You studied at Oxford. Then you were a nurse."),
         ("Where does my aunt live?", ["My uncle lives in Cork."], "Your aunt lives in Cork."),
     ],
