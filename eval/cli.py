@@ -5,14 +5,125 @@ from typing import Annotated
 
 import typer
 
-from nca.runtime.cli.options import Config
+from nca.runtime.cli.options import Address, Config
 
-app = typer.Typer(no_args_is_help=True, help="Measure memory on public data.")
+app = typer.Typer(no_args_is_help=True, help="Measure recall and answers against baselines.")
 
 Out = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Write report.json and report.html here.", show_default=False),
 ]
+Folder = Annotated[
+    Path, typer.Option("--out", metavar="DIR", help="Write report.json and report.html here.")
+]
+Cache = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Keep calls and memories here.", show_default="OUT/cache"),
+]
+Arms = Annotated[
+    str,
+    typer.Option(help="What to compare NCA with: baselines, ablations or arms, with commas."),
+]
+JudgeUrl = Annotated[
+    str | None,
+    typer.Option(help="The judge's server. Its key is NCA_JUDGE_API_KEY.", show_default=False),
+]
+JudgeModel = Annotated[
+    str | None, typer.Option(help="The judge's name.", show_default="the model that answers")
+]
+Seed = Annotated[
+    int, typer.Option(min=0, max=2**31 - 1, help="Seeds the sample, the model and the intervals.")
+]
+Workers = Annotated[
+    int | None, typer.Option(min=1, help="Jobs at once.", show_default="4 for a server, else 1")
+]
+Upkeep = Annotated[
+    int, typer.Option(min=0, help="Model calls that NCA may spend on a history before it is asked.")
+]
+Estimate = Annotated[bool, typer.Option("--estimate", help="Show the cost, and stop.")]
+
+UPKEEP_CALLS = 72
+
+
+@app.command()
+def ab(
+    lives: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="renske, tunde, paloma (held out), or files of your own.", show_default="renske"
+        ),
+    ] = None,
+    out: Folder = Path("reports/ab"),
+    arms: Arms = "baselines",
+    judge_url: JudgeUrl = None,
+    judge_model: JudgeModel = None,
+    upkeep_calls: Upkeep = UPKEEP_CALLS,
+    seed: Seed = 0,
+    workers: Workers = None,
+    cache: Cache = None,
+    estimate: Estimate = False,
+    config: Config = None,
+    address: Address = None,
+) -> None:
+    """NCA's replies against context stuffing, before a blind judge. Run it again to resume."""
+    from nca.eval.ab.study import Study
+    from nca.eval.arms.records import chosen_arms
+    from nca.eval.jobs.run import Run
+    from nca.runtime.configuration import load_settings
+
+    study = Study.of(lives or [], chosen_arms(arms))
+    Run(
+        settings=load_settings(config, address=address),
+        out=out,
+        cache=cache,
+        seed=seed,
+        workers=workers,
+        upkeep_calls=upkeep_calls,
+        judge_url=judge_url,
+        judge_model=judge_model,
+    ).conduct(study, estimate_only=estimate)
+
+
+@app.command()
+def qa(
+    file: Annotated[
+        Path, typer.Argument(help="A LoCoMo or LongMemEval file, or your own; .json or .json.gz.")
+    ],
+    out: Folder = Path("reports/qa"),
+    sample: Annotated[
+        int | None, typer.Option(min=1, help="Ask so many questions, stratified by category.")
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Use only the first so many histories.")
+    ] = None,
+    arms: Arms = "baselines",
+    judge_url: JudgeUrl = None,
+    judge_model: JudgeModel = None,
+    upkeep_calls: Upkeep = UPKEEP_CALLS,
+    seed: Seed = 0,
+    workers: Workers = None,
+    cache: Cache = None,
+    estimate: Estimate = False,
+    config: Config = None,
+    address: Address = None,
+) -> None:
+    """How well each arm answers a benchmark's questions. Run it again to resume."""
+    from nca.eval.arms.records import chosen_arms
+    from nca.eval.jobs.run import Run
+    from nca.eval.qa.study import Study
+    from nca.runtime.configuration import load_settings
+
+    study = Study.of(file, chosen_arms(arms), limit=limit, sample=sample, seed=seed)
+    Run(
+        settings=load_settings(config, address=address),
+        out=out,
+        cache=cache,
+        seed=seed,
+        workers=workers,
+        upkeep_calls=upkeep_calls,
+        judge_url=judge_url,
+        judge_model=judge_model,
+    ).conduct(study, estimate_only=estimate)
 
 
 @app.command()

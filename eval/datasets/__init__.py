@@ -1,6 +1,6 @@
-"""Public long-memory benchmarks, read from the files that their authors publish."""
+"""Public long-memory benchmarks, read as their authors publish them, and lives of our own."""
 
-from nca.eval.datasets.files import load
+from nca.eval.datasets.files import life_file, load
 from nca.eval.datasets.records import Dataset, History, Question
 
-__all__ = ["Dataset", "History", "Question", "load"]
+__all__ = ["Dataset", "History", "Question", "life_file", "load"]

@@ -11,12 +11,17 @@ from typing import Any
 import ijson
 from pydantic import ValidationError
 
-from nca.eval.datasets import locomo, longmemeval
+from nca.eval.datasets import locomo, longmemeval, own
 from nca.eval.datasets.records import Dataset
 from nca.memory_store.errors import InvalidInputError, explain
 
 _GZIP = b"\x1f\x8b"
-_UNKNOWN = "{} is neither a LoCoMo nor a LongMemEval file: expected a JSON list of their samples."
+_FORMATS = (locomo, longmemeval, own)
+_UNKNOWN = (
+    "{} is neither a LoCoMo nor a LongMemEval file, nor a JSON list of histories that each have "
+    "`conversations` and `questions`."
+)
+_LIVES = Path(__file__).parent / "lives"
 
 
 def load(path: Path, limit: int | None = None) -> Dataset:
@@ -24,7 +29,7 @@ def load(path: Path, limit: int | None = None) -> Dataset:
     histories, benchmark = [], None
     for number, sample in enumerate(islice(_samples(path), limit), start=1):
         keys = sample if isinstance(sample, dict) else ()
-        benchmark = benchmark or next((b for b in (locomo, longmemeval) if b.MARK in keys), None)
+        benchmark = benchmark or next((b for b in _FORMATS if b.MARK in keys), None)
         if benchmark is None:
             break
         try:
@@ -34,6 +39,14 @@ def load(path: Path, limit: int | None = None) -> Dataset:
     if benchmark is None:
         raise InvalidInputError(_UNKNOWN.format(path))
     return Dataset(name=benchmark.NAME, credit=benchmark.CREDIT, histories=tuple(histories))
+
+
+def life_file(name: str) -> Path:
+    """One of the model-written lives that ship with NCA, or else a file of the user's own."""
+    lives = {path.stem: path for path in sorted(_LIVES.glob("*.json"))}
+    if name not in lives and not Path(name).exists():
+        raise InvalidInputError(f"{name!r} is neither a file nor a life ({', '.join(lives)}).")
+    return lives.get(name, Path(name))
 
 
 def _samples(path: Path) -> Iterator[Any]:

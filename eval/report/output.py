@@ -12,6 +12,7 @@ import rich.box
 import rich.console
 import rich.table
 
+from nca.eval.report.plots import laid_out
 from nca.eval.report.records import Report
 from nca.memory_store.errors import StorageError
 
@@ -21,7 +22,11 @@ def show(report: Report) -> None:
     if not console.is_terminal:
         console.width = max(console.width, 140)
     console.print(report.title, style="bold")
+    for notice in report.notices:
+        console.print(notice)
     for section in report.sections:
+        if (section.plots or section.exhibits) and not section.tables:
+            continue
         console.print(f"\n{section.title}", style="bold")
         for table in section.tables:
             grid = rich.table.Table(title=table.title, title_justify="left", box=rich.box.SIMPLE)
@@ -48,9 +53,10 @@ def write(report: Report, folder: Path) -> None:
     page = jinja2.Template(
         (files("nca.eval.report") / "report.html").read_text("utf-8"), autoescape=True
     )
+    html = page.render(report=report, laid_out=laid_out)
     with _explained(folder):
         (folder / "report.json").write_text(json.dumps(dumped | data, indent=1) + "\n", "utf-8")
-        (folder / "report.html").write_text(page.render(report=report), "utf-8")
+        (folder / "report.html").write_text(html, "utf-8")
 
 
 @contextmanager

@@ -44,10 +44,31 @@ class Table(Record):
         return cell
 
 
-class Section(Record):
+class Plot(Record):
+    """Each series' points, joined in order. `x` is drawn on a log scale, and `y` from 0."""
+
     title: str
-    tables: tuple[Table, ...]
+    x: str
+    y: str
+    series: dict[str, tuple[tuple[float, float], ...]]
+
+
+class Exhibit(Record):
+    """Texts to read side by side: for each heading, a text and a remark on it."""
+
+    title: str
+    caption: str
+    columns: dict[str, tuple[str, str]]
+
+
+class Section(Record):
+    """Plots and exhibits are for the HTML page alone."""
+
+    title: str
+    tables: tuple[Table, ...] = ()
     method: str = ""
+    plots: tuple[Plot, ...] = ()
+    exhibits: tuple[Exhibit, ...] = Field(default=(), exclude=True)
 
 
 def _machine() -> str:
@@ -60,6 +81,8 @@ class Report(Record):
 
     title: str
     sections: tuple[Section, ...]
+    # What a reader must know before any figure.
+    notices: tuple[str, ...] = ()
     data: dict[str, JsonValue] = Field(default_factory=dict)
     created_at: datetime = Field(default_factory=system_clock)
     version: str = Field(default_factory=lambda: version("neuro-cognitive-agent"))

@@ -1,0 +1,57 @@
+"""What each arm will ask of the model, from the sizes of things alone."""
+
+from collections.abc import Sequence
+
+from nca.eval.arms import stuffing
+from nca.eval.arms.records import ARMS, Source
+from nca.eval.datasets import History
+from nca.eval.jobs.estimate import Cost
+from nca.eval.jobs.lab import Lab
+
+# Typical sizes in tokens.
+INSTRUCTIONS = 130
+EMBEDDED_ANSWER = 60
+SERVED_ANSWER = 250
+BACKGROUND_CALL = Cost(calls=1, read=200, written=30, shared=120)
+
+
+def arm_costs(
+    lab: Lab, histories: Sequence[History], arms: Sequence[str]
+) -> list[tuple[str, Lab, Cost]]:
+    sources = dict.fromkeys(ARMS[arm].source for arm in arms)
+    preparing = [_preparing(lab, history, source) for history in histories for source in sources]
+    stages = {"preparing": Cost.of(preparing)} | {
+        arm: Cost.of([_answering(lab, history, ARMS[arm].source) for history in histories])
+        for arm in arms
+    }
+    return [(name, lab, cost) for name, cost in stages.items()]
+
+
+def answer_tokens(lab: Lab) -> int:
+    return EMBEDDED_ANSWER if lab.card.embedded else SERVED_ANSWER
+
+
+def _preparing(lab: Lab, history: History, source: Source) -> Cost:
+    if source == "notes":
+        conversations = len({message.conversation for message in history.messages})
+        calls = max(conversations, -(-history.tokens // stuffing.room(lab)))
+        return Cost(calls, history.tokens + calls * INSTRUCTIONS, _standing(lab, history, source))
+    upkeep = min(lab.upkeep_calls, 2 * len(history.messages)) * lab.settings.background.enabled
+    return Cost.of([BACKGROUND_CALL] * (upkeep if source == "memory" else 0))
+
+
+def _answering(lab: Lab, history: History, source: Source) -> Cost:
+    count, standing = len(history.questions), _standing(lab, history, source)
+    retrieved = 0 if standing else min(history.tokens, stuffing.retrieval_room(lab))
+    read = count * (INSTRUCTIONS + standing + retrieved)
+    answers = Cost(count, read, count * answer_tokens(lab), shared=(count - 1) * standing)
+    if source not in ("memory", "unslept memory"):
+        return answers
+    lead_ins = sum(bool(question.lead_in) for question in history.questions)
+    perceived = count + lead_ins if lab.settings.perception.deadline_seconds else 0
+    return Cost.of([answers, *[BACKGROUND_CALL] * (lead_ins + perceived)])
+
+
+def _standing(lab: Lab, history: History, source: Source) -> int:
+    """The part of the prompt that is the same for all of a history's questions."""
+    return min(history.tokens, stuffing.room(lab)) if source in ("notes", "transcript") else 0

@@ -1,0 +1,161 @@
+"""The NCA arms: the product's own loop, on a stopped clock and a throwaway copy of the memory."""
+
+import shutil
+import tempfile
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, closing, contextmanager, suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from nca import subminds
+from nca.configs import wording
+from nca.eval.arms.records import Answer, Arm, Case, measured
+from nca.eval.datasets import History, Question
+from nca.eval.jobs.calls import CachedModel
+from nca.eval.jobs.lab import Lab
+from nca.eval.retrieval.arms import changed
+from nca.memory_store.parts import Parts
+from nca.memory_store.records import Query
+from nca.memory_store.settings import MemorySettings
+from nca.runtime.bus.streams import Bus, Place
+from nca.runtime.loop import ledger
+from nca.runtime.loop.focus import Focus
+from nca.runtime.loop.loop import Loop
+from nca.runtime.loop.phrasing import Phrasing
+from nca.runtime.loop.ports import Ports, Reasoner
+from nca.runtime.loop.records import Turn, TurnRequest
+from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta
+from nca.runtime.models.structured import Asker, UnreadableAnswerError
+from nca.runtime.perception.refinement import refine
+from nca.runtime.perception.reflex import perceive
+from nca.runtime.sleep.standalone import LocalMemory
+from nca.runtime.sleep.whole import sleep
+from nca.runtime.upkeep.rating import rate_next
+from nca.subminds.contract import Cue, Percept
+
+USER = "evaluation"
+CONVERSATION = "the question"
+AFTER_THE_LEAD_IN = timedelta(minutes=1)
+# Of a history's upkeep calls. The sleep has the rest.
+RATING_SHARE = 1 / 3
+
+
+async def remember(
+    lab: Lab, model: CachedModel, history: History, path: Path, *, sleeps: bool
+) -> None:
+    """Imports the history, then does the upkeep that a runtime would do while idle."""
+    now = history.questions[0].at
+    ratings = int(lab.upkeep_calls * RATING_SHARE) if lab.settings.background.enabled else 0
+    sleep_calls = lab.upkeep_calls - ratings if lab.settings.background.enabled else 0
+    with tempfile.TemporaryDirectory(dir=lab.folder) as scratch:
+        with _opened(lab, Path(scratch) / path.name, lab.settings.memory, now) as parts:
+            memory, ask = LocalMemory(parts), Asker(model.ask)
+            parts.intake.remember(history.messages)
+            while len(model.calls) < ratings and await rate_next(memory, ask):
+                pass
+            if sleeps:
+                await sleep(memory, ask, now, depth="full", calls=sleep_calls)
+        (Path(scratch) / path.name).replace(path)
+
+
+async def answer(lab: Lab, model: CachedModel, case: Case, arm: Arm, memory: Path) -> Answer:
+    """On a copy, so that neither a question nor its retrievals can help a later one."""
+    settings = changed(lab.settings.memory, arm.memory)
+    with tempfile.TemporaryDirectory(dir=lab.folder) as scratch:
+        copy = Path(shutil.copy(memory, scratch))
+        with _opened(lab, copy, settings, case.question.at) as parts:
+            parts.recall(Query(text="Load the index now, not in the turn.", at=case.question.at))
+            return await _Sitting(lab, model, arm, parts).ask(case.question)
+
+
+@contextmanager
+def _opened(lab: Lab, path: Path, settings: MemorySettings, now: datetime) -> Iterator[Parts]:
+    with lab.encoder() as encoder:
+        parts = Parts(path, settings, encoder, lambda: now)
+        with closing(parts.db):
+            yield parts
+
+
+class _Sitting:
+    """One question's conversation. It does the actors' parts in turn, with no deadlines to miss."""
+
+    def __init__(self, lab: Lab, model: CachedModel, arm: Arm, parts: Parts) -> None:
+        self._settings = lab.settings.model_copy(update={"memory": parts.settings})
+        self._model = model
+        self._ask = Asker(model.ask)
+        self._arm = arm
+        self._parts = parts
+        self._memory = LocalMemory(parts)
+        self._bus = _Handover()
+
+    async def ask(self, question: Question) -> Answer:
+        if question.lead_in:
+            earlier = question.at - AFTER_THE_LEAD_IN
+            await self._say(_Acknowledging(self._model), question.lead_in, earlier)
+            await self._run_subminds()
+        return await measured(self._model, self._say(self._model, question.text, question.at))
+
+    async def _say(self, reasoner: Reasoner, text: str, at: datetime) -> str:
+        ports = Ports(lambda _: self._memory, self._perceive, reasoner, self._bus)
+        loop = Loop(ports, self._settings, lambda: at)
+        assembler = await loop.assembler()
+        if not self._arm.dial:
+            zone = self._settings.memory.zone
+            assembler.phrase = _WithoutDial(embedded=assembler.card.embedded, zone=zone)
+        request = TurnRequest.of(text, user=USER, conversation=CONVERSATION)
+        async with aclosing(loop.take_turn(request)) as events:
+            (turn,) = [event async for event in events if isinstance(event, Turn)]
+        return "" if turn.speech == assembler.phrase("no_answer") else turn.speech
+
+    async def _perceive(self, text: str, at: datetime, previous: str) -> Percept:
+        settings = self._settings
+        local = at.astimezone(settings.memory.zone)
+        percept = perceive(text, local, self._parts.encoder, settings.focus.spotlight_charge)
+        if settings.perception.deadline_seconds and percept.kind != "pleasantry":
+            with suppress(UnreadableAnswerError):
+                percept = await refine(percept, text, previous, self._ask)
+        return percept if self._arm.gate else percept.model_copy(update={"charge": 0.0})
+
+    async def _run_subminds(self) -> None:
+        studied = ledger.finished_turn(self._parts, self._bus.finished)
+        assert studied
+        turn, _ = studied
+        for name in self._arm.subminds:
+            submind = subminds.load(name)
+            found = await submind.analyse(turn, self._memory)
+            if self._settings.background.enabled:
+                with suppress(UnreadableAnswerError):
+                    found = await submind.deepen(turn, self._memory, found, self._ask) or found
+            if found:
+                self._bus.cues.append(Cue(**dict(found), submind=name, from_turn=turn.number))
+
+
+class _Handover(Bus):
+    """The loop's side of the bus, with no Redis: a cue that came late would make runs differ."""
+
+    def __init__(self) -> None:
+        self.finished = 0
+        self.cues: list[Cue] = []
+
+    async def announce(self, place: Place) -> None:
+        self.finished = place.key
+
+    async def cues_before(self, place: Place, epoch: int) -> list[Cue]:
+        return self.cues
+
+
+class _Acknowledging:
+    def __init__(self, model: CachedModel) -> None:
+        self.card, self.count = model.card, model.count
+
+    async def speak(self, request: ChatRequest) -> AsyncGenerator[Delta]:
+        yield Delta(text=wording("evaluation", "acknowledgement"))
+
+    async def warm(self, prefix: tuple[ChatMessage, ...]) -> None:
+        """It has no cache."""
+
+
+class _WithoutDial(Phrasing):
+    def density(self, percept: Percept, focus: Focus, *, recalled: int, rich: bool) -> list[str]:
+        notes = super().density(percept, focus, recalled=recalled, rich=rich)
+        return [note for note in notes if note not in (self("weave"), self("complete"))]

@@ -1,0 +1,1 @@
+"""Batch jobs on Ray, whose model calls are seeded, counted and cached."""

@@ -1,0 +1,102 @@
+"""What every job is given: the settings, the model and a folder of its own."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
+from pathlib import Path
+from typing import Self
+
+from nca.eval.jobs.calls import CachedModel
+from nca.eval.retrieval.vector_cache import CachedEncoder
+from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.records import Record
+from nca.memory_store.search.encoder import Encoder, load_encoder
+from nca.runtime.loop.budget import budget_for
+from nca.runtime.loop.phrasing import Phrasing
+from nca.runtime.models.chat import ChatRequest, Delta, ModelCard
+from nca.runtime.models.embedded import WINDOW
+from nca.runtime.models.endpoint import Endpoint
+from nca.runtime.models.weights import cached_gguf
+from nca.runtime.settings import Budget, ModelSettings, Settings
+
+
+class Lab(Record):
+    settings: Settings
+    card: ModelCard
+    folder: Path
+    seed: int
+    # For each history: ratings and a sleep.
+    upkeep_calls: int
+
+    @classmethod
+    def of(cls, settings: Settings, folder: Path, *, seed: int, upkeep_calls: int) -> Self:
+        """One model does everything, so `light` is set aside."""
+        return cls(
+            settings=settings.model_copy(update={"light": None}),
+            card=asyncio.run(_card(settings)),
+            folder=folder.resolve(),
+            seed=seed,
+            upkeep_calls=upkeep_calls,
+        )
+
+    def with_model(self, model: ModelSettings) -> Self:
+        settings = self.settings.model_copy(update={"reasoner": model})
+        return self.model_copy(update={"settings": settings, "card": asyncio.run(_card(settings))})
+
+    @property
+    def budget(self) -> Budget:
+        return budget_for(self.card, self.settings.context)
+
+    @property
+    def phrase(self) -> Phrasing:
+        return Phrasing(embedded=self.card.embedded, zone=self.settings.memory.zone)
+
+    @asynccontextmanager
+    async def model(self) -> AsyncIterator[CachedModel]:
+        chosen = self.settings.reasoner
+        model = Endpoint(chosen.url, chosen) if chosen.url else _RuntimesModel(self.settings)
+        try:
+            yield CachedModel(model, self.card, chosen.label, self.folder / "calls", self.seed)
+        finally:
+            if isinstance(model, Endpoint):
+                await model.close()
+
+    @contextmanager
+    def encoder(self) -> Iterator[Encoder]:
+        encoder = load_encoder(self.settings.memory.encoder)
+        encoder.encode(["Load the encoder now, not in a timed answer."])
+        with closing(CachedEncoder(encoder, self.folder / "vectors.db")) as cached:
+            yield cached
+
+
+class _RuntimesModel:
+    """The embedded model, whose one server belongs to the reasoner actor."""
+
+    def __init__(self, settings: Settings) -> None:
+        from nca.runtime.actors.links import REASONER, ReasonerLink
+
+        self._link = ReasonerLink(REASONER, settings)
+
+    async def card(self) -> ModelCard:
+        return await self._link.card()
+
+    async def count(self, texts: list[str]) -> list[int]:
+        return await self._link.count(texts)
+
+    def stream(self, request: ChatRequest) -> AsyncGenerator[Delta]:
+        return self._link.speak(request)
+
+
+async def _card(settings: Settings) -> ModelCard:
+    """Without downloading or starting anything, since the estimate comes first."""
+    model = settings.reasoner
+    if model.url:
+        endpoint = Endpoint(model.url, model)
+        try:
+            return await endpoint.card()
+        finally:
+            await endpoint.close()
+    if not settings.embedded:
+        raise InvalidInputError("This profile needs a model server. Set NCA_MODEL_URL.")
+    cached_gguf(model.label)  # refuses a name that is no model's
+    return ModelCard(name=model.label, window=model.window or WINDOW, embedded=True)

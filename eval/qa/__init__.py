@@ -1,0 +1,1 @@
+"""Question answering on LoCoMo, LongMemEval and anyone's own conversations."""
