@@ -3,9 +3,10 @@
 import asyncio
 import json
 import secrets
+import signal
 import sys
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, contextmanager
 
 import psutil
 import structlog
@@ -37,6 +38,7 @@ class EmbeddedModel:
         self._name = settings.name or DEFAULT_MODEL
         self._window = settings.window or WINDOW
         self._tokens: TokenCounter | None = None
+        self._pauses = 0
         self._starting = asyncio.Lock()
         # The server takes one request at a time. Waiting here does not count as its silence.
         self._slot = asyncio.Lock()
@@ -49,6 +51,22 @@ class EmbeddedModel:
             if process.returncode is None:
                 process.kill()
             await process.wait()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """A cancelled request keeps the server busy for seconds more. A signal stops it at once."""
+        self._pauses += 1
+        self._signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._pauses -= 1
+            if not self._pauses:
+                self._signal(signal.SIGCONT)
+
+    def _signal(self, number: int) -> None:
+        if self._running and self._running[0].returncode is None:
+            self._running[0].send_signal(number)
 
     async def card(self) -> ModelCard:
         await self._endpoint()

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import AbstractContextManager, aclosing, nullcontext
 
 import structlog
 
@@ -28,6 +28,7 @@ class Models:
         self._light = _model(
             settings.light or settings.reasoner, background=settings.background.idle_only
         )
+        self._idle_only = settings.background.idle_only
         self._scheduler = Scheduler(settings.background)
         self._warming: tuple[tuple[ChatMessage, ...], asyncio.Task[None]] | None = None
 
@@ -40,7 +41,7 @@ class Models:
     async def speak(self, request: ChatRequest) -> AsyncGenerator[Delta]:
         """The reasoner's call for a turn."""
         self._stop_warming(unless_for=request.messages)
-        with self._scheduler.turn():
+        with self._scheduler.turn(), self._light_held_back():
             async with aclosing(self._reasoner.stream(request)) as deltas:
                 async for delta in deltas:
                     yield delta
@@ -61,6 +62,12 @@ class Models:
         if not self._scheduler.busy:
             self._stop_warming(unless_for=())
             self._warming = prefix, asyncio.create_task(self._read(prefix))
+
+    def _light_held_back(self) -> AbstractContextManager[None]:
+        """An embedded light model would share the reasoner's cores."""
+        if isinstance(self._light, EmbeddedModel) and self._idle_only:
+            return self._light.paused()
+        return nullcontext()
 
     def _stop_warming(self, *, unless_for: tuple[ChatMessage, ...]) -> None:
         if self._warming:

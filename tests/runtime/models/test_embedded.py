@@ -10,7 +10,7 @@ from nca.runtime.models.chat import ChatMessage, ChatRequest
 from nca.runtime.models.embedded import EmbeddedModel
 from nca.runtime.models.weights import gguf_file
 from nca.runtime.settings import ModelSettings
-from support.commands import run_nca
+from support.commands import eventually, run_nca
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 QUESTION = "What is the capital of France?"
@@ -40,6 +40,9 @@ def test_a_gguf_file_serves_counts_and_survives_its_servers_death():
             server = model._running[0]
             listening = psutil.Process(server.pid).net_connections()
             assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
+            with model.paused():
+                eventually(lambda: psutil.Process(server.pid).status() == psutil.STATUS_STOPPED)
+            assert await model.count([QUESTION]) == [7]
             server.kill()
             await server.wait()
             assert "Paris" in "".join([delta.text async for delta in model.stream(request)])
