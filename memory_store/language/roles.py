@@ -40,6 +40,9 @@ _WIDE = {
     **dict.fromkeys(("kid", "child", "children", "baby"), _OFFSPRING),
 }
 _FAVOURITE = re.compile(r"\bfavou?rite (?:(?:kind|type|sort) of )?(?!is\b|thing\b|one\b)(\w+)")
+_LIKING = re.compile(
+    r"\b(?:fav|lov|lik|ador|prefer|enjoy|obsess|best|fan\b|go-to|enough of|beats)", re.IGNORECASE
+)
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 
 
@@ -54,6 +57,8 @@ def favourites_in(text: str) -> set[str]:
 
 def is_about_another(question: str, text: str) -> bool:
     """Whether the question is about one relative, pet or favourite, and the text about others."""
+    if favourites_in(question) and not _LIKING.search(text):
+        return True
     return any(
         asked and told and not any(_may_be(a, b) for a in asked for b in told)
         for asked, told in ((named(question), named(text)) for named in (roles_in, favourites_in))

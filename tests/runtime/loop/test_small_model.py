@@ -47,6 +47,7 @@ def test_an_answer_with_grounds_passes_unchanged(question, evidence, answer):
     [
         ("What do I drive?", [], "You drive a red Tesla. It is fast."),
         ("Do I smoke?", [], "Yes."),
+        ("What is my favourite fruit?", ["I bought some plums."], "It is plums."),
         ("Which road do I live on?", ["I live in Ely."], "You live on Ely Road."),
         ("What is my favourite song?", ["My favourite film is Heat."], "It is Heat."),
         ("Where did I study?", ["I am a nurse."], "You studied at Oxford. Then you were a nurse."),
