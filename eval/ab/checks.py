@@ -65,8 +65,9 @@ def _invented(case: Case, reply: str) -> tuple[str, ...]:
     names = [
         name
         for name in entity_names(reply)
-        # A heading's capitals make names of ordinary words.
-        if not all(is_ordinary(word) or words >= set(content_words(word)) for word in name.split())
+        # A sentence's first capital, or a heading's, makes a name of any word.
+        if (" " in name or re.search(rf"[\w,;] {re.escape(name)}", reply))
+        and not all(is_ordinary(word) or words >= set(content_words(word)) for word in name.split())
     ]
     return (*names, *sorted(_numbers(reply) - numbers))
 

@@ -81,7 +81,7 @@ class Study:
         coverage = {
             arm: [one.coverage if one else None for one in row] for arm, row in checks.items()
         }
-        summary.score(METRIC, coverage, "The share of a question's facts that the reply words.")
+        summary.score(METRIC, coverage, "The share of a question's facts that the reply holds.")
         _faults(summary, checks)
         summary.sections.append(trial.section())
         remarks = {

@@ -60,7 +60,7 @@ class CachedModel:
         self.waited = 0.0
         self._model = model
         self._card = card
-        self._identity = f"{card.name} {label}"
+        self._label = label
         self._folder = folder
         self._sampling = {"seed": seed} | ({} if card.embedded else {"temperature": 0})
 
@@ -97,7 +97,7 @@ class CachedModel:
     async def _call(self, request: ChatRequest) -> Call:
         start = perf_counter()
         request = request.model_copy(update={"preferences": self._sampling | request.preferences})
-        key = digest(self._identity, request.model_dump_json())
+        key = digest(self._label, request.model_dump_json())
         path = self._folder / f"{key}.json"
         try:
             call = Call.model_validate_json(path.read_bytes())

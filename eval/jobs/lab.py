@@ -31,9 +31,12 @@ class Lab(Record):
     @classmethod
     def of(cls, settings: Settings, folder: Path, *, seed: int, upkeep_calls: int) -> Self:
         """One model does everything, so `light` is set aside."""
+        card = asyncio.run(_card(settings))
+        # By name, for the report, and in case a server's list changes during the run.
+        named = settings.reasoner.model_copy(update={"name": card.name})
         return cls(
-            settings=settings.model_copy(update={"light": None}),
-            card=asyncio.run(_card(settings)),
+            settings=settings.model_copy(update={"reasoner": named, "light": None}),
+            card=card,
             folder=folder.resolve(),
             seed=seed,
             upkeep_calls=upkeep_calls,
@@ -41,7 +44,7 @@ class Lab(Record):
 
     def with_model(self, model: ModelSettings) -> Self:
         settings = self.settings.model_copy(update={"reasoner": model})
-        return self.model_copy(update={"settings": settings, "card": asyncio.run(_card(settings))})
+        return self.of(settings, self.folder, seed=self.seed, upkeep_calls=self.upkeep_calls)
 
     @property
     def budget(self) -> Budget:

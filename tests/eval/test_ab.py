@@ -45,6 +45,7 @@ def test_with_no_arguments_a_biased_judge_is_found_out_and_the_checks_decide(
     assert not (tmp_path / "mine").exists()
     report = json.loads((tmp_path / "reports/ab/report.json").read_text())
     assert (report["judge"]["passed"], report["decided_by"]) == (False, "checks")
+    assert report["model"].startswith("scripted at 127.0.0.1")
     assert report["judge"]["results"] == {"a known winner": [False] * 12, "identical": [False] * 6}
     assert report["comparisons"] == [
         {"baseline": "notes", "wins": 0, "ties": 12, "losses": 0, "failed": 0},

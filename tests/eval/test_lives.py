@@ -52,7 +52,7 @@ def test_a_reply_is_checked_for_covered_stale_and_invented_facts():
     found = check(case, "You work DAY-SHIFTS in Makkum. You drive a Volvo 940, says Gertrude.")
     assert (found.covered, found.stale) == (("Makkum", "day shift"), ("Volvo",))
     assert found.invented == ("Gertrude", "940")
-    assert check(case, "1. You sold the Volvo in March 2025.\n2. Joris scored 74.").points == 0
+    assert check(case, "Hm.\n1. You sold the Volvo in March 2025.\n2. Joris scored 74.").points == 0
 
 
 def test_the_documented_example_loads(written):
