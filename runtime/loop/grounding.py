@@ -15,6 +15,7 @@ from nca.memory_store.language.entities import entity_names
 from nca.memory_store.language.roles import is_about_another
 from nca.memory_store.language.sentences import sentences
 from nca.memory_store.language.words import content_words, fold
+from nca.runtime.loop.voice import speaks_as_user, to_the_user
 from nca.runtime.models.chat import ChatMessage, Delta
 from nca.runtime.perception.intent import only_asks
 
@@ -48,38 +49,44 @@ class Grounding:
     def __init__(self, question: str, evidence: Iterable[str]) -> None:
         self._asked = set(content_words(question)) | _FRAME
         fitting = [text for text in evidence if not is_about_another(question, text)]
-        # A name must be there whole, or a town called Harwich becomes Harwich Street.
-        self._wording = fold(" ".join([question, *fitting]))
+        self._users_words = [question, *fitting]
         self._grounds = {word for text in fitting for word in content_words(text)} - self._asked
 
     async def guard(self, deltas: AsyncGenerator[Delta], instead: str) -> AsyncGenerator[Delta]:
-        """The same speech if the evidence supports its opening, and otherwise `instead`."""
-        held, supported = "", None
+        """The same speech if its opening is sound, and otherwise one sentence in its place."""
+        held = ""
         async with aclosing(deltas):
             async for delta in deltas:
                 held += delta.text
-                if (supported := self._supports(held, whole=False)) is not None:
+                if _ADMITS_IGNORANCE.match(held) or _opening(held) != held:
                     break
-            if supported or (supported is None and self._supports(held, whole=True)):
-                yield Delta(text=held)
-                async for delta in deltas:
-                    yield delta
+            if not held:
                 return
-        if held:
-            logger.debug("ungrounded_answer_replaced")
-            yield Delta(text=instead)
+            opening = _opening(held)
+            if not _ADMITS_IGNORANCE.match(held):
+                if not self._supports(opening):
+                    logger.info("ungrounded_answer_replaced")
+                    yield Delta(text=instead)
+                    return
+                if speaks_as_user(opening, self._users_words):
+                    logger.info("answer_turned_to_the_user")
+                    yield Delta(text=to_the_user(opening))
+                    return
+            yield Delta(text=held)
+            async for delta in deltas:
+                yield delta
 
-    def _supports(self, speech: str, *, whole: bool) -> bool | None:
-        """Judged on its opening, so None until that is complete."""
-        if _ADMITS_IGNORANCE.match(speech):
-            return True
-        ends = [end for _, end in sentences(speech)[:-1]]
-        end = next((e for e in ends if len(speech[:e].split()) >= FEWEST_WORDS_JUDGED), None)
-        if end is None and not whole:
-            return None
-        opening = speech[:end]
-        if any(fold(name) not in self._wording for name in entity_names(opening) if " " in name):
+    def _supports(self, opening: str) -> bool:
+        # A name must be there whole, or a town called Harwich becomes Harwich Street.
+        wording = fold(" ".join(self._users_words))
+        if any(fold(name) not in wording for name in entity_names(opening) if " " in name):
             return False
         # "Yes, you do" adds no word of its own.
         words = set(content_words(opening)) - self._asked
         return bool(words & self._grounds or (self._grounds and not words))
+
+
+def _opening(speech: str) -> str:
+    """Up to the end of the first sentence that could be an answer, or all that there is so far."""
+    stops = (speech[:end] for _, end in sentences(speech))
+    return next((text for text in stops if len(text.split()) >= FEWEST_WORDS_JUDGED), speech)

@@ -58,6 +58,19 @@ def test_an_invented_answer_is_never_spoken(question, evidence, answer):
     assert spoken(question, evidence, answer) == UNKNOWN
 
 
+@pytest.mark.parametrize(
+    ("answer", "heard"),
+    [
+        ("My aunt lives in Cork. I visit her often.", "Your aunt lives in Cork."),
+        ("I'm fond of Cork, where my aunt is.", "You're fond of Cork, where your aunt is."),
+        ("I remember that your aunt lives in Cork.", None),
+        ('The words were "my aunt lives in Cork".', None),
+    ],
+)
+def test_an_answer_in_the_users_voice_is_turned_to_them(answer, heard):
+    assert spoken("Where is my aunt?", ["My aunt lives in Cork."], answer) == (heard or answer)
+
+
 def test_old_shrugs_leave_the_history_but_the_latest_stays():
     lines = ["Am I tall?", "I don't know.", "I like figs.", "Nice.", "Who am I?", "I don't know."]
     roles = ["user", "assistant"] * 3
