@@ -46,7 +46,9 @@ class Attention:
     def uses(self, seqs: Iterable[int]) -> dict[int, Use]:
         wanted = (each(seqs),)
         retrievals = defaultdict(list)
-        for row in self._db.read(f"SELECT * FROM retrievals WHERE seq IN {EACH} ORDER BY at", wanted):
+        for row in self._db.read(
+            f"SELECT * FROM retrievals WHERE seq IN {EACH} ORDER BY at", wanted
+        ):
             retrievals[row["seq"]].append(from_seconds(row["at"]))
         rows = self._db.read(
             f"""SELECT seq, said_at, pinned, weight, intensity

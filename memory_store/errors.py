@@ -34,7 +34,8 @@ class UnavailableError(NcaError):
 def explain(error: ValidationError) -> str:
     """One line that names each bad field, without echoing what may be private text."""
     return "; ".join(
-        ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"]]))
-        .replace("Value error, ", "")
+        ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"]])).replace(
+            "Value error, ", ""
+        )
         for problem in error.errors(include_input=False, include_url=False)
     )

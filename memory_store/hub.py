@@ -8,18 +8,29 @@ from pathlib import Path
 from nca.memory_store.errors import UnavailableError
 
 
-def fetch(repo: str, filename: str, revision: str | None = None) -> Path:
-    """The file's path in the hub's cache. A cached file costs no connection."""
+def cached(repo: str, filename: str) -> Path | None:
+    """By the cache's documented layout: importing the hub's client would slow every start."""
     # Read once, when the library is imported.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.constants import HF_HUB_CACHE
 
+    folder = Path(HF_HUB_CACHE, f"models--{repo.replace('/', '--')}")
     try:
-        cached = try_to_load_from_cache(repo, filename, revision=revision)
-        if isinstance(cached, str):
-            return Path(cached)
-        print(f"Downloading {filename} from {repo}", file=sys.stderr)
-        return Path(hf_hub_download(repo, filename, revision=revision))
+        path = folder / "snapshots" / (folder / "refs" / "main").read_text().strip() / filename
+    except OSError:
+        return None
+    return path if path.is_file() else None
+
+
+def fetch(repo: str, filename: str) -> Path:
+    """The file's path in the hub's cache. A cached file costs no connection."""
+    if path := cached(repo, filename):
+        return path
+    from huggingface_hub import hf_hub_download
+
+    print(f"Downloading {filename} from {repo}", file=sys.stderr)
+    try:
+        return Path(hf_hub_download(repo, filename))
     except Exception as error:  # the hub's client raises its own, its HTTP library's and the OS's
         raise UnavailableError(
             f"Cannot download {filename} from {repo}: {_reason(error)}"

@@ -25,7 +25,7 @@ from nca.subminds.contract import Ask, Memory, P, R
 SWEEP_SECONDS = 10
 # Jobs wait on disks and locks, and a few long imports must not keep everyone else out.
 THREADS = 32
-START_UP_SECONDS = 5
+START_UP_SECONDS = 10
 REST_WHILE_OWING_SECONDS = 20
 REST_BEFORE_SLEEP_SECONDS = 60
 REST_SECONDS = 3600

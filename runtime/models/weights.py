@@ -8,7 +8,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from nca.memory_store.errors import InvalidInputError, StorageError
-from nca.memory_store.hub import fetch
+from nca.memory_store.hub import cached, fetch
 
 
 def is_gguf(name: str) -> bool:
@@ -30,16 +30,13 @@ def cached_gguf(name: str) -> Path | None:
             "set NCA_MODEL_URL too."
         )
     if is_gguf(name):
-        from huggingface_hub import try_to_load_from_cache
-
-        cached = try_to_load_from_cache(*_repository_and_file(name))
-        return Path(cached) if isinstance(cached, str) else None
+        return cached(*_repository_and_file(name))
     return converted_path(name) if converted_path(name).exists() else None
 
 
 def gguf_file(name: str) -> Path:
-    if cached := cached_gguf(name):
-        return cached
+    if path := cached_gguf(name):
+        return path
     if is_gguf(name):
         return fetch(*_repository_and_file(name))
     target = converted_path(name)
