@@ -22,7 +22,8 @@ class Attention:
         with self._db.write() as sql:
             sql.execute(
                 """INSERT OR REPLACE INTO experiences VALUES
-                   (:seq, :emotion, :valence, :arousal, :intensity, :weight, :surprise, :producer)""",
+                   (:seq, :emotion, :valence, :arousal, :intensity, :weight, :surprise,
+                    :producer)""",
                 {"seq": seq, **experience.model_dump()},
             )
 
@@ -39,7 +40,8 @@ class Attention:
         day = at.astimezone(self._settings.zone).date().isoformat()
         with self._db.write() as sql:
             sql.execute(
-                f"INSERT OR IGNORE INTO retrievals SELECT seq, ?, ? FROM messages WHERE id IN {EACH}",
+                f"""INSERT OR IGNORE INTO retrievals
+                    SELECT seq, ?, ? FROM messages WHERE id IN {EACH}""",
                 (day, at.timestamp(), each(ids)),
             )
 

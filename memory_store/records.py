@@ -92,7 +92,7 @@ class Experience(Record):
 
 
 class Hit(Record):
-    """A recalled message. `why` holds the parts of its score; `passage` is the part that matched."""
+    """A recalled message. `why` holds the parts of its score, and `passage` is what matched."""
 
     id: str
     source_id: str | None

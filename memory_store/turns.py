@@ -91,11 +91,13 @@ class Turns:
             spoken = self._parts.log.append(reply)[0] if reply else None
             self._parts.intake.admit([spoken] if spoken else [])
             sql.execute(
-                "UPDATE turns SET state = ?, reply = ?, inspection = ?, runner = NULL WHERE key = ?",
+                """UPDATE turns SET state = ?, reply = ?, inspection = ?, runner = NULL
+                   WHERE key = ?""",
                 (state, spoken and spoken.seq, inspection and inspection.model_dump_json(), key),
             )
             sql.execute(
-                f"INSERT OR IGNORE INTO turn_sources SELECT ?, seq FROM messages WHERE id IN {EACH}",
+                f"""INSERT OR IGNORE INTO turn_sources
+                    SELECT ?, seq FROM messages WHERE id IN {EACH}""",
                 (key, each(sources)),
             )
             return self.get(key)

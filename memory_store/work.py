@@ -54,7 +54,8 @@ class Work:
         self._update(
             kind,
             seqs,
-            "leased_until = ? + min(?, ? * ((1 << min(failures, 20)) - 1)), failures = failures + 1",
+            """leased_until = ? + min(?, ? * ((1 << min(failures, 20)) - 1)),
+               failures = failures + 1""",
             time.time(),
             LONGEST_RETRY_SECONDS,
             RETRY_SECONDS,
