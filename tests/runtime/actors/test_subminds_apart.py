@@ -54,8 +54,9 @@ def test_cues_arrive_one_turn_late_and_once(mind, model, user, heard_from):
 
 def test_the_stream_of_turns_carries_no_text_and_no_names(mind, user, redis):
     mind.say("The password is xylophone.", user=user, conversation="private")
-    (stream,) = redis.keys("*:turns")
+    stream = f"{mind._service.settings.namespace}:turns"
     carried = str(redis.xrange(stream))
+    assert user_key(user) in carried
     assert not any(word in carried for word in ("xylophone", "private", user))
     eventually(lambda: len(redis.xinfo_groups(stream)) == 6)
 
