@@ -33,6 +33,10 @@ HALF_WEIGHT_DAYS = 180
 # A group with more of its traces in weightier themes is no theme of its own.
 MOST_OVERLAP = 0.67
 
+_ASKS_OF_ONESELF = re.compile(
+    r"(?:wh\w+|how (?:old|tall|many|much))[^.?!]{0,30}\b(?:my|(?:do|did|am|was) i)\b[^.?!]{0,40}\?",
+    re.IGNORECASE,
+)
 _WORD = re.compile(r"\w[\w+#-]{1,29}")
 
 
@@ -62,7 +66,9 @@ def find_themes(parts: "Parts", now: datetime, reach: int | None) -> None:
             continue
         seqs = _evidence([traces[row] for row in group], vectors[group])
         evidence = parts.log.by_seq(seqs) if len(seqs) >= rules.theme_traces else []
-        if len({message.conversation for message in evidence}) >= rules.theme_conversations:
+        evidence = [message for message in evidence if not _only_tests_memory(message.text)]
+        conversations = len({message.conversation for message in evidence})
+        if len(evidence) >= rules.theme_traces and conversations >= rules.theme_conversations:
             id = insight_id("theme", "", evidence)
             title = old[id].title if id in old else _title(parts, evidence, vectors[group])
             new.append(drafted(id, "theme", title, _text(parts, title, evidence), weight, evidence))
@@ -72,6 +78,11 @@ def find_themes(parts: "Parts", now: datetime, reach: int | None) -> None:
             break
     insights.replace(old.values(), new, read)
     insights.replace(insights.themes()[rules.most_themes :], [], [])
+
+
+def _only_tests_memory(text: str) -> bool:
+    """Asking "What is my shoe size?" is no sign of an interest in shoes."""
+    return bool(_ASKS_OF_ONESELF.fullmatch(text.strip()))
 
 
 def _with_vectors(parts: "Parts", traces: Sequence[Told]) -> tuple[list[Told], Vectors]:

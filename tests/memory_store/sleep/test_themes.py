@@ -23,6 +23,13 @@ def test_a_race_a_run_and_a_ride_are_one_theme_among_hundreds_of_traces(life):
     assert "January 2026" in theme.text
 
 
+def test_questions_that_only_test_the_memory_are_no_theme(life):
+    asked = ["What is my dog's name?", "What is my cat called?", "Which pets do I keep?"]
+    life.remember([Message(text=text, conversation=text) for text in asked])
+    life.sleep()
+    assert not life.themes()
+
+
 @pytest.mark.parametrize(
     "messages",
     [
