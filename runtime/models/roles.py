@@ -16,7 +16,7 @@ from nca.runtime.settings import ModelSettings, Settings
 logger = structlog.get_logger()
 
 
-def _model(settings: ModelSettings, *, background: bool) -> ChatModel:
+def model_for(settings: ModelSettings, *, background: bool) -> Endpoint | EmbeddedModel:
     if settings.url:
         return Endpoint(settings.url, settings)
     return EmbeddedModel(settings, background=background)
@@ -24,8 +24,8 @@ def _model(settings: ModelSettings, *, background: bool) -> ChatModel:
 
 class Models:
     def __init__(self, settings: Settings) -> None:
-        self._reasoner = _model(settings.reasoner, background=False)
-        self._light = _model(
+        self._reasoner = model_for(settings.reasoner, background=False)
+        self._light = model_for(
             settings.light or settings.reasoner, background=settings.background.idle_only
         )
         self._idle_only = settings.background.idle_only
@@ -49,9 +49,9 @@ class Models:
     async def ask(self, request: ChatRequest, *, for_turn: bool = False) -> str:
         """The light model's whole answer. As background work it may raise `PreemptedError`."""
         if not for_turn:
-            return await self._scheduler.background(lambda: _whole(self._light, request))
+            return await self._scheduler.background(lambda: whole_answer(self._light, request))
         with self._scheduler.turn():
-            return await _whole(self._light, request)
+            return await whole_answer(self._light, request)
 
     async def idle(self) -> None:
         """Returns when background work would be admitted."""
@@ -77,7 +77,7 @@ class Models:
 
     async def _read(self, prefix: tuple[ChatMessage, ...]) -> None:
         try:
-            await _whole(self._reasoner, prefix_request(prefix))
+            await whole_answer(self._reasoner, prefix_request(prefix))
         except NcaError as error:
             logger.warning("warming_failed", error=type(error).__name__)
 
@@ -88,6 +88,6 @@ def prefix_request(prefix: tuple[ChatMessage, ...]) -> ChatRequest:
     return ChatRequest(messages=opened, options={"max_tokens": 1})
 
 
-async def _whole(model: ChatModel, request: ChatRequest) -> str:
+async def whole_answer(model: ChatModel, request: ChatRequest) -> str:
     async with aclosing(model.stream(request)) as deltas:
         return "".join([delta.text async for delta in deltas])

@@ -49,11 +49,10 @@ async def _alone(
     settings: Settings, work: Callable[[Callable[[ChatRequest], Awaitable[str]]], Awaitable[R]]
 ) -> R:
     from nca.runtime.models.downloads import download_models
-    from nca.runtime.models.embedded import EmbeddedModel
-    from nca.runtime.models.endpoint import Endpoint
+    from nca.runtime.models.roles import model_for, whole_answer
 
     light = settings.light or settings.reasoner
-    model = Endpoint(light.url, light) if light.url else EmbeddedModel(light)
+    model = model_for(light, background=False)
     is_fetched = False
     failure: NcaError | None = None
 
@@ -68,7 +67,7 @@ async def _alone(
                 failure = error
         if failure:
             raise failure
-        return "".join([delta.text async for delta in model.stream(request)])
+        return await whole_answer(model, request)
 
     try:
         return await work(send)
