@@ -46,8 +46,11 @@ class Service:
         self._essential = (perception, self._shard, self.reasoner)
         self._subminds = tuple(Link(f"submind:{name}", settings) for name in subminds.NAMES)
         self._last_seen: dict[str, ActorStatus] = {}
+        light = (
+            ReasonerLink(links.REASONER, settings, "light") if settings.has_light_model else None
+        )
         self.ports = Ports(
-            lambda key: MemoryLink(self._shard, key), perception, self.reasoner, self.bus
+            lambda key: MemoryLink(self._shard, key), perception, self.reasoner, self.bus, light
         )
         self.loop = Loop(self.ports, settings)
 
@@ -59,6 +62,7 @@ class Service:
         await asyncio.gather(*(self._probe(link, SUBMIND_START_SECONDS) for link in self._subminds))
 
     async def close(self) -> None:
+        await self.loop.close()
         await self.bus.close()
 
     def stream_turn(self, request: TurnRequest) -> AsyncGenerator[Delta | Turn]:

@@ -10,7 +10,11 @@ from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretSt
 
 from nca.memory_store.records import Record
 from nca.memory_store.settings import MemorySettings
+from nca.runtime.cluster.settings import ClusterSettings
 from nca.runtime.gateway.settings import GatewaySettings
+from nca.runtime.loop.settings import ContextSettings, FocusSettings
+from nca.runtime.regulation.settings import DriveSettings, RegulationSettings
+from nca.runtime.tools.settings import TaskSettings, ToolSettings
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
@@ -53,44 +57,6 @@ class ModelSettings(Record):
         return f"{self.name or 'the model'} at {urlsplit(self.url).netloc.rpartition('@')[2]}"
 
 
-class Budget(Record):
-    """Tokens for each part of the prompt. Each is also held to a share of the window."""
-
-    portrait: int = Field(ge=0)
-    history: int = Field(ge=0)
-    evidence: PositiveInt
-    volunteered: int = Field(ge=0)
-    cues: int = Field(ge=0)
-    reply: PositiveInt
-
-
-class ContextSettings(Record):
-    persona: str | None = None
-    embedded: Budget = Budget(
-        portrait=120, history=900, evidence=170, volunteered=50, cues=60, reply=320
-    )
-    served: Budget = Budget(
-        portrait=1500, history=12_000, evidence=2000, volunteered=500, cues=400, reply=2048
-    )
-
-
-class FocusSettings(Record):
-    spotlight_charge: float = Field(default=0.5, ge=0, le=1)
-    # Under this, a question or request ends a spotlight that an earlier turn opened.
-    held_charge: float = Field(default=0.3, ge=0, le=1)
-    rapid_seconds: PositiveFloat = 120
-    rapid_lookback_days: PositiveFloat = 7
-    evidence: PositiveInt = 10
-    evidence_for_lists: PositiveInt = 25
-    volunteered_rapid: PositiveInt = 2
-    volunteered_after_pause: PositiveInt = 5
-    # A hit that scores under this share of the best one stays out of the prompt.
-    share_of_best: float = Field(default=0.3, ge=0, le=1)
-    # The cosine that a hit must reach to be shown to the embedded model.
-    vetted_likeness: float = Field(default=0.33, ge=0, le=1)
-    rich_context: PositiveInt = 4
-
-
 class PerceptionSettings(Record):
     # How long a turn waits for the model pass. At 0 the pass runs after the reply.
     deadline_seconds: float = Field(default=0, ge=0)
@@ -128,6 +94,11 @@ class Settings(Record):
     focus: FocusSettings = FocusSettings()
     perception: PerceptionSettings = PerceptionSettings()
     background: BackgroundSettings = BackgroundSettings()
+    tools: ToolSettings = ToolSettings()
+    tasks: TaskSettings = TaskSettings()
+    drives: DriveSettings = DriveSettings()
+    regulation: RegulationSettings = RegulationSettings()
+    cluster: ClusterSettings = ClusterSettings()
     bus: BusSettings = BusSettings()
     gateway: GatewaySettings = GatewaySettings()
     memory: MemorySettings = MemorySettings()
@@ -136,6 +107,11 @@ class Settings(Record):
     def namespace(self) -> str:
         """One set of actors, and of Redis keys, for each data folder."""
         return "nca-" + hashlib.sha256(bytes(self.data_dir)).hexdigest()[:16]
+
+    @property
+    def has_light_model(self) -> bool:
+        """Whether there is a second model, which a turn may be given to."""
+        return self.light is not None and self.light.label != self.reasoner.label
 
     @property
     def log_file(self) -> Path:

@@ -10,7 +10,8 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from nca.memory_store.errors import NcaError, UnavailableError
-from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard
+from nca.runtime.gpu.nvml import Gpu
+from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard, ModelRole
 from nca.runtime.settings import Settings
 from nca.subminds.contract import P, Percept, R
 
@@ -95,14 +96,23 @@ class PerceptionLink(Link):
 
 
 class ReasonerLink(Link):
+    """`role` is the model that it describes, counts for and speaks with."""
+
+    def __init__(self, name: str, settings: Settings, role: ModelRole = "reasoner") -> None:
+        super().__init__(name, settings)
+        self._role = role
+
+    async def gpus(self) -> tuple[Gpu, ...]:
+        return cast(tuple[Gpu, ...], await self.call("gpus"))
+
     async def card(self) -> ModelCard:
-        return cast(ModelCard, await self.call("card"))
+        return cast(ModelCard, await self.call("card", self._role))
 
     async def count(self, texts: list[str]) -> list[int]:
-        return cast(list[int], await self.call("count", texts))
+        return cast(list[int], await self.call("count", texts, self._role))
 
     def speak(self, request: ChatRequest) -> AsyncGenerator[Delta]:
-        return self.stream("speak", request)
+        return self.stream("speak", request, self._role)
 
     async def ask(self, request: ChatRequest) -> str:
         return cast(str, await self.call_interruptibly("ask", request, for_turn=False))

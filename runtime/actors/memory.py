@@ -11,6 +11,7 @@ import structlog
 from nca.memory_store.errors import NcaError
 from nca.memory_store.parts import Parts
 from nca.memory_store.shelf import Shelf
+from nca.memory_store.working.recycling import recycle
 from nca.runtime.actors.base import Actor
 from nca.runtime.actors.links import REASONER, ReasonerLink
 from nca.runtime.models.structured import Asker
@@ -60,7 +61,10 @@ class MemoryActor(Actor):
         self._unencoded: set[str] = set()
         reasoner = ReasonerLink(REASONER, settings)
         self._ask = Asker(reasoner.ask)
-        self._rounds = [Rounds([self._encode], self._rest_from_encoding)]
+        self._rounds = [
+            Rounds([self._encode], self._rest_from_encoding),
+            Rounds([], lambda user: self._quietly(user).run(recycle)),
+        ]
         if settings.background.enabled:
             chores = [self._with_model(chore) for chore in MODEL_CHORES]
             self._rounds.append(Rounds(chores, self._rest_from_model_work, reasoner.idle))

@@ -5,6 +5,7 @@ import ray
 from nca import subminds
 from nca.runtime.actors.links import MEMORY, PERCEPTION, REASONER
 from nca.runtime.actors.shell import Shell
+from nca.runtime.gpu.placement import actor_options
 from nca.runtime.settings import Settings
 
 # The slowest to start come first.
@@ -26,4 +27,5 @@ def start_actors(settings: Settings) -> None:
             max_restarts=-1,
             max_concurrency=MOST_CALLS_AT_ONCE,
             enable_task_events=False,
+            **actor_options(name, settings),
         ).remote(name, settings)

@@ -8,7 +8,18 @@ from typing import Annotated
 
 import typer
 
-from nca.runtime.cli import chat, health, keys, mcp, memories, serve, sleep, transfer
+from nca.runtime.cli import (
+    backup,
+    chat,
+    cluster,
+    health,
+    keys,
+    mcp,
+    memories,
+    serve,
+    sleep,
+    transfer,
+)
 from nca.runtime.cli.launcher_watch import exit_with_uv
 
 
@@ -43,6 +54,8 @@ def build_app() -> typer.Typer:
     app.command("import")(transfer.import_file)
     app.command()(transfer.export)
     app.add_typer(keys.app, name="keys")
+    app.add_typer(backup.app)
+    app.add_typer(cluster.app)
     app.command()(health.status)
     app.command()(health.doctor)
     for plugin in entry_points(group="nca.commands"):

@@ -18,6 +18,7 @@ from nca.runtime.bus.server import PrivateRedis
 from nca.runtime.cluster import private_ray
 from nca.runtime.cluster.reaping import reap
 from nca.runtime.cluster.run_folder import Contact, RunFolder
+from nca.runtime.gpu.placement import node_resources
 from nca.runtime.logs import configure_logs
 from nca.runtime.settings import Settings
 
@@ -58,7 +59,7 @@ class Keeper:
         if self._redis:
             self._redis.ensure_running()
         url = self._redis.url if self._redis else self._settings.redis_url or ""
-        address = private_ray.start(self._scratch)
+        address = private_ray.start(self._scratch, node_resources(self._settings))
 
         from nca.runtime.actors.roster import start_actors
 

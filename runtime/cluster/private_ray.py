@@ -22,7 +22,7 @@ def prepare(*, private: bool) -> None:
     os.environ.update(_QUIET | (_LOOPBACK_ONLY if private else {}))
 
 
-def start(folder: Path) -> str:
+def start(folder: Path, resources: dict[str, float] | None = None) -> str:
     """Start a cluster of one node that talks to nothing beyond loopback, and give its address."""
     prepare(private=True)
     import ray
@@ -37,6 +37,7 @@ def start(folder: Path) -> str:
     ray.init(
         address="local",
         include_dashboard=False,
+        resources=resources,
         object_store_memory=OBJECT_STORE_BYTES,
         log_to_driver=False,
         logging_level=logging.ERROR,

@@ -74,6 +74,9 @@ class Loop:
             system = assembler.system(await assembler.fitted(portrait), self._clock())
             await self._ports.reasoner.warm((system,))
 
+    async def close(self) -> None:
+        """Ends the tool servers that turns have started."""
+
     async def assembler(self) -> Assembler:
         if self._assembler is None:
             reasoner = self._ports.reasoner

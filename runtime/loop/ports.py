@@ -31,3 +31,5 @@ class Ports:
     perceive: Perception
     reasoner: Reasoner
     bus: Bus
+    # A second model, if there is one, for the turns that need no more.
+    light: Reasoner | None = None

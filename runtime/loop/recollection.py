@@ -7,8 +7,8 @@ from nca.memory_store.language.topics import subject_words
 from nca.memory_store.records import Hit, LoggedMessage, Query, Record
 from nca.memory_store.repeats import earlier_answers
 from nca.memory_store.turns import Turns
+from nca.runtime.loop.settings import FocusSettings
 from nca.runtime.perception.intent import only_asks
-from nca.runtime.settings import FocusSettings
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

@@ -7,6 +7,7 @@ from nca.memory_store.errors import UnavailableError
 from nca.memory_store.records import Record
 
 Json = dict[str, Any]
+ModelRole = Literal["reasoner", "light"]
 
 
 class PreemptedError(UnavailableError):

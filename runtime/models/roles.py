@@ -7,10 +7,12 @@ from contextlib import AbstractContextManager, aclosing, nullcontext
 import structlog
 
 from nca.memory_store.errors import NcaError
-from nca.runtime.models.chat import ChatMessage, ChatModel, ChatRequest, Delta, ModelCard
+from nca.runtime.gpu.nvml import Gpu, gpus
+from nca.runtime.models.chat import ChatMessage, ChatModel, ChatRequest, Delta, ModelCard, ModelRole
 from nca.runtime.models.embedded import EmbeddedModel
 from nca.runtime.models.endpoint import Endpoint
 from nca.runtime.models.scheduler import Scheduler
+from nca.runtime.regulation.hardware import GpuWatch
 from nca.runtime.settings import ModelSettings, Settings
 
 logger = structlog.get_logger()
@@ -29,20 +31,28 @@ class Models:
             settings.light or settings.reasoner, background=settings.background.idle_only
         )
         self._idle_only = settings.background.idle_only
-        self._scheduler = Scheduler(settings.background)
+        self._scheduler = Scheduler(settings.background, GpuWatch(settings.drives).strained)
         self._warming: tuple[tuple[ChatMessage, ...], asyncio.Task[None]] | None = None
 
-    async def card(self) -> ModelCard:
-        return await self._reasoner.card()
+    async def card(self, role: ModelRole = "reasoner") -> ModelCard:
+        return await self._model(role).card()
 
-    async def count(self, texts: list[str]) -> list[int]:
-        return await self._reasoner.count(texts)
+    async def count(self, texts: list[str], role: ModelRole = "reasoner") -> list[int]:
+        return await self._model(role).count(texts)
 
-    async def speak(self, request: ChatRequest) -> AsyncGenerator[Delta]:
-        """The reasoner's call for a turn."""
+    async def gpus(self) -> tuple[Gpu, ...]:
+        return await asyncio.to_thread(gpus)
+
+    async def speak(
+        self, request: ChatRequest, role: ModelRole = "reasoner"
+    ) -> AsyncGenerator[Delta]:
+        """The call that answers a turn."""
         self._stop_warming(unless_for=request.messages)
-        with self._scheduler.turn(), self._light_held_back():
-            async with aclosing(self._reasoner.stream(request)) as deltas:
+        with (
+            self._scheduler.turn(),
+            self._light_held_back() if role == "reasoner" else nullcontext(),
+        ):
+            async with aclosing(self._model(role).stream(request)) as deltas:
                 async for delta in deltas:
                     yield delta
 
@@ -62,6 +72,9 @@ class Models:
         if not self._scheduler.busy:
             self._stop_warming(unless_for=())
             self._warming = prefix, asyncio.create_task(self._read(prefix))
+
+    def _model(self, role: ModelRole) -> ChatModel:
+        return self._light if role == "light" else self._reasoner
 
     def _light_held_back(self) -> AbstractContextManager[None]:
         """An embedded light model would share the reasoner's cores."""

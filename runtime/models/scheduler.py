@@ -10,10 +10,15 @@ from nca.runtime.settings import BackgroundSettings
 
 R = TypeVar("R")
 
+STRAIN_POLL_SECONDS = 0.5
+
 
 class Scheduler:
-    def __init__(self, settings: BackgroundSettings) -> None:
+    """No background call begins while `strained` says so."""
+
+    def __init__(self, settings: BackgroundSettings, strained: Callable[[], bool] = bool) -> None:
         self._settings = settings
+        self._strained = strained
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._turns = 0
         self._idle = asyncio.Event()
@@ -43,6 +48,8 @@ class Scheduler:
                 self._waking = loop.call_later(self._settings.idle_seconds, self._idle.set)
 
     async def idle(self) -> None:
+        while self._strained():
+            await asyncio.sleep(STRAIN_POLL_SECONDS)
         await self._idle.wait()
 
     async def background(self, call: Callable[[], Awaitable[R]]) -> R:
@@ -50,6 +57,8 @@ class Scheduler:
         async with self._slots:
             if not self._idle.is_set():
                 raise PreemptedError("A turn came first.")
+            if self._strained():
+                raise PreemptedError("The GPU needs a rest.")
             running = asyncio.ensure_future(call())
             self._running.add(running)
             try:

@@ -9,8 +9,8 @@ from nca.memory_store.clock import system_clock
 from nca.memory_store.records import Query
 from nca.runtime.loop.grounding import Grounding, without_shrugs
 from nca.runtime.loop.recollection import recollect
+from nca.runtime.loop.settings import FocusSettings
 from nca.runtime.models.chat import ChatMessage, Delta
-from nca.runtime.settings import FocusSettings
 
 UNKNOWN = "You never told me."
 

@@ -1,0 +1,5 @@
+"""`nca backup` and `nca restore`."""
+
+import typer
+
+app = typer.Typer()

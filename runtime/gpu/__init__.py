@@ -1,0 +1,1 @@
+"""GPUs: what there is, and which actor and model goes where."""

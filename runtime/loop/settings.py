@@ -1,0 +1,43 @@
+"""What a prompt may hold, and how widely a turn recalls."""
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from nca.memory_store.records import Record
+
+
+class Budget(Record):
+    """Tokens for each part of the prompt. Each is also held to a share of the window."""
+
+    portrait: int = Field(ge=0)
+    history: int = Field(ge=0)
+    evidence: PositiveInt
+    volunteered: int = Field(ge=0)
+    cues: int = Field(ge=0)
+    reply: PositiveInt
+
+
+class ContextSettings(Record):
+    persona: str | None = None
+    embedded: Budget = Budget(
+        portrait=120, history=900, evidence=170, volunteered=50, cues=60, reply=320
+    )
+    served: Budget = Budget(
+        portrait=1500, history=12_000, evidence=2000, volunteered=500, cues=400, reply=2048
+    )
+
+
+class FocusSettings(Record):
+    spotlight_charge: float = Field(default=0.5, ge=0, le=1)
+    # Under this, a question or request ends a spotlight that an earlier turn opened.
+    held_charge: float = Field(default=0.3, ge=0, le=1)
+    rapid_seconds: PositiveFloat = 120
+    rapid_lookback_days: PositiveFloat = 7
+    evidence: PositiveInt = 10
+    evidence_for_lists: PositiveInt = 25
+    volunteered_rapid: PositiveInt = 2
+    volunteered_after_pause: PositiveInt = 5
+    # A hit that scores under this share of the best one stays out of the prompt.
+    share_of_best: float = Field(default=0.3, ge=0, le=1)
+    # The cosine that a hit must reach to be shown to the embedded model.
+    vetted_likeness: float = Field(default=0.33, ge=0, le=1)
+    rich_context: PositiveInt = 4

@@ -1,0 +1,1 @@
+"""Self-regulation: drives, learned routing, calibration and style."""
