@@ -124,3 +124,5 @@ class Query(Record):
     asked: bool = True
     # For volunteering in a rapid exchange: nothing said before this moment.
     since: datetime | None = None
+    # Ranks what lies under the relevance floor too, for a question about how things hang together.
+    wide: bool = False

@@ -14,6 +14,7 @@ from nca.subminds.reading import QUOTE_CHARACTERS, assertions, stems
 LOOK_AHEAD = 14 * DAY
 LOOK_BACK = 3 * DAY
 URGENCY = 0.45
+FEWEST_WORDS = 3
 
 _INTENTION = re.compile(
     r"\b(?:(?:I|we)(?: still| really| also)? (?:need|have|want|plan|intend|ought) to|(?:I|we) must"
@@ -70,4 +71,6 @@ def _worth_raising(plan: Plan, turn: FinishedTurn) -> bool:
 
 def _sentence_with(plan: Plan) -> str:
     told = plan.message.text
-    return next((sentence for sentence in assertions(told) if plan.phrase in sentence), told)
+    sentence = next((sentence for sentence in assertions(told) if plan.phrase in sentence), told)
+    # "I must answer by Friday" means nothing without the rest of its message.
+    return sentence if len(stems(sentence) - stems(plan.phrase)) >= FEWEST_WORDS else told

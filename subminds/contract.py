@@ -25,6 +25,8 @@ class Percept(Record):
     # Whether only memory can answer it, as against general knowledge.
     personal: bool = False
     wants_all: bool = False
+    # Whether it asks how things in the user's life hang together.
+    reflective: bool = False
     depth: Depth = "shallow"
     entities: tuple[str, ...] = ()
     times: tuple[TimeSpan, ...] = ()

@@ -42,8 +42,9 @@ def _preparing(lab: Lab, history: History, source: Source) -> Cost:
 
 def _answering(lab: Lab, history: History, source: Source) -> Cost:
     count, standing = len(history.questions), _standing(lab, history, source)
-    retrieved = 0 if standing else min(history.tokens, stuffing.retrieval_room(lab))
-    read = count * (INSTRUCTIONS + standing + retrieved)
+    rooms = [stuffing.retrieval_room(lab, question) for question in history.questions]
+    retrieved = 0 if standing else sum(min(history.tokens, room) for room in rooms)
+    read = count * (INSTRUCTIONS + standing) + retrieved
     answers = Cost(count, read, count * answer_tokens(lab), shared=(count - 1) * standing)
     if source not in ("memory", "unslept memory"):
         return answers

@@ -158,4 +158,4 @@ class _Acknowledging:
 class _WithoutDial(Phrasing):
     def density(self, percept: Percept, focus: Focus, *, recalled: int, rich: bool) -> list[str]:
         notes = super().density(percept, focus, recalled=recalled, rich=rich)
-        return [note for note in notes if note not in (self("weave"), self("complete"))]
+        return [note for note in notes if note not in map(self, ("weave", "complete", "connect"))]

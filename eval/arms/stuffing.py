@@ -5,7 +5,7 @@ from itertools import groupby
 
 from nca.configs import wording
 from nca.eval.arms.records import Answer, Case, measured
-from nca.eval.datasets import History
+from nca.eval.datasets import History, Question
 from nca.eval.jobs.calls import CachedModel
 from nca.eval.jobs.lab import Lab
 from nca.eval.retrieval.baselines import Baselines
@@ -16,6 +16,7 @@ from nca.memory_store.records import Message
 from nca.runtime.loop.budget import fitting
 from nca.runtime.loop.speech import SpeechFilter
 from nca.runtime.models.chat import ChatMessage, ChatRequest
+from nca.runtime.perception.intent import driving_question, is_reflective
 
 # The instructions and the question.
 FRAME_TOKENS = 300
@@ -32,9 +33,14 @@ def room(lab: Lab) -> int:
     return lab.card.window - lab.budget.reply - FRAME_TOKENS
 
 
-def retrieval_room(lab: Lab) -> int:
-    """All that NCA may add to a prompt."""
-    return lab.budget.evidence + lab.budget.portrait + lab.budget.cues
+def retrieval_room(lab: Lab, question: Question) -> int:
+    """All that NCA may add to this question's prompt."""
+    wide = is_reflective(question.text, driving_question(question.text) or "")
+    return (
+        (lab.budget.reflection if wide else lab.budget.evidence)
+        + lab.budget.portrait
+        + lab.budget.cues
+    )
 
 
 async def transcript(lab: Lab, model: CachedModel, history: History, tokens: int) -> str:
@@ -85,7 +91,9 @@ async def from_retrieval(lab: Lab, model: CachedModel, case: Case) -> Answer:
     async def speak() -> str:
         found = baselines.hybrid(case.question.text, CANDIDATES)
         lines = [_quoted(lab, piece) for piece in found]
-        kept = fitting(await model.count(lines), retrieval_room(lab), at_least_one=True)
+        kept = fitting(
+            await model.count(lines), retrieval_room(lab, case.question), at_least_one=True
+        )
         kept.sort(key=lambda rank: places[id(found[rank])])
         retrieved = lab.phrase.fenced("memories", [lines[rank] for rank in kept])
         return await _reply(lab, model, case, retrieved=retrieved)

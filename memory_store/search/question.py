@@ -128,12 +128,16 @@ def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]
         looks_back=looks_back,
         era=_era(asked, looks_back),
         gathers=bool(_GATHERS.search(asked)) and not (spans or _ONE_EVENT.match(asked)),
-        wants_date=bool(_WHEN.search(asked)),
+        wants_date=asks_when(asked),
         wants_replies=wants_replies,
         wants_questions=bool(_OF_QUESTIONS.search(whole)),
         personal=bool(speakers or keywords or _FIRST_PERSON.search(asked)) and not wants_replies,
         about_self=bool(_OF_SELF.search(asked) or (speakers and not words)),
     )
+
+
+def asks_when(text: str) -> bool:
+    return bool(_WHEN.search(text))
 
 
 def _named(text: str, speakers_called: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:

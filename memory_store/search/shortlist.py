@@ -75,6 +75,8 @@ def shortlist(
     direct = floor.reached(corpus, question, ranking, settings.floor, query.asked)
     widened = query.asked and bool(question.words)
     kept = floor.related(corpus, ranking, settings.floor, direct) if widened else direct
+    if query.wide:
+        kept = ranking.first_hand
     named = ranking.parts
     if question.personal and settings.weights.reply:
         named = named | {"echo": _echoes(ranking, direct)}

@@ -10,12 +10,18 @@ if TYPE_CHECKING:
 
 # An older conversation gets a fresh portrait if it is taken up again.
 CONVERSATIONS_KEPT = 64
+# How a theme reads until a model has put it into words.
+UNWORDED = "kept coming back to:"
 
 
 class PortraitLine(NamedTuple):
     text: str
     # Ids of the messages that it rests on.
     sources: tuple[str, ...]
+
+    @property
+    def is_word_list(self) -> bool:
+        return UNWORDED in self.text
 
 
 def portrait_for(parts: "Parts", conversation: str) -> tuple[PortraitLine, ...]:

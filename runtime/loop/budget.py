@@ -11,6 +11,7 @@ _SHARE_OF_WINDOW = {
     "portrait": 0.08,
     "history": 0.5,
     "evidence": 0.2,
+    "reflection": 0.25,
     "volunteered": 0.06,
     "cues": 0.04,
     "reply": 0.25,

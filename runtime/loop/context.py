@@ -8,6 +8,7 @@ from datetime import datetime
 from nca.memory_store.errors import TooLargeError
 from nca.memory_store.language.excerpts import clipped, one_line
 from nca.memory_store.records import Hit, LoggedMessage
+from nca.memory_store.search.question import asks_when
 from nca.memory_store.sleep.portrait import PortraitLine
 from nca.runtime.loop.budget import (
     MESSAGE_OVERHEAD,
@@ -16,6 +17,7 @@ from nca.runtime.loop.budget import (
     fitting,
     history_start,
 )
+from nca.runtime.loop.evidence import Evidence
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.grounding import Grounding, without_shrugs
 from nca.runtime.loop.ledger import Opened
@@ -72,6 +74,8 @@ class Assembler:
         self._count = count
 
     async def fitted(self, portrait: Sequence[PortraitLine]) -> list[PortraitLine]:
+        if self.card.embedded:  # it gives a theme's list of words as the answer to anything
+            portrait = [line for line in portrait if not line.is_word_list]
         sizes = await self._count([line.text for line in portrait]) if portrait else []
         return [portrait[index] for index in fitting(sizes, self.budget.portrait)]
 
@@ -90,21 +94,24 @@ class Assembler:
         resent = client is not None and client.history is not None
         answers = recalled.earlier_answers[-MOST_EARLIER_ANSWERS:]
         answer_lines = [self.phrase.earlier_answer(answer) for answer in answers]
-        hit_lines = [self.phrase.memory(h, recalled.reasoning.get(h.id)) for h in recalled.hits]
+        with_dates = asks_when(scene.percept.driving_question or "")
+        evidence = Evidence(recalled, self.phrase, with_dates=with_dates, grouped=scene.focus.wide)
         fixed, message, history_sizes, answer_sizes, hit_sizes, cue_sizes = await self._sizes(
             [system.content, *_client_extras(client)],
             [opened.message.text],
             [_as_counted(earlier) for earlier in history],
             answer_lines,
-            hit_lines,
+            evidence.texts(),
             [cue.text for cue in scene.cues],
         )
 
-        for_memories = self.budget.evidence if scene.focus.asked else self.budget.volunteered
-        kept = fitting(hit_sizes, for_memories, at_least_one=scene.focus.asked)
+        focus = scene.focus
+        for_evidence = self.budget.reflection if focus.wide else self.budget.evidence
+        for_memories = for_evidence if focus.asked else self.budget.volunteered
+        hits, used = evidence.fitted(hit_sizes, for_memories, at_least_one=focus.asked)
         cued = fitting(cue_sizes, self.budget.cues, at_least_one=True)
         room = self.card.window - self.budget.reply - FIXED_TOKENS - sum(fixed) - sum(answer_sizes)
-        room -= sum(hit_sizes[i] for i in kept) + sum(cue_sizes[i] for i in cued)
+        room -= used + sum(cue_sizes[i] for i in cued)
         text = self._within(opened.message.text, message[0], room)
         room -= min(room, message[0])
         start = history_start(
@@ -114,16 +121,14 @@ class Assembler:
         )
 
         history = history[start:]
-        hits = tuple(recalled.hits[i] for i in kept)
         cues = tuple(scene.cues[i] for i in cued)
-        in_order = sorted(kept, key=lambda i: recalled.hits[i].at)
         in_view = opened.history if resent else opened.history[start:]
         return Context(
             prefix=(system, *(without_shrugs(history) if self.card.embedded else history)),
-            block=self.phrase.fenced("memories", [hit_lines[i] for i in in_order] + answer_lines),
+            block=self.phrase.fenced("memories", evidence.lines(hits) + answer_lines),
             notes=self._notes(scene, hits, cues),
             closing=self._closing(text, scene.percept.driving_question),
-            hits=hits,
+            hits=tuple(hits),
             cues=cues,
             sources=_sources([opened.message, *in_view, *answers], hits, [*cues, *portrait]),
             history_from=places[start],
@@ -144,10 +149,11 @@ class Assembler:
 
     def _notes(self, scene: Scene, hits: Sequence[Hit], cues: Sequence[Cue]) -> tuple[str, ...]:
         rich = len(hits) + len(cues) >= self._settings.focus.rich_context
-        asked = len(scene.recollection.earlier_answers)
+        asked, mistaken = len(scene.recollection.earlier_answers), scene.recollection.mistaken_for
         return (
             *(one_line(cue.text) for cue in cues),
-            *self.phrase.perception(scene.percept),
+            *self.phrase.perception(scene.percept, bare=only_asks(scene.opened.message.text)),
+            *([self.phrase("not_theirs", speaker=one_line(mistaken))] if mistaken else []),
             *([self.phrase.asked_before(asked)] if asked else []),
             *self.phrase.density(scene.percept, scene.focus, recalled=len(hits), rich=rich),
         )
@@ -161,7 +167,8 @@ class Assembler:
     ) -> Grounding | None:
         """Only for a bare question about the user's life, and only where the model needs it."""
         text, percept = scene.opened.message.text, scene.percept
-        bare = percept.personal and only_asks(text) and not percept.wants_all
+        personal = percept.personal and not (percept.wants_all or percept.reflective)
+        bare = (personal or scene.recollection.mistaken_for) and only_asks(text)
         if not (self.card.embedded and bare) or (
             scene.client and scene.client.options.keys() & {"tools", "response_format"}
         ):

@@ -14,6 +14,7 @@ class Focus(Record):
     asked: bool
     limit: int
     since: datetime | None = None
+    wide: bool = False
 
 
 def choose_focus(
@@ -26,6 +27,9 @@ def choose_focus(
     """`pause` is the time since the conversation's last message, if it has one."""
     charged = percept.charge >= settings.spotlight_charge
     mode: Mode = "spotlight" if charged or _still_held(percept, cues, settings) else "floodlight"
+    if percept.reflective:
+        limit = settings.evidence if mode == "spotlight" else settings.evidence_for_reflection
+        return Focus(mode=mode, asked=True, limit=limit, wide=True)
     if percept.personal:
         limit = settings.evidence_for_lists if percept.wants_all else settings.evidence
         return Focus(mode=mode, asked=True, limit=limit)
@@ -47,8 +51,13 @@ def _still_held(percept: Percept, cues: Sequence[Cue], settings: FocusSettings) 
     return any(cue.spotlight for cue in cues) and not moved_on
 
 
-def admitted(cues: Sequence[Cue], focus: Focus) -> list[Cue]:
-    """Most urgent first. A heavy moment takes no suggestions, and a passed one sets no tone."""
+def admitted(cues: Sequence[Cue], focus: Focus, *, single_minded: bool = False) -> list[Cue]:
+    """Most urgent first. A heavy moment takes no suggestions, and a passed one sets no tone.
+
+    A `single_minded` model would answer an aside in place of the question.
+    """
+    if single_minded and focus.asked:
+        cues = [cue for cue in cues if cue.submind not in ("anticipatory", "consolidation")]
     if focus.mode == "spotlight":
         kept = [cue for cue in cues if cue.submind != "anticipatory"]
     else:

@@ -8,6 +8,7 @@ from nca.memory_store.clock import DAY
 from nca.memory_store.language.excerpts import clipped, one_line
 from nca.memory_store.records import Hit, LoggedMessage
 from nca.runtime.loop.focus import Focus
+from nca.runtime.loop.quoting import dated
 from nca.subminds.contract import Percept
 
 NOTABLE_CHARGE = 0.4
@@ -32,8 +33,11 @@ class Phrasing:
         ]
         return "\n\n".join(filter(None, parts))
 
-    def memory(self, hit: Hit, reasoning: str | None) -> str:
-        said = {"date": self.date(hit.at), "text": one_line(hit.passage)}
+    def memory(self, hits: Sequence[Hit], reasoning: str | None, *, with_dates: bool) -> str:
+        """One line, for hits of one speaker and day."""
+        hit = hits[0]
+        texts = (dated(one, self._zone) if with_dates else one.passage for one in hits)
+        said = {"date": self.date(hit.at), "text": '" "'.join(map(one_line, texts))}
         if hit.role == "user":
             return self("memory", speaker=one_line(hit.speaker or self("unnamed_user")), **said)
         if reasoning and not self._embedded:
@@ -44,10 +48,11 @@ class Phrasing:
         text = one_line(clipped(answer.text, EARLIER_ANSWER_CHARACTERS))
         return self("earlier_answer", date=self.date(answer.at), text=text)
 
-    def perception(self, percept: Percept) -> list[str]:
+    def perception(self, percept: Percept, *, bare: bool) -> list[str]:
         """Only what the message does not make plain."""
         notes = []
-        if percept.charge >= NOTABLE_CHARGE and percept.emotion != "neutral":
+        # The feeling in a bare question is as often its subject's as the user's.
+        if percept.charge >= NOTABLE_CHARGE and percept.emotion != "neutral" and not bare:
             notes.append(self("feeling", emotion=percept.emotion))
         if percept.driving_question:
             notes += [
@@ -64,10 +69,12 @@ class Phrasing:
             notes.append(self("answer_from_memory" if recalled else "nothing_recalled"))
         if focus.mode == "spotlight":
             notes.append(self("spotlight"))
-        elif percept.wants_all and recalled > 1:
+        elif percept.wants_all and recalled > 1 and not focus.wide:
             notes.append(self("complete"))
-        elif rich:
+        elif rich and not focus.wide:
             notes.append(self("weave"))
+        if focus.wide and recalled > 1:
+            notes.append(self("connect"))
         return notes
 
     def asked_before(self, count: int) -> str:

@@ -1,5 +1,6 @@
 """What memory offers one turn."""
 
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from nca.memory_store.language.roles import is_about_another
@@ -7,6 +8,7 @@ from nca.memory_store.language.topics import subject_words
 from nca.memory_store.records import Hit, LoggedMessage, Query, Record
 from nca.memory_store.repeats import earlier_answers
 from nca.memory_store.turns import Turns
+from nca.runtime.loop.inquiry import Inquiry
 from nca.runtime.loop.settings import FocusSettings
 from nca.runtime.perception.intent import only_asks
 
@@ -18,28 +20,36 @@ SPARE_HITS = 5
 # A longer message's vector blends several subjects, and says little about any one.
 BRIEF_WORDS = 30
 
+_NOT_OF_THE_TEXT = {"speaker", "relevance", "prior", "era"}
+
 
 class Recollection(Record):
     hits: tuple[Hit, ...] = ()
     # The unspoken reasoning behind recalled replies, by their id.
     reasoning: dict[str, str] = {}
     earlier_answers: tuple[LoggedMessage, ...] = ()
+    # The speaker whom the question asks about, if it was somebody else who told of that.
+    mistaken_for: str | None = None
 
 
-def recollect(
-    parts: "Parts", query: Query, seq: int, settings: FocusSettings, *, vetted: bool
-) -> Recollection:
-    """`seq` is the turn's own message. `vetted` is for a model that believes all it is shown."""
-    found = parts.recall(query.model_copy(update={"limit": query.limit + SPARE_HITS}))
-    # An earlier question resembles this one closely, and answers nothing.
-    hits = [hit for hit in found if not only_asks(hit.passage)]
-    if vetted:
-        hits = _vetted(parts, query.text, hits, settings.vetted_likeness)
-    least = settings.share_of_best * max((hit.score for hit in hits), default=0.0)
-    hits = [hit for hit in hits if hit.score >= least or _is_linked(hit)][: query.limit]
+def recollect(parts: "Parts", inquiry: Inquiry, settings: FocusSettings) -> Recollection:
+    query = inquiry.query
+    found = _found(parts, query)
+    mistaken_for = _mistaken_for(found, settings.misattribution_margin)
+    hits = [] if mistaken_for and inquiry.vetted else _bearing(parts, found, inquiry, settings)
+    if inquiry.in_context and not (inquiry.wide and hits):
+        more = _bearing(parts, _found(parts, inquiry.in_context), inquiry, settings)
+        hits = list(
+            {hit.id: hit for pair in zip_longest(hits, more) for hit in pair if hit}.values()
+        )
+    # Counsel on something that memory knows nothing of is given unaided.
+    if inquiry.wide and (hits or inquiry.personal):
+        wide = {"wide": True, "mode": "floodlight"}
+        hits = _found(parts, (inquiry.in_context or query).model_copy(update=wide)) or hits
+    hits = hits[: query.limit]
     answers = [
         answer
-        for message in parts.log.by_seq([seq] if query.asked else [])
+        for message in parts.log.by_seq([inquiry.seq] if query.asked else [])
         for answer in earlier_answers(parts, message)
     ]
     answered = {answer.id for answer in answers}
@@ -47,7 +57,37 @@ def recollect(
         hits=tuple(h.model_copy(update={"text": h.passage}) for h in hits if h.id not in answered),
         reasoning=_reasoning_behind(parts, [hit.id for hit in hits if hit.role == "assistant"]),
         earlier_answers=tuple(answers),
+        mistaken_for=mistaken_for,
     )
+
+
+def _found(parts: "Parts", query: Query) -> list[Hit]:
+    found = parts.recall(query.model_copy(update={"limit": query.limit + SPARE_HITS}))
+    # An earlier question resembles this one closely, and answers nothing.
+    return [hit for hit in found if not only_asks(hit.passage)]
+
+
+def _bearing(
+    parts: "Parts", hits: list[Hit], inquiry: Inquiry, settings: FocusSettings
+) -> list[Hit]:
+    if inquiry.vetted:
+        hits = _vetted(parts, inquiry.query.text, hits, settings.vetted_likeness)
+    least = settings.share_of_best * max((hit.score for hit in hits), default=0.0)
+    return [hit for hit in hits if hit.score >= least or _is_linked(hit)]
+
+
+def _mistaken_for(hits: list[Hit], margin: float) -> str | None:
+    """Asked which song Ana loves, a model names the one that Ben said he loves."""
+
+    def match(hit: Hit) -> float:
+        return sum(part for name, part in hit.why.items() if name not in _NOT_OF_THE_TEXT)
+
+    named = [hit for hit in hits if hit.why.get("speaker")]
+    others = [hit for hit in hits if hit.role == "user" and hit.why.get("personal")]
+    best = max((*named, *others), key=match, default=None)
+    if best and named and match(best) - max(map(match, named)) > margin:
+        return named[0].speaker
+    return None
 
 
 def _vetted(parts: "Parts", question: str, hits: list[Hit], likeness: float) -> list[Hit]:

@@ -11,6 +11,8 @@ class Budget(Record):
     portrait: int = Field(ge=0)
     history: int = Field(ge=0)
     evidence: PositiveInt
+    # In place of `evidence`, for a question about how things hang together.
+    reflection: PositiveInt
     volunteered: int = Field(ge=0)
     cues: int = Field(ge=0)
     reply: PositiveInt
@@ -19,10 +21,16 @@ class Budget(Record):
 class ContextSettings(Record):
     persona: str | None = None
     embedded: Budget = Budget(
-        portrait=120, history=900, evidence=170, volunteered=50, cues=60, reply=320
+        portrait=120, history=900, evidence=220, reflection=480, volunteered=50, cues=60, reply=320
     )
     served: Budget = Budget(
-        portrait=1500, history=12_000, evidence=2000, volunteered=500, cues=400, reply=2048
+        portrait=1500,
+        history=12_000,
+        evidence=2000,
+        reflection=3000,
+        volunteered=500,
+        cues=400,
+        reply=2048,
     )
 
 
@@ -34,10 +42,13 @@ class FocusSettings(Record):
     rapid_lookback_days: PositiveFloat = 7
     evidence: PositiveInt = 10
     evidence_for_lists: PositiveInt = 25
+    evidence_for_reflection: PositiveInt = 30
     volunteered_rapid: PositiveInt = 2
     volunteered_after_pause: PositiveInt = 5
     # A hit that scores under this share of the best one stays out of the prompt.
-    share_of_best: float = Field(default=0.3, ge=0, le=1)
+    share_of_best: float = Field(default=0.15, ge=0, le=1)
     # The cosine that a hit must reach to be shown to the embedded model.
     vetted_likeness: float = Field(default=0.33, ge=0, le=1)
+    # In log-odds: how much better another speaker's words must match than the named one's.
+    misattribution_margin: PositiveFloat = 1.0
     rich_context: PositiveInt = 4

@@ -7,14 +7,13 @@ from contextlib import aclosing
 from datetime import timedelta
 from typing import Literal
 
-from nca.memory_store.language.excerpts import clipped
-from nca.memory_store.records import Query
 from nca.runtime.bus.streams import Place
 from nca.runtime.loop import ledger
 from nca.runtime.loop.budget import alternating
 from nca.runtime.loop.context import Assembler, Context, Scene
 from nca.runtime.loop.focus import Focus, admitted, choose_focus
 from nca.runtime.loop.grounding import without_shrugs
+from nca.runtime.loop.inquiry import inquiry_for
 from nca.runtime.loop.ledger import Opened, Outcome
 from nca.runtime.loop.ports import Ports
 from nca.runtime.loop.reasoning import Reasoning
@@ -23,8 +22,6 @@ from nca.runtime.loop.records import TurnRequest, Workings
 from nca.runtime.models.chat import ChatMessage, Delta, ModelCard
 from nca.runtime.settings import Settings
 from nca.subminds.contract import Cue, Percept
-
-QUERY_CHARACTERS = 1000
 
 
 class OpenTurn:
@@ -61,7 +58,7 @@ class OpenTurn:
         )
         self._mark("perceived")
         focus = choose_focus(percept, cues, message.at, opened.pause, self._settings.focus)
-        cues = admitted(cues, focus)
+        cues = admitted(cues, focus, single_minded=assembler.card.embedded)
         recollection = await self._recall(percept, cues, focus, assembler.card)
         self._mark("recalled")
         self._scene = Scene(opened, percept, focus, cues, recollection, self._client)
@@ -113,26 +110,8 @@ class OpenTurn:
     ) -> Recollection:
         if not focus.limit:
             return Recollection()
-        message = self._opened.message
-        text = clipped(message.text, QUERY_CHARACTERS)
-        question = percept.driving_question
-        # Evidence is set beside its question even if the history has it. Nothing else is repeated.
-        in_view = () if focus.asked else self._opened.history
-        query = Query(
-            text=question or text,
-            also=(text,) if question and question != text.strip() else (),
-            at=message.at,
-            limit=focus.limit,
-            mode=focus.mode,
-            asked=focus.asked,
-            since=focus.since,
-            seeds=tuple(seed for cue in cues for seed in cue.seeds),
-            exclude=frozenset(seen.id for seen in (message, *in_view)),
-        )
-        vetted = card.embedded and focus.asked and not percept.times
-        return await self._memory.run(
-            recollect, query, message.seq, self._settings.focus, vetted=vetted
-        )
+        inquiry = inquiry_for(self._opened, percept, cues, focus, credulous=card.embedded)
+        return await self._memory.run(recollect, inquiry, self._settings.focus)
 
     def _mark(self, step: str) -> None:
         self._timings.setdefault(step, round(1000 * (time.perf_counter() - self._arrived), 1))

@@ -35,6 +35,7 @@ def perceive(text: str, at: datetime, encoder: Encoder, spotlight_charge: float)
         driving_question=question and clipped(question, QUESTION_CHARACTERS),
         personal=intent.is_personal(asked),
         wants_all=intent.wants_all(asked),
+        reflective=intent.is_reflective(plain, asked),
         depth=intent.depth_of(plain, question, charged=felt.charge >= spotlight_charge),
         entities=tuple(entity_names(text)),
         times=tuple(time_references(text, at)),

@@ -112,7 +112,8 @@ def test_plain_retrieval_gets_the_tokens_that_nca_may_use(lab, server):
     ask(small, "hybrid", "Where is Dad's spare key?", LIFE)
     retrieved = server.last_prompt.partition("\n\n")[0]
     assert "blue buoy" in retrieved
-    assert estimate(retrieved) == pytest.approx(stuffing.retrieval_room(small), abs=30)
+    room = stuffing.retrieval_room(small, LIFE.questions[0])
+    assert estimate(retrieved) == pytest.approx(room, abs=30)
 
 
 def test_a_rerun_makes_no_call_and_another_seed_does(lab, server):

@@ -8,6 +8,7 @@ from nca.memory_store import MemoryStore, Message
 from nca.memory_store.clock import system_clock
 from nca.memory_store.records import Query
 from nca.runtime.loop.grounding import Grounding, without_shrugs
+from nca.runtime.loop.inquiry import Inquiry
 from nca.runtime.loop.recollection import recollect
 from nca.runtime.loop.settings import FocusSettings
 from nca.runtime.models.chat import ChatMessage, Delta
@@ -92,5 +93,7 @@ def test_a_near_miss_is_not_shown_as_evidence(tmp_path, question, shown):
     with MemoryStore.open(tmp_path / "m.db") as memory:
         memory.remember([Message(text=text) for text in told])
         query = Query(text=question, at=system_clock())
-        recalled = recollect(memory._parts, query, 0, FocusSettings(), vetted=True)
+        recalled = recollect(
+            memory._parts, Inquiry(seq=0, query=query, vetted=True), FocusSettings()
+        )
     assert [hit.text for hit in recalled.hits] == shown
