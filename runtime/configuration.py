@@ -33,18 +33,18 @@ def load_settings(
     flags = {name: v for name, v in {"data_dir": data_dir, "address": address}.items() if v}
     values = Settings().model_dump(exclude={"data_dir"})
     config = os.fspath(config or os.environ.get("NCA_CONFIG") or "cpu")
-    for layer in (_from_config(config), _from_environment(), flags):
-        values = _merged(values, layer)
+    for layer in (*_from_config(config), _from_environment(), flags):
+        values = _merged(_making_way(values, layer), layer)
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
         raise InvalidInputError(f"Bad setting: {_with_variables(explain(error))}.") from None
 
 
-def _from_config(config: str) -> Table:
+def _from_config(config: str) -> tuple[Table, ...]:
     profiles = configs.profile_names()
     if config in profiles:
-        return configs.profile(config)
+        return (configs.profile(config),)
     try:
         raw = Path(config).expanduser().read_bytes()
         wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -58,7 +58,7 @@ def _from_config(config: str) -> Table:
         raise InvalidInputError(f"{config} is not valid TOML: {error}.") from None
     if (base := values.pop("profile", "cpu")) not in profiles:
         raise InvalidInputError(f"{config}: `profile` must be one of {', '.join(profiles)}.")
-    return _merged(configs.profile(base), values)
+    return configs.profile(base), values
 
 
 def _from_environment() -> Table:
@@ -72,6 +72,18 @@ def _from_environment() -> Table:
                 nested = {name: nested}
             values = _merged(values, nested)
     return values
+
+
+def _making_way(values: Table, layer: Table) -> Table:
+    """A URL replaces a vLLM model, name and window too. The reasoner's stands for both roles."""
+
+    def has(table: Table, role: str, setting: str) -> bool:
+        return isinstance(model := table.get(role), dict) and model.get(setting) is not None
+
+    replaced = {role for role in ("reasoner", "light") if has(layer, role, "url")}
+    if "reasoner" in replaced and "light" not in layer:
+        replaced.add("light")
+    return {k: v for k, v in values.items() if not (k in replaced and has(values, k, "vllm"))}
 
 
 def _merged(base: Table, over: Table) -> Table:

@@ -15,7 +15,12 @@ from nca.memory_store.folder import users_folder
 from nca.runtime.bus.server import redis_program
 from nca.runtime.bus.streams import Bus
 from nca.runtime.cluster.run_folder import RunFolder
+from nca.runtime.gpu.nvml import Gpu, gpus
+from nca.runtime.gpu.plan import gib
+from nca.runtime.models.allotment import shares_for
+from nca.runtime.models.checkpoints import cached_checkpoint
 from nca.runtime.models.endpoint import Endpoint
+from nca.runtime.models.vllm_command import INSTALL, VERSION, installed_version, vllm_program
 from nca.runtime.models.weights import cached_gguf, converted_path
 from nca.runtime.settings import DEFAULT_MODEL, ModelSettings, Settings
 
@@ -25,6 +30,7 @@ LOW_DISK = 0.5 * GB
 # The default model's download, and the file that it is converted to.
 DOWNLOAD_BYTES = 5.3 * GB
 MEMORY_FOR_EMBEDDED = 6 * GB
+SUBJECTS = {"reasoner": "chat model", "light": "light model"}
 
 
 class Finding(NamedTuple):
@@ -38,14 +44,14 @@ def diagnose(settings: Settings) -> list[Finding]:
     return [
         _sqlite(),
         *_data_folder(settings.data_dir),
-        *_model("chat model", settings.reasoner, embedded=settings.embedded),
+        *_model(SUBJECTS["reasoner"], settings.reasoner, embedded=settings.embedded),
         *(
-            _model("light model", settings.light, embedded=settings.embedded)
+            _model(SUBJECTS["light"], settings.light, embedded=settings.embedded)
             if settings.light
             else ()
         ),
         _redis(settings),
-        _gpus(),
+        *_gpus(settings, running=running),
         Finding("ok", "runtime", "running" if running else "not running; `nca chat` starts it"),
     ]
 
@@ -83,6 +89,9 @@ def _model(subject: str, model: ModelSettings, *, embedded: bool) -> Iterator[Fi
     try:
         if model.url:
             yield Finding("ok", subject, asyncio.run(_describe(model.url, model)))
+        elif model.vllm:
+            if not cached_checkpoint(model.label):
+                yield Finding("note", subject, f"{model.label} will be downloaded on first use")
         elif embedded:
             yield from _embedded_model(subject, model.name or DEFAULT_MODEL)
         else:
@@ -132,13 +141,43 @@ def _redis(settings: Settings) -> Finding:
     return Finding("ok", "Redis", "NCA_REDIS_URL answers")
 
 
-def _gpus() -> Finding:
-    import pynvml
+def _gpus(settings: Settings, *, running: bool) -> Iterator[Finding]:
+    devices = gpus()
+    for gpu in devices:
+        heat = "" if gpu.celsius is None else f", {gpu.celsius} °C"
+        memory = f"{gib(gpu.free_bytes)} of {gib(gpu.total_bytes)} GiB free"
+        yield Finding("ok", f"GPU {gpu.index}", f"{gpu.name}, {memory}{heat}")
+    if not settings.gpu_models:
+        if not devices:
+            yield Finding("ok", "GPUs", "none, and none is needed")
+    elif settings.address:
+        yield Finding("note", "GPUs", "the cluster's are checked on their node; try --start")
+    else:
+        yield from _plan(settings, devices, running=running)
+        yield _vllm()
 
+
+def _plan(settings: Settings, devices: tuple[Gpu, ...], *, running: bool) -> Iterator[Finding]:
+    if running:
+        # What is in use is most likely in use by these very models.
+        devices = tuple(gpu.model_copy(update={"free_bytes": gpu.total_bytes}) for gpu in devices)
     try:
-        pynvml.nvmlInit()
-        handles = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
-        names = [pynvml.nvmlDeviceGetName(handle) for handle in handles]
-    except pynvml.NVMLError:
-        names = []
-    return Finding("ok", "GPUs", ", ".join(names) or "none, and none is needed")
+        shares = shares_for(settings.gpu_models, devices)
+    except NcaError as error:
+        yield Finding("problem", "GPU plan", str(error))
+        return
+    for share in shares.values():
+        fit = f"fits GPU {share.gpu.index}"
+        given = f"{fit} when it is empty" if running else f"{fit}, with {gib(share.size)} GiB"
+        yield Finding("ok", "GPU plan", f"{share.demand}: {given}")
+
+
+def _vllm() -> Finding:
+    try:
+        program = vllm_program()
+    except NcaError as error:
+        return Finding("problem", "vLLM", str(error))
+    if (version := installed_version(program)) == VERSION:
+        return Finding("ok", "vLLM", f"{version}, at {program}")
+    found = f"{program} is {version or 'of an unknown version'}"
+    return Finding("note", "vLLM", f"{found}, and NCA's flags are for {VERSION}: `{INSTALL}`")

@@ -2,7 +2,7 @@
 
 import hashlib
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
@@ -36,8 +36,19 @@ def _absolute_if_file(name: str) -> str:
     return str(path.absolute()) if path.suffix in (".gguf", ".json") and path.is_file() else name
 
 
+class VllmSettings(Record):
+    # The server's share of its GPU. Unless given, it is worked out from the model and its window.
+    memory_gib: float | None = Field(default=None, ge=0.1, le=10_000)
+    # More flags for `vllm serve`. They come last, and so override NCA's.
+    arguments: tuple[str, ...] = ()
+    start_seconds: PositiveFloat = 900
+
+
 class ModelSettings(Record):
-    """With a `url`, that server's model `name`. Without, a GGUF file or hub name to run here."""
+    """With a `url`, that server's model `name`. Without, a model to run here.
+
+    That is a hub name or folder for `vllm` on a GPU, or else a hub name or GGUF file for the CPU.
+    """
 
     url: Annotated[str, _url_with("http", "https")] | None = None
     name: Annotated[str, AfterValidator(_absolute_if_file)] | None = None
@@ -48,6 +59,12 @@ class ModelSettings(Record):
     # The longest silence from the server, before its first token or between two.
     timeout_seconds: PositiveFloat = 60
     threads: PositiveInt | None = None
+    vllm: VllmSettings | None = None
+
+    @property
+    def is_embedded(self) -> bool:
+        """Whether this is the small, slow model that llama.cpp runs on the CPU."""
+        return self.url is None and self.vllm is None
 
     @property
     def label(self) -> str:
@@ -55,6 +72,12 @@ class ModelSettings(Record):
         if self.url is None:
             return self.name or DEFAULT_MODEL
         return f"{self.name or 'the model'} at {urlsplit(self.url).netloc.rpartition('@')[2]}"
+
+    @model_validator(mode="after")
+    def _vllm_has_a_model_to_run(self) -> Self:
+        if self.vllm and (self.url or not self.name):
+            raise ValueError("`vllm` runs a model here, so it needs a `name` and no `url`")
+        return self
 
 
 class PerceptionSettings(Record):
@@ -112,6 +135,16 @@ class Settings(Record):
     def has_light_model(self) -> bool:
         """Whether there is a second model, which a turn may be given to."""
         return self.light is not None and self.light.label != self.reasoner.label
+
+    @property
+    def gpu_models(self) -> dict[Literal["reasoner", "light"], ModelSettings]:
+        """The models that get a vLLM server each. Two roles with one model share a server."""
+        models: dict[Literal["reasoner", "light"], ModelSettings] = {}
+        if self.reasoner.vllm:
+            models["reasoner"] = self.reasoner
+        if self.light and self.light.vllm and (self.has_light_model or not models):
+            models["light"] = self.light
+        return models
 
     @property
     def log_file(self) -> Path:

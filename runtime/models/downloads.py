@@ -2,18 +2,28 @@
 
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.search.encoder import download_encoder
+from nca.runtime.gpu.nvml import gpus
+from nca.runtime.models.allotment import shares_for
+from nca.runtime.models.checkpoints import checkpoint
 from nca.runtime.models.tokens import tokenizer_file
+from nca.runtime.models.vllm_command import vllm_program
 from nca.runtime.models.weights import gguf_file, is_gguf
 from nca.runtime.settings import DEFAULT_MODEL, Settings
 
 
 def download_models(settings: Settings) -> None:
     """Called by the command itself, whose terminal can show the progress."""
+    # A cluster's GPUs may be on another machine, where the reasoner checks and downloads.
+    if settings.gpu_models and not settings.address:
+        shares_for(settings.gpu_models, gpus())
+        vllm_program()
+        for model in settings.gpu_models.values():
+            checkpoint(model.label)
     download_encoder(settings.memory.encoder)
     for model in filter(None, (settings.reasoner, settings.light)):
         if model.tokenizer:
             tokenizer_file(model.tokenizer)
-        if model.url:
+        if not model.is_embedded:
             continue
         if not settings.embedded:
             raise InvalidInputError("This profile needs a model server. Set NCA_MODEL_URL.")

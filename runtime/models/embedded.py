@@ -2,18 +2,16 @@
 
 import asyncio
 import json
-import secrets
 import signal
 import sys
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
 
 import psutil
-import structlog
-from pydantic import SecretStr
 
 from nca.memory_store.errors import UnavailableError
 from nca.runtime.models.chat import ChatRequest, Delta, ModelCard
+from nca.runtime.models.child_server import ChildServer
 from nca.runtime.models.endpoint import Endpoint
 from nca.runtime.models.tokens import TokenCounter
 from nca.runtime.models.weights import gguf_file, is_gguf
@@ -26,31 +24,19 @@ PREFIX_CACHE_MIB = 1024
 # The small model picks facts out of its prompt best when it samples little.
 _PREFERENCES = {"return_progress": True, "temperature": 0.2}
 
-logger = structlog.get_logger()
 
-
-class EmbeddedModel:
+class EmbeddedModel(ChildServer):
     """A `background` server runs at the lowest priority, and has a prefix cache of its own."""
 
     def __init__(self, settings: ModelSettings, *, background: bool = False) -> None:
-        self._settings = settings
+        super().__init__(settings)
         self._background = background
         self._name = settings.name or DEFAULT_MODEL
         self._window = settings.window or WINDOW
         self._tokens: TokenCounter | None = None
         self._pauses = 0
-        self._starting = asyncio.Lock()
         # The server takes one request at a time. Waiting here does not count as its silence.
         self._slot = asyncio.Lock()
-        self._running: tuple[asyncio.subprocess.Process, Endpoint] | None = None
-
-    async def close(self) -> None:
-        if self._running:
-            (process, endpoint), self._running = self._running, None
-            await endpoint.close()
-            if process.returncode is None:
-                process.kill()
-            await process.wait()
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -86,17 +72,8 @@ class EmbeddedModel:
         url = endpoint.url.removesuffix("v1") + "tokenize"
         return [len((await endpoint.post(url, {"content": text}))["tokens"]) for text in texts]
 
-    async def _endpoint(self) -> Endpoint:
-        async with self._starting:
-            if self._running and self._running[0].returncode is not None:
-                logger.warning("model_server_died", code=self._running[0].returncode)
-                await self.close()
-            self._running = self._running or await self._start()
-            return self._running[1]
-
-    async def _start(self) -> tuple[asyncio.subprocess.Process, Endpoint]:
+    async def _start(self, key: str) -> tuple[asyncio.subprocess.Process, Endpoint]:
         weights = await asyncio.to_thread(gguf_file, self._name)
-        key = secrets.token_urlsafe()
         orders = {
             "weights": str(weights),
             "window": self._window,
@@ -122,8 +99,7 @@ class EmbeddedModel:
                 f"llama.cpp could not load {weights}. Check that it is a whole GGUF file and that "
                 "it fits in memory."
             )
-        served = self._settings.model_copy(update={"api_key": SecretStr(key), "tokenizer": None})
-        return process, Endpoint(url, served)
+        return process, self._client(url, key)
 
 
 def _cores() -> int:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import contextmanager
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import httpx2
 import structlog
@@ -97,6 +97,14 @@ class Endpoint:
             if reply.is_error:
                 raise self._refusal(reply)
             return dict(reply.json())
+
+    async def status_of(self, route: str, seconds: float) -> int | None:
+        """The HTTP status of a route at the server's root, or None if there is no answer."""
+        try:
+            reply = await self._http.get(urljoin(self.url, route), timeout=seconds)
+        except httpx2.HTTPError:
+            return None
+        return reply.status_code
 
     def _acceptable(self, preferences: Json) -> Json:
         wanted = {"stream_options": {"include_usage": True}} | preferences

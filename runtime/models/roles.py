@@ -8,34 +8,53 @@ import structlog
 
 from nca.memory_store.errors import NcaError
 from nca.runtime.gpu.nvml import Gpu, gpus
+from nca.runtime.models.allotment import Allotment
 from nca.runtime.models.chat import ChatMessage, ChatModel, ChatRequest, Delta, ModelCard, ModelRole
 from nca.runtime.models.embedded import EmbeddedModel
 from nca.runtime.models.endpoint import Endpoint
 from nca.runtime.models.scheduler import Scheduler
+from nca.runtime.models.vllm_server import BEHIND_TURNS, VllmModel
 from nca.runtime.regulation.hardware import GpuWatch
 from nca.runtime.settings import ModelSettings, Settings
 
 logger = structlog.get_logger()
 
 
-def model_for(settings: ModelSettings, *, background: bool) -> Endpoint | EmbeddedModel:
+def model_for(settings: ModelSettings, *, background: bool) -> Endpoint | EmbeddedModel | VllmModel:
+    """A model by itself."""
     if settings.url:
         return Endpoint(settings.url, settings)
+    if settings.vllm:
+        return VllmModel("reasoner", Allotment({"reasoner": settings}))
     return EmbeddedModel(settings, background=background)
 
 
 class Models:
     def __init__(self, settings: Settings) -> None:
-        self._reasoner = model_for(settings.reasoner, background=False)
-        self._light = model_for(
-            settings.light or settings.reasoner, background=settings.background.idle_only
-        )
+        allotment, logs = Allotment(settings.gpu_models), settings.log_file.parent
+        self._on_gpus = {role: VllmModel(role, allotment, logs) for role in allotment.models}
         self._idle_only = settings.background.idle_only
+        self._reasoner = self._on_gpus.get("reasoner") or model_for(
+            settings.reasoner, background=False
+        )
+        light = settings.light or settings.reasoner
+        self._light = (
+            self._on_gpus.get("light", self._reasoner)
+            if light.vllm
+            else model_for(light, background=self._idle_only)
+        )
         self._scheduler = Scheduler(settings.background, GpuWatch(settings.drives).strained)
         self._warming: tuple[tuple[ChatMessage, ...], asyncio.Task[None]] | None = None
 
     async def card(self, role: ModelRole = "reasoner") -> ModelCard:
+        """Asking after either model sets both loading, if they are on GPUs."""
+        for model in self._on_gpus.values():
+            model.start()
         return await self._model(role).card()
+
+    async def close(self) -> None:
+        for model in {self._reasoner, self._light}:
+            await model.close()
 
     async def count(self, texts: list[str], role: ModelRole = "reasoner") -> list[int]:
         return await self._model(role).count(texts)
@@ -59,6 +78,9 @@ class Models:
     async def ask(self, request: ChatRequest, *, for_turn: bool = False) -> str:
         """The light model's whole answer. As background work it may raise `PreemptedError`."""
         if not for_turn:
+            if isinstance(self._light, VllmModel):
+                behind = request.preferences | BEHIND_TURNS
+                request = request.model_copy(update={"preferences": behind})
             return await self._scheduler.background(lambda: whole_answer(self._light, request))
         with self._scheduler.turn():
             return await whole_answer(self._light, request)
