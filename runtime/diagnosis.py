@@ -90,8 +90,7 @@ def _model(subject: str, model: ModelSettings, *, embedded: bool) -> Iterator[Fi
         if model.url:
             yield Finding("ok", subject, asyncio.run(_describe(model.url, model)))
         elif model.vllm:
-            if not cached_checkpoint(model.label):
-                yield Finding("note", subject, f"{model.label} will be downloaded on first use")
+            yield Finding("ok", subject, f"{model.label}, on vLLM")
         elif embedded:
             yield from _embedded_model(subject, model.name or DEFAULT_MODEL)
         else:
@@ -170,6 +169,8 @@ def _plan(settings: Settings, devices: tuple[Gpu, ...], *, running: bool) -> Ite
         fit = f"fits GPU {share.gpu.index}"
         given = f"{fit} when it is empty" if running else f"{fit}, with {gib(share.size)} GiB"
         yield Finding("ok", "GPU plan", f"{share.demand}: {given}")
+        if not cached_checkpoint(name := share.demand.name):
+            yield Finding("note", "GPU plan", f"{name} will be downloaded on first use")
 
 
 def _vllm() -> Finding:

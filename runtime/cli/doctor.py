@@ -31,12 +31,10 @@ def doctor(
     _report(diagnose(settings))
     if start:
         from nca.runtime.bridge import bridged
+        from nca.runtime.gpu.trial import trial
 
         print("Starting NCA. Loading a model can take minutes.", file=sys.stderr)
         with bridged(settings) as (service, bridge):
-            # Only now, since it imports Ray.
-            from nca.runtime.gpu.trial import trial
-
             _report(bridge.iterate(trial(service)))
 
 

@@ -78,10 +78,10 @@ def cards(devices: Sequence[Gpu]) -> dict[Slot, Gpu]:
 def plan(demands: Sequence[Demand], devices: Sequence[Gpu]) -> dict[ModelRole, Share]:
     """Raises, with the figures, if a card has too little memory free."""
     card_in = cards(devices)
-    shares = {}
+    shares: dict[ModelRole, Share] = {}
     for gpu in dict.fromkeys(card_in.values()):
-        here = [demand for demand in demands if card_in[SLOT_OF[demand.role]] == gpu]
-        shares |= {share.demand.role: share for share in _divide(gpu, here)} if here else {}
+        if here := [demand for demand in demands if card_in[SLOT_OF[demand.role]] == gpu]:
+            shares |= {share.demand.role: share for share in _divide(gpu, here)}
     return {demand.role: shares[demand.role] for demand in demands}
 
 

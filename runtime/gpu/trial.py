@@ -5,7 +5,7 @@ import secrets
 from collections.abc import AsyncGenerator, Awaitable
 from contextlib import aclosing, suppress
 from time import perf_counter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from nca.memory_store.errors import NcaError
 from nca.runtime.diagnosis import SUBJECTS, Finding
@@ -18,7 +18,9 @@ from nca.runtime.models.checkpoints import footprint
 from nca.runtime.models.structured import json_object_in
 from nca.runtime.models.vllm_command import MOST_SEQUENCES
 from nca.runtime.models.vllm_server import BEHIND_TURNS
-from nca.runtime.service import Service
+
+if TYPE_CHECKING:
+    from nca.runtime.service import Service
 
 # Enough to fill the server five times over, so that most still wait when the turn is sent.
 BACKGROUND_CALLS = 5 * MOST_SEQUENCES
@@ -39,17 +41,22 @@ class _Reply(NamedTuple):
     began: float
 
 
-async def trial(service: Service) -> AsyncGenerator[Finding]:
+async def trial(service: "Service") -> AsyncGenerator[Finding]:
     on_gpus = service.settings.gpu_models
     models = {"reasoner": service.ports.reasoner, "light": service.ports.light}
     for role in ("reasoner", "light"):
         if model := models[role]:
-            checks = (_answers, _keeps_to_a_schema, *(_VLLM_CHECKS if role in on_gpus else ()))
-            for check in checks:
-                yield await _finding(SUBJECTS[role], check(model))
+            async for finding in model_trial(SUBJECTS[role], model, on_gpu=role in on_gpus):
+                yield finding
     if on_gpus:
         yield await _finding("placement", _actors_are_pinned(service))
         yield await _finding("placement", _cards_hold_the_models(service))
+
+
+async def model_trial(subject: str, model: Reasoner, *, on_gpu: bool) -> AsyncGenerator[Finding]:
+    vllm_only = (_calls_tools, _caches_prefixes, _puts_turns_first) if on_gpu else ()
+    for check in (_answers, _keeps_to_a_schema, *vllm_only):
+        yield await _finding(subject, check(model))
 
 
 async def _finding(subject: str, check: Awaitable[Verdict]) -> Finding:
@@ -127,10 +134,7 @@ async def _puts_turns_first(model: Reasoner) -> Verdict:
     return True, seen
 
 
-_VLLM_CHECKS = (_calls_tools, _caches_prefixes, _puts_turns_first)
-
-
-async def _actors_are_pinned(service: Service) -> Verdict:
+async def _actors_are_pinned(service: "Service") -> Verdict:
     card_in, actors = cards(await service.reasoner.gpus()), (await service.status()).actors
     home = next(actor.node for actor in actors if actor.name.startswith("reasoner"))
     pinned: dict[str, list[str]] = {}
@@ -143,7 +147,7 @@ async def _actors_are_pinned(service: Service) -> Verdict:
     return True, "; ".join(f"{card}: {', '.join(names)}" for card, names in sorted(pinned.items()))
 
 
-async def _cards_hold_the_models(service: Service) -> Verdict:
+async def _cards_hold_the_models(service: "Service") -> Verdict:
     card_in = cards(await service.reasoner.gpus())
     weights: dict[Gpu, int] = {}
     for role, model in service.settings.gpu_models.items():

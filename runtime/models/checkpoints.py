@@ -1,6 +1,8 @@
 """A vLLM model's files: finding them, downloading them, and weighing them beforehand."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from nca.memory_store.errors import InvalidInputError, UnavailableError
@@ -33,13 +35,12 @@ def footprint(name: str) -> Footprint:
     """Downloads no weights."""
     if name in _KNOWN:
         return _KNOWN[name]
-    folder = cached_checkpoint(name)
-    config = folder / CONFIG if folder else fetch(name, CONFIG)
-    sizes = {f.name: f.stat().st_size for f in _weights_in(folder)} if folder else _listing(name)
-    return Footprint(
-        weights=sum(size for file, size in sizes.items() if file.endswith(_WEIGHTS)),
-        cache_per_token=_cache_per_token(config),
-    )
+    if folder := cached_checkpoint(name):
+        config, sizes = folder / CONFIG, [file.stat().st_size for file in _weights_in(folder)]
+    else:
+        config = fetch(name, CONFIG)
+        sizes = [_size_on_hub(name, file) for file in _listing(name) if file.endswith(_WEIGHTS)]
+    return Footprint(weights=sum(sizes), cache_per_token=_cache_per_token(config))
 
 
 def cached_checkpoint(name: str) -> Path | None:
@@ -60,8 +61,7 @@ def checkpoint(name: str) -> Path:
     if folder := cached_checkpoint(name):
         return folder
     config = fetch(name, CONFIG)
-    # The weights come last, since they are what marks a download as whole.
-    for file in sorted(_listing(name), key=lambda file: file.endswith(_WEIGHTS)):
+    for file in _listing(name):
         fetch(name, file)
     return config.parent
 
@@ -78,25 +78,37 @@ def _weights_in(folder: Path) -> list[Path]:
     return files if all(file.is_file() for file in files) else []
 
 
-def _listing(name: str) -> dict[str, int]:
-    """The files that vLLM will read, and their sizes."""
+def _listing(name: str) -> list[str]:
+    """The files that vLLM will read. The weights come last: they mark a download as whole."""
     from huggingface_hub import model_info
 
+    with _asking_the_hub(name):
+        files = [f.rfilename for f in model_info(name).siblings or [] if "/" not in f.rfilename]
+    weights = [file for file in files if file.startswith("model") and file.endswith(_WEIGHTS)]
+    if not weights:
+        raise InvalidInputError(f"{name} has no model{_WEIGHTS} weights. Choose another model.")
+    return [file for file in files if file.endswith(_WITH_THE_WEIGHTS)] + weights
+
+
+def _size_on_hub(name: str, file: str) -> int:
+    """From the file's own headers, since a mirror's listing may have no sizes."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    with _asking_the_hub(name):
+        size = get_hf_file_metadata(hf_hub_url(name, file)).size
+    if not size:
+        raise UnavailableError(f"The hub gives no size for {file}. Download {name} first.")
+    return size
+
+
+@contextmanager
+def _asking_the_hub(name: str) -> Iterator[None]:
     try:
-        siblings = model_info(name, files_metadata=True).siblings or []
+        yield
     except Exception as error:  # the hub's client raises its own, its HTTP library's and the OS's
         raise UnavailableError(
             f"Cannot list the files of {name} ({type(error).__name__}). Check the connection."
         ) from error
-    sizes = {file.rfilename: file.size or 0 for file in siblings if "/" not in file.rfilename}
-    weights = {
-        f: size for f, size in sizes.items() if f.startswith("model") and f.endswith(_WEIGHTS)
-    }
-    if not weights:
-        raise InvalidInputError(f"{name} has no model{_WEIGHTS} weights. Choose another model.")
-    return weights | {
-        file: size for file, size in sizes.items() if file.endswith(_WITH_THE_WEIGHTS)
-    }
 
 
 def _cache_per_token(file: Path) -> int:

@@ -86,6 +86,12 @@ def test_any_other_model_is_weighed_from_its_files(machine):
         footprint(name)
 
 
+def test_a_model_on_the_hub_is_weighed_without_its_weights():
+    size = footprint("HuggingFaceTB/SmolLM2-135M-Instruct")
+    assert size.weights == pytest.approx(2 * 135e6, rel=0.01)
+    assert size.cache_per_token == 30 * 3 * 64 * 2 * 2
+
+
 @pytest.mark.parametrize("name", ["qwen3:14b", "./model", "owner/repository/file.gguf"])
 def test_a_name_that_vllm_cannot_run_is_refused_without_a_download(name):
     with pytest.raises(InvalidInputError, match="OWNER/REPOSITORY"):

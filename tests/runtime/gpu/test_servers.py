@@ -10,6 +10,7 @@ import pytest
 
 from nca.memory_store.errors import UnavailableError
 from nca.runtime.configuration import load_settings
+from nca.runtime.gpu.trial import model_trial
 from nca.runtime.models import vllm_server
 from nca.runtime.models.chat import ChatMessage, ChatRequest
 from nca.runtime.models.roles import Models
@@ -156,6 +157,23 @@ def test_a_bad_flag_or_an_endless_start_is_reported(machine, one_server, setting
         with pytest.raises(UnavailableError, match=named):
             await models.card()
         await until(lambda: all(map(machine.is_gone, machine.servers)))
+
+    with_models(story, file)
+
+
+def test_doctor_catches_a_server_that_thinks_rereads_and_keeps_turns_waiting(machine, one_server):
+    flags = ["--no-enable-prefix-caching", "--scheduling-policy", "fcfs"]
+    flags += ["--default-chat-template-kwargs", "{}"]
+    (file := machine.folder / "nca.toml").write_text(
+        f'profile="dual-gpu"\n[reasoner.vllm]\narguments = {flags}'
+    )
+
+    async def story(models):
+        findings = [finding async for finding in model_trial("chat model", models, on_gpu=True)]
+        thinks, rereads, waits = [f.detail for f in findings if f.level == "problem"]
+        assert "<think>" in thinks
+        assert "read again" in rereads
+        assert "Turns do not come first" in waits
 
     with_models(story, file)
 
