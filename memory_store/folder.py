@@ -20,3 +20,33 @@ def users_folder(data_dir: Path) -> Path:
 
 def memory_file(data_dir: Path, key: str) -> Path:
     return users_folder(data_dir) / f"{key}.db"
+
+
+def has_content(path: Path) -> bool:
+    """An empty file only holds a place: it is made before its user is recorded."""
+    try:
+        return path.stat().st_size > 0
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
+def user_keys(data_dir: Path) -> list[str]:
+    return [path.stem for path in users_folder(data_dir).glob("*.db") if has_content(path)]
+
+
+def register_file(data_dir: Path) -> Path:
+    return data_dir / "shards.db"
+
+
+def shards_folder(data_dir: Path) -> Path:
+    return data_dir / "shards"
+
+
+def shard_folder(data_dir: Path, shard: int) -> Path:
+    """Each is laid out as a data folder is, and shard 0's is the data folder itself."""
+    return shards_folder(data_dir) / str(shard) if shard else data_dir
+
+
+def is_outpost(data_dir: Path) -> bool:
+    """Whether this is a cluster's data folder as seen on a node other than shard 0's."""
+    return shards_folder(data_dir).is_dir() and not register_file(data_dir).exists()

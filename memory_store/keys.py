@@ -1,7 +1,6 @@
 """The keys of a data folder. Only their hashes are stored."""
 
 import hashlib
-import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,10 +11,11 @@ from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from nca.memory_store.clock import system_clock
-from nca.memory_store.errors import NotFoundError, StorageError
-from nca.memory_store.folder import user_key
+from nca.memory_store.errors import InvalidInputError, NotFoundError, StorageError
+from nca.memory_store.folder import is_outpost, user_key
 from nca.memory_store.log import spelled
 from nca.memory_store.records import Record
+from nca.memory_store.shards import disk
 
 PREFIX = "nca_"
 SECRET_BYTES = 32
@@ -39,7 +39,7 @@ class Keys:
 
     def __init__(self, data_dir: Path) -> None:
         self._path = data_dir / "keys.json"
-        self._read_from = b""
+        self._read_from: bytes | None = None
         self._by_digest: dict[str, Key] = {}
 
     def all(self) -> list[Key]:
@@ -66,35 +66,57 @@ class Keys:
                     return keys.pop(digest)
             raise NotFoundError("There is no such key. `nca keys list` shows their ids.")
 
-    def _current(self) -> dict[str, Key]:
-        # Compared by content: two quick changes can leave the same size and modification time.
+    def stored(self) -> bytes | None:
+        """As they are on disk, for a backup or a gateway on another node."""
         try:
-            stored = self._path.read_bytes()
-            if stored != self._read_from:
-                self._by_digest, self._read_from = _BY_DIGEST.validate_json(stored), stored
+            return self._path.read_bytes()
         except FileNotFoundError:
-            return {}
+            return None
         except OSError as error:
             raise StorageError(f"Cannot read {self._path}: {error.strerror}.") from None
+
+    def restore(self, stored: bytes) -> bool:
+        """Not if the folder has had keys: one that was revoked since would work again."""
+        with self._changing() as keys:
+            if is_first := not self._path.exists():
+                keys.update(self._parsed(stored))
+        return is_first
+
+    def _current(self) -> dict[str, Key]:
+        # Compared by content: two quick changes can leave the same size and modification time.
+        if (stored := self.stored()) is None:
+            return {}
+        if stored != self._read_from:
+            self._by_digest, self._read_from = self._parsed(stored), stored
+        return self._by_digest
+
+    def _parsed(self, stored: bytes) -> dict[str, Key]:
+        try:
+            return _BY_DIGEST.validate_json(stored)
         except ValidationError:
             raise StorageError(f"{self._path} is damaged. Delete it and make new keys.") from None
-        return self._by_digest
 
     @contextmanager
     def _changing(self) -> Iterator[dict[str, Key]]:
-        draft = self._path.with_suffix(".partial")
+        if is_outpost(self._path.parent):
+            raise InvalidInputError("A cluster's keys are kept on shard 0's node. Run this there.")
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with FileLock(self._path.with_suffix(".lock")):
                 yield (keys := dict(self._current()))
-                handle = os.open(draft, os.O_CREAT | os.O_TRUNC | os.O_WRONLY, 0o600)
-                with os.fdopen(handle, "wb") as file:
+                with disk.whole_file(self._path) as file:
                     file.write(_BY_DIGEST.dump_json(keys, indent=2))
-                    file.flush()
-                    os.fsync(handle)
-                draft.replace(self._path)
         except OSError as error:
             raise StorageError(f"Cannot write {self._path}: {error.strerror}.") from None
+
+
+class RelayedKeys(Keys):
+    """Those of a data folder on another node, as last heard."""
+
+    heard: bytes | None = None
+
+    def stored(self) -> bytes | None:
+        return self.heard
 
 
 def _digest(secret: str) -> str:

@@ -1,84 +1,158 @@
-"""The memories of a data folder, of which only the recently used are held open."""
+"""The memories of one shard, of which only the recently used are held open."""
 
+import os
+import sqlite3
 import threading
 from collections import Counter, OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 from nca.memory_store.clock import system_clock
-from nca.memory_store.folder import memory_file, users_folder
+from nca.memory_store.errors import ConflictError, StorageError
+from nca.memory_store.folder import has_content, memory_file, shard_folder, users_folder
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
 from nca.memory_store.settings import MemorySettings
+from nca.memory_store.shards import disk
+
+R = TypeVar("R")
+
+WITHDRAW_SECONDS = 10
+
+
+class AbsentError(Exception):
+    """The user has no file here, or it is being taken away."""
 
 
 class Shelf:
-    def __init__(self, data_dir: Path, settings: MemorySettings, most_open: int) -> None:
+    def __init__(
+        self, data_dir: Path, shard: int, settings: MemorySettings, most_open: int
+    ) -> None:
         self.encoder = load_encoder(settings.encoder)
         self._data_dir = data_dir
+        self._folder = shard_folder(data_dir, shard)
         self._settings = settings
         self._most_open = most_open
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
         self._open: OrderedDict[str, Parts] = OrderedDict()
         self._borrowers: Counter[str] = Counter()
-        self._seen: dict[str, tuple[int, ...]] = {}
+        self._withdrawn: set[str] = set()
+        self._unswept: Iterator[str] = iter(())
 
     @contextmanager
-    def borrow(self, user_key: str, *, keep_open: bool = True) -> Iterator[Parts]:
-        """Without `keep_open`, a memory that had to be opened is the first to be closed again."""
-        parts = self._take(user_key, keep_open)
+    def borrow(self, user: str, *, keep_open: bool = True, create: bool = False) -> Iterator[Parts]:
+        """Without `keep_open`, a memory that had to be opened is closed again."""
+        with self._lock:
+            if user in self._withdrawn:
+                raise AbsentError
+            self._borrowers[user] += 1
+            parts = self._open.get(user)
+            if parts and keep_open:
+                self._open.move_to_end(user)
+        in_passing = None
         try:
+            if parts is None:
+                # Outside the lock, so that one slow file holds up nobody else.
+                parts = self._opened(user, create)
+                if keep_open:
+                    parts = self._kept(user, parts)
+                else:
+                    in_passing = parts
             yield parts
         finally:
+            if in_passing:
+                in_passing.db.close()
             with self._lock:
-                self._borrowers -= Counter([user_key])
+                self._borrowers -= Counter([user])
                 self._close_spare(self._most_open)
+                self._lock.notify_all()
+
+    def on_blank(self, work: Callable[[Parts], R]) -> R:
+        """What `work` makes of an empty memory. If it goes to write, it raises `AbsentError`."""
+        blank = self._blank
+        try:
+            return work(blank)
+        except StorageError as error:
+            if getattr(error.__cause__, "sqlite_errorcode", None) == sqlite3.SQLITE_READONLY:
+                raise AbsentError from None
+            raise
+
+    def withdraw(self, user: str) -> None:
+        """Closes the file once its jobs have ended, and lends it to nobody until `put_back`."""
+        with self._lock:
+            self._withdrawn.add(user)
+            if not self._lock.wait_for(lambda: not self._borrowers[user], WITHDRAW_SECONDS):
+                raise ConflictError("That memory is busy with a long job. Try again later.")
+            if parts := self._open.pop(user, None):
+                parts.db.close()
+
+    def put_back(self, user: str) -> None:
+        with self._lock:
+            self._withdrawn.discard(user)
+
+    def is_open(self, user: str) -> bool:
+        return user in self._open
 
     def open_users(self) -> list[str]:
         with self._lock:
             return list(self._open)
 
-    def changed_users(self) -> list[str]:
-        """Those whose file has been written since the last call. At first, all of them."""
-        now = {path.stem: _stamp(path) for path in users_folder(self._data_dir).glob("*.db")}
-        changed = [user for user, stamp in now.items() if self._seen.get(user) != stamp]
-        self._seen = now
-        return changed
+    def left_open(self) -> list[str]:
+        """Those whose file some process has open, or had when it died."""
+        return [log.stem for log in users_folder(self._folder).glob("*.db-wal")]
+
+    def next_stamps(self, count: int) -> dict[str, str]:
+        """For the next so many files, in rotation, a text that changes when one is written."""
+        if len(users := list(islice(self._unswept, count))) < count:
+            self._unswept = self._users()
+            users += islice(self._unswept, count - len(users))
+        return {user: _stamp(memory_file(self._folder, user)) for user in set(users)}
 
     def close(self) -> None:
         with self._lock:
             self._close_spare(0)
 
-    def _take(self, user_key: str, keep_open: bool) -> Parts:
+    @cached_property
+    def _blank(self) -> Parts:
+        """SQLite reads on from a file that has been removed."""
+        with disk.explained(self._folder), TemporaryDirectory() as scratch:
+            blank = Parts(Path(scratch, "blank.db"), self._settings, self.encoder, system_clock)
+            blank.db.read("PRAGMA query_only = 1")
+            return blank
+
+    def _opened(self, user: str, create: bool) -> Parts:
+        with disk.steady(self._data_dir), disk.explained(path := memory_file(self._folder, user)):
+            if not (create or has_content(path)):
+                raise AbsentError
+            return Parts(path, self._settings, self.encoder, system_clock)
+
+    def _kept(self, user: str, opened: Parts) -> Parts:
         with self._lock:
-            if user_key in self._open:
-                if keep_open:
-                    self._open.move_to_end(user_key)
-                self._borrowers[user_key] += 1
-                return self._open[user_key]
-        # Opened outside the lock, so that one slow file holds up nobody else.
-        path = memory_file(self._data_dir, user_key)
-        opened = Parts(path, self._settings, self.encoder, system_clock)
-        with self._lock:
-            parts = self._open.setdefault(user_key, opened)
-            self._open.move_to_end(user_key, last=keep_open)
-            self._borrowers[user_key] += 1
+            parts = self._open.setdefault(user, opened)
         if parts is not opened:
             opened.db.close()
         return parts
 
     def _close_spare(self, keep: int) -> None:
         if (spare := len(self._open) - keep) > 0:
-            for user_key in [key for key in self._open if not self._borrowers[key]][:spare]:
-                self._open.pop(user_key).db.close()
+            for user in [key for key in self._open if not self._borrowers[key]][:spare]:
+                self._open.pop(user).db.close()
+
+    def _users(self) -> Iterator[str]:
+        with suppress(FileNotFoundError), os.scandir(users_folder(self._folder)) as entries:
+            yield from (entry.name[:-3] for entry in entries if entry.name.endswith(".db"))
 
 
-def _stamp(path: Path) -> tuple[int, ...]:
+def _stamp(path: Path) -> str:
     """Merely opening a file makes an empty write-ahead log, which is no change."""
     stamps = []
     for file in (path, path.with_name(f"{path.name}-wal")):
         with suppress(FileNotFoundError):
             if (status := file.stat()).st_size:
-                stamps.append(status.st_mtime_ns)
-    return tuple(stamps)
+                stamps.append(str(status.st_mtime_ns))
+    return " ".join(stamps)

@@ -21,12 +21,19 @@ class Part(StrEnum):
     SPEECH = "speech"
     STORE = "store"
     GATEWAY = "gateway"
+    CHAOS = "chaos"
+    SOAK = "soak"
+    USERS = "users"
+
+
+ONLY_IF_NAMED = (Part.CHAOS, Part.SOAK, Part.USERS)
 
 
 @app.callback(invoke_without_command=True)
 def bench(
     only: Annotated[
-        list[Part] | None, typer.Option(help="Run this part. Repeatable.", show_default="all")
+        list[Part] | None,
+        typer.Option(help="Run this part. Repeatable.", show_default="all but chaos, soak, users"),
     ] = None,
     out: Out = None,
     size: Annotated[
@@ -41,10 +48,13 @@ def bench(
     ] = None,
     seconds: Annotated[float, typer.Option(min=1, help="How long 100 users talk.")] = 120,
     mem0: Annotated[bool, typer.Option("--mem0", help="Time Mem0 too (extra `peers`).")] = False,
+    faults: Annotated[int, typer.Option(min=1, help="How many the chaos run inflicts.")] = 100,
+    seed: Annotated[int, typer.Option(help="For the chaos run's order of faults.")] = 0,
     config: Config = None,
 ) -> None:
     """Measure speed and memory, as ratios within one run. Your own memory is not touched."""
-    from nca.eval.bench import gateway, speech, startup, store, turn
+    from nca.eval.bench import dormant, gateway, soak, speech, startup, store, turn
+    from nca.eval.bench.chaos import study as chaos
     from nca.eval.report import Report, prepare, show, write
     from nca.runtime.configuration import load_settings
 
@@ -67,8 +77,15 @@ def bench(
                 )
             case Part.GATEWAY:
                 return gateway.run(seconds=seconds)
+            case Part.CHAOS:
+                return chaos.run(faults, seed)
+            case Part.SOAK:
+                return soak.run()
+            case Part.USERS:
+                return dormant.run()
 
-    sections = [section for part in Part if not only or part in only for section in measure(part)]
+    parts = [part for part in Part if (part in only if only else part not in ONLY_IF_NAMED)]
+    sections = [section for part in parts for section in measure(part)]
     report = Report(title="Speed and memory", sections=tuple(sections))
     if out:
         write(report, out)

@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -15,6 +15,9 @@ from nca.eval.jobs.lab import Lab
 from nca.memory_store.errors import NcaError
 from nca.runtime.launch import launch
 from nca.runtime.settings import Settings
+
+if TYPE_CHECKING:
+    from nca.runtime.service import Service
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -90,19 +93,22 @@ def launched(lab: Lab, workers: int | None) -> Iterator[Pool]:
     with scratch_settings(lab.settings, address=address) as settings, launch(settings) as service:
         try:
             if not settings.reasoner.url:
-                asyncio.run(service.reasoner.card())
-            yield Pool(lab.model_copy(update={"settings": settings}), workers)
+                asyncio.run(_load_model(service))
+            yield Pool(lab.model_copy(update={"settings": service.settings}), workers)
         finally:
             if address:
                 _dismiss_actors(settings)
 
 
+async def _load_model(service: "Service") -> None:
+    from nca.runtime.actors.troupe import START_SECONDS
+
+    await service.reasoner.reach(START_SECONDS)
+    await service.reasoner.card()
+
+
 def _dismiss_actors(settings: Settings) -> None:
     """They would outlive the command on a cluster, and their data folder will not."""
-    import ray
+    from nca.runtime.actors.roster import stop_actors
 
-    from nca.runtime.actors.roster import NAMES
-
-    for name in NAMES:
-        with suppress(ValueError):
-            ray.kill(ray.get_actor(name, settings.namespace))
+    stop_actors(settings.namespace)

@@ -27,6 +27,9 @@ class Actor:
         self.settings = settings
         self._tasks: set[asyncio.Task[Any]] = set()
 
+    async def ping(self) -> None:
+        pass
+
     async def status(self) -> ActorStatus:
         return ActorStatus(
             name=self.name,

@@ -1,93 +1,66 @@
-"""The actors as their callers see them: typed, and raising NCA's errors rather than Ray's."""
+"""The actors as their callers see them, typed."""
 
-import asyncio
+import zlib
+from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from datetime import datetime
+from functools import cache
 from typing import TYPE_CHECKING, Any, Concatenate, cast
 
-import ray
-from ray.exceptions import RayError, RayTaskError
-
-from nca.memory_store.errors import NcaError, UnavailableError
+from nca.runtime.actors import names
+from nca.runtime.actors.calls import Link
+from nca.runtime.actors.names import PERCEPTION, REASONER
+from nca.runtime.actors.repeating import is_repeatable
 from nca.runtime.gpu.nvml import Gpu
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard, ModelRole
 from nca.runtime.settings import Settings
+from nca.runtime.shards.peers import DownError, Peer
+from nca.runtime.shards.routing import Router
 from nca.subminds.contract import P, Percept, R
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
+    from nca.memory_store.store import MemoryStore
 
-PERCEPTION = "perception"
-REASONER = "reasoner"
-MEMORY = "memory:0"
+__all__ = ["PERCEPTION", "REASONER", "Link", "MemoryLink", "PerceptionLink", "ReasonerLink"]
 
 
-class Link:
-    def __init__(self, name: str, settings: Settings) -> None:
-        self.name = name
-        self._namespace = settings.namespace
-        self._handle: Any = None
-
-    async def call(self, method: str, *args: object, **kwargs: object) -> Any:
-        """Cancelling this leaves the actor's work to finish."""
-        with self._explained():
-            return await (await self._actor()).call.remote(method, *args, **kwargs)
-
-    async def call_interruptibly(self, method: str, *args: object, **kwargs: object) -> Any:
-        with self._explained():
-            result = (await self._actor()).call.remote(method, *args, **kwargs)
-            try:
-                return await result
-            except asyncio.CancelledError:
-                ray.cancel(result)
-                raise
-
-    async def stream(self, method: str, *args: object) -> AsyncGenerator[Any]:
-        """Closing the stream cancels the actor's work."""
-        with self._explained():
-            results = (await self._actor()).stream.remote(method, *args)
-            try:
-                async for result in results:
-                    yield await result
-            except (asyncio.CancelledError, GeneratorExit):
-                ray.cancel(results)
-                raise
-
-    async def _actor(self) -> Any:
-        if self._handle is None:
-            try:
-                self._handle = await asyncio.to_thread(ray.get_actor, self.name, self._namespace)
-            except ValueError:
-                raise self._down() from None
-        return self._handle
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except RayTaskError as error:
-            if isinstance(error.cause, NcaError):
-                raise error.cause from None
-            raise
-        except RayError as error:
-            raise self._down() from error
-
-    def _down(self) -> UnavailableError:
-        return UnavailableError(f"The {self.name} process is down. Try again in a few seconds.")
+def shard_links(settings: Settings) -> Callable[[int], Link]:
+    return cache(lambda number: Link(names.shard(number), settings))
 
 
 class MemoryLink:
-    """One user's memory, on its shard."""
+    """One user's memory, on its shard. `reads_only` vouches that every job may be repeated."""
 
-    def __init__(self, shard: Link, user_key: str) -> None:
-        self._shard = shard
+    def __init__(self, router: Router, user_key: str, *, reads_only: bool = False) -> None:
+        self._router = router
         self._user_key = user_key
+        self._reads_only = reads_only
 
     async def run(
         self, job: "Callable[Concatenate[Parts, P], R]", /, *args: P.args, **kwargs: P.kwargs
     ) -> R:
-        return cast(R, await self._shard.call("run", self._user_key, job, args, kwargs))
+        work = (args[0], args[1:]) if job is on_store else (job, args)
+        is_safe = self._reads_only or is_repeatable(*cast(tuple[Any, Any], work))
+
+        async def send(shard: Peer) -> Any:
+            call = shard.call if is_safe else shard.call_once
+            return await call("run", self._user_key, job, args, kwargs)
+
+        return cast(R, await self._router.at_home(self._user_key, send))
+
+
+def on_store(
+    parts: "Parts",
+    method: "Callable[Concatenate[MemoryStore, P], R]",
+    /,
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> R:
+    from nca.memory_store.store import MemoryStore
+
+    return method(MemoryStore(parts), *args, **kwargs)
 
 
 class PerceptionLink(Link):
@@ -125,3 +98,69 @@ class ReasonerLink(Link):
 
     async def warm(self, prefix: tuple[ChatMessage, ...]) -> None:
         await self.call("warm", prefix)
+
+
+def reasoner_for(name: str, settings: Settings) -> ReasonerLink:
+    """The one that does this actor's background work."""
+    number = names.number_of(name) % settings.cluster.reasoners
+    return ReasonerLink(names.reasoner(number), settings)
+
+
+class ReasonerPool(ReasonerLink):
+    """Every reasoner as one. A call goes to the least busy that answers, and on if it is down."""
+
+    def __init__(self, settings: Settings, role: ModelRole = "reasoner") -> None:
+        super().__init__(REASONER, settings, role)
+        self._busy: Counter[str] = Counter()
+        self.follow(settings)
+
+    def follow(self, settings: Settings) -> None:
+        self.members = [Link(name, settings) for name in names.reasoners(settings.cluster)]
+
+    async def call(self, method: str, *args: object, **kwargs: object) -> Any:
+        *preferred, last = self._ranked(args)
+        for member in preferred:
+            with suppress(DownError):
+                return await member.call(method, *args, **kwargs)
+        return await last.call(method, *args, **kwargs)
+
+    async def call_interruptibly(self, method: str, *args: object, **kwargs: object) -> Any:
+        with self._occupied(member := self._ranked(args)[0]):
+            return await member.call_interruptibly(method, *args, **kwargs)
+
+    async def stream(self, method: str, *args: object) -> AsyncGenerator[Any]:
+        has_begun = False
+        for member in (ranked := self._ranked(args)):
+            try:
+                with self._occupied(member):
+                    async with aclosing(member.stream(method, *args)) as items:
+                        async for item in items:
+                            has_begun = True
+                            yield item
+                return
+            except DownError:
+                if has_begun or member is ranked[-1]:
+                    raise
+
+    def _ranked(self, args: tuple[object, ...]) -> list[Link]:
+        """Among equals, a prompt goes where those that open alike went, whose prefix is cached."""
+        if len(members := self.members) == 1:
+            return members
+        first = zlib.crc32(_opening(args).encode(errors="replace")) % len(members)
+        ring = members[first:] + members[:first]
+        return sorted(ring, key=lambda member: (not member.answering, self._busy[member.name]))
+
+    @contextmanager
+    def _occupied(self, member: Link) -> Iterator[None]:
+        self._busy[member.name] += 1
+        try:
+            yield
+        finally:
+            self._busy[member.name] -= 1
+
+
+def _opening(args: tuple[object, ...]) -> str:
+    match args:
+        case (ChatRequest(messages=(first, *_)), *_) | ((ChatMessage() as first, *_),):
+            return str(first.content)
+    return ""

@@ -9,7 +9,7 @@ from nca.memory_store.clock import system_clock
 from nca.memory_store.errors import NcaError
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.actors.base import Actor
-from nca.runtime.actors.links import REASONER, ReasonerLink
+from nca.runtime.actors.links import ReasonerPool
 from nca.runtime.models.structured import Asker
 from nca.runtime.perception.refinement import refine
 from nca.runtime.perception.reflex import perceive
@@ -23,7 +23,7 @@ class PerceptionActor(Actor):
     def __init__(self, name: str, settings: Settings) -> None:
         super().__init__(name, settings)
         self._encoder = load_encoder(settings.memory.encoder)
-        self._ask = Asker(ReasonerLink(REASONER, settings).ask_for_turn)
+        self._ask = Asker(ReasonerPool(settings).ask_for_turn)
         self._reflex("Load the encoder now, not in the first turn.", system_clock())
 
     async def perceive(self, text: str, at: datetime, previous: str) -> Percept:

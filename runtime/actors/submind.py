@@ -7,12 +7,13 @@ import structlog
 
 from nca import subminds
 from nca.runtime.actors.base import Actor
-from nca.runtime.actors.links import MEMORY, REASONER, Link, MemoryLink, ReasonerLink
+from nca.runtime.actors.links import MemoryLink, reasoner_for, shard_links
 from nca.runtime.bus.streams import Bus, Place
 from nca.runtime.loop import ledger
 from nca.runtime.models.chat import PreemptedError
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
+from nca.runtime.shards.routing import Router
 from nca.subminds.contract import Finding
 
 # Conversations whose model pass may be waiting at once. Past it, the oldest is dropped.
@@ -25,22 +26,22 @@ class SubmindActor(Actor):
     def __init__(self, name: str, settings: Settings) -> None:
         super().__init__(name, settings)
         assert settings.redis_url
-        self._submind_name = name.partition(":")[2]
+        self._submind_name = name.split(":")[1]
         self._submind = subminds.load(self._submind_name)
         self._bus = Bus(settings.redis_url, settings.namespace, settings.bus)
-        self._shard = Link(MEMORY, settings)
-        self._reasoner = ReasonerLink(REASONER, settings)
+        self._router = Router(shard_links(settings), settings.cluster.shards)
+        self._reasoner = reasoner_for(name, settings)
         self._deepening: dict[tuple[str, str], asyncio.Task[None]] = {}
         self.spawn(self._listen())
 
     async def _listen(self) -> None:
-        async for place in self._bus.finished_turns(self._submind_name):
+        async for place in self._bus.finished_turns(self._submind_name, self.name):
             await self._surviving(self._analyse(place))
 
     async def _analyse(self, place: Place) -> None:
         if outdated := self._deepening.pop((place.user, place.conversation), None):
             outdated.cancel()
-        memory = MemoryLink(self._shard, place.user)
+        memory = MemoryLink(self._router, place.user, reads_only=True)
         if (studied := await memory.run(ledger.finished_turn, place.key)) is None:
             return
         turn, epoch = studied
@@ -54,7 +55,7 @@ class SubmindActor(Actor):
 
     async def _deepen(self, place: Place, epoch: int, found: Finding | None) -> None:
         await self._reasoner.idle()
-        memory = MemoryLink(self._shard, place.user)
+        memory = MemoryLink(self._router, place.user, reads_only=True)
         # Read again, since something may have been forgotten during the wait.
         studied = await memory.run(ledger.finished_turn, place.key)
         if studied and studied[1] == epoch:

@@ -9,7 +9,7 @@ async def purge_cues(settings: Settings, user: str) -> None:
     """Forgetting has already voided them. This takes their text out of Redis too."""
     run = RunFolder(settings.data_dir)
     contact = run.contact() if run.is_running() else None
-    if url := (contact and contact.redis_url) or settings.redis_url:
+    if url := (contact and contact.redis_url) or run.noted_redis() or settings.redis_url:
         from nca.runtime.bus.streams import Bus
 
         bus = Bus(url, settings.namespace, settings.bus)

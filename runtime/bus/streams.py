@@ -48,20 +48,22 @@ class _Posted(Record):
 
 class Bus:
     def __init__(self, url: str, namespace: str, settings: BusSettings) -> None:
-        self._redis = Redis.from_url(
-            url,
-            socket_timeout=2 * BLOCK_SECONDS,
-            socket_connect_timeout=BLOCK_SECONDS,
-            retry=Retry(NoBackoff(), 1),
-            max_connections=MOST_CONNECTIONS,
-            protocol=2,
-        )
+        self._url = url
+        self._redis = _client(url)
+        self._former: list[Redis] = []
         self._namespace = namespace
         self._turns = f"{namespace}:turns"
         self._settings = settings
 
     async def close(self) -> None:
-        await self._redis.aclose()
+        for client in (*self._former, self._redis):
+            await client.aclose()
+
+    def redirect(self, url: str) -> None:
+        """Any thread may call this."""
+        if url != self._url:
+            self._former.append(self._redis)
+            self._url, self._redis = url, _client(url)
 
     async def check(self) -> None:
         try:
@@ -101,11 +103,14 @@ class Bus:
             async for key in self._redis.scan_iter(f"{self._namespace}:cues:{user_key}:*", 1000):
                 await self._redis.delete(key)
 
-    async def finished_turns(self, group: str) -> AsyncIterator[Place]:
-        """For ever. A reader that has fallen behind gets only each conversation's newest turn."""
+    async def finished_turns(self, group: str, reader: str = "") -> AsyncIterator[Place]:
+        """For ever. A reader that has fallen behind gets only each conversation's newest turn.
+
+        The readers of one group share the turns between them.
+        """
         while True:
             try:
-                entries = await self._read(group)
+                entries = await self._read(group, reader or group)
             except (RedisError, OSError) as error:
                 logger.warning("bus_unreachable", error=type(error).__name__)
                 await asyncio.sleep(1)
@@ -114,17 +119,21 @@ class Bus:
             for place in {(p.user, p.conversation): p for p in places}.values():
                 yield place
 
-    async def _read(self, group: str) -> Any:
+    async def _read(self, group: str, reader: str) -> Any:
         try:
             streams: Any = await self._redis.xreadgroup(
-                group, group, {self._turns: ">"}, block=1000 * BLOCK_SECONDS, noack=True
+                group, reader, {self._turns: ">"}, block=1000 * BLOCK_SECONDS, noack=True
             )
         except ResponseError:
             # The stream expired or Redis restarted, and the group went with it.
             async with self._redis.pipeline() as pipe:
                 pipe.xgroup_create(self._turns, group, "0", mkstream=True)
                 pipe.expire(self._turns, self._settings.expire_seconds)
-                await pipe.execute()
+                outcomes = await pipe.execute(raise_on_error=False)
+            # Another reader of the group may have been first.
+            for outcome in outcomes:
+                if isinstance(outcome, ResponseError) and "BUSYGROUP" not in str(outcome):
+                    raise outcome from None
             return []
         return streams[0][1] if streams else []
 
@@ -145,3 +154,14 @@ class Bus:
                 yield
         except (RedisError, OSError) as error:
             logger.warning("bus_unreachable", error=type(error).__name__)
+
+
+def _client(url: str) -> Redis:
+    return Redis.from_url(
+        url,
+        socket_timeout=2 * BLOCK_SECONDS,
+        socket_connect_timeout=BLOCK_SECONDS,
+        retry=Retry(NoBackoff(), 1),
+        max_connections=MOST_CONNECTIONS,
+        protocol=2,
+    )

@@ -1,5 +1,76 @@
 """`nca backup` and `nca restore`."""
 
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from nca.runtime.cli.cluster import with_shards
+from nca.runtime.cli.options import Address, Config, DataDir
+from nca.runtime.cli.plain import counted, plain
+
+if TYPE_CHECKING:
+    from nca.runtime.shards.backups import Tally
+
 app = typer.Typer()
+
+
+@app.command()
+def backup(
+    file: Annotated[Path, typer.Argument(help="The ZIP file to write.")],
+    data_dir: DataDir = None,
+    config: Config = None,
+    address: Address = None,
+) -> None:
+    """Save every user's memory, the keys and the shard assignment. NCA may be serving.
+
+    Exits with 1 if a user's file is damaged. The others are saved.
+    """
+    from nca.memory_store.errors import InvalidInputError
+    from nca.runtime.configuration import load_settings
+    from nca.runtime.shards.backups import back_up, is_backup
+
+    settings, file = load_settings(config, data_dir=data_dir, address=address), file.expanduser()
+    if not (settings.address or settings.data_dir.is_dir()):
+        raise InvalidInputError(f"There is no data folder at {settings.data_dir}.")
+    if file.exists() and not is_backup(file):
+        raise InvalidInputError(f"{file} exists, and is not a backup. Name another file.")
+    tally = with_shards(settings, lambda router: back_up(router, file))
+    print(f"Saved {counted(tally.users, 'user', 'users')} to {file}.")
+    _end(tally)
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(help="What `nca backup` wrote.")],
+    user: Annotated[str | None, typer.Option(help="Only this one.", show_default="all")] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Also those who have a memory, which is lost.")
+    ] = False,
+    data_dir: DataDir = None,
+    config: Config = None,
+    address: Address = None,
+) -> None:
+    """Bring back the users who have no memory, and the keys if there are none."""
+    from nca.memory_store.folder import user_key
+    from nca.runtime.configuration import load_settings
+    from nca.runtime.shards import backups
+
+    settings, file = load_settings(config, data_dir=data_dir, address=address), file.expanduser()
+    only = None if user is None else user_key(user)
+    tally = with_shards(
+        settings, lambda router: backups.restore(router, file, only=only, replace=replace)
+    )
+    print(f"Restored {counted(tally.users, 'user', 'users')}{' and the keys' * tally.keys}.")
+    if tally.kept:
+        kept = counted(tally.kept, "user has", "users have")
+        print(f"{kept} a memory already, and --replace would overwrite it.")
+    _end(tally)
+
+
+def _end(tally: "Tally") -> None:
+    for problem in tally.problems:
+        print(f"nca: {plain(problem)}", file=sys.stderr)
+    if tally.problems:
+        raise typer.Exit(1)

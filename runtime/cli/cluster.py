@@ -1,5 +1,141 @@
-"""The commands that manage a runtime on a Ray cluster."""
+"""`nca up`, `nca down` and `nca move`."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from nca.runtime.cli.options import DEFAULT_USER, Address, Config, DataDir
+from nca.runtime.cli.plain import counted
+
+if TYPE_CHECKING:
+    from nca.runtime.service import Service
+    from nca.runtime.settings import Settings
+    from nca.runtime.shards.routing import Router
+
+R = TypeVar("R")
+
 app = typer.Typer()
+
+Cluster = Annotated[
+    str | None, typer.Option("--address", help="The Ray cluster.", show_default="auto")
+]
+
+
+@app.command()
+def up(data_dir: DataDir = None, config: Config = None, address: Cluster = None) -> None:
+    """Start the actors on a Ray cluster, where they stay. Exits with 1 if any is not serving."""
+    from nca.memory_store.errors import UnavailableError
+    from nca.runtime.bridge import bridged
+
+    with bridged(_on_cluster(data_dir, config, address)) as (service, bridge):
+        troubles = bridge.wait(_report(service))
+    if troubles:
+        raise UnavailableError(troubles[0])
+
+
+@app.command()
+def down(data_dir: DataDir = None, config: Config = None, address: Cluster = None) -> None:
+    """End the actors on a Ray cluster. Memory stays on disk."""
+    from nca.runtime.cluster import private_ray
+    from nca.runtime.cluster.membership import joined
+
+    settings = _on_cluster(data_dir, config, address)
+    private_ray.prepare(private=False)
+    with joined(settings.address or ""):
+        from nca.runtime.actors.roster import stop_actors
+
+        ended = stop_actors(settings.namespace)
+    nothing = f"NCA is not running on {settings.data_dir} on this cluster."
+    print(f"Ended {counted(ended, 'actor', 'actors')}." if ended else nothing)
+
+
+@app.command()
+def move(
+    to: Annotated[int, typer.Option(min=0, metavar="SHARD", help="Where to.")],
+    user: Annotated[str | None, typer.Option(help="Whom.", show_default=DEFAULT_USER)] = None,
+    source: Annotated[
+        int | None, typer.Option("--from", min=0, metavar="SHARD", help="Everyone on this shard.")
+    ] = None,
+    data_dir: DataDir = None,
+    config: Config = None,
+    address: Address = None,
+) -> None:
+    """Move a user's memory to another shard. Their requests wait meanwhile."""
+    from nca.memory_store.errors import InvalidInputError
+    from nca.memory_store.folder import user_key
+    from nca.runtime.configuration import load_settings
+
+    if user is not None and source is not None:
+        raise InvalidInputError("Give --user or --from, not both.")
+    named = user_key(DEFAULT_USER if user is None else user)
+
+    async def work(router: "Router") -> int:
+        if (highest := max(to, source or 0)) >= router.count:
+            running = counted(router.count, "shard", "shards")
+            raise InvalidInputError(f"There is no shard {highest}: NCA has {running}, from 0.")
+        everyone = {} if source is None else await router.shard(0).call("everyone")
+        keys = [named] if source is None else [k for k, n in everyone.items() if n == source]
+        for key in keys:
+            await router.move(key, to)
+        return len(keys)
+
+    moved = with_shards(load_settings(config, data_dir=data_dir, address=address), work)
+    print(f"Moved {counted(moved, 'user', 'users')} to shard {to}.")
+
+
+def with_shards(settings: "Settings", work: "Callable[[Router], Awaitable[R]]") -> R:
+    """Through the actors if they are running. Otherwise no Ray is started."""
+    import asyncio
+
+    from nca.runtime.cluster.run_folder import RunFolder
+
+    async def through(router: "Router") -> R:
+        return await work(router)
+
+    if settings.address or RunFolder(settings.data_dir).is_running():
+        from nca.runtime.launch import launch
+
+        with launch(settings, start=False) as service:
+            return asyncio.run(through(service.actors.router))
+
+    from nca.runtime.shards.nearby import nearby_shards
+
+    return asyncio.run(through(nearby_shards(settings)))
+
+
+def _on_cluster(data_dir: Path | None, config: str | None, address: str | None) -> "Settings":
+    from nca.memory_store.errors import InvalidInputError
+    from nca.runtime.cluster.run_folder import RunFolder
+    from nca.runtime.configuration import load_settings
+
+    settings = load_settings(config, data_dir=data_dir, address=address)
+    if RunFolder(settings.data_dir).is_running():
+        raise InvalidInputError(
+            f"{settings.data_dir} has a private runtime, which ends with its last command. "
+            "End those first."
+        )
+    return settings.model_copy(update={"address": settings.address or "auto"})
+
+
+async def _report(service: "Service") -> list[str]:
+    """Prints where each actor is, and gives the reason for each that is not serving."""
+    import ray
+
+    from nca.memory_store.errors import NcaError
+
+    nodes = {node["NodeID"]: node["NodeManagerAddress"] for node in ray.nodes()}  # type: ignore[no-untyped-call]
+    shards, troubles = {shard.name: shard for shard in service.actors.shards}, []
+    for actor in (await service.status()).actors:
+        print(f"{actor.name:<32}{nodes.get(actor.node) if actor.alive else 'not serving'}")
+        if actor.alive:
+            continue
+        trouble = f"{actor.name} has not started. Check that its node has joined the cluster."
+        try:
+            if actor.name in shards and shards[actor.name].answering:
+                await shards[actor.name].call("mount")
+        except NcaError as error:
+            trouble = str(error)
+        troubles.append(trouble)
+    return troubles

@@ -33,18 +33,25 @@ Address = Annotated[
 def open_memory(
     user: str, data_dir: Path | None, config: str | None, *, create: bool = True
 ) -> "MemoryStore":
-    """With `create` off, a user who has no file yet gets an empty memory that leaves none."""
-    from nca.memory_store.folder import memory_file, user_key
+    """With `create` off, a user who has no file yet gets an empty memory that leaves none.
+
+    A user whose file is on another node is refused.
+    """
+    from nca.memory_store.folder import user_key
+    from nca.memory_store.shards.local import local_file
     from nca.memory_store.store import MemoryStore
     from nca.runtime.configuration import load_settings
 
     settings = load_settings(config, data_dir=data_dir)
-    path = memory_file(settings.data_dir, user_key(user))
-    if not (create or path.exists()):
-        import atexit
-        import tempfile
+    spread = bool(settings.address) or settings.cluster.shards > 1
+    with local_file(settings.data_dir, user_key(user), create=create, spread=spread) as path:
+        return MemoryStore.open(path or _scratch_file(), settings=settings.memory)
 
-        scratch = tempfile.TemporaryDirectory()
-        atexit.register(scratch.cleanup)
-        path = Path(scratch.name) / path.name
-    return MemoryStore.open(path, settings=settings.memory)
+
+def _scratch_file() -> Path:
+    import atexit
+    import tempfile
+
+    scratch = tempfile.TemporaryDirectory()
+    atexit.register(scratch.cleanup)
+    return Path(scratch.name) / "empty.db"

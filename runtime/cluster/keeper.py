@@ -16,6 +16,7 @@ import structlog
 from nca.memory_store.errors import NcaError
 from nca.runtime.bus.server import PrivateRedis
 from nca.runtime.cluster import private_ray
+from nca.runtime.cluster.layout import Layout
 from nca.runtime.cluster.reaping import reap
 from nca.runtime.cluster.run_folder import Contact, RunFolder
 from nca.runtime.gpu.placement import node_resources
@@ -50,6 +51,10 @@ class Keeper:
             signal.signal(stop, lambda *_: self._end())
         while True:
             time.sleep(WATCH_SECONDS)
+            if self._started and not private_ray.is_whole():
+                # Its commands start another.
+                logger.error("ray_died")
+                self._end()
             if self._redis:
                 with self._ending, suppress(NcaError):
                     self._redis.ensure_running()
@@ -63,10 +68,11 @@ class Keeper:
 
         from nca.runtime.actors.roster import start_actors
 
-        start_actors(self._settings.model_copy(update={"redis_url": url}))
+        plan = Layout(settings=self._settings.model_copy(update={"redis_url": url}))
+        start_actors(plan.publish())
         self._started = True
-        model = self._settings.reasoner.label
-        return Contact(keeper=os.getpid(), address=address, redis_url=url, model=model)
+        scratch = str(self._scratch)
+        return Contact(keeper=os.getpid(), address=address, redis_url=url, scratch=scratch)
 
     def _fail(self, error: Exception) -> None:
         reason = (
@@ -98,15 +104,10 @@ class Keeper:
             os._exit(0)
 
     def _close_memories(self) -> None:
-        """Only for tidiness: it folds each write-ahead log back into its file."""
-        import ray
+        from nca.runtime.actors.roster import close_shards
 
-        from nca.runtime.actors.links import MEMORY
-
-        def close() -> None:
-            ray.get(ray.get_actor(MEMORY, self._settings.namespace).call.remote("close"))
-
-        closing = threading.Thread(target=close, daemon=True)
+        namespace = self._settings.namespace
+        closing = threading.Thread(target=close_shards, args=(namespace,), daemon=True)
         closing.start()
         closing.join(CLOSE_SECONDS)
 

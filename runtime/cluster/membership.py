@@ -1,23 +1,22 @@
 """How a command gets a runtime: it starts its folder's, attaches to it, or joins a cluster."""
 
-import pickle
-import subprocess
-import sys
 import threading
-import time
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 import structlog
 
-from nca.memory_store.errors import InvalidInputError, UnavailableError
+from nca.memory_store.errors import InvalidInputError, NcaError, UnavailableError
 from nca.runtime.cluster import private_ray
-from nca.runtime.cluster.reaping import reap
-from nca.runtime.cluster.run_folder import Contact, Lock, RunFolder
-from nca.runtime.settings import Settings
+from nca.runtime.cluster.connection import connection
+from nca.runtime.cluster.layout import Layout
+from nca.runtime.cluster.run_folder import RunFolder
+from nca.runtime.cluster.seat import Seat
+from nca.runtime.cluster.settings import ClusterSettings
+from nca.runtime.models.downloads import download_models
+from nca.runtime.settings import ModelSettings, Settings
 
-START_SECONDS = 180
-END_SECONDS = 10
-POLL_SECONDS = 0.02
+WATCH_SECONDS = 1
 
 logger = structlog.get_logger()
 
@@ -27,15 +26,23 @@ class Membership:
 
     _current: "Membership | None" = None
     _changing = threading.Lock()
+    layout: Layout
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.redis_url = settings.redis_url or ""
+        # Each is told when the actors have been replaced by others.
+        self.followers: list[Callable[[Layout], None]] = []
         self._holders = 0
         self._leaving = ExitStack()
+        self._left = threading.Event()
+
+    @property
+    def redis_url(self) -> str:
+        return self.layout.settings.redis_url or ""
 
     @classmethod
-    def enter(cls, settings: Settings) -> "Membership":
+    def enter(cls, settings: Settings, *, start: bool = True) -> "Membership":
+        """Without `start`, a cluster on which NCA is not running is an error."""
         with cls._changing:
             membership = cls._current or cls(settings)
             if membership.settings.data_dir != settings.data_dir:
@@ -44,7 +51,7 @@ class Membership:
                     "first, or keep people apart with `user`."
                 )
             if cls._current is None:
-                membership._connect()
+                membership._connect(start)
             cls._current = membership
             membership._holders += 1
             return membership
@@ -54,114 +61,115 @@ class Membership:
             self._holders -= 1
             if not self._holders:
                 Membership._current = None
+                self._left.set()
                 self._leaving.close()
 
-    def _connect(self) -> None:
+    def _connect(self, start: bool) -> None:
         private_ray.prepare(private=self.settings.address is None)
         try:
-            if self.settings.address:
-                self._join_cluster(self.settings.address)
-            else:
-                self._attach()
+            watch = self._join_cluster(start) if self.settings.address else self._attach()
         except BaseException:
             self._leaving.close()
             raise
+        running, wanted = self.layout.settings, self.settings
+        if wanted.reasoner.label not in (ModelSettings().label, running.reasoner.label):
+            _keeps("another model", model=running.reasoner.label)
+        if wanted.cluster not in (ClusterSettings(), running.cluster):
+            _keeps("another layout", **dict(running.cluster))
+        threading.Thread(target=self._watch, args=(watch,), daemon=True).start()
 
-    def _attach(self) -> None:
-        run = RunFolder(self.settings.data_dir)
-        run.create()
-        with closing(run.lock("start")) as starting:
-            starting.take()
-            seat = _Seat(run, self.settings)
+    def _attach(self) -> Callable[[], None]:
+        if not RunFolder(self.settings.data_dir).is_running():
+            download_models(self.settings)
+        seat = Seat(self.settings)
         self._leaving.callback(seat.leave)
-        contact = seat.contact()
-        if contact.model != self.settings.reasoner.label:
-            logger.warning(
-                "This data folder's runtime is already running with another model, and keeps it",
-                model=contact.model,
-            )
-        self.redis_url = contact.redis_url
-        self._join(contact.address)
+        self._leaving.enter_context(joined(seat.contact().address, borrow=False))
+        self.layout = self._published()
+        return lambda: self._outlive_keeper(seat)
 
-    def _join_cluster(self, address: str) -> None:
-        if not self.settings.redis_url:
-            raise InvalidInputError("A Ray cluster needs a Redis to share. Set NCA_REDIS_URL.")
-        self._join(address)
+    def _join_cluster(self, start: bool) -> Callable[[], None]:
+        assert self.settings.address
+        self._leaving.enter_context(joined(self.settings.address))
 
-        from nca.runtime.actors.roster import start_actors
+        from nca.runtime.actors.roster import plan_for_cluster, start_actors
 
-        start_actors(self.settings)
+        running = Layout.running(self.settings.namespace)
+        if start and not running:
+            download_models(self.settings)
+            running = plan_for_cluster(self.settings).publish()
+        self.layout = running or self._published()
+        if start:
+            start_actors(self.layout)
+        return lambda: self._follow(Layout.running(self.settings.namespace))
 
-    def _join(self, address: str) -> None:
-        import ray
+    def _published(self) -> Layout:
+        if running := Layout.running(self.settings.namespace):
+            return running
+        raise UnavailableError(f"NCA is not running on {self.settings.data_dir} on this cluster.")
 
-        if ray.is_initialized():
-            if self.settings.address:
+    def _watch(self, check: Callable[[], None]) -> None:
+        while not self._left.wait(WATCH_SECONDS):
+            try:
+                check()
+            except (NcaError, OSError) as error:
+                if not self._left.is_set():
+                    logger.warning("runtime_unreachable", reason=str(error))
+
+    def _outlive_keeper(self, seat: Seat) -> None:
+        with self._changing:
+            if self._left.is_set() or (connection.is_open and not seat.has_lost_keeper()):
                 return
+            logger.warning("runtime_restarting")
+            _disconnect()
+            # The private Redis went with its keeper.
+            own = {"redis_url": self.settings.redis_url}
+            seat.find_next_keeper(self.layout.settings.model_copy(update=own))
+            _connect(seat.contact().address)
+            self._follow(self._published())
+
+    def _follow(self, layout: Layout | None) -> None:
+        if layout and layout != self.layout:
+            self.layout = layout
+            for follower in list(self.followers):
+                follower(layout)
+
+
+@contextmanager
+def joined(address: str, *, borrow: bool = True) -> Iterator[None]:
+    """Call `private_ray.prepare` first. With `borrow`, the caller's own connection will do."""
+    import ray
+
+    if ray.is_initialized():
+        if not borrow:
             raise InvalidInputError('Ray is already running in this process. Pass address="auto".')
-        try:
-            private_ray.join(address)
-        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
-            raise UnavailableError(f"Cannot join the Ray cluster at {address}: {error}") from None
-        self._leaving.callback(ray.shutdown)
+        connection.open()
+        yield
+        return
+    _connect(address)
+    try:
+        yield
+    finally:
+        _disconnect()
 
 
-class _Seat:
-    """One command's hold on the keeper, which it starts if there is none."""
+def _connect(address: str) -> None:
+    import ray
 
-    def __init__(self, run: RunFolder, settings: Settings) -> None:
-        self._run = run
-        self._settings = settings
-        self._process: subprocess.Popen[bytes] | None = None
-        self._keeper: int | None = None
-        self._clients = run.lock("clients")
-        self._clients.take(shared=True)
-        with closing(run.lock("keeper")) as vacancy:
-            if vacancy.take(wait=False):
-                self._start_keeper(vacancy)
+    try:
+        private_ray.join(address)
+    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+        raise UnavailableError(f"Cannot join the Ray cluster at {address}: {error}") from None
+    connection.open()
 
-    def contact(self) -> Contact:
-        import ray  # noqa: F401  (half a second, spent while the keeper starts)
 
-        deadline = time.monotonic() + START_SECONDS
-        while (contact := self._run.contact()) is None:
-            if time.monotonic() > deadline or not self._run.is_running():
-                raise UnavailableError(
-                    f"The runtime did not start. Check that the disk is not full, and see "
-                    f"{self._settings.log_file}."
-                )
-            time.sleep(POLL_SECONDS)
-        self._keeper = contact.keeper
-        if contact.error:
-            raise UnavailableError(contact.error)
-        return contact
+def _disconnect() -> None:
+    import ray
 
-    def leave(self) -> None:
-        """The last to leave waits for the end, so that nothing outlives a command's exit."""
-        clients = self._clients
-        last = clients.take(wait=False) or not clients.take(shared=True, wait=False)
-        clients.close()
-        deadline = time.monotonic() + END_SECONDS
-        while last and self._run.is_running() and time.monotonic() < deadline:
-            time.sleep(POLL_SECONDS)
-        if self._keeper and not self._run.is_running():
-            reap(self._keeper)
-            if self._process:
-                self._process.wait()
+    connection.close()
+    ray.shutdown()
 
-    def _start_keeper(self, lock: Lock) -> None:
-        self._run.withdraw()
-        self._settings.log_file.unlink(missing_ok=True)
-        with self._settings.log_file.open("ab") as log:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "nca.runtime.cluster.keeper"],
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                pass_fds=[lock.handle],
-                start_new_session=True,
-            )
-        assert self._process.stdin
-        with self._process.stdin as orders:
-            pickle.dump((self._settings, lock.handle), orders)
-        self._keeper = self._process.pid
+
+def _keeps(what: str, **details: object) -> None:
+    logger.warning(
+        f"This data folder's runtime is already running with {what}, and keeps it", **details
+    )

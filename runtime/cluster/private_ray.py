@@ -8,6 +8,8 @@ _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # Otherwise `uv run` uploads the working folder to the workers.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # Otherwise a call made while we are not connected starts a Ray that none of this covers.
+    "RAY_ENABLE_AUTO_CONNECT": "0",
     "RAY_DISABLE_IMPORT_WARNING": "1",
     # Failures reach users as NCA's own errors. Ray would print them again, with their arguments.
     "RAY_IGNORE_UNHANDLED_ERRORS": "1",
@@ -44,6 +46,15 @@ def start(folder: Path, resources: dict[str, float] | None = None) -> str:
         _temp_dir=str(folder),
     )
     return str(ray.get_runtime_context().gcs_address)
+
+
+def is_whole() -> bool:
+    """Whether the cluster that this process started still has its head and its node."""
+    from ray._private.worker import _global_node
+
+    assert _global_node
+    dead = {kind for kind, _ in _global_node.dead_processes()}  # type: ignore[no-untyped-call]
+    return not dead & {"gcs_server", "raylet"}
 
 
 def join(address: str) -> None:

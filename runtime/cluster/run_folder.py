@@ -5,22 +5,28 @@ kernel drops a lock however its holder ends, so the keeper knows when the last c
 """
 
 import fcntl
+import io
 import os
 from contextlib import closing
 from pathlib import Path
 
+from pydantic import ConfigDict
+
 from nca.memory_store.errors import StorageError
 from nca.memory_store.records import Record
+from nca.memory_store.shards import disk
 
 
 class Contact(Record):
     """How to reach a runtime, or why it did not start."""
 
+    # Another release may have written it, and is told apart only once it has been reached.
+    model_config = ConfigDict(extra="ignore")
+
     keeper: int
     address: str = ""
     redis_url: str = ""
-    # What it was started with, for a later command that asks for something else.
-    model: str = ""
+    scratch: str = ""
     error: str | None = None
 
 
@@ -44,6 +50,7 @@ class RunFolder:
     def __init__(self, data_dir: Path) -> None:
         self.path = data_dir / "run"
         self._contact = self.path / "contact.json"
+        self._redis = self.path / "redis.url"
 
     def create(self) -> None:
         try:
@@ -76,3 +83,14 @@ class RunFolder:
 
     def withdraw(self) -> None:
         self._contact.unlink(missing_ok=True)
+
+    def note_redis(self, url: str | None) -> None:
+        """A cluster's, for a command on this node that does not join it."""
+        with disk.explained(self._redis):
+            if url is None:
+                self._redis.unlink(missing_ok=True)
+            else:
+                disk.copy_whole(io.BytesIO(url.encode()), self._redis)
+
+    def noted_redis(self) -> str | None:
+        return self._redis.read_text() if self._redis.exists() else None

@@ -38,14 +38,17 @@ def is_loopback(host: str) -> bool:
 class Access:
     def __init__(self, settings: Settings, address: str) -> None:
         self._settings = settings.gateway
-        self._keys = Keys(settings.data_dir)
+        self.keys = Keys(settings.data_dir)
         self._operator = settings.api_key.get_secret_value().encode() if settings.api_key else b""
+        self._address = address
         self._on_loopback = is_loopback(address)
         self._hosts = {_place(f"//{host}")[0] for host in self._settings.allowed_hosts}
         self.needs_key = bool(self._operator or self._settings.require_key or not self._on_loopback)
-        if self.needs_key and not (self._operator or self._keys.all()):
+
+    def check_guarded(self) -> None:
+        if self.needs_key and not (self._operator or self.keys.all()):
             raise InvalidInputError(
-                f"Serving on {address} needs a key, or anyone could read every memory. "
+                f"Serving on {self._address} needs a key, or anyone could read every memory. "
                 "Make one with `nca keys create`, or set NCA_API_KEY."
             )
 
@@ -71,11 +74,11 @@ class Access:
         secret = secret.strip() if scheme.lower() == "bearer" else ""
         if self._operator and hmac.compare_digest(secret.encode("latin-1"), self._operator):
             return Caller(key="NCA_API_KEY")
-        if secret and (key := self._keys.find(secret)):
+        if secret and (key := self.keys.find(secret)):
             return Caller(key=key.id, user=key.user)
         # OpenAI's clients insist on sending a key, so one is ignored until there are real ones.
         suspect = secret or any(name in headers for name in _PROXY_HEADERS)
-        if self.needs_key or secret.startswith(PREFIX) or (suspect and self._keys.all()):
+        if self.needs_key or secret.startswith(PREFIX) or (suspect and self.keys.all()):
             raise RefusedError(
                 401,
                 "invalid_api_key",

@@ -24,7 +24,7 @@ class Gateway:
         self.service = service
         self.access = access
         self.settings = service.settings.gateway
-        self.admission = Admission(self.settings, embedded=not service.settings.reasoner.url)
+        self.admission = Admission(self.settings, embedded=service.settings.reasoner.is_embedded)
         self.metrics = Metrics(self.admission)
 
     async def stream_turn(self, request: TurnRequest) -> AsyncGenerator[Delta | Turn]:

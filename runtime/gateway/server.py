@@ -5,12 +5,15 @@ import errno
 import signal
 import socket
 import sys
-from contextlib import closing
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from typing import TYPE_CHECKING
 
+import structlog
 import uvicorn
 
-from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.errors import InvalidInputError, NcaError
+from nca.memory_store.keys import Keys, RelayedKeys
 from nca.runtime.gateway.access import Access
 from nca.runtime.launch import launch
 from nca.runtime.settings import Settings
@@ -22,11 +25,16 @@ if TYPE_CHECKING:
 GRACE_SECONDS = 3
 # Longer than clients keep an idle connection, so that it is never we who close one as it is used.
 KEEP_ALIVE_SECONDS = 120
+KEYS_SECONDS = 2
+
+logger = structlog.get_logger()
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
     with closing(_bound(host, port)) as listener:
         access = Access(settings, listener.getsockname()[0])
+        if not settings.address:
+            access.check_guarded()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with launch(settings) as service:
             # Again, because joining Ray replaced it.
@@ -74,8 +82,12 @@ async def _run(service: "Service", access: Access, listener: socket.socket) -> N
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
     server = uvicorn.Server(config)
-    try:
+    async with AsyncExitStack() as held:
+        held.push_async_callback(service.close)
         await service.start()
+        if not service.actors.is_at_root:
+            access.keys = await held.enter_async_context(_relayed_keys(service))
+        access.check_guarded()
         # Uvicorn raises the signal again once it has stopped, which must not cut the clean-up.
         for ending in (signal.SIGINT, signal.SIGTERM):
             signal.signal(ending, server.handle_exit)
@@ -84,8 +96,30 @@ async def _run(service: "Service", access: Access, listener: socket.socket) -> N
         await server.serve([listener])
         if cancelled := server.server_state.tasks:
             await asyncio.wait(cancelled, timeout=GRACE_SECONDS)
+
+
+@asynccontextmanager
+async def _relayed_keys(service: "Service") -> AsyncIterator[Keys]:
+    """They are kept on shard 0's node. While that is out of reach, the last heard stand."""
+    keys = RelayedKeys(service.settings.data_dir)
+
+    async def fetch() -> None:
+        keys.heard = await service.actors.shard(0).call("at_keys", Keys.stored)
+
+    async def follow() -> None:
+        while True:
+            await asyncio.sleep(KEYS_SECONDS)
+            try:
+                await fetch()
+            except NcaError as error:
+                logger.warning("keys_not_refreshed", error=type(error).__name__)
+
+    await fetch()
+    following = asyncio.create_task(follow())
+    try:
+        yield keys
     finally:
-        await service.close()
+        following.cancel()
 
 
 def _announce(listener: socket.socket, access: Access) -> None:

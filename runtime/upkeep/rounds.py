@@ -1,12 +1,13 @@
 """Visits each memory that may owe work, a little at a time and in turn."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Sequence
 
 import structlog
 
-from nca.memory_store.errors import NcaError
+from nca.memory_store.errors import NcaError, StorageError
+from nca.memory_store.shelf import AbsentError
+from nca.memory_store.timetable import Timetable
 from nca.runtime.models.chat import PreemptedError
 
 # One step for one user. False when there was nothing to do.
@@ -14,6 +15,11 @@ Chore = Callable[[str], Awaitable[bool]]
 
 POLL_SECONDS = 0.5
 AFTER_FAILURE_SECONDS = 15
+# A damaged file does not mend itself, and one that is restored or used is seen to at once.
+AFTER_BAD_FILE_SECONDS = 600
+RESTED_AT_ONCE = 32
+# After a restore every file has changed, and nobody is waiting for them to be looked at.
+CHANGED_AT_ONCE = 1
 
 logger = structlog.get_logger()
 
@@ -23,42 +29,67 @@ class Rounds:
 
     def __init__(
         self,
+        name: str,
+        timetable: Timetable,
         chores: Sequence[Chore],
         rest: Callable[[str], Awaitable[float]],
         ready: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
+        self.name = name
+        self._timetable = timetable
         self._chores = chores
         self._rest = rest
         self._ready = ready
-        self._due: dict[str, float] = {}
+        # In order of arrival.
+        self._touched: dict[str, None] = {}
+        self._visiting: str | None = None
 
     def touch(self, user: str) -> None:
-        self._due[user] = 0.0
+        self._touched[user] = None
+
+    def note_changes(self, users: list[str]) -> None:
+        """The timetable has them, but a visit under way would end by writing over that."""
+        if self._visiting in users:
+            self.touch(self._visiting)
 
     async def run(self) -> None:
         while True:
-            now = time.monotonic()
-            users = [user for user, due in self._due.items() if due <= now]
-            worked = [await self._visit(user) for user in users]
+            users = (
+                *self._touched,
+                *self._timetable.rested(self.name, RESTED_AT_ONCE),
+                *self._timetable.changed(self.name, CHANGED_AT_ONCE),
+            )
+            worked = [await self._visit(user) for user in dict.fromkeys(users)]
             if not any(worked):
                 await asyncio.sleep(POLL_SECONDS)
 
     async def _visit(self, user: str) -> bool:
         try:
-            if self._ready:
-                await self._ready()
-            # Absent while the visit lasts, so that a touch meanwhile is not overwritten.
-            del self._due[user]
+            await self._begin(user)
             for chore in self._chores:
                 if await chore(user):
                     self.touch(user)
                     return True
-            rest = await self._rest(user)
+            self._timetable.rest(self.name, user, await self._rest(user))
         except PreemptedError:
-            rest = 0
+            self.touch(user)
+        except AbsentError:
+            self._timetable.drop(self.name, user)
         except Exception as error:  # one user's trouble must not end everyone's upkeep
             reason = str(error) if isinstance(error, NcaError) else None
             logger.warning("upkeep_failed", user=user, error=type(error).__name__, reason=reason)
-            rest = AFTER_FAILURE_SECONDS
-        self._due.setdefault(user, time.monotonic() + rest)
+            bad_file = isinstance(error, StorageError)
+            rest = AFTER_BAD_FILE_SECONDS if bad_file else AFTER_FAILURE_SECONDS
+            self._timetable.rest(self.name, user, rest)
+        finally:
+            self._visiting = None
         return False
+
+    async def _begin(self, user: str) -> None:
+        try:
+            if self._ready:
+                await self._ready()
+        finally:
+            # Before the work, so that a touch meanwhile is kept.
+            self._touched.pop(user, None)
+            self._visiting = user

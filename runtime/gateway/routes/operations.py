@@ -7,9 +7,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.records import Record
+from nca.runtime.actors.troupe import Status
 from nca.runtime.gateway.gateway import TheCaller, TheGateway
 from nca.runtime.gateway.problems import RefusedError
-from nca.runtime.service import Status
 
 router = APIRouter(tags=["operations"])
 
@@ -26,7 +26,7 @@ class Identity(Record):
 
 @router.get("/health", openapi_extra={"security": []})
 async def health(gateway: TheGateway) -> Health:
-    """200 while turns can be served. It needs no key."""
+    """200 while turns can be served, on one shard at least. It needs no key."""
     if not await gateway.service.healthy():
         raise UnavailableError("A process that turns need is down. See /v1/status.")
     return Health()

@@ -10,6 +10,7 @@ import pytest
 
 from nca.runtime.cluster.run_folder import RunFolder
 from support.commands import NCA, eventually, run_nca
+from support.gateway import served
 from support.model import RecordingModel
 
 LOOPBACK = re.compile(r"(::ffff:)?127\.\d+\.\d+\.\d+|::1")
@@ -83,6 +84,27 @@ def test_a_second_chat_shares_the_runtime_and_outlives_the_first(chat, tmp_path)
     second.communicate()
     assert (first.returncode, second.returncode) == (0, 0)
     eventually(lambda: not any(map(alive, ours)), seconds=15)
+
+
+def test_when_the_keeper_is_killed_its_commands_start_another_with_the_same_layout(
+    variables, tmp_path
+):
+    layout = {"NCA_CLUSTER__SHARDS": "2", "NCA_CLUSTER__SUBMIND_REPLICAS": "2"}
+    with served(tmp_path / "serve.log", **variables, **layout) as http:
+
+        def say(user):
+            return http.post("/v1/turns", json={"user": user, "text": "Priya works at Novartis."})
+
+        assert say("zq1002x").is_success
+        first = processes_of(tmp_path)
+        first[0].kill()
+        assert eventually(lambda: (reply := say("zq1002x")).is_success and reply).json()["turn"] > 1
+        eventually(lambda: not any(map(alive, first)), seconds=15)
+        eventually(lambda: say("zq1000x").json().get("cues"))
+        names = {actor["name"] for actor in http.get("/v1/status").json()["actors"]}
+        assert {"memory:1", "submind:deductive", "submind:deductive:1"} <= names
+        second = processes_of(tmp_path)
+    eventually(lambda: not any(map(alive, second)), seconds=15)
 
 
 def test_nothing_phones_home(chat, tmp_path, shared_mind):

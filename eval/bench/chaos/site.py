@@ -1,0 +1,143 @@
+"""A deployment on two machines, with Ray's token authentication on and a password on Redis.
+
+The head has shard 0, Redis, the model and the gateways. The worker has shard 1 and a reasoner.
+"""
+
+import json
+import os
+import secrets
+import socket
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from subprocess import Popen
+from tempfile import TemporaryDirectory
+
+from nca.eval.bench.chaos.machines import Machine
+from nca.eval.bench.serving import NCA
+from nca.memory_store.errors import UnavailableError
+from nca.memory_store.search.encoder import download_encoder
+from nca.runtime.bus.server import redis_program
+from nca.runtime.cluster.private_ray import OBJECT_STORE_BYTES
+
+# Set aside for benchmarks by RFC 2544.
+HEAD, WORKER = "198.18.0.1", "198.18.0.2"
+RAY_PORT, REDIS_PORT, MODEL_PORT = 6379, 6380, 9000
+GATEWAY_PORTS = (8000, 8001)
+START_SECONDS = 300
+RAY = (sys.executable, "-P", "-m", "ray.scripts.scripts")
+
+
+@contextmanager
+def premises() -> Iterator[tuple[Path, dict[str, str]]]:
+    """A folder for machines, and variables with which `ray start` calls nobody."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    download_encoder("english")
+    # Not the system's temporary folder, whose path may be too long for Ray's sockets.
+    with TemporaryDirectory(prefix="nca-", dir="/tmp") as name:
+        root = Path(name)
+        (home := root / "home").mkdir()
+        # With no such file, Ray asks cloud metadata addresses where it is running.
+        (home / "ray_bootstrap_config.yaml").write_text("{}")
+        inherited = ("PATH", "PYTHONPATH", "LANG", "LD_LIBRARY_PATH")
+        variables = {name: os.environ[name] for name in inherited if name in os.environ} | {
+            "HOME": str(home),
+            "TMPDIR": str(root / "tmp"),
+            "HF_HUB_CACHE": HF_HUB_CACHE,
+            "NCA_DATA_DIR": str(root / "data"),
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        }
+        yield root, variables
+
+
+class Site:
+    def __init__(self, root: Path, variables: dict[str, str]) -> None:
+        self.root = root
+        self.mixed_prompts = root / "mixed-prompts"
+        self._password = secrets.token_hex(16)
+        self._variables = variables
+        self._servers: dict[int, Popen[bytes]] = {}
+        self.head = Machine(root, root / "volume-0", HEAD, variables)
+        self.worker = Machine(root, root / "volume-1", WORKER, variables)
+
+    def start(self, settings: dict[str, str]) -> None:
+        """Only `nca up` is told the settings. The gateways learn them from the cluster."""
+        self.head.wire_to(self.worker)
+        self.serve(REDIS_PORT)
+        self.serve(MODEL_PORT)
+        _start_ray(self.head, 0, "--head", "--include-dashboard=false", f"--port={RAY_PORT}")
+        _start_ray(self.worker, 1, f"--address={HEAD}:{RAY_PORT}")
+        self.settings = settings | {
+            "NCA_REDIS_URL": f"redis://:{self._password}@{HEAD}:{REDIS_PORT}",
+            "NCA_MODEL_URL": f"http://{HEAD}:{MODEL_PORT}/v1",
+            "NCA_CLUSTER__SHARDS": "2",
+            "NCA_CLUSTER__REASONERS": "2",
+        }
+        self.head.run(*NCA, "up", **self.settings)
+        for port in GATEWAY_PORTS:
+            self.serve(port, wait=False)
+        for port in GATEWAY_PORTS:
+            self.wait_for(HEAD, port, self._servers[port])
+
+    def serve(self, port: int, *, wait: bool = True) -> None:
+        """Starts whichever server belongs on that port of the head."""
+        redis = ("--port", port, "--bind", HEAD, "--save", "", "--requirepass", self._password)
+        model = ("-P", "-m", "nca.eval.bench.chaos.model", HEAD, port, self.mixed_prompts)
+        gateway = (*NCA, "serve", "--address", "auto", "--host", HEAD, "--port", port)
+        commands = {REDIS_PORT: (redis_program(), *redis), MODEL_PORT: (sys.executable, *model)}
+        process = self.head.start(*commands.get(port, gateway), NCA_API_KEY=self._password)
+        self._servers[port] = process
+        if wait:
+            self.wait_for(HEAD, port, process)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self._password}"}
+
+    def kill(self, port: int) -> None:
+        self.head.end(self._servers[port])
+
+    def replace_worker(self, volume: str | None = None) -> None:
+        """As when a pod dies, and another is started on its volume or on another."""
+        self.worker.power_off()
+        folder = self.root / volume if volume else self.worker.volume
+        self.worker = Machine(self.root, folder, WORKER, self._variables)
+        self.head.wire_to(self.worker)
+        _start_ray(self.worker, 1, f"--address={HEAD}:{RAY_PORT}")
+
+    def wait_for(self, address: str, port: int, server: Popen[bytes]) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while not self._listens(address, port):
+            if server.poll() is not None or time.monotonic() > deadline:
+                log = (self.root / f"{address}.log").read_text()[-2000:]
+                raise UnavailableError(f"The server on port {port} did not start. {log}")
+            time.sleep(0.1)
+
+    def _listens(self, address: str, port: int) -> bool:
+        with self.head.network(), socket.socket() as probe:
+            return probe.connect_ex((address, port)) == 0
+
+
+@contextmanager
+def deployed(**settings: str) -> Iterator[Site]:
+    with premises() as (root, variables), ExitStack() as held:
+        site = Site(root, variables)
+        held.callback(site.head.power_off)
+        held.callback(lambda: site.worker.power_off())
+        site.start(settings)
+        yield site
+
+
+def _start_ray(machine: Machine, shard: int, *options: str) -> None:
+    machine.run(
+        *(*RAY, "start", *options, "--disable-usage-stats", "--num-cpus=0"),
+        f"--node-ip-address={machine.address}",
+        f"--object-store-memory={OBJECT_STORE_BYTES}",
+        f"--resources={json.dumps({f'shard:{shard}': 1})}",
+    )

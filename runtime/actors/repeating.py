@@ -1,0 +1,30 @@
+"""Which jobs may be sent again when a shard dies with one in hand, which it may have committed.
+
+They are listed by name, since importing them would slow the start of every process.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+_LEDGER = "nca.runtime.loop.ledger"
+_STORE = "nca.memory_store.store.MemoryStore"
+_STORE_READS = "recall facts themes story portrait get memories conversations"
+
+ALWAYS = frozenset(
+    {
+        *(f"{_LEDGER}.{job}" for job in ("encode_message", "renew_turn", "close_turn", "inspect")),
+        *(f"{_STORE}.{method}" for method in _STORE_READS.split()),
+        "nca.memory_store.sleep.portrait.portrait_for",
+        "nca.runtime.loop.recollection.recollect",
+    }
+)
+# Given these arguments.
+WHEN: dict[str, Callable[..., object]] = {
+    f"{_LEDGER}.open_turn": lambda message, *_: message.id,
+    f"{_STORE}.remember": lambda messages: all(message.id for message in messages),
+}
+
+
+def is_repeatable(job: Callable[..., Any], args: tuple[Any, ...]) -> bool:
+    name = f"{job.__module__}.{getattr(job, '__qualname__', '')}"
+    return name in ALWAYS or bool(args and name in WHEN and WHEN[name](*args))

@@ -1,0 +1,140 @@
+"""A backup is a ZIP of each user's file, the gateway's keys and a manifest."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import IO, Annotated, Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+from pydantic import Field, NonNegativeInt, TypeAdapter, ValidationError
+
+from nca.memory_store.clock import system_clock
+from nca.memory_store.errors import ConflictError, InvalidInputError, NotFoundError, StorageError
+from nca.memory_store.keys import Keys
+from nca.memory_store.records import Record
+from nca.memory_store.shards import disk
+from nca.runtime.shards import parcels
+from nca.runtime.shards.peers import LostError, Peer
+from nca.runtime.shards.routing import Router
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+KEYS = "keys.json"
+
+_USER_KEY = "^[0-9a-f]{32}$"
+_DAMAGE = (BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError, ValidationError)
+
+
+class Manifest(Record):
+    format: int
+    nca: str
+    created_at: datetime
+    # From each user's key to their shard.
+    users: dict[Annotated[str, Field(pattern=_USER_KEY)], NonNegativeInt]
+
+
+class Tally(Record):
+    """`problems` names each file that could not be saved or restored."""
+
+    users: int
+    problems: tuple[str, ...]
+    # For a restore: users who had a memory and keep it, and whether the keys were put back.
+    kept: int = 0
+    keys: bool = False
+
+
+def is_backup(path: Path) -> bool:
+    with suppress(InvalidInputError), _readable(path), ZipFile(path) as archive:
+        return bool(_manifest(archive, path))
+    return False
+
+
+async def back_up(router: Router, path: Path) -> Tally:
+    """Each user as of one moment. If a shard is down, nothing is written."""
+    everyone: dict[str, int] = await router.shard(0).call("everyone")
+    saved, problems = {}, []
+    with (
+        disk.explained(path),
+        disk.whole_file(path) as file,
+        ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        for user in (user for user in everyone if re.fullmatch(_USER_KEY, user)):
+            try:
+                await _save(router, user, everyone[user], archive)
+                saved[user] = everyone[user]
+            except (StorageError, LostError) as error:
+                problems.append(str(error))
+        if keys := await router.shard(0).call("at_keys", Keys.stored):
+            archive.writestr(KEYS, keys)
+        release, now = version("neuro-cognitive-agent"), system_clock()
+        manifest = Manifest(format=FORMAT, nca=release, created_at=now, users=saved)
+        archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
+    return Tally(users=len(saved), problems=tuple(problems))
+
+
+async def restore(router: Router, path: Path, *, only: str | None, replace: bool) -> Tally:
+    """A user who is on record stays on their shard, and another goes where the backup has them."""
+    with _readable(path), ZipFile(path) as archive:
+        users = _manifest(archive, path).users
+        if only and only not in users:
+            raise NotFoundError(f"{path} does not hold that user.")
+        users = {only: users[only]} if only else users
+        if not only:
+            for number in range(router.count):
+                await router.shard(number).call("mount", True)
+        restored, problems = [], []
+        for user, shard in users.items():
+            try:
+                with archive.open(_member(user)) as file:
+                    restored.append(await _put(router, user, shard % router.count, file, replace))
+            except _DAMAGE:
+                problems.append(f"{_member(user)} in {path} is damaged.")
+            except (StorageError, ConflictError) as error:
+                problems.append(f"{_member(user)} was not restored. {error}")
+        keys = not only and KEYS in archive.namelist()
+        keys = keys and await router.shard(0).call("at_keys", Keys.restore, archive.read(KEYS))
+    kept = restored.count(False)
+    return Tally(users=len(restored) - kept, kept=kept, problems=tuple(problems), keys=keys)
+
+
+async def _save(router: Router, user: str, shard: int, archive: ZipFile) -> None:
+    async def save(shard: Peer) -> None:
+        async with parcels.held(shard, await shard.call("snapshot", user)) as parcel:
+            with archive.open(_member(user), "w", force_zip64=True) as member:
+                await parcels.download(shard, parcel, member)
+
+    await router.at_home(user, save, shard if shard < router.count else 0)
+
+
+async def _put(router: Router, user: str, shard: int, file: IO[bytes], replace: bool) -> bool:
+    async def put(shard: Peer) -> bool:
+        async with parcels.held(shard) as parcel:
+            await parcels.upload(file, shard, parcel)
+            return bool(await shard.call_once("restore", user, parcel, replace))
+
+    return await router.at_home(user, put, shard)
+
+
+def _member(user: str) -> str:
+    return f"users/{user}.db"
+
+
+def _manifest(archive: ZipFile, path: Path) -> Manifest:
+    fields = TypeAdapter(dict[str, Any]).validate_json(archive.read(MANIFEST))
+    if isinstance(format := fields.get("format"), int) and format > FORMAT:
+        raise InvalidInputError(f"{path} was written by a newer NCA. Upgrade NCA to restore it.")
+    return Manifest.model_validate(fields)
+
+
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE:
+        raise InvalidInputError(f"{path} is not a backup of NCA, or is damaged.") from None
+    except OSError as error:
+        raise InvalidInputError(f"Cannot read {path}: {error.strerror or error}.") from None
