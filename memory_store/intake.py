@@ -15,6 +15,7 @@ from nca.memory_store.search.index import Encoded, SearchIndex
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.understanding.reader import Reader
 from nca.memory_store.work import Work
+from nca.memory_store.working.directives import note_directives
 
 BATCH = 256
 LEASE_SECONDS = 30
@@ -63,6 +64,7 @@ class Intake:
         self._index.add_text(messages)
         self._work.owe("encode", [m.seq for m in messages], leased_for=LEASE_SECONDS)
         said = [m for m in messages if m.role == "user"]
+        note_directives(self._db, said)
         self._work.owe("consolidate", [m.seq for m in said])
         recent = self._clock() - self._settings.rate_within_days * DAY
         self._work.owe("rate", [m.seq for m in said if m.at >= recent])

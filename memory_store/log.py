@@ -3,15 +3,18 @@
 import secrets
 import sqlite3
 from collections.abc import Iterable
-from datetime import datetime, tzinfo
+from datetime import datetime
 
 from nca.memory_store.clock import Clock, from_seconds, in_zone
 from nca.memory_store.database import EACH, Database, each
+from nca.memory_store.disk import check_room
 from nca.memory_store.errors import NotFoundError
 from nca.memory_store.records import LoggedMessage, Message
+from nca.memory_store.settings import MemorySettings
 
 # No digits and no vowels: an id never looks like a number or a word that somebody said.
 _ID_LETTERS = "bcdfghjkmnpqrstv"
+_SPOKEN = "role != 'tool' AND NOT superseded"
 
 
 def spelled(data: bytes) -> str:
@@ -29,10 +32,11 @@ def logged(row: sqlite3.Row) -> LoggedMessage:
 
 
 class Log:
-    def __init__(self, db: Database, clock: Clock, zone: tzinfo) -> None:
+    def __init__(self, db: Database, clock: Clock, settings: MemorySettings) -> None:
         self._db = db
         self._clock = clock
-        self._zone = zone
+        self._zone = settings.zone
+        self._disk = settings.disk
 
     def append(self, message: Message, id: str | None = None) -> tuple[LoggedMessage, bool]:
         """The stored message, and whether it is new. `id` restores an exported one."""
@@ -40,6 +44,8 @@ class Log:
         with self._db.write() as sql:
             if known := self.find(message, id):
                 return known, False
+            if message.role == "user":
+                check_room(self._db.path, self._disk)
             (row,) = sql.execute(
                 """INSERT INTO messages (id, source_id, conversation, position, role, speaker,
                                          said_at, recorded_at, text)
@@ -77,9 +83,9 @@ class Log:
         return self._select(f"seq IN {EACH} ORDER BY seq", each(seqs))
 
     def before(self, message: LoggedMessage, limit: int) -> list[LoggedMessage]:
-        """What led up to a message in its conversation, oldest first."""
+        """What was said before a message in its conversation, oldest first."""
         return self._select(
-            "conversation = ? AND position < ? AND NOT superseded ORDER BY position DESC LIMIT ?",
+            f"conversation = ? AND position < ? AND {_SPOKEN} ORDER BY position DESC LIMIT ?",
             message.conversation,
             message.position,
             limit,
@@ -87,7 +93,7 @@ class Log:
 
     def after(self, message: LoggedMessage, limit: int) -> list[LoggedMessage]:
         return self._select(
-            "conversation = ? AND position > ? AND NOT superseded ORDER BY position LIMIT ?",
+            f"conversation = ? AND position > ? AND {_SPOKEN} ORDER BY position LIMIT ?",
             message.conversation,
             message.position,
             limit,

@@ -41,7 +41,7 @@ class Parts:
         self.encoder = encoder
         self.clock = clock
         self.db = db = Database(path)
-        self.log = Log(db, clock, settings.zone)
+        self.log = Log(db, clock, settings)
         self.work = Work(db)
         self.attention = Attention(db, settings)
         self.index = SearchIndex(db, self.log, self.work, encoder, settings)

@@ -11,7 +11,7 @@ from nca.memory_store.errors import InvalidInputError, TooLargeError
 MAX_MESSAGE_BYTES = 1024 * 1024
 MAX_NAME_LENGTH = 512
 
-Role = Literal["user", "assistant"]
+Role = Literal["user", "assistant", "tool"]
 Mode = Literal["spotlight", "floodlight"]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -10,6 +10,7 @@ from nca.memory_store.salience import Ntas, Tiers
 from nca.memory_store.search.settings import SearchSettings
 from nca.memory_store.sleep.settings import PortraitSettings, SleepSettings
 from nca.memory_store.understanding.settings import UnderstandingSettings
+from nca.memory_store.working.settings import DiskSettings, RecyclingSettings
 
 
 def _known_zone(name: str) -> str:
@@ -31,6 +32,8 @@ class MemorySettings(Record):
     understanding: UnderstandingSettings = UnderstandingSettings()
     sleep: SleepSettings = SleepSettings()
     portrait: PortraitSettings = PortraitSettings()
+    recycling: RecyclingSettings = RecyclingSettings()
+    disk: DiskSettings = DiskSettings()
 
     @property
     def zone(self) -> ZoneInfo:

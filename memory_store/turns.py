@@ -10,6 +10,7 @@ from nca.memory_store.database import EACH, each
 from nca.memory_store.errors import ConflictError, NotFoundError
 from nca.memory_store.log import new_id
 from nca.memory_store.records import LoggedMessage, Message, Record
+from nca.memory_store.working.pads import drop_lines_from
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
@@ -45,6 +46,11 @@ class Turns:
         A repeated `message.id` retries a failed turn, and with `redo` a finished one.
         """
         with self._db.write() as sql:
+            running = "conversation = ? AND state = 'open'"
+            # The runner asks again if it never heard the answer.
+            if own := self._one(f"{running} AND runner = ?", message.conversation, runner):
+                self.renew(own.key, runner)
+                return self.get(own.key)
             known = self._one("id = ? AND conversation = ?", message.id, message.conversation)
             if known and (known.message is None or known.message.text != message.text):
                 raise _reused(known.id)
@@ -52,7 +58,7 @@ class Turns:
                 raise ConflictError(f"The turn {known.id!r} was replaced by a later edit.")
             if known and known.state == "done" and not redo:
                 return known
-            last = self._one("conversation = ? AND state = 'open'", message.conversation)
+            last = self._one(running, message.conversation)
             if last and last.state == "open":
                 return None
             if last:
@@ -91,8 +97,7 @@ class Turns:
             spoken = self._parts.log.append(reply)[0] if reply else None
             self._parts.intake.admit([spoken] if spoken else [])
             sql.execute(
-                """UPDATE turns SET state = ?, reply = ?, inspection = ?, runner = NULL
-                   WHERE key = ?""",
+                "UPDATE turns SET state = ?, reply = ?, inspection = ? WHERE key = ?",
                 (state, spoken and spoken.seq, inspection and inspection.model_dump_json(), key),
             )
             sql.execute(
@@ -101,6 +106,10 @@ class Turns:
                 (key, each(sources)),
             )
             return self.get(key)
+
+    def is_done_by(self, key: int, runner: str) -> bool:
+        find = "SELECT 1 FROM turns WHERE key = ? AND runner = ? AND state = 'done'"
+        return bool(self._db.value(find, (key, runner)))
 
     def annotate(
         self, key: int, column: Literal["inspection", "deliberation"], value: Record
@@ -124,6 +133,7 @@ class Turns:
     def withdraw(self, seqs: list[int]) -> None:
         """Replaced messages stay in the log, and leave recall and facts."""
         with self._db.write() as sql:
+            drop_lines_from(self._parts, self._parts.log.by_seq(seqs))
             self._parts.index.remove(seqs)
             self._parts.reader.remove(seqs)
             sql.execute(f"DELETE FROM work WHERE seq IN {EACH}", (each(seqs),))

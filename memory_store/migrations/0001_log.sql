@@ -10,7 +10,7 @@ CREATE TABLE messages (
     source_id    TEXT,
     conversation TEXT NOT NULL,
     position     INTEGER NOT NULL,
-    role         TEXT NOT NULL CHECK (role IN ('user', 'assistant')),
+    role         TEXT NOT NULL CHECK (role IN ('user', 'assistant', 'tool')),
     speaker      TEXT,
     said_at      REAL NOT NULL,
     recorded_at  REAL NOT NULL,

@@ -16,7 +16,7 @@ from nca.memory_store.records import LoggedMessage
 PARAPHRASE_SHARE = 0.6
 COPY_SHARE = 0.8
 # The assistant's sentences are often stock phrases, so it takes more words to repeat one.
-FEWEST_WORDS = {"user": 2, "assistant": 5}
+FEWEST_WORDS = {"user": 2, "assistant": 5, "tool": 5}
 # A sentence this short is about whichever word it shares.
 SHORT_SENTENCE_WORDS = 2
 # In a longer message, no single ordinary word carries what was said.

@@ -31,7 +31,8 @@ def forget_conversation(parts: Parts, name: str) -> Forgotten:
         rows = parts.db.read("SELECT seq FROM messages WHERE conversation = ?", where)
         forgotten = erasure.delete(parts.log.by_seq(row["seq"] for row in rows))
         turns = erasure.sql.execute("DELETE FROM turns WHERE conversation = ?", where).rowcount
-        erasure.sql.execute("DELETE FROM openings WHERE conversation = ?", where)
+        for table in ("openings", "workspace"):
+            erasure.sql.execute(f"DELETE FROM {table} WHERE conversation = ?", where)
         if not rows and not turns:
             raise NotFoundError(f"No conversation is named {name!r}.")
     return forgotten
@@ -68,6 +69,7 @@ def redact_imported(parts: Parts, forgotten: Sequence[LoggedMessage], after: int
         redaction = Redaction(erasure.sql, forgotten)
         erasure.rewrite(redaction.replies(after))
         redaction.scrub_turns()
+        redaction.scrub_workspace()
 
 
 def _remove_derived(parts: Parts, seqs: Collection[int]) -> None:
@@ -116,6 +118,7 @@ class _Erasure:
         redaction = Redaction(self.sql, messages, kept)
         replies = redaction.replies()
         redaction.scrub_turns()
+        redaction.scrub_workspace()
         return replies
 
 

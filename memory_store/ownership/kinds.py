@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from nca.memory_store.ownership import corrections, derived, dumping, lines
+from nca.memory_store.ownership import corrections, derived, dumping, lines, worked
 from nca.memory_store.ownership.restoring import Outcome, Restorer
 from nca.memory_store.parts import Parts
 
@@ -24,6 +24,8 @@ KINDS = {
     # A line of a MEMORY.md. It is stored as a message and a note, and is exported as those.
     "entry": Kind(lines.EntryLine, lambda _: iter(()), corrections.absorb),
     "turn": Kind(lines.TurnLine, dumping.turns, Restorer.turn),
+    "workspace": Kind(lines.WorkspaceLine, worked.items, worked.restore_item),
+    "outcome": Kind(lines.OutcomeLine, worked.verdicts, worked.restore_verdict),
     "tombstone_keys": Kind(
         lines.TombstoneKeysLine, dumping.tombstone_keys, Restorer.tombstone_keys
     ),

@@ -11,6 +11,7 @@ from nca.memory_store.neocortex.sections import Section
 from nca.memory_store.ownership.tombstones import DIGEST_BYTES, KEY_BYTES, MAX_KEYS
 from nca.memory_store.records import Experience, Message, Moment, Name, Record, Text, encodable
 from nca.memory_store.sleep.records import InsightKind
+from nca.memory_store.working.outcomes import Facet
 
 # Well inside SQLite's integers.
 Count = Annotated[int, Field(ge=0, le=2**53)]
@@ -122,6 +123,20 @@ class EntryLine(Line):
     source: Name | None = None
     agent: Name | None = None
     owner: Name | None = None
+
+
+class WorkspaceLine(Line):
+    kind: Literal["pad", "step", "attempt", "task", "checkpoint", "spending"]
+    item: dict[str, JsonValue]
+
+
+class OutcomeLine(Line):
+    about: Name
+    facet: Facet
+    domain: Name
+    choice: Name
+    reward: Share
+    at: Date
 
 
 class TombstoneKeysLine(Line):

@@ -1,4 +1,4 @@
-"""Takes what is being forgotten out of the replies and the turn records that repeat it."""
+"""Takes what is being forgotten out of the replies, tool results and records that repeat it."""
 
 import json
 import re
@@ -13,10 +13,12 @@ from nca.memory_store.records import LoggedMessage
 
 REMEMBERED_TEXTS = 10_000
 
-# Keys of a turn's JSON that hold no prose, and that its typed records need as they are.
+# Keys of stored JSON that hold no prose, and that its typed records need as they are.
 _STRUCTURAL = frozenset(
     {"id", "source_id", "sources", "conversation", "role", "at", "start", "end"}
-    | {"submind", "mode", "kind", "depth", "emotion"}
+    | {"submind", "mode", "kind", "depth", "emotion", "domain", "model", "recall", "arousal"}
+    | {"message", "owner", "runner", "state", "tool", "tools", "output", "day"}
+    | {"raised_by", "confirmed_by"}
 )
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)?")
 
@@ -50,7 +52,7 @@ class Redaction:
         # Oldest first: a reply that repeats it passes it on to the turns that saw that reply.
         for seq, text in self._sql.execute(
             """SELECT seq, text FROM messages
-               WHERE (role = 'assistant' OR superseded) AND seq > ? ORDER BY seq""",
+               WHERE (role != 'user' OR superseded) AND seq > ? ORDER BY seq""",
             (after,),
         ):
             if seq in self._seqs:
@@ -76,6 +78,17 @@ class Redaction:
         self._sql.executemany(
             "UPDATE turns SET inspection = ?, deliberation = ? WHERE key = ?", changes
         )
+
+    def scrub_workspace(self) -> None:
+        for key, kind, body in self._sql.execute(
+            "SELECT key, kind, body FROM workspace"
+        ).fetchall():
+            if (scrubbed := self._scrub_json(body, Link.SAW_IT)) == body:
+                continue
+            if kind == "halt":  # a call that is no longer the one the user saw must never run
+                self._sql.execute("DELETE FROM workspace WHERE key = ?", (key,))
+            else:
+                self._sql.execute("UPDATE workspace SET body = ? WHERE key = ?", (scrubbed, key))
 
     def _scrub_json(self, text: str, link: Link) -> str:
         value = json.loads(text)

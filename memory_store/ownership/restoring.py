@@ -26,6 +26,7 @@ class Outcome(Enum):
     KNOWN = "known"
     FORGOTTEN = "forgotten earlier"
     CONFLICT = "its id already names other text"
+    MALFORMED = "it does not have the fields of its kind"
     ORPHAN = "its message is not in this memory"
 
 

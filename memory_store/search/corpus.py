@@ -25,6 +25,7 @@ class Corpus:
         self.seq = Column(np.int64)
         self.said_at = Column(np.float64)
         self.by_user = Column(np.bool_)
+        self.by_tool = Column(np.bool_)
         self.speaker = Column(np.int32)
         self.speakers: dict[str, int] = {}
         self.speakers_called: dict[str, list[str]] = {}
@@ -112,7 +113,10 @@ class Corpus:
         self._row_of_seq.values[seqs] = rows
         self.said_at.extend([entry["said_at"] for entry in entries])
         self.by_user.extend([entry["role"] == "user" for entry in entries])
-        self.speaker.extend([self._speaker(entry["speaker"]) for entry in entries])
+        self.by_tool.extend([entry["role"] == "tool" for entry in entries])
+        # A tool named "weather" is nobody whom a question could be about.
+        speakers = (None if entry["role"] == "tool" else entry["speaker"] for entry in entries)
+        self.speaker.extend(list(map(self._speaker, speakers)))
         self.dated.extend(np.zeros(len(entries)))
         self._position.extend([entry["position"] for entry in entries])
         for links in (self.sitting, self.previous, self.next, self._earlier):

@@ -29,7 +29,8 @@ def pieces_of(message: LoggedMessage, settings: SearchSettings) -> dict[int, lis
     """What is encoded, by passage. A reply keeps to one subject, so it is not cut as finely."""
     if message.role == "user":
         return {n: thoughts(t) for n, t in ends_of(message.text, settings.user_passages).items()}
-    return {n: [text] for n, text in ends_of(message.text, settings.assistant_passages).items()}
+    most = settings.tool_passages if message.role == "tool" else settings.assistant_passages
+    return {n: [text] for n, text in ends_of(message.text, most).items()}
 
 
 def encode_messages(

@@ -19,6 +19,7 @@ BRIEF, WORDY = 8, 40
 SENTENCE_SHARE = 0.6
 # Where there is no vector to consult, this share of the question's words is enough.
 ENOUGH_WORDS = 0.2
+HALF_THE_WORDS = 0.45
 MOST_WORDS = 0.7
 ALL_WORDS = 0.99
 
@@ -30,7 +31,9 @@ def reached(
     bearing = _bearings(corpus, question, ranking, floor)
     # A long message has a vector for only some of its passages.
     enough = np.select(
-        [ranking.encoded, ranking.partly_encoded], [ALL_WORDS, MOST_WORDS], ENOUGH_WORDS
+        [ranking.encoded, corpus.by_tool.values[ranking.rows], ranking.partly_encoded],
+        [ALL_WORDS, HALF_THE_WORDS, MOST_WORDS],
+        ENOUGH_WORDS,
     )
     by_words = (ranking.coverage >= enough) & (ranking.first_hand | (not question.personal))
     # One shared word answers "Do I smoke?", but is no reason to volunteer a memory.

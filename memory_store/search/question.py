@@ -108,6 +108,12 @@ def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]
     asked = " ".join(asking) or whole
     # In "My father died last night", the date is the news, and not where to look.
     spans = time_references(asked, query.at.astimezone(zone)) if query.asked else []
+    spans = [
+        span.model_copy(update={"end": max(span.end, query.at)})
+        if re.search(rf"\bsince (?:the )?{re.escape(span.phrase)}", asked, re.I)
+        else span
+        for span in spans
+    ]
     looks_back = bool(spans) and (
         tense(asked) == "past" or _PERFECT.search(asked) is not None or spans[0].end <= query.at
     )

@@ -96,6 +96,10 @@ def rank(
         **_of_shape(corpus, question, rows),
         "reply": -survey.reply[rows].astype(np.float32),
     }
+    # Few of a tool's passages ever get a vector, so their words stand in for it.
+    unread = corpus.by_tool.values[rows] & (evidence.cosines[passage] == 0)
+    for name in ("meaning", "sentence"):
+        signals[name] = np.where(unread, coverage, signals[name])
     linked = np.max(
         [np.zeros_like(cosine), *(one[rows] for one in evidence.links.values())], axis=0
     )
@@ -126,7 +130,7 @@ class _Survey:
     ) -> None:
         self._corpus, self._weights, self._visible = corpus, weights, evidence.visible
         self.signals = dict(evidence.links)
-        self.reply = ~corpus.by_user.values & (not question.wants_replies)
+        self.reply = ~(corpus.by_user.values | corpus.by_tool.values) & (not question.wants_replies)
         if named := [
             corpus.speakers[name] for name in question.speakers if name in corpus.speakers
         ]:

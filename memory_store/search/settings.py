@@ -57,6 +57,7 @@ class SearchSettings(Record):
     # How many passages of one message get a vector. All of them are found by their words.
     user_passages: int = Field(default=32, ge=1)
     assistant_passages: int = Field(default=1, ge=1)
+    tool_passages: int = Field(default=8, ge=1)
     weights: Weights = Weights()
     floor: Floor = Floor()
     # Of two conflicting statements, put first the one that held at the time asked about.

@@ -76,8 +76,10 @@ def shortlist(
     widened = query.asked and bool(question.words)
     kept = floor.related(corpus, ranking, settings.floor, direct) if widened else direct
     if query.wide:
-        kept = ranking.first_hand
+        kept = ranking.first_hand & ~corpus.by_tool.values[ranking.rows]
     named = ranking.parts
+    if query.wide:  # a pattern shows across sittings, so the best one's small talk gains nothing
+        named = {name: part for name, part in named.items() if name != "conversation"}
     if question.personal and settings.weights.reply:
         named = named | {"echo": _echoes(ranking, direct)}
     parts = np.array(list(named.values()), np.float64).T

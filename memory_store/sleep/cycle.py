@@ -10,6 +10,7 @@ from nca.memory_store.sleep.resolves import find_resolves
 from nca.memory_store.sleep.settings import Depth
 from nca.memory_store.sleep.story import tell_story
 from nca.memory_store.sleep.themes import find_themes
+from nca.memory_store.working import recycling
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
@@ -40,6 +41,8 @@ def owes_rebuild(parts: "Parts") -> bool:
 
 def consolidate(parts: "Parts", depth: Depth, now: datetime) -> None:
     """Cut short at any point, it leaves the sleep due, and the next one keeps what was done."""
+    recycling.stage(parts)
+    recycling.flush(parts)
     while parts.intake.catch_up():
         pass
     parts.index.reencode()

@@ -15,6 +15,7 @@ from nca.memory_store.understanding.names import Names
 from nca.memory_store.understanding.reflex import Signs, estimate
 from nca.memory_store.understanding.segmenter import Segmenter
 
+TOOL_WEIGHT = 0.1
 RULES = "rules/1"
 
 
@@ -46,6 +47,8 @@ class Reader:
         self._segmenter.remove(seqs)
 
     def _read(self, message: LoggedMessage, vector: Vectors) -> Experience:
+        if message.role == "tool":  # it has no feelings, and its names are not the user's people
+            return Experience(weight=TOOL_WEIGHT, producer="reflex")
         names = self._names.record(message)
         said = statements(message.text, message.speaker) if message.role == "user" else []
         for statement in said:

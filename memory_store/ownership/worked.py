@@ -1,0 +1,55 @@
+"""Export records for the workspace and for outcomes."""
+
+import json
+from collections.abc import Iterator
+
+from pydantic import ValidationError
+
+from nca.memory_store.clock import in_zone
+from nca.memory_store.ownership.dumping import PAGE
+from nca.memory_store.ownership.lines import OutcomeLine, WorkspaceLine
+from nca.memory_store.ownership.restoring import Outcome, Restorer
+from nca.memory_store.parts import Parts
+from nca.memory_store.working import outcomes, workspace
+from nca.memory_store.working.items import KINDS
+
+
+def items(parts: Parts) -> Iterator[WorkspaceLine]:
+    """Less the halted calls: a file must not be able to set a call before the user's next "yes"."""
+    last = 0
+    while rows := parts.db.read(
+        """SELECT key, kind, body FROM workspace WHERE key > ? AND kind != 'halt'
+           ORDER BY key LIMIT ?""",
+        (last, PAGE),
+    ):
+        last = rows[-1]["key"]
+        for _, kind, body in rows:
+            yield WorkspaceLine(type="workspace", kind=kind, item=json.loads(body))
+
+
+def restore_item(restorer: Restorer, line: WorkspaceLine) -> Outcome:
+    try:
+        item = KINDS[line.kind].model_validate(line.item)
+    except ValidationError:
+        return Outcome.MALFORMED
+    if workspace.get(restorer.parts, type(item), item.id):
+        return Outcome.KNOWN
+    if item.message and not restorer.parts.log.by_id([item.message]):
+        return Outcome.ORPHAN
+    workspace.put(restorer.parts, item)
+    return Outcome.STORED
+
+
+def verdicts(parts: Parts) -> Iterator[OutcomeLine]:
+    return (OutcomeLine(type="outcome", **dict(outcome)) for outcome in outcomes.recorded(parts))
+
+
+def restore_verdict(restorer: Restorer, line: OutcomeLine) -> Outcome:
+    parts = restorer.parts
+    if parts.db.value(
+        "SELECT 1 FROM outcomes WHERE about = ? AND facet = ?", (line.about, line.facet)
+    ):
+        return Outcome.KNOWN
+    fields = line.model_dump(exclude={"type"}) | {"at": in_zone(line.at, parts.settings.zone)}
+    outcomes.record(parts, [outcomes.Outcome(**fields)])
+    return Outcome.STORED

@@ -1,0 +1,123 @@
+"""What the workspace holds. Forgetting redacts each string that `redaction.py` calls prose."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from nca.memory_store.records import Record
+
+
+class Item(Record):
+    """`message` is the id of the user's message that it arose from, and does not outlive."""
+
+    id: str
+    conversation: str | None = None
+    message: str | None = None
+
+
+class Jotting(Record):
+    """`id` is the message that it was taken from, where that is known."""
+
+    text: str
+    id: str | None = None
+
+
+class Pad(Item):
+    """A conversation's working memory, under the conversation's name."""
+
+    scratchpad: tuple[Jotting, ...] = ()
+    focus: tuple[Jotting, ...] = ()
+    # Of what has left the prompt's history.
+    summary: tuple[Jotting, ...] = ()
+
+
+class Call(Record):
+    """`arguments` is JSON, as the model wrote it."""
+
+    tool: str
+    arguments: str
+
+
+class Step(Item):
+    """One call of a turn or a task. It is `begun` while nobody knows whether it took effect."""
+
+    owner: str
+    number: int
+    call: Call
+    state: Literal["begun", "done", "failed"]
+    changes_things: bool = False
+    # The id of the message that holds its result, or else the result itself.
+    output: str | None = None
+    remark: str = ""
+
+
+class Halt(Item):
+    """Calls that wait for the user. They would follow step number `after` of `owner`'s journal."""
+
+    owner: str
+    after: int = 0
+    calls: tuple[Call, ...]
+    conflict: int
+    reasons: tuple[str, ...]
+    at: datetime
+    # Whether a client runs them, and so has only to be handed them.
+    passed_through: bool = False
+    # The ids of the message that it answered, and of the one that confirmed it.
+    raised_by: str | None = None
+    confirmed_by: str | None = None
+    # For a task, whose user answers on the command line.
+    allowed: bool | None = None
+
+
+class Mishap(Record):
+    call: Call
+    state: Literal["failed", "refused"]
+    reason: str = ""
+
+
+class Attempt(Item):
+    """How a piece of tool-using work went. Procedures and lessons are drawn from these."""
+
+    tools: tuple[str, ...]
+    succeeded: bool
+    mishaps: tuple[Mishap, ...] = ()
+
+
+class Subtask(Record):
+    """With no `text`, it is the whole task."""
+
+    text: str
+    needs_earlier: bool = True
+
+
+class Task(Item):
+    """`message` holds the goal, and `output` the report. Only `runner` may write to its journal."""
+
+    state: Literal["unfinished", "done", "failed"] = "unfinished"
+    runner: str
+    subtasks: tuple[Subtask, ...] = ()
+    output: str | None = None
+
+
+class Checkpoint(Item):
+    """How far one subtask has come. `output` is the message that holds its finding."""
+
+    segment: int = 1
+    # The first step of the segment, and the steps made when this was saved.
+    first: int = 0
+    calls: int = 0
+    # What earlier segments found, and what this one has done so far.
+    notes: str = ""
+    progress: tuple[str, ...] = ()
+    gave_up: bool = False
+    output: str | None = None
+
+
+class Spending(Item):
+    day: date
+    tokens: int
+
+
+KINDS: dict[str, type[Item]] = {
+    shape.__name__.lower(): shape
+    for shape in (Pad, Step, Halt, Attempt, Task, Checkpoint, Spending)
+}
