@@ -80,3 +80,11 @@ def life(tmp_path):
 def other_life(tmp_path):
     with Life(tmp_path / "other") as other:
         yield other
+
+
+@pytest.fixture
+def rigs(tmp_path, model):
+    from support.rigs import Rigs
+
+    with Rigs(tmp_path, model) as rigs:
+        yield rigs

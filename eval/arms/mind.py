@@ -13,11 +13,11 @@ from nca.eval.arms.records import Answer, Arm, Case, measured
 from nca.eval.datasets import History, Question
 from nca.eval.jobs.calls import CachedModel
 from nca.eval.jobs.lab import Lab
+from nca.eval.layers.rig import Handover
 from nca.eval.retrieval.arms import changed
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Query
 from nca.memory_store.settings import MemorySettings
-from nca.runtime.bus.streams import Bus, Place
 from nca.runtime.loop import ledger
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.loop import Loop
@@ -33,6 +33,7 @@ from nca.runtime.sleep.whole import sleep
 from nca.runtime.upkeep.rating import rate_next
 from nca.subminds.contract import Cue, Percept
 
+DIAL = ("weave", "complete", "connect", "recall_gently")
 USER = "evaluation"
 CONVERSATION = "the question"
 AFTER_THE_LEAD_IN = timedelta(minutes=1)
@@ -86,7 +87,7 @@ class _Sitting:
         self._arm = arm
         self._parts = parts
         self._memory = LocalMemory(parts)
-        self._bus = _Handover()
+        self._bus = Handover()
 
     async def ask(self, question: Question) -> Answer:
         if question.lead_in:
@@ -130,20 +131,6 @@ class _Sitting:
                 self._bus.cues.append(Cue(**dict(found), submind=name, from_turn=turn.number))
 
 
-class _Handover(Bus):
-    """The loop's side of the bus, with no Redis: a cue that came late would make runs differ."""
-
-    def __init__(self) -> None:
-        self.finished = 0
-        self.cues: list[Cue] = []
-
-    async def announce(self, place: Place) -> None:
-        self.finished = place.key
-
-    async def cues_before(self, place: Place, epoch: int) -> list[Cue]:
-        return self.cues
-
-
 class _Acknowledging:
     def __init__(self, model: CachedModel) -> None:
         self.card, self.count = model.card, model.count
@@ -158,4 +145,4 @@ class _Acknowledging:
 class _WithoutDial(Phrasing):
     def density(self, percept: Percept, focus: Focus, *, recalled: int, rich: bool) -> list[str]:
         notes = super().density(percept, focus, recalled=recalled, rich=rich)
-        return [note for note in notes if note not in map(self, ("weave", "complete", "connect"))]
+        return [note for note in notes if note not in map(self, DIAL)]

@@ -36,11 +36,8 @@ def room(lab: Lab) -> int:
 def retrieval_room(lab: Lab, question: Question) -> int:
     """All that NCA may add to this question's prompt."""
     wide = is_reflective(question.text, driving_question(question.text) or "")
-    return (
-        (lab.budget.reflection if wide else lab.budget.evidence)
-        + lab.budget.portrait
-        + lab.budget.cues
-    )
+    evidence = lab.budget.reflection if wide else lab.budget.evidence
+    return evidence + lab.budget.portrait + (lab.budget.cues if question.lead_in else 0)
 
 
 async def transcript(lab: Lab, model: CachedModel, history: History, tokens: int) -> str:

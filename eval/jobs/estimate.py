@@ -57,7 +57,7 @@ def _seconds(lab: Lab, cost: Cost, workers: int | None) -> float:
 
 
 def _rates(lab: Lab) -> tuple[float, float]:
-    if lab.settings.reasoner.url:
+    if not lab.card.embedded:
         return SERVED_RATES
     weights = cached_gguf(lab.card.name)
     scale = DEFAULT_WEIGHTS_BYTES / max(1, weights.stat().st_size) if weights else 1

@@ -14,6 +14,7 @@ from nca.memory_store.search.encoder import Encoder, load_encoder
 from nca.runtime.loop.budget import budget_for
 from nca.runtime.loop.phrasing import Phrasing
 from nca.runtime.loop.settings import Budget
+from nca.runtime.models import allotment
 from nca.runtime.models.chat import ChatRequest, Delta, ModelCard
 from nca.runtime.models.embedded import WINDOW
 from nca.runtime.models.endpoint import Endpoint
@@ -100,6 +101,8 @@ async def _card(settings: Settings) -> ModelCard:
             return await endpoint.card()
         finally:
             await endpoint.close()
+    if not model.is_embedded:
+        return ModelCard(name=model.label, window=model.window or allotment.WINDOW, embedded=False)
     if not settings.embedded:
         raise InvalidInputError("This profile needs a model server. Set NCA_MODEL_URL.")
     cached_gguf(model.label)  # refuses a name that is no model's

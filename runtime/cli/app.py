@@ -12,12 +12,14 @@ from nca.runtime.cli import (
     backup,
     chat,
     cluster,
+    doctor,
     health,
     keys,
     mcp,
     memories,
     serve,
     sleep,
+    task,
     transfer,
 )
 from nca.runtime.cli.launcher_watch import exit_with_uv
@@ -47,6 +49,7 @@ def build_app() -> typer.Typer:
     app.command()(chat.chat)
     app.command()(serve.serve)
     app.command()(mcp.mcp)
+    app.command()(task.task)
     app.command()(memories.recall)
     app.command()(memories.forget)
     app.add_typer(memories.app, name="memory")
@@ -57,7 +60,7 @@ def build_app() -> typer.Typer:
     app.add_typer(backup.app)
     app.add_typer(cluster.app)
     app.command()(health.status)
-    app.command()(health.doctor)
+    app.command()(doctor.doctor)
     for plugin in entry_points(group="nca.commands"):
         app.add_typer(plugin.load(), name=plugin.name)
     return app

@@ -1,32 +1,10 @@
-"""`nca doctor` and `nca status`."""
+"""`nca status`."""
 
 from typing import Annotated
 
 import typer
 
 from nca.runtime.cli.options import Address, Config, DataDir
-
-_MARKS = {"ok": "[green]ok[/]", "note": "[yellow]note[/]", "problem": "[red]problem[/]"}
-
-
-def doctor(data_dir: DataDir = None, config: Config = None) -> None:
-    """Check the settings, the disk, the models and Redis. Downloads nothing."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    from nca.runtime.configuration import load_settings
-    from nca.runtime.diagnosis import diagnose
-
-    findings = diagnose(load_settings(config, data_dir=data_dir))
-    table = Table.grid(padding=(0, 2))
-    for _ in range(3):
-        table.add_column(overflow="fold")
-    for finding in findings:
-        table.add_row(_MARKS[finding.level], finding.subject, Text(finding.detail))
-    Console(highlight=False).print(table)
-    if problems := [finding for finding in findings if finding.level == "problem"]:
-        raise SystemExit(f"nca: {problems[0].detail}")
 
 
 def status(

@@ -20,13 +20,25 @@ from nca.runtime.gateway.routes import (
     memories,
     operations,
     reference,
+    regulation,
     transfer,
     turns,
     understanding,
 )
 from nca.runtime.gateway.routes.mcp import McpRoute
 
-_ROUTES = (chat, turns, memories, understanding, index, transfer, operations, reference, page)
+_ROUTES = (
+    chat,
+    turns,
+    memories,
+    understanding,
+    regulation,
+    index,
+    transfer,
+    operations,
+    reference,
+    page,
+)
 
 
 def build_app(gateway: Gateway) -> FastAPI:

@@ -14,6 +14,7 @@ _SHARE_OF_WINDOW = {
     "reflection": 0.25,
     "volunteered": 0.06,
     "cues": 0.04,
+    "summary": 0.04,
     "reply": 0.25,
 }
 # Trimming costs a cold read of all that is left, so it leaves room for many more turns.

@@ -1,7 +1,7 @@
 """Assembles a turn's prompt: the stable parts first, and the driving question last."""
 
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -10,6 +10,8 @@ from nca.memory_store.language.excerpts import clipped, one_line
 from nca.memory_store.records import Hit, LoggedMessage
 from nca.memory_store.search.question import asks_when
 from nca.memory_store.sleep.portrait import PortraitLine
+from nca.memory_store.working.items import Jotting
+from nca.memory_store.working.pads import rolled
 from nca.runtime.loop.budget import (
     MESSAGE_OVERHEAD,
     alternating,
@@ -17,19 +19,18 @@ from nca.runtime.loop.budget import (
     fitting,
     history_start,
 )
-from nca.runtime.loop.evidence import Evidence
+from nca.runtime.loop.counting import Count, Counter
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.grounding import Grounding, without_shrugs
 from nca.runtime.loop.ledger import Opened
 from nca.runtime.loop.phrasing import Phrasing
+from nca.runtime.loop.pruning import Pruned, Pruner, as_counted
 from nca.runtime.loop.recollection import Recollection
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.models.chat import ChatMessage, ModelCard
 from nca.runtime.perception.intent import only_asks
 from nca.runtime.settings import Settings
 from nca.subminds.contract import Cue, Percept
-
-Count = Callable[[list[str]], Awaitable[list[int]]]
 
 MOST_EARLIER_ANSWERS = 3
 RECENT_MESSAGES = 4
@@ -48,6 +49,8 @@ class Scene:
     cues: Sequence[Cue]
     recollection: Recollection
     client: ClientPrompt | None
+    # Notes from self-regulation, and from experience with tools.
+    advice: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,8 @@ class Context:
     block: str
     notes: tuple[str, ...]
     closing: str
+    pruned: Pruned
+    summary: tuple[Jotting, ...]
     hits: tuple[Hit, ...]
     cues: tuple[Cue, ...]
     sources: tuple[str, ...]
@@ -71,12 +76,13 @@ class Assembler:
         self.budget = budget_for(card, settings.context)
         self.phrase = Phrasing(embedded=card.embedded, zone=settings.memory.zone)
         self._settings = settings
-        self._count = count
+        self.count = Counter(count)
+        self.pruner = Pruner(card.window, self.budget.reply, settings.context.pruning, self.count)
 
     async def fitted(self, portrait: Sequence[PortraitLine]) -> list[PortraitLine]:
         if self.card.embedded:  # it gives a theme's list of words as the answer to anything
             portrait = [line for line in portrait if not line.is_word_list]
-        sizes = await self._count([line.text for line in portrait]) if portrait else []
+        (sizes,) = await self.count([line.text for line in portrait])
         return [portrait[index] for index in fitting(sizes, self.budget.portrait)]
 
     def system(
@@ -92,47 +98,61 @@ class Assembler:
         system = self.system(portrait, opened.message.at, client.system if client else None)
         places, history = _history(opened, client)
         resent = client is not None and client.history is not None
+        tail = client.tail if client else ()
         answers = recalled.earlier_answers[-MOST_EARLIER_ANSWERS:]
         answer_lines = [self.phrase.earlier_answer(answer) for answer in answers]
-        with_dates = asks_when(scene.percept.driving_question or "")
-        evidence = Evidence(recalled, self.phrase, with_dates=with_dates, grouped=scene.focus.wide)
-        fixed, message, history_sizes, answer_sizes, hit_sizes, cue_sizes = await self._sizes(
-            [system.content, *_client_extras(client)],
+        hit_lines = self._hit_lines(scene)
+        tools = json.dumps(client.options.get("tools", "")) if client else ""
+        standing, (message,), history_sizes, hit_sizes, cue_sizes = await self.count(
+            [system.content, tools, *answer_lines, *scene.advice, *self.phrase.pad(opened.pad, ())],
             [opened.message.text],
-            [_as_counted(earlier) for earlier in history],
-            answer_lines,
-            evidence.texts(),
+            [as_counted(earlier) for earlier in history],
+            hit_lines,
             [cue.text for cue in scene.cues],
         )
 
-        focus = scene.focus
-        for_evidence = self.budget.reflection if focus.wide else self.budget.evidence
-        for_memories = for_evidence if focus.asked else self.budget.volunteered
-        hits, used = evidence.fitted(hit_sizes, for_memories, at_least_one=focus.asked)
+        kept = fitting(hit_sizes, self._for_memories(scene.focus), at_least_one=scene.focus.asked)
         cued = fitting(cue_sizes, self.budget.cues, at_least_one=True)
-        room = self.card.window - self.budget.reply - FIXED_TOKENS - sum(fixed) - sum(answer_sizes)
-        room -= used + sum(cue_sizes[i] for i in cued)
-        text = self._within(opened.message.text, message[0], room)
-        room -= min(room, message[0])
-        start = history_start(
-            history,
-            [size + MESSAGE_OVERHEAD for size in history_sizes],
-            room if resent else min(room, self.budget.history),
+        fixed = FIXED_TOKENS + self.budget.summary + sum(standing)
+        fixed += sum(hit_sizes[i] for i in kept) + sum(cue_sizes[i] for i in cued)
+        room = self.card.window - self.budget.reply - fixed
+        for_message = room // 2 if tail else room
+        text = self._within(opened.message.text, message, for_message)
+        message = min(message, for_message)
+        sizes = [size + MESSAGE_OVERHEAD for size in history_sizes]
+        start = (
+            0 if resent else history_start(history, sizes, min(room - message, self.budget.history))
         )
+        pruned = await self.pruner.fit(history[start:], tail, fixed + message)
+        start += pruned.dropped
+        summary = _summary(opened, history[:start], resent)
+        shown = await self._latest(summary)
+        if shown:
+            content = f"{system.content}\n\n{self.phrase.summary(shown)}"
+            system = system.model_copy(update={"content": content})
 
-        history = history[start:]
+        hits = tuple(recalled.hits[i] for i in kept)
         cues = tuple(scene.cues[i] for i in cued)
+        in_order = sorted(kept, key=lambda i: recalled.hits[i].at)
         in_view = opened.history if resent else opened.history[start:]
+        on_the_pad = self.phrase.pad(opened.pad, {said.id for said in (opened.message, *in_view)})
+        jotted = filter(None, (line.id for line in (*shown, *opened.pad.focus)))
+        earlier = without_shrugs(pruned.history) if self.card.embedded else pruned.history
         return Context(
-            prefix=(system, *(without_shrugs(history) if self.card.embedded else history)),
-            block=self.phrase.fenced("memories", evidence.lines(hits) + answer_lines),
-            notes=self._notes(scene, hits, cues),
+            prefix=(system, *earlier),
+            block=self.phrase.fenced("memories", [hit_lines[i] for i in in_order] + answer_lines),
+            notes=(*on_the_pad, *filter(None, [pruned.folded]), *self._notes(scene, hits, cues)),
             closing=self._closing(text, scene.percept.driving_question),
-            hits=tuple(hits),
+            pruned=pruned,
+            summary=summary,
+            hits=hits,
             cues=cues,
-            sources=_sources([opened.message, *in_view, *answers], hits, [*cues, *portrait]),
+            sources=(
+                *_sources([opened.message, *in_view, *answers], hits, [*cues, *portrait]),
+                *jotted,
+            ),
             history_from=places[start],
-            grounding=self._grounding(scene, hits, portrait, history),
+            grounding=self._grounding(scene, hits, portrait, pruned.history),
         )
 
     def messages(
@@ -145,7 +165,23 @@ class Assembler:
             content="\n\n".join(filter(None, parts)),
             attachments=client.attachments if client else (),
         )
-        return alternating([*context.prefix, newest, *(client.tail if client else ())])
+        return alternating([*context.prefix, newest, *context.pruned.tail])
+
+    def _hit_lines(self, scene: Scene) -> list[str]:
+        recalled, dated = scene.recollection, asks_when(scene.percept.driving_question or "")
+        return [
+            self.phrase.memory(hit, recalled.reasoning.get(hit.id), with_dates=dated)
+            for hit in recalled.hits
+        ]
+
+    def _for_memories(self, focus: Focus) -> int:
+        if focus.wide or focus.deeper:
+            return self.budget.reflection
+        return self.budget.evidence if focus.asked else self.budget.volunteered
+
+    async def _latest(self, summary: Sequence[Jotting]) -> list[Jotting]:
+        (sizes,) = await self.count([f'- "{line.text}"\n' for line in reversed(summary)])
+        return [summary[-1 - i] for i in reversed(fitting(sizes, self.budget.summary))]
 
     def _notes(self, scene: Scene, hits: Sequence[Hit], cues: Sequence[Cue]) -> tuple[str, ...]:
         rich = len(hits) + len(cues) >= self._settings.focus.rich_context
@@ -155,6 +191,7 @@ class Assembler:
             *self.phrase.perception(scene.percept, bare=only_asks(scene.opened.message.text)),
             *([self.phrase("not_theirs", speaker=one_line(mistaken))] if mistaken else []),
             *([self.phrase.asked_before(asked)] if asked else []),
+            *scene.advice,
             *self.phrase.density(scene.percept, scene.focus, recalled=len(hits), rich=rich),
         )
 
@@ -197,11 +234,6 @@ class Assembler:
         # The ends of a text can be denser in tokens than its average.
         return clipped(text, int(0.8 * len(text) * room / tokens))
 
-    async def _sizes(self, *groups: list[str]) -> list[list[int]]:
-        """One round trip for all of them."""
-        counts = iter(await self._count([text for group in groups for text in group]))
-        return [[next(counts) for _ in group] for group in groups]
-
 
 def _history(opened: Opened, client: ClientPrompt | None) -> tuple[list[int], list[ChatMessage]]:
     """Each message with its place, and one more place for a history trimmed to nothing."""
@@ -214,14 +246,14 @@ def _history(opened: Opened, client: ClientPrompt | None) -> tuple[list[int], li
     return list(range(start, len(client.history) + 1)), list(client.history[start:])
 
 
-def _as_counted(message: ChatMessage) -> str:
-    return message.content + (json.dumps(message.tool_calls) if message.tool_calls else "")
-
-
-def _client_extras(client: ClientPrompt | None) -> list[str]:
-    if client is None:
-        return []
-    return [*map(_as_counted, client.tail), json.dumps(client.options.get("tools", ""))]
+def _summary(opened: Opened, leaving: Sequence[ChatMessage], resent: bool) -> tuple[Jotting, ...]:
+    ids = [None] * len(leaving) if resent else [said.id for said in opened.history]
+    said = [
+        Jotting(text=m.content, id=id)
+        for m, id in zip(leaving, ids, strict=False)
+        if m.role == "user"
+    ]
+    return rolled(opened.pad.summary, said) if said else opened.pad.summary
 
 
 def _sources(

@@ -15,6 +15,8 @@ class Focus(Record):
     limit: int
     since: datetime | None = None
     wide: bool = False
+    # More evidence than usual, where the usual has not served.
+    deeper: bool = False
 
 
 def choose_focus(
@@ -43,6 +45,12 @@ def choose_focus(
         since = now - timedelta(days=settings.rapid_lookback_days)
         return Focus(mode=mode, asked=False, limit=settings.volunteered_rapid, since=since)
     return Focus(mode=mode, asked=False, limit=settings.volunteered_after_pause)
+
+
+def deepened(focus: Focus, settings: FocusSettings) -> Focus:
+    if not focus.asked or focus.wide:
+        return focus
+    return focus.model_copy(update={"deeper": True, "limit": settings.evidence_for_lists})
 
 
 def _still_held(percept: Percept, cues: Sequence[Cue], settings: FocusSettings) -> bool:

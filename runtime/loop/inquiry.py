@@ -16,14 +16,26 @@ class Inquiry(Record):
     # The turn's own message.
     seq: int
     query: Query
-    # The query with the user's previous message, where that may hold its subject.
-    in_context: Query | None = None
+    # What the user's previous message was about, where that may be this one's subject too.
+    previous: str = ""
+    previous_id: str = ""
     # Whether to rank what lies under the relevance floor too.
     wide: bool = False
-    # Whether only memory can answer it.
+    deeper: bool = False
+    # Whether it is surely about the user's life.
     personal: bool = False
     # For a model that believes all it is shown.
     vetted: bool = False
+
+    def in_context(self, *, alone: bool = False) -> Query:
+        """The query with the previous message, or for that message `alone`."""
+        query = self.query
+        if not self.previous:
+            return query
+        wordings = (
+            {"text": self.previous, "also": ()} if alone else {"also": (*query.also, self.previous)}
+        )
+        return query.model_copy(update={**wordings, "exclude": query.exclude | {self.previous_id}})
 
 
 def inquiry_for(
@@ -45,22 +57,22 @@ def inquiry_for(
         exclude=frozenset(seen.id for seen in (message, *in_view)),
     )
     follows_up = focus.asked and (focus.wide or points_back(query.text))
+    previous, previous_id = _previous(opened) if follows_up else ("", "")
     return Inquiry(
         seq=message.seq,
         query=query,
-        in_context=_in_context(query, opened) if follows_up else None,
+        previous=previous,
+        previous_id=previous_id,
         wide=focus.wide,
-        personal=percept.personal,
+        deeper=focus.deeper,
+        personal=percept.personal or focus.mode == "spotlight",
         vetted=credulous and focus.asked and not percept.times,
     )
 
 
-def _in_context(query: Query, opened: Opened) -> Query | None:
+def _previous(opened: Opened) -> tuple[str, str]:
     previous = next((said for said in reversed(opened.history) if said.role == "user"), None)
     if previous is None or not subject_words(text := clipped(previous.text, PREVIOUS_CHARACTERS)):
-        return None
+        return "", ""
     # An earlier question lends its subject, and not what it asked.
-    wording = label([text]) if only_asks(text) else text
-    return query.model_copy(
-        update={"also": (*query.also, wording), "exclude": query.exclude | {previous.id}}
-    )
+    return label([text]) if only_asks(text) else text, previous.id

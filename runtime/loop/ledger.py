@@ -8,7 +8,13 @@ from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.records import LoggedMessage, Message, Record
 from nca.memory_store.sleep.portrait import PortraitLine, portrait_for
 from nca.memory_store.turns import TurnRow, Turns
+from nca.memory_store.working import pads, workspace
+from nca.memory_store.working.items import Attempt, Halt, Jotting, Pad
+from nca.memory_store.working.spending import spend
 from nca.runtime.loop.records import Cognition, Deliberation, Inspection, Workings
+from nca.runtime.regulation.feedback import infer_feedback
+from nca.runtime.regulation.planning import Standing, standing
+from nca.runtime.tools.confirmation import Resumption, answer_halt
 from nca.subminds.contract import Exchange, FinishedTurn
 
 if TYPE_CHECKING:
@@ -31,6 +37,9 @@ class Opened(Record):
     pause: timedelta | None
     portrait: tuple[PortraitLine, ...]
     epoch: int
+    pad: Pad
+    standing: Standing
+    resumption: Resumption | None
 
 
 class Outcome(Record):
@@ -42,12 +51,19 @@ class Outcome(Record):
     # Ids of all that was in the prompt, and of those among them that a question matched.
     sources: tuple[str, ...] = ()
     matched: tuple[str, ...] = ()
+    # The rolling summary, if it has changed.
+    summary: tuple[Jotting, ...] | None = None
+    halt: Halt | None = None
+    attempt: Attempt | None = None
 
 
 def open_turn(
-    parts: "Parts", message: Message, runner: str, *, redo: bool, clip: int
+    parts: "Parts", message: Message, runner: str, *, redo: bool, clip: int, patience: timedelta
 ) -> Opened | Inspection | None:
-    """An inspection if the turn is already done, and None while the conversation is busy."""
+    """An inspection if the turn is already done, and None while the conversation is busy.
+
+    `patience` is how long a halted tool call waits to be confirmed.
+    """
     with parts.db.write():
         turns = Turns(parts)
         turn = turns.open(message, runner, redo=redo)
@@ -58,6 +74,7 @@ def open_turn(
         parent = turns.get(turn.parent)
         start = _workings(parent).history_from if parent else 0
         history = _history(parts, turn.message, start, clip)
+        pads.note_priority(parts, turn.message)
         return Opened(
             key=turn.key,
             id=turn.id,
@@ -68,6 +85,9 @@ def open_turn(
             pause=turn.message.at - history[-1].at if history else None,
             portrait=portrait_for(parts, message.conversation),
             epoch=parts.db.version().epoch,
+            pad=pads.pad_of(parts, message.conversation),
+            standing=standing(parts),
+            resumption=answer_halt(parts, turn.message, patience),
         )
 
 
@@ -84,6 +104,8 @@ def close_turn(parts: "Parts", key: int, runner: str, epoch: int, outcome: Outco
     """Commits the reply, unless something that it may repeat was forgotten meanwhile."""
     with parts.db.write():
         turns = Turns(parts)
+        if turns.is_done_by(key, runner):
+            return
         turn = turns.get(key)
         intact = turn and turn.message and _sources_intact(parts, epoch, outcome)
         reply = None
@@ -140,6 +162,15 @@ def _record_aftermath(parts: "Parts", turn: TurnRow, outcome: Outcome) -> None:
         Turns(parts).annotate(turn.key, "deliberation", outcome.deliberation)
     elif turn.reply and turn.state == "done":
         parts.work.owe("deliberate", [turn.reply.seq])
+    usage = outcome.workings.usage
+    spend(parts, usage.prompt_tokens + usage.completion_tokens)
+    if outcome.summary is not None:
+        pads.set_summary(parts, turn.conversation, outcome.summary)
+    if turn.state == "done":
+        for item in filter(None, (outcome.halt, outcome.attempt)):
+            workspace.put(parts, item)
+        if outcome.workings.perception:
+            infer_feedback(parts, turn, outcome.workings.perception)
 
 
 def _sources_intact(parts: "Parts", epoch: int, outcome: Outcome) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
+from datetime import timedelta
 from weakref import WeakValueDictionary
 
 import structlog
@@ -17,15 +18,18 @@ from nca.memory_store.turns import LEASE_SECONDS
 from nca.runtime.bus.streams import Place
 from nca.runtime.loop import ledger
 from nca.runtime.loop.context import Assembler
+from nca.runtime.loop.faculties import Faculties
 from nca.runtime.loop.ledger import Opened
 from nca.runtime.loop.ports import Ports
 from nca.runtime.loop.records import CueOrigin, Inspection, Turn, TurnRequest, Workings
 from nca.runtime.loop.turn import OpenTurn
 from nca.runtime.models.chat import Delta
+from nca.runtime.regulation.planning import Plan
 from nca.runtime.settings import Settings
 from nca.subminds.contract import Memory
 
 BUSY_POLL_SECONDS = 0.05
+WARNING_SECONDS = 600
 # A message in the history takes at most about half of the history's tokens.
 CHARACTERS_PER_HISTORY_TOKEN = 2
 
@@ -37,7 +41,8 @@ class Loop:
         self._ports = ports
         self._settings = settings
         self._clock = clock
-        self._assembler: Assembler | None = None
+        self.faculties = Faculties(ports, settings, clock)
+        self._next_warning = 0.0
         # Keeps this process's turns in order of arrival. The turn's lease covers other processes.
         self._queues: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
@@ -53,10 +58,11 @@ class Loop:
                 yield _turn(opened.id, opened.turn, conversation, opened.cognition.speech, opened)
                 return
             place = Place.of(user, conversation, opened.key, opened.number)
-            turn = OpenTurn(request, opened, place, self._ports, self._settings, arrived)
+            turn = OpenTurn(request, opened, place, self.faculties, arrived)
+            self._warn_of_disk(opened.standing.free_mb)
             async with _holding(memory, opened, runner, turn):
                 assembler = await self.assembler()
-                async with aclosing(turn.speak(assembler)) as deltas:
+                async with aclosing(turn.speak()) as deltas:
                     async for delta in deltas:
                         yield delta
             outcome = turn.outcome("done")
@@ -76,26 +82,31 @@ class Loop:
 
     async def close(self) -> None:
         """Ends the tool servers that turns have started."""
+        await self.faculties.toolbox.close()
 
     async def assembler(self) -> Assembler:
-        if self._assembler is None:
-            reasoner = self._ports.reasoner
-            self._assembler = Assembler(await reasoner.card(), self._settings, reasoner.count)
-        return self._assembler
+        return await self.faculties.assembler()
 
     async def _open(self, memory: Memory, request: TurnRequest, runner: str) -> Opened | Inspection:
         while True:
             message = request.message.model_copy(update={"at": request.message.at or self._clock()})
             clip = self._history_clip()
+            patience = timedelta(minutes=self._settings.tools.confirm_within_minutes)
             if opened := await memory.run(
-                ledger.open_turn, message, runner, redo=request.redo, clip=clip
+                ledger.open_turn, message, runner, redo=request.redo, clip=clip, patience=patience
             ):
                 return opened
             await asyncio.sleep(BUSY_POLL_SECONDS)
 
     def _history_clip(self) -> int:
-        budget = self._assembler.budget if self._assembler else self._settings.context.embedded
+        assembler = self.faculties.assemblers.get("reasoner")
+        budget = assembler.budget if assembler else self._settings.context.embedded
         return CHARACTERS_PER_HISTORY_TOKEN * budget.history
+
+    def _warn_of_disk(self, free_mb: float) -> None:
+        if free_mb < self._settings.memory.disk.warn_mb and time.monotonic() >= self._next_warning:
+            self._next_warning = time.monotonic() + WARNING_SECONDS
+            logger.warning("The disk is filling up", free_mb=round(free_mb))
 
 
 @asynccontextmanager
@@ -139,4 +150,6 @@ def _turn(id: str, number: int, conversation: str, speech: str, workings: Workin
         timings=workings.timings,
         usage=workings.usage,
         cut_short=workings.cut_short,
+        confidence=(workings.plan or Plan()).confidence,
+        halted=any(call.halted for call in workings.calls),
     )

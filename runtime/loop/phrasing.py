@@ -1,12 +1,13 @@
 """Each part of a turn's prompt, put into words."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, tzinfo
 
 from nca.configs import wording
 from nca.memory_store.clock import DAY
 from nca.memory_store.language.excerpts import clipped, one_line
 from nca.memory_store.records import Hit, LoggedMessage
+from nca.memory_store.working.items import Jotting, Pad
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.quoting import dated
 from nca.subminds.contract import Percept
@@ -33,11 +34,11 @@ class Phrasing:
         ]
         return "\n\n".join(filter(None, parts))
 
-    def memory(self, hits: Sequence[Hit], reasoning: str | None, *, with_dates: bool) -> str:
-        """One line, for hits of one speaker and day."""
-        hit = hits[0]
-        texts = (dated(one, self._zone) if with_dates else one.passage for one in hits)
-        said = {"date": self.date(hit.at), "text": '" "'.join(map(one_line, texts))}
+    def memory(self, hit: Hit, reasoning: str | None = None, *, with_dates: bool = False) -> str:
+        text = dated(hit, self._zone) if with_dates else hit.passage
+        said = {"date": self.date(hit.at), "text": one_line(text)}
+        if hit.role == "tool":
+            return self("tool_memory", tool=one_line(hit.speaker or "a tool"), **said)
         if hit.role == "user":
             return self("memory", speaker=one_line(hit.speaker or self("unnamed_user")), **said)
         if reasoning and not self._embedded:
@@ -47,6 +48,17 @@ class Phrasing:
     def earlier_answer(self, answer: LoggedMessage) -> str:
         text = one_line(clipped(answer.text, EARLIER_ANSWER_CHARACTERS))
         return self("earlier_answer", date=self.date(answer.at), text=text)
+
+    def summary(self, lines: Sequence[Jotting]) -> str:
+        return self.fenced("summary", [f'- "{one_line(line.text)}"' for line in lines])
+
+    def pad(self, pad: Pad, in_view: Collection[str]) -> list[str]:
+        """A priority is repeated once the message that set it has left the history."""
+        priorities = [line for line in pad.focus if line.id not in in_view]
+        return [
+            *(self("priority", text=one_line(line.text)) for line in priorities),
+            *(self("jotted", text=one_line(line.text)) for line in pad.scratchpad),
+        ]
 
     def perception(self, percept: Percept, *, bare: bool) -> list[str]:
         """Only what the message does not make plain."""
@@ -74,7 +86,7 @@ class Phrasing:
         elif rich and not focus.wide:
             notes.append(self("weave"))
         if focus.wide and recalled > 1:
-            notes.append(self("connect"))
+            notes.append(self("recall_gently" if focus.mode == "spotlight" else "connect"))
         return notes
 
     def asked_before(self, count: int) -> str:

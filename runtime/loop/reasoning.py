@@ -12,6 +12,7 @@ from nca.runtime.loop.ports import Reasoner
 from nca.runtime.loop.records import ClientPrompt, Cognition, Deliberation
 from nca.runtime.loop.speech import Expected, SpeechFilter
 from nca.runtime.models.chat import ChatRequest, Delta, Json, Usage, json_schema_format
+from nca.runtime.tools.prompted import speak_with_tools
 from nca.subminds.contract import Depth
 
 COGNITION_FORMAT = json_schema_format("cognition", Cognition.model_json_schema())
@@ -72,7 +73,7 @@ class Reasoning:
 
     async def _attempt(self, context: Context, expected: Expected) -> AsyncGenerator[Delta]:
         heard = SpeechFilter(expected, continues=bool(self._client and self._client.begun))
-        async with aclosing(self._reasoner.speak(self._request(context, expected))) as deltas:
+        async with aclosing(self._speak(self._request(context, expected))) as deltas:
             async for delta in deltas:
                 text = heard.feed(delta.text)
                 self.usage = delta.usage or self.usage
@@ -86,6 +87,11 @@ class Reasoning:
         self.deliberation = heard.deliberation() or self.deliberation
         if rest := heard.finish():
             yield Delta(text=rest)
+
+    def _speak(self, request: ChatRequest) -> AsyncGenerator[Delta]:
+        if self._assembler.card.embedded and "tools" in self._options:
+            return speak_with_tools(self._reasoner, request)
+        return self._reasoner.speak(request)
 
     def _request(self, context: Context, expected: Expected) -> ChatRequest:
         preferences: Json = {}

@@ -36,16 +36,12 @@ def recollect(parts: "Parts", inquiry: Inquiry, settings: FocusSettings) -> Reco
     query = inquiry.query
     found = _found(parts, query)
     mistaken_for = _mistaken_for(found, settings.misattribution_margin)
-    hits = [] if mistaken_for and inquiry.vetted else _bearing(parts, found, inquiry, settings)
-    if inquiry.in_context and not (inquiry.wide and hits):
-        more = _bearing(parts, _found(parts, inquiry.in_context), inquiry, settings)
-        hits = list(
-            {hit.id: hit for pair in zip_longest(hits, more) for hit in pair if hit}.values()
-        )
-    # Counsel on something that memory knows nothing of is given unaided.
-    if inquiry.wide and (hits or inquiry.personal):
-        wide = {"wide": True, "mode": "floodlight"}
-        hits = _found(parts, (inquiry.in_context or query).model_copy(update=wide)) or hits
+    if inquiry.wide:
+        hits = _widely(parts, inquiry, found)
+    elif mistaken_for and inquiry.vetted:
+        hits = []
+    else:
+        hits = _narrowly(parts, inquiry, found, settings)
     hits = hits[: query.limit]
     answers = [
         answer
@@ -61,10 +57,29 @@ def recollect(parts: "Parts", inquiry: Inquiry, settings: FocusSettings) -> Reco
     )
 
 
+def _widely(parts: "Parts", inquiry: Inquiry, found: list[Hit]) -> list[Hit]:
+    """Counsel on something that memory knows nothing of is given unaided."""
+    if not (inquiry.personal or found or _found(parts, inquiry.in_context(alone=True))):
+        return []
+    wide = inquiry.in_context().model_copy(update={"wide": True, "mode": "floodlight"})
+    return _found(parts, wide) or found
+
+
+def _narrowly(
+    parts: "Parts", inquiry: Inquiry, found: list[Hit], settings: FocusSettings
+) -> list[Hit]:
+    hits = _bearing(parts, found, inquiry, settings)
+    if not inquiry.previous:
+        return hits
+    more = _bearing(parts, _found(parts, inquiry.in_context()), inquiry, settings)
+    return list({hit.id: hit for pair in zip_longest(hits, more) for hit in pair if hit}.values())
+
+
 def _found(parts: "Parts", query: Query) -> list[Hit]:
     found = parts.recall(query.model_copy(update={"limit": query.limit + SPARE_HITS}))
     # An earlier question resembles this one closely, and answers nothing.
-    return [hit for hit in found if not only_asks(hit.passage)]
+    told = [hit for hit in found if not only_asks(hit.passage)]
+    return [hit for hit in told if query.asked or hit.role != "tool"]
 
 
 def _bearing(
@@ -72,7 +87,8 @@ def _bearing(
 ) -> list[Hit]:
     if inquiry.vetted:
         hits = _vetted(parts, inquiry.query.text, hits, settings.vetted_likeness)
-    least = settings.share_of_best * max((hit.score for hit in hits), default=0.0)
+    share = 0 if inquiry.deeper else settings.share_of_best
+    least = share * max((hit.score for hit in hits), default=0.0)
     return [hit for hit in hits if hit.score >= least or _is_linked(hit)]
 
 
@@ -96,7 +112,7 @@ def _vetted(parts: "Parts", question: str, hits: list[Hit], likeness: float) -> 
     hits = [
         hit
         for hit in hits
-        if (hit.role == "user" or of_own_words) and not is_about_another(question, hit.passage)
+        if (hit.role != "assistant" or of_own_words) and not is_about_another(question, hit.passage)
     ]
     # "What do you know about me?" has no subject to be close to.
     if not hits or (of_own_words and not subject_words(question)):

@@ -8,6 +8,8 @@ from nca.memory_store.errors import InvalidInputError, explain
 from nca.memory_store.records import Hit, Message, Mode, Record, checked_text
 from nca.memory_store.turns import TurnState
 from nca.runtime.models.chat import ChatMessage, Json, Usage
+from nca.runtime.regulation.planning import Plan
+from nca.runtime.tools.records import CallReport
 from nca.subminds.contract import Cue, Percept
 
 
@@ -68,6 +70,12 @@ class Workings(Record):
     cut_short: bool = False
     # The position in the conversation at which the prompt's history began.
     history_from: int = 0
+    plan: Plan | None = None
+    # The share of the model's window that the prompt came to, before any pruning.
+    window_used: float | None = None
+    calls: tuple[CallReport, ...] = ()
+    # The journal that holds those calls.
+    owner: str | None = None
 
 
 class Inspection(Workings):
@@ -98,3 +106,7 @@ class Turn(Record):
     timings: dict[str, float]
     usage: Usage
     cut_short: bool
+    # From 0 to 1, by how earlier replies in its domain were received.
+    confidence: float
+    # Whether it ends on a tool call that waits for the user's confirmation.
+    halted: bool

@@ -1,8 +1,12 @@
 """What a prompt may hold, and how widely a turn recalls."""
 
+from typing import Annotated
+
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from nca.memory_store.records import Record
+
+Share = Annotated[float, Field(gt=0, le=1)]
 
 
 class Budget(Record):
@@ -15,13 +19,36 @@ class Budget(Record):
     reflection: PositiveInt
     volunteered: int = Field(ge=0)
     cues: int = Field(ge=0)
+    # Of what has left the history.
+    summary: int = Field(ge=0)
     reply: PositiveInt
+
+
+class PruningSettings(Record):
+    """Shares of the model's window."""
+
+    trim_at: Share = 0.6
+    clear_at: Share = 0.75
+    compact_at: Share = 0.77
+    # What a compaction keeps, where it fits.
+    kept_turns: PositiveInt = 8
+    kept_tail: Share = 0.19
+    # So many of the newest tool results are not yet old.
+    recent_results: PositiveInt = 3
 
 
 class ContextSettings(Record):
     persona: str | None = None
+    pruning: PruningSettings = PruningSettings()
     embedded: Budget = Budget(
-        portrait=120, history=900, evidence=220, reflection=480, volunteered=50, cues=60, reply=320
+        portrait=120,
+        history=900,
+        evidence=220,
+        reflection=300,
+        volunteered=50,
+        cues=60,
+        summary=80,
+        reply=320,
     )
     served: Budget = Budget(
         portrait=1500,
@@ -30,6 +57,7 @@ class ContextSettings(Record):
         reflection=3000,
         volunteered=500,
         cues=400,
+        summary=800,
         reply=2048,
     )
 

@@ -4,10 +4,9 @@ import time
 from collections.abc import Callable, Sequence
 
 from nca.runtime.gpu.nvml import Gpu, gpus
+from nca.runtime.regulation.levels import ACTS_AT, level
 from nca.runtime.regulation.settings import DriveSettings
 
-# The level at which every drive takes effect.
-ACTS_AT = 8.0
 COOL_CELSIUS = 40
 READING_SECONDS = 2
 
@@ -18,7 +17,7 @@ def gpu_level(devices: Sequence[Gpu], settings: DriveSettings) -> float | None:
     heat = [(gpu.celsius - COOL_CELSIUS) / span for gpu in devices if gpu.celsius is not None]
     # By what is left, since a model server takes most of a card even when it is idle.
     fullness = [settings.gpu_least_free_mb * 1e6 / max(1, gpu.free_bytes) for gpu in devices]
-    return min(10.0, max(0.0, ACTS_AT * max(heat + fullness))) if devices else None
+    return level(max(heat + fullness)) if devices else None
 
 
 class GpuWatch:

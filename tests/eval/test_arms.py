@@ -112,7 +112,7 @@ def test_plain_retrieval_gets_the_tokens_that_nca_may_use(lab, server):
     ask(small, "hybrid", "Where is Dad's spare key?", LIFE)
     retrieved = server.last_prompt.partition("\n\n")[0]
     assert "blue buoy" in retrieved
-    room = stuffing.retrieval_room(small, LIFE.questions[0])
+    room = small.budget.evidence + small.budget.portrait
     assert estimate(retrieved) == pytest.approx(room, abs=30)
 
 

@@ -17,6 +17,8 @@ from nca.runtime.cli.plain import plain
 from nca.runtime.cli.terminal import views
 from nca.runtime.cli.terminal.keyboard import piped_lines, typed_lines
 from nca.runtime.loop.records import Turn, TurnRequest
+from nca.runtime.regulation.check_in import check_in
+from nca.runtime.regulation.feedback import give_feedback
 from nca.runtime.settings import Settings
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 HELP = {
     "/why": "what the last turn perceived, recalled and thought",
     "/memory": "what is remembered; `/memory WORDS` searches it",
+    "/good": "the last reply was good; /bad says that it was not",
     "/new": "start a new conversation, with the same memory",
     "/help": "this list",
     "Ctrl-C": "stop a reply",
@@ -67,6 +70,8 @@ class Session:
         self._commands: dict[str, Callable[[str], None]] = {
             "/why": self._why,
             "/memory": self._memory,
+            "/good": lambda _: self._judge(good=True),
+            "/bad": lambda _: self._judge(good=False),
             "/new": self._new,
             "/help": self._help,
         }
@@ -76,6 +81,7 @@ class Session:
         if self._interactive:
             self._prepare()
             self._note("Ready. /help lists the commands, and Ctrl-D leaves.")
+            self._check_in()
         lines = (
             typed_lines(self._commands, self._typed_before())
             if self._interactive
@@ -135,6 +141,20 @@ class Session:
         with self._spinner("writing down its thoughts (Ctrl-C skips)"):
             complete = self._bridge.wait(self._service.inspect(*place, complete=True))
         self._console.print(views.cognition(complete.cognition), "")
+
+    def _judge(self, *, good: bool) -> None:
+        if self._last is None:
+            raise InvalidInputError("There is no reply yet to give feedback on.")
+        memory, turn = self._service.memory(self._user), self._last
+        heard = self._bridge.wait(memory.run(give_feedback, turn.id, turn.conversation, good=good))
+        self._note(f"Noted. Confidence in the domain {heard.domain!r} is {heard.confidence:.0%}.")
+
+    def _check_in(self) -> None:
+        memory, drives = self._service.memory(self._user), self._service.settings.drives
+        if greeting := self._bridge.wait(memory.run(check_in, drives)):
+            self._console.print(
+                Text("nca › ", "bold cyan"), Text(plain(greeting.text)), "\n", sep=""
+            )
 
     def _memory(self, query: str) -> None:
         from nca.memory_store.store import MemoryStore

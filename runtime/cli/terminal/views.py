@@ -23,7 +23,14 @@ def why(turn: Inspection) -> Table:
         {
             "turn": [f"{turn.turn}, {turn.state}, {turn.mode}"],
             "percept": _percept(turn.perception) if turn.perception else [],
+            "plan": [", ".join(f"{name} {value}" for name, value in turn.plan)]
+            if turn.plan
+            else [],
             "cues": cues,
+            "calls": [
+                f"{call.tool} {call.arguments}: conflict {call.conflict}{', halted' * call.halted}"
+                for call in turn.calls
+            ],
             "memories": [line for hit in turn.hits for line in _hit(hit)],
             "timings": [", ".join(f"{step.replace('_', ' ')} {s}" for step, s in seconds.items())],
         }

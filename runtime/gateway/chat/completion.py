@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from nca.memory_store.log import new_id
 from nca.runtime.models.chat import Delta, Json, Usage
+from nca.runtime.tools.calls import StreamedCalls
 
 
 class Completion:
@@ -14,9 +15,7 @@ class Completion:
         self._usage_chunk = usage_chunk
         self._begun = False
         self._text = ""
-        self._calls: list[Json] = []
-        # The model's index for a call, and ours.
-        self._places: dict[object, int] = {}
+        self._calls = StreamedCalls()
         self._finish_reason = "stop"
         self._usage = Usage()
 
@@ -26,7 +25,7 @@ class Completion:
         self._usage = delta.usage or self._usage
         if delta.finish_reason in ("length", "content_filter"):
             self._finish_reason = delta.finish_reason
-        calls = [self._merged(call) for call in delta.tool_calls]
+        calls = [self._calls.add(call) for call in delta.tool_calls]
         news = {"content": delta.text, "tool_calls": calls}
         news = {name: value for name, value in news.items() if value}
         return [*self._opening(), self._chunk(news)] if news else []
@@ -40,34 +39,17 @@ class Completion:
 
     def whole(self) -> str:
         message: Json = {"role": "assistant", "content": self._text, "refusal": None}
-        if self._calls:
-            message |= {"content": self._text or None, "tool_calls": self._calls}
+        if self._calls.whole:
+            message |= {"content": self._text or None, "tool_calls": self._calls.whole}
         choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": self._finish()}
         return self._json("chat.completion", choices=[choice], usage=self._counts())
-
-    def _merged(self, piece: Json) -> Json:
-        """Servers repeat a call's id and name, leave out the id, or give every call index 0."""
-        function = piece.get("function") or {}
-        name, arguments = function.get("name") or "", function.get("arguments") or ""
-        arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        place, id = self._places.get(piece["index"]), piece.get("id")
-        if place is None or (id and name and id != self._calls[place]["id"]):
-            place = self._places[piece["index"]] = len(self._calls)
-            call = {"id": id or f"call_{new_id()}", "type": "function"}
-            self._calls.append(call | {"function": {"name": name, "arguments": arguments}})
-            return call | {"index": place, "function": {"name": name, "arguments": arguments}}
-        known = self._calls[place]["function"]
-        more = {"arguments": arguments} | ({"name": name} if name and name != known["name"] else {})
-        for part, text in more.items():
-            known[part] += text
-        return {"index": place, "function": more}
 
     def _opening(self) -> list[str]:
         first, self._begun = not self._begun, True
         return [self._chunk({"role": "assistant", "content": ""})] if first else []
 
     def _finish(self) -> str:
-        called = self._calls and self._finish_reason == "stop"
+        called = self._calls.whole and self._finish_reason == "stop"
         return "tool_calls" if called else self._finish_reason
 
     def _counts(self) -> Json:

@@ -26,7 +26,7 @@ def pid_of(gateway, name):
 
 
 def test_reading_about_a_stranger_leaves_no_file(gateway, user, file):
-    routes = "memories facts conversations export stats budget graph episodes portrait themes story"
+    routes = "memories facts conversations export index/stats graph episodes portrait themes story"
     for route in routes.split():
         assert gateway.get(f"/v1/{route}", params={"user": user}).status_code == 200, route
     assert gateway.post("/v1/recall", json={"user": user, "query": "bees"}).json()["memories"] == []

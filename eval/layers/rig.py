@@ -1,0 +1,124 @@
+"""The product's loop for one user in this process, on a clock that can be moved."""
+
+import sys
+from collections.abc import Iterable
+from contextlib import aclosing
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+from nca.memory_store.clock import system_clock
+from nca.memory_store.parts import Parts
+from nca.memory_store.search.encoder import Encoder
+from nca.memory_store.store import MemoryStore
+from nca.memory_store.working.journal import Claim
+from nca.runtime.bridge import Bridge
+from nca.runtime.bus.streams import Bus, Place
+from nca.runtime.loop import ledger
+from nca.runtime.loop.loop import Loop
+from nca.runtime.loop.ports import Ports, Reasoner
+from nca.runtime.loop.records import ClientPrompt, Inspection, Turn, TurnRequest
+from nca.runtime.models.chat import Json
+from nca.runtime.perception.reflex import perceive
+from nca.runtime.settings import Settings
+from nca.runtime.sleep.standalone import LocalMemory
+from nca.runtime.tasks.agent import do_part
+from nca.runtime.tasks.conductor import Conductor
+from nca.runtime.tasks.ledger import Progress
+from nca.runtime.tools.settings import ServerSettings
+from nca.subminds.contract import Cue, Percept
+
+USER = "evaluation"
+
+
+def depot_settings(folder: Path) -> ServerSettings:
+    script = Path(__file__).with_name("depot.py")
+    return ServerSettings(command=sys.executable, args=("-P", str(script), str(folder)))
+
+
+class Handover(Bus):
+    """The loop's side of the bus, with no Redis: a cue that came late would make runs differ."""
+
+    def __init__(self) -> None:
+        self.finished = 0
+        self.cues: list[Cue] = []
+
+    async def announce(self, place: Place) -> None:
+        self.finished = place.key
+
+    async def cues_before(self, place: Place, epoch: int) -> list[Cue]:
+        return self.cues
+
+
+class Rig:
+    """Set `now` to move the clock. `handed_on` holds the calls of the latest turn for a client."""
+
+    def __init__(
+        self,
+        file: Path,
+        settings: Settings,
+        encoder: Encoder,
+        bridge: Bridge,
+        reasoner: Reasoner,
+        light: Reasoner | None = None,
+    ) -> None:
+        self.now: datetime | None = None
+        self.settings = settings
+        self.parts = Parts(file, settings.memory, encoder, self._clock)
+        self.store = MemoryStore(self.parts)
+        self.memory = LocalMemory(self.parts)
+        self.bus = Handover()
+        self.handed_on: list[Json] = []
+        self.wait = bridge.wait
+        ports = Ports(lambda _: self.memory, self._perceive, reasoner, self.bus, light)
+        self.loop = Loop(ports, settings, self._clock)
+        self.conductor = Conductor(self.loop.faculties, USER, self._delegate, lambda _: None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.wait(self.loop.close())
+        self.store.close()
+
+    def say(
+        self,
+        text: str,
+        conversation: str = "chat",
+        *,
+        id: str | None = None,
+        client: ClientPrompt | None = None,
+    ) -> Turn:
+        request = TurnRequest.of(text, user=USER, conversation=conversation, id=id)
+        return self.wait(
+            self._turn(request.model_copy(update={"client": client, "redo": bool(client)}))
+        )
+
+    def inspect(self, turn: Turn) -> Inspection:
+        return ledger.inspect(self.parts, turn.id, turn.conversation)
+
+    def task(self, goal: str, answers: Iterable[bool] = ()) -> Progress:
+        """`answers` are the user's, to each halt in turn."""
+        now = self.wait(self.conductor.carry_on(self.wait(self.conductor.take_up(goal=goal))))
+        for allowed in answers:
+            for halt in now.halts:
+                self.wait(self.conductor.answer(now, halt, allowed=allowed))
+            now = self.wait(self.conductor.carry_on(now))
+        return now
+
+    def _clock(self) -> datetime:
+        return self.now or system_clock()
+
+    async def _turn(self, request: TurnRequest) -> Turn:
+        async with aclosing(self.loop.take_turn(request)) as stream:
+            *deltas, turn = [event async for event in stream]
+        self.handed_on = [c for one in deltas if not isinstance(one, Turn) for c in one.tool_calls]
+        assert isinstance(turn, Turn)
+        return turn
+
+    async def _perceive(self, text: str, at: datetime, previous: str) -> Percept:
+        local = at.astimezone(self.settings.memory.zone)
+        return perceive(text, local, self.parts.encoder, self.settings.focus.spotlight_charge)
+
+    async def _delegate(self, user: str, claim: Claim, part: int) -> None:
+        await do_part(self.loop.faculties, user, claim, part, lambda _: None)

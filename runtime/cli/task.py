@@ -1,0 +1,98 @@
+"""`nca task`. Only the report goes to stdout."""
+
+import sys
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nca.runtime.cli.options import DEFAULT_USER, Address, Config, DataDir, User, open_memory
+from nca.runtime.cli.plain import one_line, plain
+
+if TYPE_CHECKING:
+    from nca.memory_store.store import MemoryStore
+    from nca.runtime.bridge import Bridge
+    from nca.runtime.tasks.conductor import Conductor
+    from nca.runtime.tasks.ledger import Progress
+
+HALTED = 3
+
+
+def task(
+    goal: Annotated[str | None, typer.Argument(help="What to do.", show_default=False)] = None,
+    resume: Annotated[
+        str | None, typer.Option(metavar="ID", help="Carry on with this task.", show_default=False)
+    ] = None,
+    confirm: Annotated[
+        bool | None,
+        typer.Option(
+            "--confirm/--refuse", help="Answer the calls that it has halted on.", show_default=False
+        ),
+    ] = None,
+    listing: Annotated[
+        bool, typer.Option("--list", help="Show the tasks, and do nothing.")
+    ] = False,
+    user: User = DEFAULT_USER,
+    data_dir: DataDir = None,
+    config: Config = None,
+    address: Address = None,
+) -> None:
+    """Do long work with tools. After a stop or a crash, the same command carries on."""
+    from nca.memory_store.errors import InvalidInputError
+    from nca.memory_store.folder import user_key
+    from nca.runtime.bridge import bridged
+    from nca.runtime.configuration import load_settings
+    from nca.runtime.tasks.conductor import Conductor
+    from nca.runtime.tasks.sub_agents import delegate
+
+    if [goal is not None, resume is not None, listing].count(True) != 1:
+        raise InvalidInputError("Give one of a task in quotes, --resume ID and --list.")
+    if listing:
+        with open_memory(user, data_dir, config, create=False) as memory:
+            _list(memory)
+        return
+    user_key(user)
+    settings = load_settings(config, data_dir=data_dir, address=address)
+    settings.tools.check_any()
+    with bridged(settings) as (service, bridge):
+        conductor = Conductor(service.loop.faculties, user, partial(delegate, service), _tell)
+        now = bridge.wait(conductor.take_up(goal=goal, id=resume))
+        _tell(f"Task {now.task.id}{', carrying on' if now.task.subtasks else ''}.")
+        now = _to_the_end(conductor, bridge, now, confirm)
+    if now.report is None:
+        _tell(f"Answer with `nca task --resume {now.task.id} --confirm`, or `--refuse`.")
+        raise typer.Exit(HALTED)
+    print(plain(now.report) if sys.stdout.isatty() else now.report)
+    if now.task.state == "failed":
+        raise SystemExit("nca: The task ended on a call that failed, or without a result.")
+
+
+def _to_the_end(
+    conductor: "Conductor", bridge: "Bridge", now: "Progress", given: bool | None
+) -> "Progress":
+    """`given` answers only the halts that an earlier run has shown."""
+    from nca.runtime.tools.confirmation import explained
+
+    for halt in now.halts if given is not None else ():
+        bridge.wait(conductor.answer(now, halt, allowed=bool(given)))
+    while (now := bridge.wait(conductor.carry_on(now))).report is None:
+        for halt in (halt for halt in now.halts if halt.allowed is None):
+            _tell(explained(halt))
+            if sys.stdin.isatty():
+                bridge.wait(conductor.answer(now, halt, allowed=typer.confirm("Run it?", err=True)))
+        if not sys.stdin.isatty():
+            break
+    return now
+
+
+def _list(memory: "MemoryStore") -> None:
+    from nca.runtime.tasks.ledger import all_tasks
+
+    for one in all_tasks(memory._parts):
+        calls = sum(checkpoint.calls for checkpoint in one.checkpoints)
+        state = "halted" if one.halts else one.task.state
+        print(f"{one.task.id}  {state:<10}  {calls:>4} calls  {one_line(one.goal.text, 60)}")
+
+
+def _tell(news: str) -> None:
+    print(plain(news), file=sys.stderr, flush=True)

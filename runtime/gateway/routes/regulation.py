@@ -1,0 +1,38 @@
+"""Feedback on replies, and the check-in for a user who has been away."""
+
+from fastapi import APIRouter
+from pydantic import StrictBool
+
+from nca.memory_store.records import Name, Record
+from nca.runtime.gateway.access import DEFAULT_USER
+from nca.runtime.gateway.bodies import JsonRoute
+from nca.runtime.gateway.gateway import TheCaller, TheGateway, TheUser
+from nca.runtime.regulation.check_in import CheckIn, check_in
+from nca.runtime.regulation.feedback import Feedback, give_feedback
+
+router = APIRouter(prefix="/v1", tags=["regulation"], route_class=JsonRoute)
+
+
+class Verdict(Record):
+    user: Name = DEFAULT_USER
+    turn: Name
+    conversation: Name | None = None
+    good: StrictBool
+
+
+class CheckInReply(Record):
+    check_in: CheckIn | None
+
+
+@router.post("/feedback")
+async def judge_turn(verdict: Verdict, gateway: TheGateway, caller: TheCaller) -> Feedback:
+    """Say whether a reply was good. A second verdict on a turn replaces the first."""
+    memory = gateway.service.memory(caller.reaches(verdict.user))
+    return await memory.run(give_feedback, verdict.turn, verdict.conversation, good=verdict.good)
+
+
+@router.get("/check-in")
+async def get_check_in(gateway: TheGateway, user: TheUser) -> CheckInReply:
+    """Something to say to a user who has been silent for long, or null."""
+    service = gateway.service
+    return CheckInReply(check_in=await service.memory(user).run(check_in, service.settings.drives))

@@ -1,0 +1,34 @@
+"""What the turns of one process share."""
+
+from nca.memory_store.clock import Clock
+from nca.runtime.loop.context import Assembler
+from nca.runtime.loop.ports import Ports, Reasoner
+from nca.runtime.models.chat import ModelRole
+from nca.runtime.regulation.planning import Regulator
+from nca.runtime.settings import Settings
+from nca.runtime.tools.toolbox import Toolbox
+
+
+class Faculties:
+    def __init__(self, ports: Ports, settings: Settings, clock: Clock) -> None:
+        self.ports = ports
+        self.settings = settings
+        self.clock = clock
+        self.toolbox = Toolbox(settings.tools)
+        self.regulator = Regulator(settings.regulation, settings.drives)
+        self.assemblers: dict[ModelRole, Assembler] = {}
+
+    @property
+    def has_light(self) -> bool:
+        """An embedded model would be slower than the reasoner that it was meant to spare."""
+        light = self.settings.light
+        return self.ports.light is not None and not (light and light.is_embedded)
+
+    def model(self, role: ModelRole) -> Reasoner:
+        return (self.ports.light if role == "light" else None) or self.ports.reasoner
+
+    async def assembler(self, role: ModelRole = "reasoner") -> Assembler:
+        if role not in self.assemblers:
+            model = self.model(role)
+            self.assemblers[role] = Assembler(await model.card(), self.settings, model.count)
+        return self.assemblers[role]

@@ -1,0 +1,1 @@
+"""Long work: planned, done in segments, checkpointed, and shared among sub-agents."""

@@ -1,0 +1,79 @@
+"""Halted calls wait for the user's next message. Nothing else can release them."""
+
+import re
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from nca.configs import wording
+from nca.memory_store.language.excerpts import clipped, one_line
+from nca.memory_store.records import LoggedMessage, Record
+from nca.memory_store.working import workspace
+from nca.memory_store.working.items import Attempt, Call, Halt, Mishap
+
+if TYPE_CHECKING:
+    from nca.memory_store.parts import Parts
+
+SHOWN_CHARACTERS = 2000
+
+# The whole message, so that a pasted text with a "yes" in it confirms nothing.
+_YES = re.compile(
+    r"(?:(?:yes|y|yep|ok(?:ay)?|please|(?:I )?confirm(?:ed)?|go ahead|do it|run it|proceed)"
+    r"[\s,.!]*){1,4}",
+    re.IGNORECASE,
+)
+_NO = re.compile(r"\W*(?:no|n|nope|cancel|stop|abort|don['’]?t|do not)\b", re.IGNORECASE)
+
+
+class Resumption(Record):
+    """The work that a halt interrupted, and the calls of it that the user has released."""
+
+    halt: Halt
+    released: tuple[Call, ...] = ()
+    refused: bool = False
+
+
+def is_yes(text: str) -> bool:
+    return (
+        len(text) < 60 and bool(_YES.fullmatch(text.strip())) and text.strip().lower() != "please"
+    )
+
+
+def answer_halt(parts: "Parts", message: LoggedMessage, within: timedelta) -> Resumption | None:
+    """Call in the transaction that opens the message's turn. Any other answer ends the halt."""
+    if (halt := workspace.get(parts, Halt, message.conversation)) is None:
+        return None
+    if message.id == halt.confirmed_by:
+        return Resumption(halt=halt, released=halt.calls)
+    is_open = halt.confirmed_by is None and message.id != halt.raised_by
+    if is_open and is_yes(message.text) and parts.clock() - halt.at <= within:
+        workspace.put(parts, halt.model_copy(update={"confirmed_by": message.id}))
+        return Resumption(halt=halt, released=halt.calls)
+    workspace.drop(parts, Halt, halt.id)
+    if is_open and _NO.match(message.text):
+        learn_refusal(parts, halt)
+        return Resumption(halt=halt, refused=True)
+    return Resumption(halt=halt) if message.id == halt.raised_by else None
+
+
+def learn_refusal(parts: "Parts", halt: Halt) -> None:
+    attempt = Attempt(
+        id=f"{halt.owner} refused at {halt.after}",
+        conversation=halt.conversation,
+        message=halt.message,
+        tools=(),
+        succeeded=False,
+        mishaps=tuple(Mishap(call=call, state="refused") for call in halt.calls),
+    )
+    workspace.put(parts, attempt)
+
+
+def shown(calls: Sequence[Call], characters: int = SHOWN_CHARACTERS) -> str:
+    return "; ".join(one_line(f"{c.tool} {clipped(c.arguments, characters)}") for c in calls)
+
+
+def explained(halt: Halt) -> str:
+    calls = shown(halt.calls).replace("`", "'")
+    return wording(
+        "tools", "halted", calls=calls, reasons="; ".join(halt.reasons), conflict=halt.conflict
+    )

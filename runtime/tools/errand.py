@@ -1,0 +1,218 @@
+"""One piece of tool-using work, for a turn or a task: each call vetted, journalled and run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from nca.configs import wording
+from nca.memory_store.clock import Clock
+from nca.memory_store.language.excerpts import clipped
+from nca.memory_store.records import Message
+from nca.memory_store.working import journal, outcomes
+from nca.memory_store.working.items import Attempt, Call, Halt, Mishap, Step
+from nca.memory_store.working.journal import Claim, Entry
+from nca.runtime.models.chat import ChatMessage
+from nca.runtime.tools import action_gate, memory_tools
+from nca.runtime.tools.calls import arguments_of, exchange, is_same
+from nca.runtime.tools.records import CallReport, Hints, Result
+from nca.runtime.tools.settings import ToolSettings
+from nca.runtime.tools.toolbox import Kit
+from nca.subminds.contract import Memory
+
+if TYPE_CHECKING:
+    from nca.memory_store.parts import Parts
+
+# Identical calls in a row, after which a model is going round in circles.
+CIRCLING = 3
+MOST_MISHAPS = 5
+REASON_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class Brief:
+    """`owner` names the journal, and `message` is the id of the one that asked for the work."""
+
+    owner: str
+    conversation: str
+    message: str
+    domain: str
+    claim: Claim | None = None
+
+
+class Errand:
+    def __init__(
+        self, brief: Brief, kit: Kit, memory: Memory, settings: ToolSettings, clock: Clock
+    ) -> None:
+        self.brief = brief
+        self.entries: list[Entry] = []
+        self.reports: list[CallReport] = []
+        self.sources: list[str] = []
+        self._kit = kit
+        self._memory = memory
+        self._settings = settings
+        self._clock = clock
+        self._inherited = 0
+
+    async def resume(self, first: int = 0) -> None:
+        """Takes up whatever an interrupted run left in the journal."""
+        self.entries = await self._memory.run(journal.entries, self.brief.owner, first)
+        self._inherited = len(self.entries)
+
+    def messages(self, first: int = 0) -> tuple[ChatMessage, ...]:
+        return tuple(
+            message
+            for entry in self.entries[first:]
+            for message in exchange(entry.step.number, entry.step.call, told(entry))
+        )
+
+    @property
+    def is_circling(self) -> bool:
+        latest = [(entry.step.call, entry.result) for entry in self.entries[-CIRCLING:]]
+        return len(latest) == CIRCLING and len(set(latest)) == 1
+
+    async def vet(
+        self, calls: Sequence[Call], clients: dict[str, Hints] | None = None
+    ) -> Halt | None:
+        """None if all may run. `clients` has the hints of tools that a client would run."""
+        known = await self._memory.run(action_gate.precautions)
+        known = known.model_copy(update={"rules": (*self._settings.rules, *known.rules)})
+        reports = [
+            action_gate.assess(
+                call,
+                self._hints(call) if clients is None else clients.get(call.tool, Hints()),
+                known,
+                ours=clients is None,
+                halt_at=self._settings.halt_at,
+                repeats=self._repeats(call),
+            )
+            for call in calls
+        ]
+        self.reports += reports
+        if not (halted := [report for report in reports if report.halted]):
+            return None
+        return Halt(
+            id=self.brief.owner if self.brief.claim else self.brief.conversation,
+            conversation=self.brief.conversation,
+            message=self.brief.message,
+            owner=self.brief.owner,
+            after=len(self.entries),
+            calls=tuple(calls),
+            conflict=max(report.conflict for report in halted),
+            reasons=tuple(dict.fromkeys(reason for one in halted for reason in one.reasons)),
+            at=self._clock(),
+            passed_through=clients is not None,
+        )
+
+    def still_to_run(self, halt: Halt) -> Sequence[Call]:
+        """One confirmation runs each call once, however often its turn or task is retried."""
+        return halt.calls[len(self.entries) - halt.after :]
+
+    async def run(self, call: Call) -> Entry:
+        step = self._step(call)
+        if step.changes_things:
+            await self._memory.run(journal.write, step, self.brief.claim)
+        return await self._finish(step, await self._result(call))
+
+    async def decline(self, call: Call) -> None:
+        step = self._step(call).model_copy(update={"changes_things": False})
+        await self._finish(step, Result.refusal(wording("tools", "declined")))
+
+    def attempt(self, *, finished: bool = True) -> Attempt:
+        return attempt_of(self.brief, [self.entries], finished=finished)
+
+    def _step(self, call: Call) -> Step:
+        brief, number = self.brief, len(self.entries) + 1
+        return Step(
+            id=journal.step_id(brief.owner, number),
+            conversation=brief.conversation,
+            message=brief.message,
+            owner=brief.owner,
+            number=number,
+            call=call,
+            state="begun",
+            changes_things=not self._hints(call).read_only,
+        )
+
+    async def _result(self, call: Call) -> Result:
+        if (source := self._kit.get(call.tool)) is None:
+            return Result.refusal(f"There is no tool named {call.tool!r}.")
+        if (arguments := arguments_of(call)) is None:
+            return Result.refusal("The arguments were not a JSON object.")
+        if source.server:
+            return await source.server.call(call.tool, arguments)
+        place = (self.brief.conversation, self.brief.message)
+        return await self._memory.run(memory_tools.use, call.tool, arguments, *place)
+
+    async def _finish(self, step: Step, result: Result) -> Entry:
+        kept = None
+        if result.worth_keeping and result.text.strip():
+            kept = Message(
+                text=result.text,
+                role="tool",
+                speaker=step.call.tool,
+                conversation=self.brief.conversation,
+            )
+        state = "begun" if result.uncertain else "failed" if result.failed else "done"
+        step = step.model_copy(update={"state": state, "remark": "" if kept else result.text})
+        step = await self._memory.run(_record, step, kept, self.brief.domain)
+        self.sources += [*result.sources, *filter(None, [step.output])]
+        self.entries.append(Entry(step=step, result=result.text))
+        return self.entries[-1]
+
+    def _hints(self, call: Call) -> Hints:
+        """A call that cannot be run is harmless."""
+        source = self._kit.get(call.tool) if arguments_of(call) is not None else None
+        return source.tool.hints if source else Hints(read_only=True)
+
+    def _repeats(self, call: Call) -> bool:
+        """Within one run the model has seen each result, and may mean to do a thing twice."""
+        return not self._hints(call).idempotent and any(
+            step.changes_things
+            and (step.state == "begun" or (step.state == "done" and step.number <= self._inherited))
+            and is_same(step.call, call)
+            for step in (entry.step for entry in self.entries)
+        )
+
+
+def told(entry: Entry) -> str:
+    """The result as the model reads it."""
+    if entry.step.state == "begun":
+        return wording("tools", "uncertain")
+    text = entry.result.strip() or wording("tools", "empty")
+    return wording("tools", "failed", reason=text) if entry.step.state == "failed" else text
+
+
+def attempt_of(brief: Brief, journals: Sequence[Sequence[Entry]], *, finished: bool) -> Attempt:
+    """Work has succeeded if it came to an end, and not on a call that failed."""
+    entries = [entry for journal_ in journals for entry in journal_]
+    worked = (entry.step.call.tool for entry in entries if entry.step.state == "done")
+    mishaps = [
+        Mishap(
+            call=entry.step.call, state="failed", reason=clipped(entry.result, REASON_CHARACTERS)
+        )
+        for entry in entries
+        if entry.step.state == "failed"
+    ]
+    return Attempt(
+        id=brief.owner,
+        conversation=brief.conversation,
+        message=brief.message,
+        tools=tuple(tool for tool, _ in groupby(worked)),
+        succeeded=finished and all(one[-1].step.state == "done" for one in journals if one),
+        mishaps=tuple(mishaps[-MOST_MISHAPS:]),
+    )
+
+
+def _record(parts: "Parts", step: Step, result: Message | None, domain: str) -> Step:
+    outcome = outcomes.Outcome(
+        about=step.id,
+        facet="tool",
+        domain=domain,
+        choice=step.call.tool,
+        reward=float(step.state == "done"),
+        at=parts.clock(),
+    )
+    with parts.db.write():
+        outcomes.record(parts, [outcome])
+        return journal.finish(parts, step, result)

@@ -1,0 +1,45 @@
+"""What a question brings to the prompt beyond its closest match."""
+
+from datetime import UTC, datetime
+
+from nca.memory_store import Message
+
+
+def told(rig, *texts, **fields):
+    rig.store.remember(
+        [Message(text=t, conversation=str(n), **fields) for n, t in enumerate(texts)]
+    )
+
+
+def test_a_question_about_a_pattern_gathers_what_shares_no_word_with_it(rigs, model):
+    rig = rigs()
+    told(rig, "After the row I scrubbed the oven.", "Angry at work, so I weeded until dark.")
+    rig.say("What do I usually do when things go badly?")
+    assert all(part in model.last_prompt for part in ("oven", "weeded", "Connect the memories"))
+    rig.say("Should I use tabs or spaces in Go?", "other")
+    assert "oven" not in model.last_prompt
+
+
+def test_a_pronoun_is_read_with_the_message_before(rigs, model):
+    rig = rigs()
+    told(rig, "Ilse is allergic to walnuts.", "Bram took up the oboe.", "The shed roof leaks.")
+    rig.say("Ilse is coming to dinner.")
+    rig.say("What must she avoid?")
+    assert "walnuts" in model.last_prompt
+
+
+def test_a_relative_date_is_worked_out_for_a_question_of_when(rigs, model):
+    rig = rigs()
+    told(rig, "I sold the kayak yesterday.", at=datetime(2025, 3, 1, 12, tzinfo=UTC))
+    rig.say("When did I sell the kayak?")
+    assert "yesterday [28 February 2025]" in model.last_prompt
+
+
+def test_one_speaker_is_not_credited_with_anothers_life(rigs, model):
+    rig = rigs()
+    said = {"Ana": "I ran the Porto marathon last spring.", "Ben": "I ran out of flour again."}
+    rig.store.remember([Message(text=t, speaker=who, conversation=who) for who, t in said.items()])
+    rig.say("Which marathon did Ben run?")
+    assert "not Ben's" in model.last_prompt
+    rig.say("Which marathon did Ana run?", "other")
+    assert "another speaker's" not in model.last_prompt
