@@ -1,15 +1,15 @@
 """The memories of one shard, of which only the recently used are held open."""
 
 import os
+import secrets
 import sqlite3
 import threading
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from nca.memory_store.clock import system_clock
@@ -23,6 +23,8 @@ from nca.memory_store.shards import disk
 R = TypeVar("R")
 
 WITHDRAW_SECONDS = 10
+# Enough that a run of chores for one user does not load their index anew for each.
+MOST_IN_PASSING = 4
 
 
 class AbsentError(Exception):
@@ -40,36 +42,27 @@ class Shelf:
         self._most_open = most_open
         self._lock = threading.Condition()
         self._open: OrderedDict[str, Parts] = OrderedDict()
+        self._in_passing: dict[str, None] = {}
         self._borrowers: Counter[str] = Counter()
         self._withdrawn: set[str] = set()
         self._unswept: Iterator[str] = iter(())
 
     @contextmanager
     def borrow(self, user: str, *, keep_open: bool = True, create: bool = False) -> Iterator[Parts]:
-        """Without `keep_open`, a memory that had to be opened is closed again."""
+        """Without `keep_open`, a memory that had to be opened is soon closed again."""
         with self._lock:
             if user in self._withdrawn:
                 raise AbsentError
             self._borrowers[user] += 1
             parts = self._open.get(user)
-            if parts and keep_open:
-                self._open.move_to_end(user)
-        in_passing = None
         try:
-            if parts is None:
-                # Outside the lock, so that one slow file holds up nobody else.
-                parts = self._opened(user, create)
-                if keep_open:
-                    parts = self._kept(user, parts)
-                else:
-                    in_passing = parts
-            yield parts
+            # Opened outside the lock, so that one slow file holds up nobody else.
+            yield self._kept(user, parts or self._opened(user, create), keep_open)
         finally:
-            if in_passing:
-                in_passing.db.close()
             with self._lock:
                 self._borrowers -= Counter([user])
-                self._close_spare(self._most_open)
+                self._close_spare(self._in_passing, MOST_IN_PASSING)
+                self._close_spare(self._open, self._most_open)
                 self._lock.notify_all()
 
     def on_blank(self, work: Callable[[Parts], R]) -> R:
@@ -88,8 +81,7 @@ class Shelf:
             self._withdrawn.add(user)
             if not self._lock.wait_for(lambda: not self._borrowers[user], WITHDRAW_SECONDS):
                 raise ConflictError("That memory is busy with a long job. Try again later.")
-            if parts := self._open.pop(user, None):
-                parts.db.close()
+            self._close(user)
 
     def put_back(self, user: str) -> None:
         with self._lock:
@@ -115,15 +107,20 @@ class Shelf:
 
     def close(self) -> None:
         with self._lock:
-            self._close_spare(0)
+            self._close_spare(self._open, 0)
 
     @cached_property
     def _blank(self) -> Parts:
         """SQLite reads on from a file that has been removed."""
-        with disk.explained(self._folder), TemporaryDirectory() as scratch:
-            blank = Parts(Path(scratch, "blank.db"), self._settings, self.encoder, system_clock)
-            blank.db.read("PRAGMA query_only = 1")
-            return blank
+        with disk.explained(scratch := self._folder / "run"):
+            path = disk.make_folder(scratch) / f"blank-{secrets.token_hex(8)}"
+            try:
+                blank = Parts(path, self._settings, self.encoder, system_clock)
+            finally:
+                for file in scratch.glob(f"{path.name}*"):
+                    file.unlink()
+        blank.db.read("PRAGMA query_only = 1")
+        return blank
 
     def _opened(self, user: str, create: bool) -> Parts:
         with disk.steady(self._data_dir), disk.explained(path := memory_file(self._folder, user)):
@@ -131,17 +128,29 @@ class Shelf:
                 raise AbsentError
             return Parts(path, self._settings, self.encoder, system_clock)
 
-    def _kept(self, user: str, opened: Parts) -> Parts:
+    def _kept(self, user: str, opened: Parts, keep_open: bool) -> Parts:
         with self._lock:
+            is_new = user not in self._open
             parts = self._open.setdefault(user, opened)
+            if keep_open:
+                self._open.move_to_end(user)
+                self._in_passing.pop(user, None)
+            elif is_new:
+                self._open.move_to_end(user, last=False)
+                self._in_passing[user] = None
         if parts is not opened:
             opened.db.close()
         return parts
 
-    def _close_spare(self, keep: int) -> None:
-        if (spare := len(self._open) - keep) > 0:
-            for user in [key for key in self._open if not self._borrowers[key]][:spare]:
-                self._open.pop(user).db.close()
+    def _close_spare(self, users: Collection[str], keep: int) -> None:
+        if (spare := len(users) - keep) > 0:
+            for user in [key for key in users if not self._borrowers[key]][:spare]:
+                self._close(user)
+
+    def _close(self, user: str) -> None:
+        self._in_passing.pop(user, None)
+        if parts := self._open.pop(user, None):
+            parts.db.close()
 
     def _users(self) -> Iterator[str]:
         with suppress(FileNotFoundError), os.scandir(users_folder(self._folder)) as entries:

@@ -141,6 +141,7 @@ class Link:
     @asynccontextmanager
     async def _watched(self, generation: int, *, is_answer: bool = True) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
 
         # Overdue on two beats running, since it may be this process that was held up.
         def beat(was_overdue: bool) -> None:

@@ -68,10 +68,12 @@ class Pulse:
     def feel(self, forget_after: float) -> None:
         """Sends a ping, unless one is on its way. An old failure says nothing of the present."""
         self.handle()
+        now = time.monotonic()
+        is_stale = not self._pinging and now - (self._failed_at or now) > forget_after
+        if is_stale or not self._silent_since:
+            self._silent_since = now
         if not self._pinging:
-            now, self._pinging = time.monotonic(), True
-            if not self._silent_since or now - (self._failed_at or now) > forget_after:
-                self._silent_since = now
+            self._pinging = True
             threading.Thread(target=self._ping, args=(self._generation,), daemon=True).start()
 
     def _ping(self, generation: int) -> None:

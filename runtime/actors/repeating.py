@@ -15,7 +15,9 @@ ALWAYS = frozenset(
         *(f"{_LEDGER}.{job}" for job in ("encode_message", "renew_turn", "close_turn", "inspect")),
         *(f"{_STORE}.{method}" for method in _STORE_READS.split()),
         "nca.memory_store.sleep.portrait.portrait_for",
+        "nca.memory_store.working.know_how.know_how_for",
         "nca.runtime.loop.recollection.recollect",
+        "nca.runtime.tools.action_gate.precautions",
     }
 )
 # Given these arguments.

@@ -24,7 +24,7 @@ _TOKEN_AMOUNT = 0.001
 
 def plan_for_cluster(settings: Settings) -> Layout:
     """Shards stay on this node, unless nodes declare which they are for."""
-    declared = {name for name in ray.cluster_resources() if name.startswith("shard:")}  # type: ignore[no-untyped-call]
+    declared = {name for name in ray.cluster_resources() if name.startswith("shard:")}
     if declared and "shard:0" not in declared:
         raise UnavailableError(
             f"A node declares {min(declared)}, but none shard:0. Start the node with shard 0's "

@@ -72,7 +72,7 @@ class Troupe:
 
     async def healthy(self) -> bool:
         """One shard's being down must not take every gateway out of a load balancer."""
-        kinds = ([self.perception], self.shards, self.reasoner.members)
+        kinds: tuple[list[Link], ...] = ([self.perception], self.shards, self.reasoner.members)
         return all(await asyncio.gather(*map(self._any_alive, kinds)))
 
     async def status(self) -> Status:

@@ -48,6 +48,9 @@ def restore(
     replace: Annotated[
         bool, typer.Option("--replace", help="Also those who have a memory, which is lost.")
     ] = False,
+    reclaim: Annotated[
+        bool, typer.Option("--reclaim", help="A shard whose files are lost takes a new folder.")
+    ] = False,
     data_dir: DataDir = None,
     config: Config = None,
     address: Address = None,
@@ -60,7 +63,8 @@ def restore(
     settings, file = load_settings(config, data_dir=data_dir, address=address), file.expanduser()
     only = None if user is None else user_key(user)
     tally = with_shards(
-        settings, lambda router: backups.restore(router, file, only=only, replace=replace)
+        settings,
+        lambda router: backups.restore(router, file, only=only, replace=replace, reclaim=reclaim),
     )
     print(f"Restored {counted(tally.users, 'user', 'users')}{' and the keys' * tally.keys}.")
     if tally.kept:

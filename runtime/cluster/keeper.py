@@ -25,6 +25,7 @@ from nca.runtime.settings import Settings
 
 WATCH_SECONDS = 0.5
 CLOSE_SECONDS = 2
+FAILURE_SECONDS = 15
 
 logger = structlog.get_logger()
 
@@ -51,7 +52,7 @@ class Keeper:
             signal.signal(stop, lambda *_: self._end())
         while True:
             time.sleep(WATCH_SECONDS)
-            if self._started and not private_ray.is_whole():
+            if not private_ray.is_whole():
                 # Its commands start another.
                 logger.error("ray_died")
                 self._end()
@@ -80,7 +81,9 @@ class Keeper:
         )
         try:
             self._run.publish(Contact(keeper=os.getpid(), error=reason))
-        except OSError:
+            # Long enough to be read. Then a command that is still there may try again.
+            time.sleep(FAILURE_SECONDS)
+        finally:
             self._end()
 
     def _end_after_last_client(self) -> None:

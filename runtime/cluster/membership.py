@@ -105,27 +105,29 @@ class Membership:
     def _published(self) -> Layout:
         if running := Layout.running(self.settings.namespace):
             return running
-        raise UnavailableError(f"NCA is not running on {self.settings.data_dir} on this cluster.")
+        raise UnavailableError(
+            f"NCA is not running on {self.settings.data_dir}. `nca up` starts it."
+        )
 
     def _watch(self, check: Callable[[], None]) -> None:
         while not self._left.wait(WATCH_SECONDS):
             try:
-                check()
+                with self._changing:
+                    if not self._left.is_set():
+                        check()
             except (NcaError, OSError) as error:
-                if not self._left.is_set():
-                    logger.warning("runtime_unreachable", reason=str(error))
+                logger.warning("runtime_unreachable", reason=str(error))
 
     def _outlive_keeper(self, seat: Seat) -> None:
-        with self._changing:
-            if self._left.is_set() or (connection.is_open and not seat.has_lost_keeper()):
-                return
-            logger.warning("runtime_restarting")
-            _disconnect()
-            # The private Redis went with its keeper.
-            own = {"redis_url": self.settings.redis_url}
-            seat.find_next_keeper(self.layout.settings.model_copy(update=own))
-            _connect(seat.contact().address)
-            self._follow(self._published())
+        if connection.is_open and not seat.has_lost_keeper():
+            return
+        logger.warning("runtime_restarting")
+        _disconnect()
+        # The private Redis went with its keeper.
+        own = {"redis_url": self.settings.redis_url}
+        seat.find_next_keeper(self.layout.settings.model_copy(update=own))
+        _connect(seat.contact().address)
+        self._follow(self._published())
 
     def _follow(self, layout: Layout | None) -> None:
         if layout and layout != self.layout:

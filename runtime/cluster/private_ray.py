@@ -53,7 +53,7 @@ def is_whole() -> bool:
     from ray._private.worker import _global_node
 
     assert _global_node
-    dead = {kind for kind, _ in _global_node.dead_processes()}  # type: ignore[no-untyped-call]
+    dead = {kind for kind, _ in _global_node.dead_processes()}
     return not dead & {"gcs_server", "raylet"}
 
 

@@ -13,7 +13,13 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from pydantic import Field, NonNegativeInt, TypeAdapter, ValidationError
 
 from nca.memory_store.clock import system_clock
-from nca.memory_store.errors import ConflictError, InvalidInputError, NotFoundError, StorageError
+from nca.memory_store.errors import (
+    ConflictError,
+    InvalidInputError,
+    NotFoundError,
+    StorageError,
+    UnavailableError,
+)
 from nca.memory_store.keys import Keys
 from nca.memory_store.records import Record
 from nca.memory_store.shards import disk
@@ -76,16 +82,19 @@ async def back_up(router: Router, path: Path) -> Tally:
     return Tally(users=len(saved), problems=tuple(problems))
 
 
-async def restore(router: Router, path: Path, *, only: str | None, replace: bool) -> Tally:
+async def restore(
+    router: Router, path: Path, *, only: str | None, replace: bool, reclaim: bool
+) -> Tally:
     """A user who is on record stays on their shard, and another goes where the backup has them."""
     with _readable(path), ZipFile(path) as archive:
         users = _manifest(archive, path).users
         if only and only not in users:
             raise NotFoundError(f"{path} does not hold that user.")
         users = {only: users[only]} if only else users
-        if not only:
-            for number in range(router.count):
-                await router.shard(number).call("mount", True)
+        for number in range(router.count):
+            # One user needs no shard but their own, whose trouble is told when it is reached.
+            with suppress(*[UnavailableError] if only else []):
+                await router.shard(number).call("mount", reclaim)
         restored, problems = [], []
         for user, shard in users.items():
             try:

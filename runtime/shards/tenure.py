@@ -109,5 +109,5 @@ class Tenure:
         return UnavailableError(
             f"Shard {self.number} does not find its files in {self.volume.path} on this node. "
             "Give it its volume, or --address if they are on a cluster. If they are lost, "
-            "`nca restore` brings them back."
+            "`nca restore --reclaim` brings them back."
         )

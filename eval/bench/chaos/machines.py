@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile, mkdtemp
 
@@ -53,8 +53,9 @@ class Machine:
             stdout=subprocess.PIPE,
         )
         assert self._unshare.stdout
-        if not self._unshare.stdout.readline():
-            raise UnavailableError("A machine of namespaces did not come up.")
+        with self._unshare.stdout as greeting:
+            if not greeting.readline():
+                raise UnavailableError("A machine of namespaces did not come up.")
         (self._first,) = psutil.Process(self._unshare.pid).children()
         # Here as well as on the wire, which goes when the machine at its other end does.
         self.run("ip", "address", "replace", address, "dev", "lo")
@@ -106,6 +107,14 @@ class Machine:
         """`pid` is as the machine sees it."""
         self.run("sh", "-c", f"kill -{name} {pid}")
 
+    def runs(self, program: str) -> bool:
+        """Whether a daemon of that name is running."""
+        for process in self._first.children():
+            with suppress(psutil.NoSuchProcess):
+                if process.name() == program:
+                    return True
+        return False
+
     def wire_to(self, other: "Machine") -> None:
         """In place of any earlier wire."""
         self.attempt("ip", "link", "delete", "wire")
@@ -133,11 +142,10 @@ class Machine:
 
     def power_off(self) -> None:
         """The kernel kills all of a namespace's processes with its first."""
-        if self._unshare.poll() is None:
-            self._first.kill()
-        for process in self._started:
+        assert self._unshare.stdin
+        self._unshare.stdin.close()
+        for process in (*self._started, self._unshare):
             process.wait()
-        self._unshare.communicate()
 
     def _inside(self, command: tuple[object, ...]) -> list[str]:
         return ["nsenter", "--target", str(self._first.pid), *_NAMESPACES, *map(str, command)]

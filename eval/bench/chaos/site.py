@@ -103,11 +103,10 @@ class Site:
     def kill(self, port: int) -> None:
         self.head.end(self._servers[port])
 
-    def replace_worker(self, volume: str | None = None) -> None:
-        """As when a pod dies, and another is started on its volume or on another."""
+    def replace_worker(self) -> None:
+        """As when a pod dies, and another is started on its volume."""
         self.worker.power_off()
-        folder = self.root / volume if volume else self.worker.volume
-        self.worker = Machine(self.root, folder, WORKER, self._variables)
+        self.worker = Machine(self.root, self.worker.volume, WORKER, self._variables)
         self.head.wire_to(self.worker)
         _start_ray(self.worker, 1, f"--address={HEAD}:{RAY_PORT}")
 

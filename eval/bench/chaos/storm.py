@@ -19,7 +19,7 @@ ACTOR_FAULTS = ("memory", "perception", "reasoner", "submind")
 KINDS = (*ACTOR_FAULTS, "gateway", "Redis", "model server", "link", "worker node")
 # Each kind comes once in the first round. After that the slow two come in every third.
 _QUICK = (*KINDS[:-2], "memory")
-# Longer than the patience of calls, so that they give up, and too short for Ray to drop the node.
+# Longer than the patience of calls, so that they give up.
 CUT_BEYOND_PATIENCE_SECONDS = 4
 OUTAGE_SECONDS = 1
 GIVE_UP_SECONDS = 180
@@ -135,4 +135,8 @@ class Storm:
                 actors = (await self._http.get("/v1/status")).raise_for_status().json()["actors"]
                 if all(actor["alive"] for actor in actors) and killed not in actors:
                     return {actor["name"]: actor for actor in actors}
+            if not self._site.worker.runs("raylet"):
+                # Ray ends a node that it took for dead, and its supervisor starts another.
+                self.tally.counts["nodes dropped by Ray"] += 1
+                await asyncio.to_thread(self._site.replace_worker)
             await asyncio.sleep(POLL_SECONDS)

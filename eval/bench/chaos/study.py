@@ -45,6 +45,7 @@ def outcome(storm: Storm) -> Table:
         columns=("measure", "value", "met"),
         rows=(
             ("faults", sum(map(len, storm.recoveries.values())), None),
+            ("nodes dropped by Ray", counts["nodes dropped by Ray"], None),
             ("messages acknowledged", counts["acknowledged"], None),
             *((name, count, not count) for name, count in wrongs.items()),
             *((f"sent again: {why}", n, None) for why, n in sorted(storm.tally.refusals.items())),

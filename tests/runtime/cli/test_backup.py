@@ -68,7 +68,8 @@ def test_what_cannot_be_restored_is_refused_and_replaces_nothing(folder, tmp_pat
     newer = memory_file(folder, user_key("ana"))
     with closing(sqlite3.connect(newer)) as sql:
         sql.execute("PRAGMA user_version = 999")
-    assert nca(folder, "backup", file := tmp_path / "backup.zip").returncode == 0
+    file = tmp_path / "backup.zip"
+    assert nca(folder, "backup", file).returncode == 0
     tell(other := tmp_path / "other", "ana", "I am another Ana.")
     result = nca(other, "restore", file, "--replace")
     assert (result.returncode, "newer NCA" in result.stderr) == (1, True)

@@ -1,6 +1,7 @@
 """One deployment on two machines, which these tests put through one thing after another."""
 
 import re
+import shutil
 import threading
 
 import httpx2
@@ -28,7 +29,8 @@ def namespaces():
 
 @pytest.fixture(scope="class")
 def site():
-    with deployed(NCA_CLUSTER__PATIENCE_SECONDS=str(PATIENCE)) as site:
+    cluster = {"PATIENCE_SECONDS": str(PATIENCE), "SUBMIND_REPLICAS": "2"}
+    with deployed(**{f"NCA_CLUSTER__{name}": value for name, value in cluster.items()}) as site:
         yield site
 
 
@@ -68,6 +70,8 @@ class TestTwoNodes:
         assert list(running.values()) == http.get(f"http://{HEAD}:8001/v1/status").json()["actors"]
         assert running["memory:0"]["node"] != running["memory:1"]["node"]
         assert running["reasoner"]["node"] != running["reasoner:1"]["node"]
+        assert running["submind:deductive"]["node"] != running["submind:deductive:1"]["node"]
+        eventually(lambda: say(http, "zq2000x", "Priya works at Novartis.").json()["cues"])
         assert (files(site, ANA), files(site, BEN)) == (["volume-0"], ["volume-1"])
 
     def test_a_command_with_the_wrong_token_is_turned_away(self, site, http):
@@ -119,8 +123,7 @@ class TestTwoNodes:
         try:
             assert say(http, BEN, "Hello?").status_code == 503
             assert said(http, BEN) == 503
-            # Shard 1 would have had this newcomer.
-            assert say(http, "zq1002x", "Hello.").is_success
+            assert all(say(http, f"newcomer {n}", "Hello.").is_success for n in range(4))
             assert http.get("/health").is_success
         finally:
             site.worker.signal(frozen, "CONT")
@@ -129,16 +132,20 @@ class TestTwoNodes:
     def test_a_shard_on_an_empty_volume_serves_nobody_until_it_is_restored(self, site, http):
         before, file = said(http, BEN), site.root / "backup.zip"
         site.head.run(*NCA, "backup", file, "--address", "auto")
-        site.replace_worker(volume="empty")
+        shutil.rmtree(site.worker.volume / "shards")
+        site.worker.signal(actors(http)["memory:1"]["pid"])
 
         def complaint():
             reply = http.get("/v1/memories", params={"user": BEN})
             assert reply.status_code == 503
             return reply.json()["error"]["message"]
 
-        eventually(lambda: "does not find its files" in complaint(), seconds=240)
-        assert not list((site.root / "empty").rglob("*.db"))
-        assert "Restored 2 users" in site.head.run(*NCA, "restore", file, "--address", "auto")
+        eventually(lambda: "does not find its files" in complaint())
+        assert not list(site.worker.volume.rglob("*.db"))
+        assert "does not find its files" in site.head.attempt(*NCA, "up").stderr
+        # Without the address it would have to put the worker's users on the head.
+        assert "--address" in site.head.attempt(*NCA, "restore", file).stderr
+        site.head.run(*NCA, "restore", file, "--reclaim", "--address", "auto")
         assert said(http, BEN) == before
 
     def test_no_kind_of_fault_loses_doubles_mixes_or_hangs_anything(self, site):

@@ -12,6 +12,7 @@ from nca.runtime.actors.links import MemoryLink, on_store
 from nca.runtime.cli.options import open_memory
 from nca.runtime.cluster.settings import ClusterSettings
 from nca.runtime.settings import Settings
+from nca.runtime.shards import backups
 from nca.runtime.shards.peers import DownError
 from nca.runtime.shards.routing import Router
 from nca.runtime.shards.shard import Shard
@@ -221,6 +222,20 @@ def test_a_memory_whose_file_is_gone_is_unavailable_and_not_empty(folder, wait, 
         with pytest.raises(UnavailableError, match="shard"):
             open_memory(user, folder.path, None, create=create)
     assert folder.copies(user) == []
+
+
+@pytest.mark.parametrize("lose", [lose_shard_1, lose_one_file, lose_shard_0])
+def test_a_backup_brings_back_what_was_lost_and_leaves_the_rest(folder, wait, tmp_path, lose):
+    wait(backups.back_up(folder.router, file := tmp_path / "backup.zip"))
+    spared = BEN if lose is lose_shard_0 else ANA
+    wait(folder.tell(spared, "This is newer."))
+    folder.restart()
+    lose(folder.path)
+    tally = wait(backups.restore(folder.router, file, only=None, replace=False, reclaim=True))
+    assert (tally.users, tally.kept) == (1, 1)
+    folder.restart()
+    assert [wait(folder.texts(user))[0] for user in (ANA, BEN)] == ["I keep bees.", "I row."]
+    assert wait(folder.texts(spared))[-1] == "This is newer."
 
 
 def test_a_command_finds_a_user_on_any_local_shard_and_registers_a_new_one(folder, wait):

@@ -35,13 +35,15 @@ def shard(tmp_path, monkeypatch):
         run.recycled, files = [], shelf.Shelf(tmp_path, 0, settings.memory, 8)
         upkeep = chores.Chores(files, tmp_path, settings, send=None, idle=None)
         asyncio.run(keep_up())
-        assert files.open_users() == []
+        assert len(files.open_users()) <= 1
+        files.close()
         return run.recycled
 
     run.rests = {}
     monkeypatch.setattr(chores, "recycle", recycle)
     monkeypatch.setattr(chores, "SWEEP_FILES", 2)
     monkeypatch.setattr(chores, "SWEEP_SECONDS", 0.02)
+    monkeypatch.setattr(shelf, "MOST_IN_PASSING", 1)
     monkeypatch.setattr(rounds, "POLL_SECONDS", 0.02)
     return run
 
