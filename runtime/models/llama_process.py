@@ -28,6 +28,9 @@ def main() -> None:
     params.n_ctx = orders["window"]
     params.n_batch = params.n_ubatch = BATCH_TOKENS
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = orders["threads"]
+    # On a processor flash attention is no faster on a long prompt, and slower on each turn after.
+    if sys.platform != "darwin":
+        params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     params.n_threads_http = 4
     # Unrepacked weights stay a file mapping, which costs nothing beside the other server's.
     params.no_extra_bufts = orders["background"]
