@@ -1,6 +1,6 @@
 """The blind judge, and the test that it must pass before it is believed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple
 
@@ -98,13 +98,25 @@ def tested(pool: Pool) -> Trial:
     cases = trial_cases()
     known = [Pair(case, case.question.answer, case.question.wrong) for case in cases]
     identical = [Pair(case, case.question.answer, case.question.answer) for case in cases[::2]]
-    judged = pool.map(judge, [*known, *identical], "Testing the judge")
-    judgments = [None if isinstance(one, Failure) else one for one in judged]
-    results = {
-        "a known winner": tuple(one and one.margin == 1 for one in judgments[: len(known)]),
-        "identical": tuple(j and j.ours_first.winner == "tie" for j in judgments[len(known) :]),
-    }
-    return Trial(judge=pool.lab.settings.reasoner.label, results=results, error=first_error(judged))
+    winners, first = _tried(pool, known, lambda judgment: judgment.margin == 1)
+    ties, second = _tried(pool, identical, lambda judgment: judgment.ours_first.winner == "tie")
+    results = {"a known winner": winners, "identical": ties}
+    return Trial(judge=pool.lab.settings.reasoner.label, results=results, error=first or second)
+
+
+def _tried(
+    pool: Pool, pairs: Sequence[Pair], is_right: Callable[[Judgment], bool]
+) -> tuple[tuple[bool | None, ...], str | None]:
+    """The embedded model takes a minute a pair, so it is spared those that could not save it."""
+    step = 1 if pool.lab.card.embedded else len(pairs)
+    judged: list[Judgment | Failure] = []
+    results: list[bool | None] = []
+    while len(results) - results.count(True) <= (1 - PASS_MARK) * len(pairs) and (
+        batch := pairs[len(judged) : len(judged) + step]
+    ):
+        judged += pool.map(judge, batch, "Testing the judge")
+        results = [None if isinstance(one, Failure) else is_right(one) for one in judged]
+    return tuple(results), first_error(judged)
 
 
 def history_room(lab: Lab) -> int:
