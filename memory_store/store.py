@@ -147,7 +147,8 @@ class MemoryStore:
     def export(self, to: Destination, *, format: str = "jsonl") -> None:
         """Write the memory to a path, whole or not at all, or to a binary file.
 
-        `format` is `jsonl`, which is lossless, or `memory-md`.
+        `format` is `jsonl`, which is lossless, `memory-md` or `workspace`. That last is a folder to
+        read, and a ZIP of it if `to` is a binary file or ends in `.zip`.
         """
         exporting.export(self._parts, to, format)
 

@@ -1,20 +1,23 @@
-"""A memory as text to take away."""
+"""A memory as a file or a folder to take away."""
 
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from tempfile import mkstemp
 from typing import IO
 
 from nca.memory_store.errors import InvalidInputError, StorageError
 from nca.memory_store.formats.native import HEADER
 from nca.memory_store.neocortex.knowledge import memory_md
 from nca.memory_store.ownership.kinds import KINDS
+from nca.memory_store.ownership.readable.contents import contents
+from nca.memory_store.ownership.readable.packing import write_folder, write_zip
 from nca.memory_store.parts import Parts
+from nca.memory_store.shards.disk import whole_file
 
 Destination = str | os.PathLike[str] | IO[bytes]
+Writer = Callable[[Parts, IO[bytes]], None]
 
 # JSON allows these bare, but some readers end a line at them and terminals obey others.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -36,44 +39,40 @@ def _memory_md(parts: Parts) -> Iterator[str]:
     yield memory_md(parts)
 
 
+def _as_text(pieces: Callable[[Parts], Iterator[str]]) -> Writer:
+    """No lock is held between the pieces."""
+    return lambda parts, stream: stream.writelines(piece.encode() for piece in pieces(parts))
+
+
+def _zipped_workspace(parts: Parts, stream: IO[bytes]) -> None:
+    write_zip(stream, contents(parts))
+
+
 # A new format is one more row here.
-FORMATS: dict[str, Callable[[Parts], Iterator[str]]] = {"jsonl": _jsonl, "memory-md": _memory_md}
-
-
-def export_text(parts: Parts, format: str = "jsonl") -> Iterator[str]:
-    """The export in pieces. No lock is held between them, and any thread may ask for the next."""
-    if format not in FORMATS:
-        raise InvalidInputError(f"There is no format {format!r}. Choose {' or '.join(FORMATS)}.")
-    return FORMATS[format](parts)
+FORMATS: dict[str, Writer] = {
+    "jsonl": _as_text(_jsonl),
+    "memory-md": _as_text(_memory_md),
+    "workspace": _zipped_workspace,
+}
 
 
 def export(parts: Parts, to: Destination, format: str = "jsonl") -> None:
-    pieces = (piece.encode() for piece in export_text(parts, format))
+    if not (write := FORMATS.get(format)):
+        raise InvalidInputError(f"There is no format {format!r}. Choose {' or '.join(FORMATS)}.")
     if not isinstance(to, str | os.PathLike):
-        to.writelines(pieces)
+        write(parts, to)
         return
     path = Path(to).expanduser()
     try:
-        if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+        if format == "workspace" and path.suffix.lower() != ".zip":
+            write_folder(path.resolve(), contents(parts))
+        elif path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
             with path.open("wb") as stream:
-                stream.writelines(pieces)
+                write(parts, stream)
         elif path.exists() and path.samefile(parts.db.path):
             raise InvalidInputError(f"{path} is the memory file itself. Choose another path.")
         else:
-            _write_whole(path.resolve(), pieces)
+            with whole_file(path.resolve()) as draft:
+                write(parts, draft)
     except OSError as error:
         raise StorageError(f"Cannot write {path}: {error.strerror}.") from error
-
-
-def _write_whole(path: Path, pieces: Iterable[bytes]) -> None:
-    """The file appears complete or not at all, and only its owner can read it."""
-    handle, name = mkstemp(dir=path.parent, prefix=".nca-export-")
-    draft = Path(name)
-    try:
-        with os.fdopen(handle, "wb") as stream:
-            stream.writelines(pieces)
-            stream.flush()
-            os.fsync(handle)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

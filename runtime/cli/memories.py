@@ -177,6 +177,13 @@ def unpin(
         print(f"Unpinned {plain(memory.pin(id, pinned=False).id)}.")
 
 
+def speaker_of(memory: "Hit | Trace") -> str:
+    """A tool's result must not pass for something that a person said."""
+    if memory.role == "tool" and memory.speaker:
+        return f"[tool] {memory.speaker}"
+    return memory.speaker or memory.role
+
+
 def _purge_cues(user: str, data_dir: Path | None, config: str | None) -> None:
     import asyncio
 
@@ -207,7 +214,7 @@ def _details(trace: "Trace") -> dict[str, str]:
     return {
         "id": trace.id,
         "source id": trace.source_id or "",
-        "said": f"{trace.at.isoformat(timespec='seconds')} by {trace.speaker or trace.role}",
+        "said": f"{trace.at.isoformat(timespec='seconds')} by {speaker_of(trace)}",
         "edited": _day(trace.temporal.edited_at) if trace.temporal.edited_at else "",
         "conversation": f"{trace.conversation}, message {trace.temporal.position}",
         "episode": episode.topic if episode else "",
@@ -221,7 +228,7 @@ def _details(trace: "Trace") -> dict[str, str]:
 
 
 def _row(memory: "Hit | Trace", text: str, mark: str = " ") -> str:
-    speaker = one_line(memory.speaker or memory.role, LISTED_CHARACTERS)
+    speaker = one_line(speaker_of(memory), LISTED_CHARACTERS)
     return f"{plain(memory.id)} {mark}{_day(memory.at)}  {speaker}: {text}"
 
 

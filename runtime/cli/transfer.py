@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from nca.memory_store import ImportReport
 
 STANDARD_STREAM = Path("-")
+WORKSPACE_FOLDER = Path("memory")
 
 
 def import_file(
@@ -42,19 +43,37 @@ def import_file(
 
 def export(
     format: Annotated[
-        str, typer.Option(help="jsonl is lossless; memory-md is a MEMORY.md.")
+        str,
+        typer.Option(
+            help="jsonl is lossless; memory-md is a MEMORY.md; workspace is a folder to read."
+        ),
     ] = "jsonl",
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="A file to write.", show_default="stdout")
-    ] = STANDARD_STREAM,
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="A file to write. For workspace, a folder or a .zip.",
+            show_default=f"stdout; for workspace, ./{WORKSPACE_FOLDER}",
+        ),
+    ] = None,
     user: User = DEFAULT_USER,
     data_dir: DataDir = None,
     config: Config = None,
 ) -> None:
     """Write out a user's memory."""
+    from nca.memory_store.errors import InvalidInputError
+
+    is_workspace = format == "workspace"
+    output = output or (WORKSPACE_FOLDER if is_workspace else STANDARD_STREAM)
+    if is_workspace and output == STANDARD_STREAM and sys.stdout.isatty():
+        raise InvalidInputError("That would print a ZIP. Redirect it, or name a folder with -o.")
     with open_memory(user, data_dir, config, create=False) as memory:
         memory.export(sys.stdout.buffer if output == STANDARD_STREAM else output, format=format)
     sys.stdout.flush()
+    if is_workspace and output != STANDARD_STREAM:
+        note = "It is for reading: --format jsonl is the lossless copy."
+        print(f"Wrote {plain(str(output))}. {note}", file=sys.stderr)
 
 
 def _summary(report: "ImportReport") -> str:

@@ -24,6 +24,7 @@ _SCRATCH = "transfer"
 _DOWNLOADS = {
     "jsonl": ("memory.jsonl", "application/x-ndjson"),
     "memory-md": ("MEMORY.md", "text/markdown"),
+    "workspace": ("memory.zip", "application/zip"),
 }
 _ANY_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
@@ -51,9 +52,11 @@ async def import_file(request: Request, gateway: TheGateway, user: TheUser) -> I
     responses={200: {"content": {media_type: {} for _, media_type in _DOWNLOADS.values()}}},
 )
 async def export_memory(
-    gateway: TheGateway, user: TheUser, format: Literal["jsonl", "memory-md"] = "jsonl"
+    gateway: TheGateway,
+    user: TheUser,
+    format: Literal["jsonl", "memory-md", "workspace"] = "jsonl",
 ) -> Response:
-    """A user's memory as a file. `jsonl` is lossless."""
+    """A user's memory as a file. `jsonl` is lossless, and `workspace` is a ZIP to read."""
     name, media_type = _DOWNLOADS[format]
     with _scratch(gateway.service.settings.data_dir) as folder:
         await gateway.service.on_store(user, MemoryStore.export, folder / name, format=format)

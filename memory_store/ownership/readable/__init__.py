@@ -1,0 +1,1 @@
+"""The `workspace` export: a memory as a folder to read. It does not import again."""

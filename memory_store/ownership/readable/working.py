@@ -1,0 +1,98 @@
+"""The files of what is in hand: pads, tasks, daily logs and pruned text."""
+
+from collections.abc import Iterator
+from datetime import datetime, time
+
+from nca.memory_store.clock import DAY, from_seconds
+from nca.memory_store.language.excerpts import clipped
+from nca.memory_store.ownership.readable.pages import inert, sectioned, verbatim
+from nca.memory_store.ownership.tombstones import FORGOTTEN
+from nca.memory_store.parts import Parts
+from nca.memory_store.working import workspace
+from nca.memory_store.working.daily_log import MOST_BYTES, daily_log
+from nca.memory_store.working.items import Checkpoint, Halt, Pad, Task
+
+GOAL_CHARACTERS = 200
+FINDING_CHARACTERS = 2000
+
+
+def pads(parts: Parts) -> Iterator[tuple[str, str]]:
+    """A section for each conversation, the newest first."""
+    every = workspace.under(parts, Pad)[::-1]
+    for name, title, place in (
+        ("scratchpad.md", "Scratchpad", "scratchpad"),
+        ("active-focus.md", "Active focus", "focus"),
+        ("rolling_summary.md", "Rolling summary", "summary"),
+    ):
+        sections = ((pad.id, [line.text for line in getattr(pad, place)]) for pad in every)
+        yield name, sectioned(title, sections)
+
+
+def task_pad(parts: Parts) -> Iterator[tuple[str, str]]:
+    sections = (
+        (f"{task.id}: {_text(parts, task.message, GOAL_CHARACTERS)}", _progress(parts, task))
+        for task in workspace.under(parts, Task)[::-1]
+    )
+    yield "task_pad.md", sectioned("Task pad", sections)
+
+
+def days(parts: Parts) -> Iterator[tuple[str, str]]:
+    zone, since = parts.settings.zone, float("-inf")
+    first = "SELECT min(said_at) FROM messages WHERE said_at >= ?"
+    while (said := parts.db.value(first, (since,))) is not None:
+        day = from_seconds(said).astimezone(zone).date()
+        if log := daily_log(parts, day):
+            yield f"{day}.md", _inert_log(log)
+        since = datetime.combine(day + DAY, time(), zone).timestamp()
+
+
+def pruned(parts: Parts) -> Iterator[tuple[str, str]]:
+    """A file for each tool result that has not been flushed, with its whole text."""
+    for seq, kind in parts.db.read(
+        "SELECT seq, kind FROM work WHERE kind IN ('stage', 'flush') ORDER BY seq"
+    ):
+        for result in parts.log.by_seq([seq]):
+            at = result.at.astimezone(parts.settings.zone)
+            state = "Staged for sleep" if kind == "flush" else "Not yet staged"
+            about = f"{state}. From {at:%Y-%m-%d %H:%M}, in {result.conversation}."
+            head = f"# {inert(f'Result of {result.speaker or result.role}')}\n\n{inert(about)}\n\n"
+            yield f"sleep/{at.date()}-{seq:06}.md", head + verbatim(result.text)
+
+
+def _progress(parts: Parts, task: Task) -> Iterator[str]:
+    yield f"State: {task.state}"
+    saved = {one.id: one for one in workspace.under(parts, Checkpoint, f"{task.id}/")}
+    for number, subtask in enumerate(task.subtasks, start=1):
+        name = f"Subtask {number}"
+        yield f"{name}: {subtask.text or 'the whole task'}"
+        if checkpoint := saved.get(f"{task.id}/{number}"):
+            yield f"{name}, checkpoint: segment {checkpoint.segment}, call {checkpoint.calls}"
+            if checkpoint.output:
+                yield f"{name}, finding: {_text(parts, checkpoint.output, FINDING_CHARACTERS)}"
+            else:
+                notes = filter(None, (checkpoint.notes, *checkpoint.progress))
+                yield from (f"{name}, so far: {note}" for note in notes)
+    for halt in workspace.under(parts, Halt, f"{task.id}/"):
+        if halt.allowed is None:
+            yield from (f"Waits to be confirmed: {c.tool} {c.arguments}" for c in halt.calls)
+    if task.output and task.output not in {checkpoint.output for checkpoint in saved.values()}:
+        yield f"Report: {_text(parts, task.output, FINDING_CHARACTERS)}"
+
+
+def _text(parts: Parts, id: str | None, characters: int) -> str:
+    found = parts.log.by_id([id] if id else [])
+    return clipped(found[0].text, characters) if found else FORGOTTEN
+
+
+def _inert_log(log: str) -> str:
+    """Escaping lengthens it, so its longest lines are cut until it fits again."""
+    lines = log.split("\n")
+    width = max(map(len, lines))
+    while True:
+        text = "\n".join(
+            f"- {inert(clipped(line[2:], width))}" if line.startswith("- ") else line
+            for line in lines
+        )
+        if len(text.encode()) <= MOST_BYTES or not width:
+            return text
+        width = width * 9 // 10
