@@ -1,34 +1,118 @@
 """`nca status`."""
 
-from typing import Annotated
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from itertools import groupby
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca.runtime.cli.options import Address, Config, DataDir
+from nca.runtime.cli.options import DEFAULT_USER, Address, Config, DataDir, User
+from nca.runtime.cli.plain import one_line
+
+if TYPE_CHECKING:
+    from nca.runtime.layers.records import LayerMap
+    from nca.runtime.service import Service, Status
+    from nca.runtime.settings import Settings
+
+READING_CHARACTERS = 200
+_COLOURS = {
+    "active": "green",
+    "strained": "yellow",
+    "off": "bright_black",
+    "absent": "bright_black",
+}
 
 
 def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    user: User = DEFAULT_USER,
     data_dir: DataDir = None,
     config: Config = None,
     address: Address = None,
 ) -> None:
-    """Show the running actors. Starts none."""
+    """Show the running actors, and a user's layers and drives. Starts nothing."""
+    from nca.memory_store.folder import user_key
     from nca.runtime.bridge import Bridge
-    from nca.runtime.cluster.run_folder import RunFolder
     from nca.runtime.configuration import load_settings
+    from nca.runtime.layers.survey import survey, survey_at_rest
+
+    user_key(user)  # refuses a bad name before anything is joined
+    settings = load_settings(config, data_dir=data_dir, address=address)
+    with _running(settings) as service, closing(Bridge()) as bridge:
+        now = bridge.wait(service.status()) if service else None
+        drawn = _if_readable(
+            lambda: (
+                bridge.wait(survey(service, user)) if service else survey_at_rest(settings, user)
+            )
+        )
+    if as_json:
+        actors = now.model_dump(mode="json") if now else {"actors": []}
+        print(json.dumps(actors | (drawn.model_dump(mode="json") if drawn else {}), indent=2))
+        return
+    lines = [*_actors(now)] if now else [f"NCA is not running on {settings.data_dir}."]
+    typer.echo("\n".join([*lines, *(_map(drawn) if drawn else ())]))
+
+
+@contextmanager
+def _running(settings: "Settings") -> Iterator["Service | None"]:
+    from nca.runtime.cluster import private_ray
+    from nca.runtime.cluster.layout import Layout
+    from nca.runtime.cluster.membership import joined
+    from nca.runtime.cluster.run_folder import RunFolder
     from nca.runtime.launch import launch
 
-    settings = load_settings(config, data_dir=data_dir, address=address)
-    if not (settings.address or RunFolder(settings.data_dir).is_running()):
-        print('{"actors": []}' if as_json else f"NCA is not running on {settings.data_dir}.")
-        return
-    with launch(settings) as service:
-        now = Bridge().wait(service.status())
-    if as_json:
-        print(now.model_dump_json(indent=2))
-        return
+    with ExitStack() as held:
+        if settings.address:
+            private_ray.prepare(private=False)
+            held.enter_context(joined(settings.address))
+            is_running = Layout.running(settings.namespace) is not None
+        else:
+            is_running = RunFolder(settings.data_dir).is_running()
+        yield held.enter_context(launch(settings, start=False)) if is_running else None
+
+
+def _if_readable(draw: "Callable[[], LayerMap]") -> "LayerMap | None":
+    """The actors are wanted most when a shard is down."""
+    from nca.memory_store.errors import StorageError, UnavailableError
+
+    try:
+        return draw()
+    except (UnavailableError, StorageError) as error:
+        print(f"nca: The layers cannot be shown. {error}", file=sys.stderr)
+        return None
+
+
+def _actors(now: "Status") -> Iterator[str]:
     for actor in now.actors:
         where = f"pid {actor.pid}, {f'GPU {actor.gpu}' if actor.gpu else 'CPU'}"
-        print(f"{actor.name:<30}{where if actor.alive else 'not answering'}")
-    print(f"Messages not yet searchable by meaning: {now.pending:,}")
+        yield f"{actor.name:<30}{where if actor.alive else 'not answering'}"
+    yield f"Messages not yet searchable by meaning: {now.pending:,}"
+
+
+def _map(drawn: "LayerMap") -> Iterator[str]:
+    for job, layers in groupby(drawn.layers, lambda layer: layer.job):
+        yield _heading(job.capitalize())
+        for layer in layers:
+            name = f"L{layer.number:<3}{layer.name}"
+            yield _row(name, layer.state, _COLOURS.get(layer.state), layer.reading)
+    yield _heading("Drives")
+    for drive in drawn.drives:
+        if drive.level is None:
+            yield _row(drive.name, "absent", _COLOURS["absent"], drive.reading)
+        elif drive.is_acting:
+            reading = f"{drive.reading}: {drive.effect}"
+            yield _row(drive.name, f"{drive.level:.1f}/10", _COLOURS["strained"], reading)
+        else:
+            yield _row(drive.name, f"{drive.level:.1f}/10", None, drive.reading)
+
+
+def _heading(text: str) -> str:
+    return f"\n{typer.style(text, bold=True)}"
+
+
+def _row(name: str, state: str, colour: str | None, reading: str) -> str:
+    coloured = typer.style(f"{state:<10}", fg=colour)
+    return f"  {name:<26}{coloured}{one_line(reading, READING_CHARACTERS)}"

@@ -17,6 +17,7 @@ from nca.runtime.gateway.problems import ErrorReply, invalid, refusal
 from nca.runtime.gateway.routes import (
     chat,
     index,
+    layers,
     memories,
     operations,
     reference,
@@ -33,6 +34,7 @@ _ROUTES = (
     memories,
     understanding,
     regulation,
+    layers,
     index,
     transfer,
     operations,
