@@ -8,6 +8,7 @@ from pydantic_core import from_json
 
 from nca.configs import wording
 from nca.memory_store.errors import UnavailableError
+from nca.memory_store.records import encodable
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Json, json_schema_format
 from nca.subminds.contract import Shape
 
@@ -23,7 +24,7 @@ class UnreadableAnswerError(UnavailableError):
 
 def json_object_in(output: str) -> Json:
     """The first object, be it fenced, after thinking or prose, or cut short. Else empty."""
-    text = _THINKING.sub("", output)
+    text = _THINKING.sub("", encodable(output))
     if "{" in text:
         with suppress(ValueError):
             return dict(from_json(text[text.index("{") :], allow_partial="trailing-strings"))

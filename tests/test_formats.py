@@ -1,0 +1,62 @@
+"""What each released format holds opens whole. The fixtures are never made again.
+
+A release that adds a migration adds `format-N.db.gz`, `.jsonl` and `.md` of the same small life.
+"""
+
+import gzip
+import io
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from nca.memory_store import MemoryStore, Message
+from nca.memory_store.database import _migrations
+from nca.memory_store.working.know_how import all_know_how
+from nca.memory_store.working.pads import pad_of
+from nca.runtime.loop import ledger
+from nca.runtime.tasks.ledger import all_tasks
+from support.fixtures import FIXTURES
+
+# Earlier numbers are the steps that build it, and were never released.
+FIRST_RELEASED = 6
+VERSIONS = range(FIRST_RELEASED, len(_migrations()) + 1)
+
+
+def check_the_life(memory):
+    parts = memory._parts
+    assert "teal" in memory.recall("What colour is my van?")[0].text
+    assert any("Oslo" in fact.text for fact in memory.facts())
+    assert "4417" not in str(memory.memories())
+    assert ledger.inspect(parts, "first").cognition.speech == "Noted, thank you."
+    assert "ferry" in pad_of(parts, "chat").focus[0].text
+    assert [task.report for task in all_tasks(parts)] == ["The notes say: buy rope."]
+    assert all_know_how(parts).lessons[0].mishap.call.tool == "depot_read_file"
+    memory.remember([Message(text="My locker code is 4417.", id="secret")])
+    assert "4417" not in str(memory.memories())
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_store_of_each_format_opens_whole(tmp_path, version):
+    (path := tmp_path / "m.db").write_bytes(
+        gzip.decompress((FIXTURES / f"format-{version}.db.gz").read_bytes())
+    )
+    with closing(sqlite3.connect(path)) as sql:
+        assert sql.execute("PRAGMA user_version").fetchone() == (version,)
+    with MemoryStore.open(path) as memory:
+        memory.export(now := io.BytesIO())
+        check_the_life(memory)
+    then = (FIXTURES / f"format-{version}.jsonl").read_bytes().splitlines()
+    for old, new in zip(then[1:], now.getvalue().splitlines()[1:], strict=True):
+        assert json.loads(old).items() <= json.loads(new).items()
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_an_export_of_each_format_imports_whole(tmp_path, version):
+    with MemoryStore.open(tmp_path / "m.db") as memory:
+        assert memory.import_file(FIXTURES / f"format-{version}.jsonl").skipped == {}
+        check_the_life(memory)
+    with MemoryStore.open(tmp_path / "other.db") as memory:
+        memory.import_file(FIXTURES / f"format-{version}.md")
+        assert "Oslo" in memory.portrait()
