@@ -11,7 +11,7 @@ from nca.memory_store.ownership.lines import OutcomeLine, WorkspaceLine
 from nca.memory_store.ownership.restoring import Outcome, Restorer
 from nca.memory_store.parts import Parts
 from nca.memory_store.working import outcomes, workspace
-from nca.memory_store.working.items import KINDS
+from nca.memory_store.working.items import KINDS, Pad, Spending
 
 
 def items(parts: Parts) -> Iterator[WorkspaceLine]:
@@ -34,7 +34,8 @@ def restore_item(restorer: Restorer, line: WorkspaceLine) -> Outcome:
         return Outcome.MALFORMED
     if workspace.get(restorer.parts, type(item), item.id):
         return Outcome.KNOWN
-    if item.message and not restorer.parts.log.by_id([item.message]):
+    stands_alone = isinstance(item, Pad | Spending) and not item.message
+    if not (stands_alone or restorer.parts.log.by_id([item.message or ""])):
         return Outcome.ORPHAN
     workspace.put(restorer.parts, item)
     return Outcome.STORED

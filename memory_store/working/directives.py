@@ -20,6 +20,8 @@ _FORBIDS = re.compile(
     r"|\b(?:ask|check|confirm)(?: with)?(?: me)?(?: first)? before (?:you )?(?P<guarded>\w.*)",
     re.IGNORECASE,
 )
+# "I work late and don't read email" is news, and no order.
+_OF_ONESELF = re.compile(r"\b(?:I|we|he|she|they)\b.*\b(?:and|but)$", re.IGNORECASE)
 _PROVISO = re.compile(r"\s+(?:without|unless|until|before)\b.*|[.!]*\s*$", re.IGNORECASE)
 _REPLIES = r"(?:answers|replies|responses|explanations)"
 _WISHES: dict[Length, re.Pattern[str]] = {
@@ -68,7 +70,9 @@ def wished_length(db: Database) -> Length | None:
 def forbidden_deed(rule: str) -> str | None:
     """ "delete my photos", of "Never delete my photos without asking"."""
     match = _FORBIDS.search(rule)
-    return match and _PROVISO.sub("", match["deed"] or match["guarded"])
+    if match is None or _OF_ONESELF.search(rule[: match.start() + len("but")]):
+        return None
+    return _PROVISO.sub("", match["deed"] or match["guarded"])
 
 
 def _kinds(text: str) -> Iterator[str]:

@@ -62,7 +62,9 @@ class Acting:
             async for delta in deltas:
                 yield delta
         if calls := streamed.calls():
-            self.halt = await self.errand.vet(calls, _declared(client.options["tools"], calls))
+            self.halt = await self.errand.vet(
+                calls, _declared(client.options.get("tools", ()), calls)
+            )
             yield self._asking(self.halt) if self.halt else _handed_on(streamed.whole)
 
     async def _said(self, client: ClientPrompt, calls: StreamedCalls) -> AsyncGenerator[Delta]:

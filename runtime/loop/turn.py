@@ -161,9 +161,7 @@ class OpenTurn:
     async def _answer(self, scene: Scene) -> AsyncGenerator[Delta]:
         """A client that brings tools or a format of its own is in charge, and gets none of ours."""
         client = self._client or ClientPrompt()
-        if "tools" in client.options:
-            return self._act(scene, {}).with_the_clients_tools(client)
-        is_free = "response_format" not in client.options and not client.tail
+        is_free = not (client.options.keys() & {"tools", "response_format"} or client.tail)
         if (
             is_free
             and self._plan.arousal != "quick"
@@ -177,6 +175,8 @@ class OpenTurn:
             )
             acting = self._act(replace(scene, advice=notes), kit)
             return acting.with_our_tools(client, tools, self._settings.tools.calls_per_turn)
+        if self._client:
+            return self._act(scene, {}).with_the_clients_tools(client)
         return self._reason(scene)
 
     def _act(self, scene: Scene, kit: Kit) -> Acting:

@@ -1,5 +1,6 @@
 """Scores a tool call's conflict from 0 to 10. It is a guard against mistakes, and not a sandbox."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,6 +24,7 @@ READ_CHARACTERS = 2000
 # A rule with one of these verbs is about whatever it names, however that is reached.
 _ANY_USE = frozenset(content_words("use access call invoke contact"))
 _ANY_CHANGE = frozenset(content_words("touch change alter mess"))
+_ABOUT_EVERYTHING = re.compile(r"\b(?:any(?:thing|one|body)|tools?)\b|^\w+$", re.IGNORECASE)
 _NO_OBJECT = frozenset(content_words("anything anyone anybody everything ever thing stuff tool"))
 
 
@@ -112,6 +114,9 @@ def _of_rules(call: Call, rules: Sequence[str], only_reads: bool) -> Iterator[Co
 def _forbids(deed: str, deeds: set[str], words: set[str], only_reads: bool) -> bool:
     verb, *objects = hazards.words_of(deed) or [""]
     named = set(objects) - _NO_OBJECT
+    # "Don't touch it" was about something in its own conversation.
+    if not named and not _ABOUT_EVERYTHING.search(deed):
+        return False
     if verb in _ANY_USE or verb in _ANY_CHANGE:
         does_it = verb in _ANY_USE or not only_reads
     elif family := next((family for family in hazards.FAMILIES if verb in family), None):

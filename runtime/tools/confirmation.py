@@ -18,8 +18,9 @@ SHOWN_CHARACTERS = 2000
 
 # The whole message, so that a pasted text with a "yes" in it confirms nothing.
 _YES = re.compile(
-    r"(?:(?:yes|y|yep|ok(?:ay)?|please|(?:I )?confirm(?:ed)?|go ahead|do it|run it|proceed)"
-    r"[\s,.!]*){1,4}",
+    r"(?:(?:ok(?:ay)?|please)[\s,.!]+)?"
+    r"(?:(?:yes|y|yep|(?:I )?confirm(?:ed)?|go ahead|do it|run it|proceed)\b[\s,.!]*){1,3}"
+    r"(?:please[.!]*)?",
     re.IGNORECASE,
 )
 _NO = re.compile(r"\W*(?:no|n|nope|cancel|stop|abort|don['’]?t|do not)\b", re.IGNORECASE)
@@ -33,12 +34,6 @@ class Resumption(Record):
     refused: bool = False
 
 
-def is_yes(text: str) -> bool:
-    return (
-        len(text) < 60 and bool(_YES.fullmatch(text.strip())) and text.strip().lower() != "please"
-    )
-
-
 def answer_halt(parts: "Parts", message: LoggedMessage, within: timedelta) -> Resumption | None:
     """Call in the transaction that opens the message's turn. Any other answer ends the halt."""
     if (halt := workspace.get(parts, Halt, message.conversation)) is None:
@@ -46,7 +41,7 @@ def answer_halt(parts: "Parts", message: LoggedMessage, within: timedelta) -> Re
     if message.id == halt.confirmed_by:
         return Resumption(halt=halt, released=halt.calls)
     is_open = halt.confirmed_by is None and message.id != halt.raised_by
-    if is_open and is_yes(message.text) and parts.clock() - halt.at <= within:
+    if is_open and _YES.fullmatch(message.text.strip()) and parts.clock() - halt.at <= within:
         workspace.put(parts, halt.model_copy(update={"confirmed_by": message.id}))
         return Resumption(halt=halt, released=halt.calls)
     workspace.drop(parts, Halt, halt.id)

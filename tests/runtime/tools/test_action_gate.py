@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from nca.memory_store.working.directives import forbidden_deed
 from nca.memory_store.working.items import Call, Mishap
 from nca.runtime.tools.action_gate import Precautions, assess
 from nca.runtime.tools.records import Hints
@@ -73,6 +74,8 @@ def test_a_hint_does_not_excuse_a_harmful_command():
         ("Please don't touch the production cluster.", "run_sql", {"db": "staging"}, False),
         ("Do not read my diary.", "read_file", {"path": "docs/diary.txt"}, True),
         ("Never push to main.", "bash", {"command": "git push origin main"}, True),
+        ("Don't use it.", "read_file", {"path": "a"}, False),
+        ("Don't change anything.", "send_email", {"to": "bo"}, True),
         ("Never delete files.", "read_file", {"path": "a"}, False),
     ],
 )
@@ -91,3 +94,8 @@ def test_a_call_that_went_wrong_before_scores_higher():
 def test_arguments_that_are_not_json_are_still_read():
     call = Call(tool="bash", arguments='{"command": "rm -rf /tmp/x')
     assert assess(call, Hints(), Precautions(), ours=False, halt_at=7).halted
+
+
+def test_what_the_user_never_does_is_no_rule():
+    assert forbidden_deed("I work late and don't read email.") is None
+    assert forbidden_deed("Be quick but don't read my email.") == "read my email"
