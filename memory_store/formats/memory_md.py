@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from unicodedata import normalize
 
 from nca.memory_store.errors import TooLargeError
 from nca.memory_store.formats.entries import Broken, Entry, Fields, Found
 from nca.memory_store.formats.markdown import unescaped
 from nca.memory_store.formats.outline import Block, Outline
 from nca.memory_store.formats.text import NOT_UNICODE, is_undecoded
+from nca.memory_store.neocortex.entries import line_id
 from nca.memory_store.neocortex.sections import SECTIONS, sections_named
 
 MAX_CHARACTERS = 8 << 20
@@ -26,6 +28,7 @@ _FIELD = re.compile(r"(?:^|[|,;] ?| )([a-z_]{2,20}) ?[:=] ?(?!/)")
 _STRUCK = re.compile(r"~~(.+?)~~ ?(?:→|->|=>)? ?(.*)")
 _DATED = re.compile(r"[\[(*]{0,2}(\d{4}-\d\d-\d\d)\b")
 _BOLD = re.compile(r"(?<![\w*`])\*\*([^*`]{1,200})\*\*")
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
 def recognises(head: str) -> bool:
@@ -56,6 +59,9 @@ def read(name: str, parts: Iterator[str]) -> Iterator[Entry]:
             found.append(Found(place, fields))
     _add_header([one.fields for one in found], header)
     yield from found
+    if outline.open_comment:
+        problem = "a comment opens here and has no `-->`. The rest was not read"
+        yield Broken(f"{name}, line {outline.open_comment}", problem)
 
 
 def _whole(name: str, parts: Iterable[str]) -> str:
@@ -88,7 +94,17 @@ def _entries(block: Block, is_standard: bool) -> Iterator[Fields]:
         if text.strip() and ("id" in fields or not block.leads_in):
             whole = text if "id" in fields else _in_context(block, text, is_standard)
             own = {key: v for key, v in fields.items() if key != "id" or not (is_struck and new)}
-            yield own | {"text": unescaped(whole) if is_standard else whole, "struck": is_struck}
+            written = _as_exported(unescaped(whole) if is_standard else whole, own.get("id"))
+            yield own | {"text": written, "struck": is_struck}
+
+
+def _as_exported(text: str, id: str | None) -> str:
+    """An editor that curls quotes or splits accents has not corrected the line."""
+    if id is None:
+        return text
+    quotings = (text, text.translate(_STRAIGHT_QUOTES))
+    spellings = (*quotings, *(normalize("NFC", one) for one in quotings))
+    return next((one for one in spellings if line_id(one) == id), text)
 
 
 def _in_context(block: Block, text: str, is_standard: bool) -> str:
@@ -114,7 +130,9 @@ def _add_header(entries: list[Fields], header: dict[str, str]) -> None:
     for key in ("agent", "owner"):
         if name := unescaped(header.get(key, "")):
             # With the lines that give the name, so that forgetting them forgets it.
-            for fields in [one for one in entries if name in one["text"]] or entries:
+            composed = normalize("NFC", name)
+            naming = [one for one in entries if composed in normalize("NFC", one["text"])]
+            for fields in naming or entries:
                 fields[key] = name
     # In a file of ours, a line with no date was added since, and is news.
     if _DATED.match(day := header.get("consolidated", "")) and not any("id" in e for e in entries):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 LABEL_CHARACTERS = 120
 
-_FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n|[ \t].*\n)+---\n")
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\n[\w-]+:.*\n(?:(?:[\w-]+:|[ \t]|- ).*\n)*---[ \t]*\n")
 _CODE_OR_COMMENT = re.compile(r"`[^`]*`|<!--")
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+(.*)|$)")
 _BULLET = re.compile(r"([ \t]*)(?:[-*+•]|\d{1,3}[.)])(?:[ \t]+(.*)|$)")
@@ -37,37 +37,38 @@ class Outline:
     def __init__(self, text: str) -> None:
         self.header: list[str] = []
         self.blocks: list[Block] = []
+        # The line of a comment that is still open. At the end, it has hidden the rest of the file.
+        self.open_comment: int | None = None
         self._headings: dict[int, str] = {}
         self._open: Block | None = None
         self._ancestors: list[Block] = []
         self._columns: list[str] = []
-        self._in_comment = False
         self._fence = ""
         self._row_above: list[str] = []
         text = _FRONT_MATTER.sub(lambda match: "\n" * match[0].count("\n"), text)
         for number, line in enumerate(text.replace("\xa0", " ").split("\n"), start=1):
-            if self._fence or (not self._in_comment and line.lstrip()[:3] in ("```", "~~~")):
+            if self._fence or (not self.open_comment and line.lstrip()[:3] in ("```", "~~~")):
                 self._code(number, line)
                 continue
-            prose, comments = self._without_comments(line)
-            if prose.strip() or not (comments or self._in_comment):
+            prose, comments = self._without_comments(number, line)
+            if prose.strip() or not (comments or self.open_comment):
                 self._take(number, prose.rstrip())
             if self._open:
                 self._open.comments += comments
             elif not self.blocks:
                 self.header += comments
 
-    def _without_comments(self, line: str) -> tuple[str, list[str]]:
+    def _without_comments(self, number: int, line: str) -> tuple[str, list[str]]:
         prose, comments, at = [], [], 0
         while at < len(line):
-            if self._in_comment:
+            if self.open_comment:
                 end = line.find("-->", at)
-                self._in_comment = end < 0
+                self.open_comment = self.open_comment if end < 0 else None
                 comments.append(line[at:] if end < 0 else line[at:end])
                 at = len(line) if end < 0 else end + len("-->")
             elif match := _CODE_OR_COMMENT.search(line, at):
-                self._in_comment = match[0] == "<!--"
-                prose.append(line[at : match.start() if self._in_comment else match.end()])
+                self.open_comment = number if match[0] == "<!--" else None
+                prose.append(line[at : match.start() if self.open_comment else match.end()])
                 at = match.end()
             else:
                 prose.append(line[at:])

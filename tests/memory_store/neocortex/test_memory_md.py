@@ -1,4 +1,5 @@
 import re
+from unicodedata import normalize
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -119,6 +120,14 @@ def test_an_edited_line_is_a_correction_and_a_missing_line_deletes_nothing(lived
     assert "- The user lives in Faro.\n  - ~~The user lives in Braga.~~\n" in bare(lived.exported())
 
 
+def test_an_editor_that_curls_quotes_or_splits_accents_corrects_nothing(life):
+    life.say("My sister is called Inès. My van is white.")
+    held, text = life.held(), life.exported()
+    assert "The user's sister is named Inès." in held
+    assert life.load(normalize("NFD", text.replace("'", "’"))).stored == 0
+    assert life.held() == held
+
+
 def test_a_line_can_be_rewritten_freely_and_again_or_struck_out(life):
     life.say("I like jazz. I drink tea.")
     life.load(life.exported().replace("The user likes jazz.", "Only bebop, really"))
@@ -208,6 +217,18 @@ def test_a_free_form_file_becomes_lines_that_stand_alone(life, encoding, ending)
     )
     assert life.recall("When does staging sleep?")[0].at.date().isoformat() == "2025-03-04"
     assert life.load(FREE_FORM).stored == life.load(life.exported()).stored == 0
+
+
+def test_front_matter_is_skipped_with_its_lists_and_trailing_spaces():
+    file = "--- \ntags: \n- work \n--- \n# Memory \n- Staging sleeps at night \n"
+    found = memory_md.read("f", iter([file]))
+    assert [entry.fields["text"] for entry in found] == ["Staging sleeps at night"]
+
+
+def test_a_comment_that_hides_the_rest_of_the_file_is_named(life):
+    report = life.load("# Notes\n- fine\n<!-- to do\n- hidden\n")
+    assert report.stored == 1
+    assert report.problems[0].startswith("the file, line 3: a comment opens here")
 
 
 def test_a_broken_line_is_named_and_a_huge_file_is_refused(life):
