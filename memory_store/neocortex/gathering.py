@@ -86,7 +86,6 @@ class _Gathering:
             for id in fact.sources:
                 self._stated_by[id].append(fact)
         self._ended = {line_id(f.text): f for f in self._facts.values() if f.valid_to}
-        self._replaced = {row["replaces"] for row in self._notes.values()}
         self._corrected = {
             row["replaces"] for row in self._notes.values() if row["source"] != RETRACTION
         }

@@ -17,7 +17,7 @@ NEAR_IN_TIME = 0.5
 FEW, MANY = 10, 10_000
 BRIEF, WORDY = 8, 40
 SENTENCE_SHARE = 0.6
-# Where there is no vector to consult, this share of the question's words is enough.
+# Shares of the question's words that are enough alone: the fewer vectors to consult, the lower.
 ENOUGH_WORDS = 0.2
 HALF_THE_WORDS = 0.45
 MOST_WORDS = 0.7

@@ -1,4 +1,4 @@
-"""How every message answers to a question's words, meaning and dates, each taken alone."""
+"""How every message answers to a question's words and dates, each taken alone."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
 
 # At or under this weight a message is small talk.
-SMALL_TALK_WEIGHT = 0.1
+SMALL_TALK_CEILING = 0.1
 PAGE = 2000
 # Past this many words of substance, a longer sentence is no better a gist.
 ENOUGH_WORDS = 6
@@ -45,7 +45,7 @@ def told(parts: "Parts", limit: int | None = None) -> list[Told]:
                WHERE seq < ? AND role = 'user' AND NOT superseded AND (weight > ? OR pinned)
                  AND seq NOT IN (SELECT seq FROM notes)
                ORDER BY seq DESC LIMIT ?""",
-            (found[-1].seq if found else 2**62, SMALL_TALK_WEIGHT, PAGE),
+            (found[-1].seq if found else 2**62, SMALL_TALK_CEILING, PAGE),
         )
         found += map(Told._make, rows)
         if len(rows) < PAGE:

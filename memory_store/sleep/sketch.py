@@ -11,6 +11,7 @@ from nca.memory_store.language.entities import name_key
 from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.language.statements import USER
 from nca.memory_store.neocortex.sections import DEFINING, SECTIONS, place_fact, standing
+from nca.memory_store.sleep.insights import RETRACTION
 from nca.memory_store.sleep.portrait import PortraitLine
 from nca.memory_store.understanding.claims import Claim
 from nca.memory_store.understanding.timeline import replay
@@ -100,9 +101,9 @@ def _insights(db: Database) -> Iterator[Scored]:
         rows = db.read(
             """SELECT text, (SELECT json_group_array(id) FROM insight_sources JOIN messages
                              USING (seq) WHERE insight = key)
-               FROM insights WHERE kind = ? AND producer != 'retraction'
+               FROM insights WHERE kind = ? AND producer != ?
                ORDER BY weight DESC LIMIT ?""",
-            (kind, most),
+            (kind, RETRACTION, most),
         )
         for place, (text, sources) in enumerate(rows):
             yield score / (1 + place / 3), PortraitLine(text, tuple(json.loads(sources)))

@@ -1,1 +1,1 @@
-"""What is derived from traces: entities, facts, episodes and themes."""
+"""What is derived from traces: entities, facts, causes, episodes and feeling."""

@@ -8,7 +8,7 @@ from nca.memory_store.language.statements import statements
 from nca.memory_store.language.topics import telling_words
 from nca.memory_store.records import Experience, LoggedMessage
 from nca.memory_store.search.encoder import Encoder, Vectors
-from nca.memory_store.search.index import Encoded
+from nca.memory_store.search.encoding import Encoded
 from nca.memory_store.understanding.causes import Causes
 from nca.memory_store.understanding.facts import Facts
 from nca.memory_store.understanding.names import Names

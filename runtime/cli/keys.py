@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from nca.runtime.cli.knowledge import AsJson
 from nca.runtime.cli.options import DEFAULT_USER, Config, DataDir
 from nca.runtime.cli.plain import plain
 
@@ -42,7 +43,7 @@ def create(
 
 @app.command("list")
 def list_keys(
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
     data_dir: DataDir = None,
     config: Config = None,
 ) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca.runtime.cli.knowledge import NoModel, on_memory
+from nca.runtime.cli.knowledge import AsJson, NoModel, on_memory
 from nca.runtime.cli.options import DEFAULT_USER, Config, DataDir, User
 from nca.runtime.cli.plain import counted, one_line
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from nca.subminds.contract import Ask, Memory
 
 SHOWN = 5
+CALLS_PER_PROGRESS_LINE = 5
 LINE_CHARACTERS = 200
 
 
@@ -35,7 +36,7 @@ def sleep(
     calls: Annotated[
         int | None, typer.Option(min=0, help="The most model calls.", show_default="by depth")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
     user: User = DEFAULT_USER,
     data_dir: DataDir = None,
     config: Config = None,
@@ -99,7 +100,7 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
     def show(made: int, most: int) -> None:
         if sys.stderr.isatty():
             print(f"\rModel calls: {made} of {most} at most", end="", file=sys.stderr, flush=True)
-        elif made and not made % SHOWN:
+        elif made and not made % CALLS_PER_PROGRESS_LINE:
             print(f"Model calls: {made} of {most} at most", file=sys.stderr)
 
     print("Looking for themes and the story so far.", file=sys.stderr)

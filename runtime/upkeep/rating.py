@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 from nca.memory_store.attention import FLASHBULB_INTENSITY
 from nca.memory_store.language.excerpts import quoted
 from nca.memory_store.records import Experience, LoggedMessage, Record
+from nca.memory_store.sleep.gists import SMALL_TALK_CEILING
 from nca.runtime.upkeep.leasing import work_on_next
 from nca.subminds.contract import Ask, Memory
 
@@ -12,8 +13,6 @@ if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
 
 PRODUCER = "rating/1"
-# At or under this reflex weight a message is small talk, and not worth a model call.
-SMALL_TALK_WEIGHT = 0.1
 # A flashbulb is permanent, so a small model's 5 needs the reflex to have felt something too.
 FLASHBULB_NEEDS_REFLEX = 3
 
@@ -44,7 +43,7 @@ def rated(reflex: Experience, rating: Rating) -> Experience:
 async def rate_next(memory: Memory, ask: Ask) -> bool:
     async def rate(message: LoggedMessage) -> None:
         reflex, previous = await memory.run(_before_rating, message)
-        if reflex.weight > SMALL_TALK_WEIGHT and reflex.producer != PRODUCER:
+        if reflex.weight > SMALL_TALK_CEILING and reflex.producer != PRODUCER:
             said = {"message": quoted(message.text), "previous": quoted(previous, 200)}
             await memory.run(_record, message, rated(reflex, await ask("rating", Rating, **said)))
 
