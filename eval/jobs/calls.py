@@ -12,18 +12,26 @@ from pydantic import ValidationError
 
 from nca.memory_store.errors import NcaError
 from nca.memory_store.records import Record
-from nca.runtime.models.chat import ChatMessage, ChatModel, ChatRequest, Delta, ModelCard, Usage
+from nca.runtime.models.chat import (
+    ChatMessage,
+    ChatModel,
+    ChatRequest,
+    Delta,
+    Json,
+    ModelCard,
+    Usage,
+)
 
 
 def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
 
 
-def store(path: Path, record: Record) -> None:
+def store(path: Path, record: Record, *, without: set[str] | None = None) -> None:
     """Whole or not at all, since a run may be stopped at any moment."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
     partial = path.with_suffix(f".{os.getpid()}")
-    partial.write_text(record.model_dump_json(), "utf-8")
+    partial.write_text(record.model_dump_json(exclude=without), "utf-8")
     partial.replace(path)
 
 
@@ -46,6 +54,8 @@ class Call(Record):
     text: str
     finish_reason: str | None
     spend: Spend
+    # The pieces, as they were streamed.
+    tool_calls: tuple[Json, ...] = ()
 
 
 class CachedModel:
@@ -92,7 +102,7 @@ class CachedModel:
 
     async def speak(self, request: ChatRequest) -> AsyncGenerator[Delta]:
         call = await self._call(request)
-        yield Delta(text=call.text, finish_reason=call.finish_reason)
+        yield Delta(text=call.text, tool_calls=call.tool_calls, finish_reason=call.finish_reason)
 
     async def _call(self, request: ChatRequest) -> Call:
         start = perf_counter()
@@ -103,8 +113,9 @@ class CachedModel:
             call = Call.model_validate_json(path.read_bytes())
         except (FileNotFoundError, ValidationError):
             call = await self._made(key, request)
-            if call.text.strip():
-                store(path, call)
+            if call.text.strip() or call.tool_calls:
+                # A plain answer stays readable by a release that knows of no tool calls.
+                store(path, call, without=None if call.tool_calls else {"tool_calls"})
         self.calls.append(call)
         self.waited += perf_counter() - start
         return call
@@ -125,6 +136,7 @@ class CachedModel:
         return Call(
             key=key,
             text=text,
+            tool_calls=tuple(piece for delta in deltas for piece in delta.tool_calls),
             finish_reason=next((d.finish_reason for d in deltas if d.finish_reason), None),
             spend=Spend(calls=1, seconds=seconds, **usage.model_dump(exclude={"cached_tokens"})),
         )
