@@ -127,6 +127,22 @@ def qa(
 
 
 @app.command()
+def layers(
+    out: Folder = Path("reports/layers"),
+    scripted: Annotated[
+        bool, typer.Option("--scripted", help="Run only the scripted model, in a few seconds.")
+    ] = False,
+    cache: Cache = None,
+    config: Config = None,
+) -> None:
+    """20 tasks over the 28 layers, then 15 recall questions. Run it again to resume."""
+    from nca.eval.layers.study import conduct
+    from nca.runtime.configuration import load_settings
+
+    conduct(load_settings(config), out, cache, scripted_only=scripted)
+
+
+@app.command()
 def retrieval(
     file: Annotated[Path, typer.Argument(help="A LoCoMo or LongMemEval file, .json or .json.gz.")],
     out: Out = None,

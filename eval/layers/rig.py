@@ -26,6 +26,7 @@ from nca.runtime.tasks.agent import do_part
 from nca.runtime.tasks.conductor import Conductor
 from nca.runtime.tasks.ledger import Progress
 from nca.runtime.tools.settings import ServerSettings
+from nca.runtime.tools.toolbox import Toolbox
 from nca.subminds.contract import Cue, Percept
 
 USER = "evaluation"
@@ -51,7 +52,10 @@ class Handover(Bus):
 
 
 class Rig:
-    """Set `now` to move the clock. `handed_on` holds the calls of the latest turn for a client."""
+    """Set `now` to move the clock. `handed_on` holds the calls of the latest turn for a client.
+
+    A `toolbox` that is given outlives the rig, so that several can share its servers.
+    """
 
     def __init__(
         self,
@@ -61,6 +65,7 @@ class Rig:
         bridge: Bridge,
         reasoner: Reasoner,
         light: Reasoner | None = None,
+        toolbox: Toolbox | None = None,
     ) -> None:
         self.now: datetime | None = None
         self.settings = settings
@@ -72,13 +77,16 @@ class Rig:
         self.wait = bridge.wait
         ports = Ports(lambda _: self.memory, self._perceive, reasoner, self.bus, light)
         self.loop = Loop(ports, settings, self._clock)
+        self._borrows_tools = toolbox is not None
+        self.loop.faculties.toolbox = toolbox or self.loop.faculties.toolbox
         self.conductor = Conductor(self.loop.faculties, USER, self._delegate, lambda _: None)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.wait(self.loop.close())
+        if not self._borrows_tools:
+            self.wait(self.loop.close())
         self.store.close()
 
     def say(
