@@ -124,7 +124,12 @@ class Turns:
         since = "conversation = ? AND key >= ? AND state != 'superseded'"
         with self._db.write() as sql:
             replaced = self._select(since, turn.conversation, turn.key)
-            self.withdraw([m.seq for row in replaced for m in (row.message, row.reply) if m])
+            said = [m.seq for row in replaced for m in (row.message, row.reply) if m]
+            results = sql.execute(
+                "SELECT seq FROM messages WHERE conversation = ? AND role = 'tool' AND seq > ?",
+                (turn.conversation, min(said, default=None)),
+            )
+            self.withdraw([*said, *(seq for (seq,) in results)])
             sql.execute(
                 f"UPDATE turns SET state = 'superseded' WHERE {since}",
                 (turn.conversation, turn.key),

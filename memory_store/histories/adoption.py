@@ -86,8 +86,6 @@ def forgotten_in(
     parts: Parts, history: History, conversation: str | None
 ) -> tuple[frozenset[int], frozenset[int]]:
     """Which messages and replies must stay out of the prompt, or a new reply could revive them."""
-    if Tombstones(parts.db, parts.settings.zone).is_empty:
-        return frozenset(), frozenset()
     earlier = history.exchanges[:-1]
     messages = _buried(parts, "user", [exchange.said for exchange in earlier])
     replies = _buried(parts, "assistant", [exchange.reply for exchange in earlier])
@@ -104,7 +102,13 @@ def forgotten_in(
     )
 
 
+def forgotten_results(parts: Parts, history: History) -> frozenset[str]:
+    return frozenset(history.results[index] for index in _buried(parts, "tool", history.results))
+
+
 def _buried(parts: Parts, role: Role, texts: Sequence[str]) -> list[int]:
+    if Tombstones(parts.db, parts.settings.zone).is_empty:
+        return []
     return [
         index
         for index, text in enumerate(texts)

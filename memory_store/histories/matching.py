@@ -92,7 +92,7 @@ class Matcher:
         rows = self._db.read(
             """SELECT later.role, later.text FROM messages AS said JOIN messages AS later
                    ON later.conversation = said.conversation AND later.position > said.position
-               WHERE said.seq = ? ORDER BY later.position LIMIT ?""",
+               WHERE said.seq = ? AND later.role != 'tool' ORDER BY later.position LIMIT ?""",
             (seen.message, MOST_REPLIES),
         )
         theirs, any_kept = squeezed(reply), False

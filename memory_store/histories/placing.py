@@ -6,7 +6,7 @@ Replacing a turn takes it out of recall. So where the evidence is weak, a new co
 from datetime import timedelta
 
 from nca.memory_store.database import EACH, each
-from nca.memory_store.histories.adoption import Adoption, forgotten_in
+from nca.memory_store.histories.adoption import Adoption, forgotten_in, forgotten_results
 from nca.memory_store.histories.marks import Marks, Seen
 from nca.memory_store.histories.matching import Anchor, Matcher
 from nca.memory_store.histories.records import History, Placement
@@ -27,7 +27,12 @@ def place(parts: Parts, history: History) -> Placement:
         message = _Placing(parts, history, adoption).run()
     adoption.finish()
     messages, replies = forgotten_in(parts, history, message.conversation if message else None)
-    return Placement(message=message, forgotten_messages=messages, forgotten_replies=replies)
+    return Placement(
+        message=message,
+        forgotten_messages=messages,
+        forgotten_replies=replies,
+        forgotten_results=forgotten_results(parts, history),
+    )
 
 
 class _Placing:

@@ -21,6 +21,8 @@ class History(Record):
     retry: bool = False
     # It carries on a reply: with tool results, or from where the reply stopped.
     resumes: bool = False
+    # The tool results of earlier exchanges.
+    results: tuple[str, ...] = ()
 
 
 class Placement(Record):
@@ -30,3 +32,4 @@ class Placement(Record):
     # Indexes of the exchanges whose message, and of those whose reply, has been forgotten.
     forgotten_messages: frozenset[int] = frozenset()
     forgotten_replies: frozenset[int] = frozenset()
+    forgotten_results: frozenset[str] = frozenset()

@@ -9,7 +9,7 @@ from typing import Any
 
 from nca.memory_store.database import EACH, each
 from nca.memory_store.ownership.echoes import Echoes, Link
-from nca.memory_store.records import LoggedMessage
+from nca.memory_store.records import LoggedMessage, encodable
 
 REMEMBERED_TEXTS = 10_000
 
@@ -20,6 +20,7 @@ _STRUCTURAL = frozenset(
     | {"message", "owner", "runner", "state", "tool", "tools", "output", "day"}
     | {"raised_by", "confirmed_by"}
 )
+_ESCAPES = re.compile(r"(?:\\{1,4}(?:u[0-9a-fA-F]{4}|[nrt]))+")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)?")
 
 
@@ -36,7 +37,7 @@ class Redaction:
         self._echoes = Echoes(forgotten, (t for seq, t in said if seq not in self._seqs), kept)
         said.close()
         # A much-recalled message is copied into many turns.
-        self._redact = lru_cache(REMEMBERED_TEXTS)(self._echoes.redact)
+        self._redact = lru_cache(REMEMBERED_TEXTS)(self._redact_within_json)
         # The turns that had it in their prompt, and how each reply is tied to it.
         self._exposed: set[int] = set()
         self._links: dict[int, Link] = {}
@@ -50,14 +51,18 @@ class Redaction:
         self._links |= dict.fromkeys(self._answers(), Link.ANSWERED_IT)
         redacted = {}
         # Oldest first: a reply that repeats it passes it on to the turns that saw that reply.
-        for seq, text in self._sql.execute(
-            """SELECT seq, text FROM messages
+        for seq, role, text in self._sql.execute(
+            """SELECT seq, role, text FROM messages
                WHERE (role != 'user' OR superseded) AND seq > ? ORDER BY seq""",
             (after,),
         ):
             if seq in self._seqs:
                 continue
-            if (new := self._echoes.redact(text, self._links.get(seq, Link.NONE))) != text:
+            if role == "tool":  # what a task's finding drew on is not recorded
+                new = self._redact_within_json(text, Link.SAW_IT)
+            else:
+                new = self._echoes.redact(text, self._links.get(seq, Link.NONE))
+            if new != text:
                 redacted[seq] = new
                 self._follow({seq})
         return redacted
@@ -89,6 +94,14 @@ class Redaction:
                 self._sql.execute("DELETE FROM workspace WHERE key = ?", (key,))
             else:
                 self._sql.execute("UPDATE workspace SET body = ? WHERE key = ?", (scrubbed, key))
+
+    def _redact_within_json(self, text: str, link: Link) -> str:
+        """A call's arguments and results are often JSON, whose escapes would hide a word."""
+        if (plain := _ESCAPES.sub(_unescaped, text)) != text and (
+            redacted := self._echoes.redact(plain, link)
+        ) != plain:
+            text = redacted
+        return self._echoes.redact(text, link)
 
     def _scrub_json(self, text: str, link: Link) -> str:
         value = json.loads(text)
@@ -127,6 +140,10 @@ def _scrubbed(value: Any, ids: set[str], redact: Callable[[str], str]) -> Any:
     if isinstance(value, list):
         return [_scrubbed(item, ids, redact) for item in value if not _is_copy(item, ids)]
     return redact(value) if isinstance(value, str) and not _TIMESTAMP.fullmatch(value) else value
+
+
+def _unescaped(escapes: re.Match[str]) -> str:
+    return encodable(json.loads('"' + re.sub(r"\\+", r"\\", escapes[0]) + '"'))
 
 
 def _is_copy(item: Any, ids: set[str]) -> bool:

@@ -36,13 +36,18 @@ class _Line(NamedTuple):
 
 def daily_log(parts: "Parts", day: date) -> str:
     """Empty for a day on which nothing was said."""
+    messages = messages_on(parts, day)
+    return compacted(messages, day, parts.settings.zone) if messages else ""
+
+
+def messages_on(parts: "Parts", day: date) -> list[LoggedMessage]:
     start = datetime.combine(day, time(), parts.settings.zone)
     rows = parts.db.read(
         """SELECT * FROM messages WHERE said_at >= ? AND said_at < ? AND NOT superseded
            ORDER BY said_at, seq""",
         (start.timestamp(), (start + DAY).timestamp()),
     )
-    return compacted([logged(row) for row in rows], day, parts.settings.zone) if rows else ""
+    return [logged(row) for row in rows]
 
 
 def compacted(messages: Sequence[LoggedMessage], day: date, zone: tzinfo) -> str:

@@ -5,24 +5,26 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from nca.memory_store.database import Database
-from nca.memory_store.language.sentences import is_question, sentences
+from nca.memory_store.language.sentences import sentences
 from nca.memory_store.records import LoggedMessage
 
-MOST_RULES = 200
-READ_CHARACTERS = 4000
+MOST_RULES = 2000
+READ_CHARACTERS = 20_000
+LONGEST_RULE = 500
 
 Length = Literal["brief", "full"]
 
 _OPENING = r"(?:^|[:,;] |\b(?:you (?:must|should|may|are to)|please|and|but) )"
 _FORBIDS = re.compile(
-    rf"{_OPENING}(?:never(?: ever)?|do not(?: ever)?|don['’]?t(?: ever)?|(?<=must )not)"
-    r" (?!mind|worry|know|think|forget|be\b|have\b|want|like|care|again)(?P<deed>\w.*)"
+    rf"{_OPENING}(?:never(?: ever| again)?|do not(?: ever)?|don['’]?t(?: ever)?|(?<=must )not)"
+    r" (?!(?:you|I|we|they)\b|mind|worry|know|think|forget"
+    r"|be\b|have\b|want|like|care|again|will\b)(?P<deed>\w.*)"
     r"|\b(?:ask|check|confirm)(?: with)?(?: me)?(?: first)? before (?:you )?(?P<guarded>\w.*)",
     re.IGNORECASE,
 )
 # "I work late and don't read email" is news, and no order.
 _OF_ONESELF = re.compile(r"\b(?:I|we|he|she|they)\b.*\b(?:and|but)$", re.IGNORECASE)
-_PROVISO = re.compile(r"\s+(?:without|unless|until|before)\b.*|[.!]*\s*$", re.IGNORECASE)
+_PROVISO = re.compile(r",? (?:without|unless|until|before|ok(?:ay)?\?).*", re.IGNORECASE)
 _REPLIES = r"(?:answers|replies|responses|explanations)"
 _WISHES: dict[Length, re.Pattern[str]] = {
     "brief": re.compile(
@@ -69,10 +71,10 @@ def wished_length(db: Database) -> Length | None:
 
 def forbidden_deed(rule: str) -> str | None:
     """ "delete my photos", of "Never delete my photos without asking"."""
-    match = _FORBIDS.search(rule)
+    match = _FORBIDS.search(rule := " ".join(rule.split())[:LONGEST_RULE])
     if match is None or _OF_ONESELF.search(rule[: match.start() + len("but")]):
         return None
-    return _PROVISO.sub("", match["deed"] or match["guarded"])
+    return _PROVISO.sub("", match["deed"] or match["guarded"]).rstrip(".!?")
 
 
 def _kinds(text: str) -> Iterator[str]:
@@ -87,4 +89,4 @@ def _kinds(text: str) -> Iterator[str]:
 def _rules_in(text: str) -> list[str]:
     text = text[:READ_CHARACTERS]
     said = (text[start:end].strip() for start, end in sentences(text))
-    return [sentence for sentence in said if forbidden_deed(sentence) and not is_question(sentence)]
+    return [sentence for sentence in said if forbidden_deed(sentence)]

@@ -1,9 +1,13 @@
 """What the workspace holds. Forgetting redacts each string that `redaction.py` calls prose."""
 
 from datetime import date, datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from nca.memory_store.records import Record
+from pydantic import BeforeValidator
+
+from nca.memory_store.records import Record, encodable
+
+Storable = Annotated[str, BeforeValidator(lambda v: encodable(v) if isinstance(v, str) else v)]
 
 
 class Item(Record):
@@ -33,8 +37,8 @@ class Pad(Item):
 class Call(Record):
     """`arguments` is JSON, as the model wrote it."""
 
-    tool: str
-    arguments: str
+    tool: Storable
+    arguments: Storable
 
 
 class Step(Item):
@@ -65,6 +69,7 @@ class Halt(Item):
     raised_by: str | None = None
     confirmed_by: str | None = None
     # For a task, whose user answers on the command line.
+    shown: bool = False
     allowed: bool | None = None
 
 

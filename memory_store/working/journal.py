@@ -12,11 +12,17 @@ if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
 
 
-class Claim(Record):
-    """A run's right to write for a task. The next run to take the task up ends it."""
+class ForgottenError(ConflictError):
+    """Something was forgotten during a piece of work, which may hold it still."""
 
-    task: str
-    runner: str
+
+class Claim(Record):
+    """A run's right to write. Forgetting ends it, and so does the next run to take up its task."""
+
+    task: str | None = None
+    runner: str | None = None
+    # What `erasures` gave before the run read anything, if it has.
+    erasures: int | None = None
 
 
 class Entry(Record):
@@ -40,18 +46,38 @@ def entries(parts: "Parts", owner: str, first: int = 0) -> list[Entry]:
     ]
 
 
-def write(parts: "Parts", item: Item, claim: Claim | None) -> None:
+def erasures(parts: "Parts") -> int:
+    """It changes with each forget or edit. The epoch would with each regenerated reply too."""
+    return int(parts.db.value("SELECT count(*) FROM tombstones"))
+
+
+def check(parts: "Parts", claim: Claim) -> None:
+    if claim.task:
+        task = workspace.get(parts, Task, claim.task)
+        if task is None or task.runner != claim.runner:
+            raise ConflictError(f"The task {claim.task} was forgotten, or taken up elsewhere.")
+    if claim.erasures not in (None, erasures(parts)):
+        raise ForgottenError("Something was forgotten while tools ran. Send the message again.")
+
+
+def write(parts: "Parts", item: Item, claim: Claim) -> None:
     with parts.db.write():
-        if claim:
-            task = workspace.get(parts, Task, claim.task)
-            if task is None or task.runner != claim.runner:
-                raise ConflictError(f"The task {claim.task} was forgotten, or taken up elsewhere.")
+        check(parts, claim)
         workspace.put(parts, item)
 
 
-def finish(parts: "Parts", step: Step, result: Message | None) -> Step:
-    """It needs no claim: what a call did must go on record, whoever now runs the task."""
+def finish(parts: "Parts", step: Step, result: Message | None, claim: Claim) -> Step:
+    """That a call had its effect goes on record, whatever has become of the claim."""
     with parts.db.write():
+        if not step.changes_things:
+            check(parts, claim)
+        elif claim.erasures not in (None, erasures(parts)):
+            if (redacted := workspace.get(parts, Step, step.id)) is None:
+                return step
+            result, step = (
+                None,
+                redacted.model_copy(update={"state": step.state, "remark": FORGOTTEN}),
+            )
         for id in recycling.keep(parts, [result] if result else []):
             step = step.model_copy(update={"output": id})
         workspace.put(parts, step)

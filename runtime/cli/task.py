@@ -73,13 +73,13 @@ def _to_the_end(
     """`given` answers only the halts that an earlier run has shown."""
     from nca.runtime.tools.confirmation import explained
 
-    for halt in now.halts if given is not None else ():
-        bridge.wait(conductor.answer(now, halt, allowed=bool(given)))
+    for halt in (halt for halt in now.halts if halt.shown and halt.allowed is None):
+        bridge.wait(conductor.answer(now, halt, allowed=given))
     while (now := bridge.wait(conductor.carry_on(now))).report is None:
         for halt in (halt for halt in now.halts if halt.allowed is None):
             _tell(explained(halt))
-            if sys.stdin.isatty():
-                bridge.wait(conductor.answer(now, halt, allowed=typer.confirm("Run it?", err=True)))
+            allowed = typer.confirm("Run it?", err=True) if sys.stdin.isatty() else None
+            bridge.wait(conductor.answer(now, halt, allowed=allowed))
         if not sys.stdin.isatty():
             break
     return now

@@ -1,16 +1,16 @@
 """A turn's tool calls. Ours are run, and a client's handed on, once the gate has seen them."""
 
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
 from nca.configs import wording
-from nca.memory_store.working.items import Call, Halt
+from nca.memory_store.working.items import Halt
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.models.chat import Delta, Json
 from nca.runtime.tools.calls import StreamedCalls, as_sent
 from nca.runtime.tools.confirmation import Resumption, explained
 from nca.runtime.tools.errand import Errand
-from nca.runtime.tools.records import Hints
+from nca.runtime.tools.passing import declared, handed_on
 
 # One call to the model, with this around the user's message.
 Speak = Callable[[ClientPrompt], AsyncGenerator[Delta]]
@@ -45,7 +45,7 @@ class Acting:
                     yield delta
             if must_answer and not self._spoke:
                 yield Delta(text=wording("tools", "gave_up", count=len(errand.entries)))
-            if must_answer or not (calls := streamed.calls()):
+            if must_answer or not (calls := streamed.calls()[: last - len(errand.entries)]):
                 return
             self.halt = await errand.vet(calls)
             for call in () if self.halt else calls:
@@ -54,18 +54,20 @@ class Acting:
 
     async def with_the_clients_tools(self, client: ClientPrompt) -> AsyncGenerator[Delta]:
         resumed = self._resumption
-        if resumed and resumed.released and resumed.halt.passed_through and not client.tail:
-            yield _handed_on(list(map(as_sent, resumed.released)))
-            return
+        if resumed and resumed.released and resumed.halt.passed_through:
+            if not client.tail:
+                yield handed_on(list(map(as_sent, resumed.released)))
+                return
+            await self.errand.spend(resumed.halt)
         streamed = StreamedCalls()
         async with aclosing(self._said(client, streamed)) as deltas:
             async for delta in deltas:
                 yield delta
         if calls := streamed.calls():
             self.halt = await self.errand.vet(
-                calls, _declared(client.options.get("tools", ()), calls)
+                calls, declared(client.options.get("tools", ()), calls)
             )
-            yield self._asking(self.halt) if self.halt else _handed_on(streamed.whole)
+            yield self._asking(self.halt) if self.halt else handed_on(streamed.whole)
 
     async def _said(self, client: ClientPrompt, calls: StreamedCalls) -> AsyncGenerator[Delta]:
         """The speech as it comes. Calls are held until they are whole."""
@@ -81,22 +83,3 @@ class Acting:
     def _asking(self, halt: Halt) -> Delta:
         gap = "\n\n" if self._spoke else ""
         return Delta(text=f"{gap}{explained(halt)} {wording('tools', 'ask_to_confirm')}")
-
-
-def _handed_on(calls: Sequence[Json]) -> Delta:
-    return Delta(tool_calls=tuple(call | {"index": index} for index, call in enumerate(calls)))
-
-
-def _declared(tools: Sequence[Json], calls: Sequence[Call]) -> dict[str, Hints]:
-    """Bridges from MCP put its `annotations` on the tool, or on its function."""
-    hints = {}
-    for tool in tools:
-        function = tool.get("function")
-        if isinstance(function, dict) and function.get("name") in [call.tool for call in calls]:
-            declared = function.get("annotations") or tool.get("annotations")
-            given = declared.items() if isinstance(declared, dict) else ()
-            flags = {name: value for name, value in given if isinstance(value, bool)}
-            hints[function["name"]] = Hints(
-                read_only=flags.get("readOnlyHint"), destructive=flags.get("destructiveHint")
-            )
-    return hints

@@ -8,7 +8,7 @@ from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.records import LoggedMessage, Message, Record
 from nca.memory_store.sleep.portrait import PortraitLine, portrait_for
 from nca.memory_store.turns import TurnRow, Turns
-from nca.memory_store.working import pads, workspace
+from nca.memory_store.working import journal, pads, workspace
 from nca.memory_store.working.items import Attempt, Halt, Jotting, Pad
 from nca.memory_store.working.spending import spend
 from nca.runtime.loop.records import Cognition, Deliberation, Inspection, Workings
@@ -37,6 +37,7 @@ class Opened(Record):
     pause: timedelta | None
     portrait: tuple[PortraitLine, ...]
     epoch: int
+    erasures: int
     pad: Pad
     standing: Standing
     resumption: Resumption | None
@@ -85,6 +86,7 @@ def open_turn(
             pause=turn.message.at - history[-1].at if history else None,
             portrait=portrait_for(parts, message.conversation),
             epoch=parts.db.version().epoch,
+            erasures=journal.erasures(parts),
             pad=pads.pad_of(parts, message.conversation),
             standing=standing(parts),
             resumption=answer_halt(parts, turn.message, patience),

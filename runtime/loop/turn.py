@@ -13,6 +13,7 @@ import structlog
 from nca.configs import wording
 from nca.memory_store.errors import TooLargeError, UnavailableError
 from nca.memory_store.working import recycling
+from nca.memory_store.working.journal import Claim
 from nca.memory_store.working.know_how import know_how_for
 from nca.runtime.bus.streams import Place
 from nca.runtime.loop import ledger
@@ -186,6 +187,7 @@ class OpenTurn:
             conversation=message.conversation,
             message=(resumed and resumed.halt.message) or message.id,
             domain=self._plan.domain,
+            claim=Claim(erasures=self._opened.erasures),
         )
         if resumed and resumed.refused:
             scene = replace(scene, advice=[*scene.advice, wording("tools", "refused")])

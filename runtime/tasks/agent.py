@@ -1,13 +1,13 @@
 """Does one subtask, a segment at a time. All that it needs to go on is in the user's file."""
 
 from collections.abc import Callable
-from typing import Self
 
 from nca.configs import wording
 from nca.memory_store.folder import user_key
 from nca.memory_store.language.excerpts import clipped, one_line, quoted
-from nca.memory_store.working import journal, workspace
-from nca.memory_store.working.items import Checkpoint, Halt
+from nca.memory_store.working import journal
+from nca.memory_store.working.items import Checkpoint
+from nca.memory_store.working.journal import Claim, ForgottenError
 from nca.runtime.loop.faculties import Faculties
 from nca.runtime.models.chat import ChatMessage, Json, ModelRole
 from nca.runtime.regulation.domains import subject_of
@@ -19,7 +19,8 @@ from nca.runtime.tasks.thinking import Thinker, Thought
 from nca.runtime.tools import advice
 from nca.runtime.tools.confirmation import shown
 from nca.runtime.tools.errand import Brief, Errand, told
-from nca.runtime.tools.toolbox import Kit
+from nca.runtime.tools.settings import TaskSettings
+from nca.subminds.contract import Memory
 
 NOTE_CHARACTERS = 20_000
 PROGRESS_CHARACTERS = 100
@@ -27,17 +28,27 @@ PROGRESS_CHARACTERS = 100
 Tell = Callable[[str], None]
 
 
-class ForgottenError(Exception):
-    """Something was forgotten during a model call, whose answer may repeat it."""
-
-
-async def do_part(
-    faculties: Faculties, user: str, claim: journal.Claim, part: int, tell: Tell
-) -> None:
+async def do_part(faculties: Faculties, user: str, claim: Claim, part: int, tell: Tell) -> None:
     """Until it is done, or halted. A new agent takes over after each segment."""
+    memory, inherited = faculties.ports.memory(user_key(user)), None
     while True:
+        briefing = await memory.run(ledger.briefing, claim, part)
+        goal, checkpoint = briefing.progress.goal, briefing.progress.checkpoints[part]
+        if checkpoint.output:
+            return
+        domain = subject_of(goal.text) or "general"
+        brief = Brief(checkpoint.id, goal.conversation, goal.id, domain, briefing.claim)
+        kit = await faculties.toolbox.kit(user, whole=True)
+        errand = Errand(brief, kit, memory, faculties.settings.tools, faculties.clock)
+        await errand.resume(checkpoint.first, inherited)
+        inherited = errand.inherited
+        tools = advice.offered(kit, briefing.standing.expected.get(("tool", domain), {}))
+        thinker = await thinker_for(faculties, briefing)
+        agent = _Agent(
+            briefing, part, errand, tools, thinker, memory, faculties.settings.tasks, tell
+        )
         try:
-            if await (await Agent.briefed(faculties, user, claim, part, tell)).work():
+            if await agent.work():
                 return
         except ForgottenError:
             tell("Something was forgotten, so the work goes on from what is left.")
@@ -49,58 +60,33 @@ async def thinker_for(faculties: Faculties, briefing: Briefing) -> Thinker:
     return Thinker(faculties.model(role), await faculties.assembler(role))
 
 
-class Agent:
-    @classmethod
-    async def briefed(
-        cls, faculties: Faculties, user: str, claim: journal.Claim, part: int, tell: Tell
-    ) -> Self:
-        memory = faculties.ports.memory(user_key(user))
-        task = (await memory.run(ledger.progress, claim.task)).task
-        briefing = await memory.run(ledger.briefing, task.id, task.subtasks[part].text)
-        kit = await faculties.toolbox.kit(user, whole=True)
-        return cls(
-            faculties,
-            user,
-            briefing,
-            claim,
-            part,
-            kit,
-            await thinker_for(faculties, briefing),
-            tell,
-        )
-
+class _Agent:
     def __init__(
         self,
-        faculties: Faculties,
-        user: str,
         briefing: Briefing,
-        claim: journal.Claim,
         part: int,
-        kit: Kit,
-        think: Thinker,
+        errand: Errand,
+        tools: list[Json],
+        thinker: Thinker,
+        memory: Memory,
+        rules: TaskSettings,
         tell: Tell,
     ) -> None:
-        goal = briefing.progress.goal
-        self._memory = faculties.ports.memory(user_key(user))
-        self._rules = faculties.settings.tasks
         self._briefing = briefing
-        self._pad = briefing.pad
-        self._claim = claim
         self._part = part
-        self._thinker = think
+        self._errand = errand
+        self._tools = tools
+        self._thinker = thinker
+        self._memory = memory
+        self._rules = rules
         self._tell = tell
+        self._pad = briefing.pad
+        self._claim = briefing.claim
         self._checkpoint = briefing.progress.checkpoints[part]
-        domain = subject_of(goal.text) or "general"
-        brief = Brief(self._checkpoint.id, goal.conversation, goal.id, domain, claim)
-        self._errand = Errand(brief, kit, self._memory, faculties.settings.tools, faculties.clock)
-        self._tools = advice.offered(kit, briefing.standing.expected.get(("tool", domain), {}))
 
     async def work(self) -> bool:
         """False at the end of a segment."""
         errand = self._errand
-        if self._checkpoint.output:
-            return True
-        await errand.resume(self._checkpoint.first)
         if not await self._get_past_halt():
             return True
         while True:
@@ -129,7 +115,7 @@ class Agent:
             return False
         for call in self._errand.still_to_run(halt):
             await (self._errand.run(call) if halt.allowed else self._errand.decline(call))
-        await self._memory.run(workspace.drop, Halt, halt.id)
+        await self._errand.spend(halt)
         return True
 
     async def _segment(self) -> tuple[list[ChatMessage], bool]:
@@ -165,7 +151,7 @@ class Agent:
         progress = tuple(
             f"{shown([entry.step.call], PROGRESS_CHARACTERS)} gave "
             + quoted(told(entry), PROGRESS_CHARACTERS)
-            for entry in entries[-self._rules.checkpoint_calls :]
+            for entry in entries[self._checkpoint.first :][-self._rules.checkpoint_calls :]
         )
         changes |= {"calls": len(entries), "progress": progress}
         self._checkpoint = saved = self._checkpoint.model_copy(update=changes)
@@ -205,9 +191,6 @@ class Agent:
         )
         options: Json = {"tools": self._tools} | ({} if may_call else {"tool_choice": "none"})
         thought = await self._thinker(asked, briefing.hits, notes, tail, options, closing)
-        epoch, self._pad = await self._memory.run(
-            ledger.after_model_call, now.goal.conversation, thought.tokens
-        )
-        if epoch != briefing.epoch:
-            raise ForgottenError
+        spent = (now.goal.conversation, thought.tokens)
+        self._pad = await self._memory.run(ledger.after_model_call, *spent)
         return thought

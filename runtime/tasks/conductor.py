@@ -14,7 +14,7 @@ from nca.memory_store.log import new_id
 from nca.memory_store.records import Record, checked_text, encodable
 from nca.memory_store.working import journal
 from nca.memory_store.working.items import Halt, Subtask
-from nca.memory_store.working.journal import Claim
+from nca.memory_store.working.journal import Claim, ForgottenError
 from nca.runtime.loop.faculties import Faculties
 from nca.runtime.models.chat import ChatRequest
 from nca.runtime.models.structured import Asker, UnreadableAnswerError
@@ -51,7 +51,7 @@ class Conductor:
         goal = None if id else checked_text(goal or "", "task")
         return await self._memory.run(ledger.take_up, goal, id, new_id())
 
-    async def answer(self, now: Progress, halt: Halt, *, allowed: bool) -> None:
+    async def answer(self, now: Progress, halt: Halt, *, allowed: bool | None) -> None:
         await self._memory.run(ledger.answer, halt, now.claim, allowed=allowed)
 
     async def carry_on(self, now: Progress) -> Progress:
@@ -61,17 +61,19 @@ class Conductor:
             planned = now.task.model_copy(update={"subtasks": await self._planned(now)})
             await self._memory.run(journal.write, planned, claim)
         while True:
-            now = await self._memory.run(ledger.progress, claim.task)
+            now = await self._memory.run(ledger.progress, now.task.id)
             if now.report or any(halt.allowed is None for halt in now.halts):
                 return now
             if wave := _next_wave(now):
                 await self._do(now, claim, wave)
             else:
-                await self._report(claim)
+                with suppress(ForgottenError):
+                    await self._report(claim)
 
     async def _planned(self, now: Progress) -> tuple[Subtask, ...]:
         """Small work is done in one piece."""
-        thinker = await thinker_for(self._faculties, await self._briefing(now.task.id))
+        briefing = await self._memory.run(ledger.briefing, now.claim)
+        thinker = await thinker_for(self._faculties, briefing)
 
         async def send(request: ChatRequest) -> str:
             longer = request.preferences | {
@@ -116,7 +118,7 @@ class Conductor:
                 raise ending
 
     async def _report(self, claim: Claim) -> None:
-        briefing = await self._briefing(claim.task)
+        briefing = await self._memory.run(ledger.briefing, claim)
         now, report = briefing.progress, None
         if len(now.findings) > 1:
             notes = [
@@ -127,16 +129,9 @@ class Conductor:
             thought = await think(
                 wording("task", "report", goal=now.goal.text), briefing.hits, notes
             )
-            epoch, _ = await self._memory.run(
-                ledger.after_model_call, now.goal.conversation, thought.tokens
-            )
-            if epoch != briefing.epoch:
-                return
+            await self._memory.run(ledger.after_model_call, now.goal.conversation, thought.tokens)
             report = thought.text or "\n\n".join(filter(None, now.findings))
-        await self._memory.run(ledger.close, claim.task, report, claim)
-
-    async def _briefing(self, id: str) -> ledger.Briefing:
-        return await self._memory.run(ledger.briefing, id, "")
+        await self._memory.run(ledger.close, now.task.id, report, briefing.claim)
 
 
 def _next_wave(now: Progress) -> list[int]:

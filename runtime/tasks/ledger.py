@@ -48,7 +48,7 @@ class Briefing(Record):
     know_how: KnowHow
     standing: Standing
     pad: Pad
-    epoch: int
+    claim: Claim
 
 
 def owner_of(task: str, part: int) -> str:
@@ -92,8 +92,11 @@ def all_tasks(parts: "Parts") -> list[Progress]:
     return [progress(parts, task.id) for task in workspace.under(parts, Task)]
 
 
-def briefing(parts: "Parts", id: str, about: str) -> Briefing:
-    epoch, now = parts.db.version().epoch, progress(parts, id)
+def briefing(parts: "Parts", claim: Claim, part: int | None = None) -> Briefing:
+    """For one subtask, or for the task as a whole."""
+    claim = claim.model_copy(update={"erasures": journal.erasures(parts)})
+    now = progress(parts, claim.task or "")
+    about = "" if part is None else now.task.subtasks[part].text
     shown = {now.goal.id, *filter(None, (checkpoint.output for checkpoint in now.checkpoints))}
     text = clipped(about or now.goal.text, QUERY_CHARACTERS)
     hits = parts.recall(
@@ -105,14 +108,13 @@ def briefing(parts: "Parts", id: str, about: str) -> Briefing:
         know_how=know_how_for(parts, now.goal.seq),
         standing=standing(parts),
         pad=pad_of(parts, now.goal.conversation),
-        epoch=epoch,
+        claim=claim,
     )
 
 
-def after_model_call(parts: "Parts", conversation: str, tokens: int) -> tuple[int, Pad]:
-    """The epoch, which moves if anything was forgotten meanwhile, and the scratchpad."""
+def after_model_call(parts: "Parts", conversation: str, tokens: int) -> Pad:
     spend(parts, tokens)
-    return parts.db.version().epoch, pad_of(parts, conversation)
+    return pad_of(parts, conversation)
 
 
 def conclude(parts: "Parts", item: Checkpoint | Task, text: str, claim: Claim) -> None:
@@ -128,12 +130,12 @@ def conclude(parts: "Parts", item: Checkpoint | Task, text: str, claim: Claim) -
     parts.intake.encode([stored] if is_new else [])
 
 
-def answer(parts: "Parts", halt: Halt, claim: Claim, *, allowed: bool) -> None:
-    """Only the very calls that the user was shown."""
+def answer(parts: "Parts", halt: Halt, claim: Claim, *, allowed: bool | None) -> None:
+    """For the very calls that the user was shown. With None, they have yet to answer."""
     with parts.db.write():
         if workspace.get(parts, Halt, halt.id) == halt:
-            journal.write(parts, halt.model_copy(update={"allowed": allowed}), claim)
-            if not allowed:
+            journal.write(parts, halt.model_copy(update={"allowed": allowed, "shown": True}), claim)
+            if allowed is False:
                 learn_refusal(parts, halt)
 
 
@@ -141,7 +143,7 @@ def close(parts: "Parts", id: str, report: str | None, claim: Claim) -> Progress
     """With no report, the one subtask's finding is the task's."""
     with parts.db.write():
         now = progress(parts, id)
-        brief = Brief(id, now.goal.conversation, now.goal.id, "")
+        brief = Brief(id, now.goal.conversation, now.goal.id, "", claim)
         journals = [journal.entries(parts, checkpoint.id) for checkpoint in now.checkpoints]
         finished = not any(checkpoint.gave_up for checkpoint in now.checkpoints)
         attempt = attempt_of(brief, journals, finished=finished)

@@ -38,10 +38,11 @@ def answer_halt(parts: "Parts", message: LoggedMessage, within: timedelta) -> Re
     """Call in the transaction that opens the message's turn. Any other answer ends the halt."""
     if (halt := workspace.get(parts, Halt, message.conversation)) is None:
         return None
+    is_fresh = parts.clock() - halt.at <= within
     if message.id == halt.confirmed_by:
-        return Resumption(halt=halt, released=halt.calls)
+        return Resumption(halt=halt, released=halt.calls if is_fresh else ())
     is_open = halt.confirmed_by is None and message.id != halt.raised_by
-    if is_open and _YES.fullmatch(message.text.strip()) and parts.clock() - halt.at <= within:
+    if is_open and _YES.fullmatch(message.text.strip()) and is_fresh:
         workspace.put(parts, halt.model_copy(update={"confirmed_by": message.id}))
         return Resumption(halt=halt, released=halt.calls)
     workspace.drop(parts, Halt, halt.id)
@@ -67,8 +68,10 @@ def shown(calls: Sequence[Call], characters: int = SHOWN_CHARACTERS) -> str:
     return "; ".join(one_line(f"{c.tool} {clipped(c.arguments, characters)}") for c in calls)
 
 
+def stopped(calls: Sequence[Call], reasons: Sequence[str], conflict: int) -> str:
+    listed = shown(calls).replace("`", "'")
+    return wording("tools", "halted", calls=listed, reasons="; ".join(reasons), conflict=conflict)
+
+
 def explained(halt: Halt) -> str:
-    calls = shown(halt.calls).replace("`", "'")
-    return wording(
-        "tools", "halted", calls=calls, reasons="; ".join(halt.reasons), conflict=halt.conflict
-    )
+    return stopped(halt.calls, halt.reasons, halt.conflict)

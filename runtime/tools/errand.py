@@ -9,10 +9,10 @@ from nca.configs import wording
 from nca.memory_store.clock import Clock
 from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.records import Message
-from nca.memory_store.working import journal, outcomes
+from nca.memory_store.working import journal, outcomes, workspace
 from nca.memory_store.working.items import Attempt, Call, Halt, Mishap, Step
 from nca.memory_store.working.journal import Claim, Entry
-from nca.runtime.models.chat import ChatMessage
+from nca.runtime.models.chat import ChatMessage, Json
 from nca.runtime.tools import action_gate, memory_tools
 from nca.runtime.tools.calls import arguments_of, exchange, is_same
 from nca.runtime.tools.records import CallReport, Hints, Result
@@ -37,7 +37,7 @@ class Brief:
     conversation: str
     message: str
     domain: str
-    claim: Claim | None = None
+    claim: Claim
 
 
 class Errand:
@@ -48,16 +48,16 @@ class Errand:
         self.entries: list[Entry] = []
         self.reports: list[CallReport] = []
         self.sources: list[str] = []
+        self.inherited = 0
         self._kit = kit
         self._memory = memory
         self._settings = settings
         self._clock = clock
-        self._inherited = 0
 
-    async def resume(self, first: int = 0) -> None:
-        """Takes up whatever an interrupted run left in the journal."""
+    async def resume(self, first: int = 0, inherited: int | None = None) -> None:
+        """Takes up the journal. `inherited` of its steps, or else all, are an earlier run's."""
         self.entries = await self._memory.run(journal.entries, self.brief.owner, first)
-        self._inherited = len(self.entries)
+        self.inherited = len(self.entries) if inherited is None else inherited
 
     def messages(self, first: int = 0) -> tuple[ChatMessage, ...]:
         return tuple(
@@ -92,7 +92,7 @@ class Errand:
         if not (halted := [report for report in reports if report.halted]):
             return None
         return Halt(
-            id=self.brief.owner if self.brief.claim else self.brief.conversation,
+            id=self.brief.owner if self.brief.claim.task else self.brief.conversation,
             conversation=self.brief.conversation,
             message=self.brief.message,
             owner=self.brief.owner,
@@ -107,6 +107,10 @@ class Errand:
     def still_to_run(self, halt: Halt) -> Sequence[Call]:
         """One confirmation runs each call once, however often its turn or task is retried."""
         return halt.calls[len(self.entries) - halt.after :]
+
+    async def spend(self, halt: Halt) -> None:
+        """Its calls have been made, so its confirmation is good no longer."""
+        await self._memory.run(workspace.drop, Halt, halt.id)
 
     async def run(self, call: Call) -> Entry:
         step = self._step(call)
@@ -141,8 +145,7 @@ class Errand:
             return Result.refusal("The arguments were not a JSON object.")
         if source.server:
             return await source.server.call(call.tool, arguments)
-        place = (self.brief.conversation, self.brief.message)
-        return await self._memory.run(memory_tools.use, call.tool, arguments, *place)
+        return await self._memory.run(_use_memory, call.tool, arguments, self.brief)
 
     async def _finish(self, step: Step, result: Result) -> Entry:
         kept = None
@@ -155,7 +158,7 @@ class Errand:
             )
         state = "begun" if result.uncertain else "failed" if result.failed else "done"
         step = step.model_copy(update={"state": state, "remark": "" if kept else result.text})
-        step = await self._memory.run(_record, step, kept, self.brief.domain)
+        step = await self._memory.run(_record, step, kept, self.brief)
         self.sources += [*result.sources, *filter(None, [step.output])]
         self.entries.append(Entry(step=step, result=result.text))
         return self.entries[-1]
@@ -169,7 +172,7 @@ class Errand:
         """Within one run the model has seen each result, and may mean to do a thing twice."""
         return not self._hints(call).idempotent and any(
             step.changes_things
-            and (step.state == "begun" or (step.state == "done" and step.number <= self._inherited))
+            and (step.state == "begun" or (step.state == "done" and step.number <= self.inherited))
             and is_same(step.call, call)
             for step in (entry.step for entry in self.entries)
         )
@@ -204,15 +207,20 @@ def attempt_of(brief: Brief, journals: Sequence[Sequence[Entry]], *, finished: b
     )
 
 
-def _record(parts: "Parts", step: Step, result: Message | None, domain: str) -> Step:
+def _use_memory(parts: "Parts", tool: str, arguments: Json, brief: Brief) -> Result:
+    journal.check(parts, brief.claim)
+    return memory_tools.use(parts, tool, arguments, brief.conversation, brief.message)
+
+
+def _record(parts: "Parts", step: Step, result: Message | None, brief: Brief) -> Step:
     outcome = outcomes.Outcome(
         about=step.id,
         facet="tool",
-        domain=domain,
+        domain=brief.domain,
         choice=step.call.tool,
         reward=float(step.state == "done"),
         at=parts.clock(),
     )
     with parts.db.write():
         outcomes.record(parts, [outcome])
-        return journal.finish(parts, step, result)
+        return journal.finish(parts, step, result, brief.claim)

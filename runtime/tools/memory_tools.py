@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from nca.configs import wording
 from nca.memory_store.records import Query, encodable
 from nca.memory_store.working import pads
-from nca.memory_store.working.daily_log import daily_log
+from nca.memory_store.working.daily_log import daily_log, messages_on
 from nca.memory_store.working.items import Jotting
 from nca.runtime.loop.phrasing import Phrasing
 from nca.runtime.models.chat import Json
@@ -66,7 +66,10 @@ def _recall(parts: "Parts", text: str, message: str) -> Result:
 
 def _read_day(parts: "Parts", text: str) -> Result:
     try:
-        log = daily_log(parts, date.fromisoformat(text))
+        day = date.fromisoformat(text)
+        log, sources = daily_log(parts, day), tuple(one.id for one in messages_on(parts, day))
     except (ValueError, OverflowError):
         return Result.refusal("Give `date` as YYYY-MM-DD.")
-    return Result(text=log or wording("tools", "nothing_found"), worth_keeping=False)
+    return Result(
+        text=log or wording("tools", "nothing_found"), worth_keeping=False, sources=sources
+    )

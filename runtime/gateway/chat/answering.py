@@ -15,6 +15,7 @@ from nca.runtime.gateway.gateway import Gateway
 from nca.runtime.loop.budget import alternating
 from nca.runtime.loop.records import Turn, TurnRequest
 from nca.runtime.models.chat import ChatRequest, Delta, Json
+from nca.runtime.tools.passing import guarded
 
 logger = structlog.get_logger()
 
@@ -33,6 +34,9 @@ class Answering:
             async for delta in deltas:
                 yield delta
 
+    def guarded(self, deltas: AsyncGenerator[Delta]) -> AsyncGenerator[Delta]:
+        return guarded(deltas, self.options.get("tools", ()), self.gateway.service.settings.tools)
+
     async def from_memory(
         self, user: str, history: History, headers: MutableMapping[str, str]
     ) -> AsyncGenerator[Delta]:
@@ -48,7 +52,7 @@ class Answering:
 
                 def by_the_loop(attachments: bool) -> AsyncGenerator[Delta]:
                     if (message := placement.message) is None:
-                        return self._by_the_model(attachments)
+                        return self.guarded(self._by_the_model(attachments))
                     headers["X-NCA-Turn"] = message.id or ""
                     headers["X-NCA-Conversation"] = quote(message.conversation)
                     client = self.transcript.prompt(

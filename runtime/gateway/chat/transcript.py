@@ -67,6 +67,9 @@ class Transcript:
             for one in self._rounds
         )
 
+    def earlier_results(self) -> tuple[str, ...]:
+        return tuple(m.content for one in self._rounds[:-1] for m in one.after if m.role == "tool")
+
     def as_sent(self, *, attachments: bool) -> tuple[ChatMessage, ...]:
         system = [ChatMessage(role="system", content=self._system)] if self._system else []
         return _shown([*system, *self._spoken], attachments)
@@ -79,6 +82,12 @@ class Transcript:
                 gone = index in placement.forgotten_replies
                 answer = [ChatMessage(role="assistant", content=FORGOTTEN)] if gone else one.after
                 history += [one.said, *answer]
+        history = [
+            m.model_copy(update={"content": FORGOTTEN})
+            if m.role == "tool" and m.content in placement.forgotten_results
+            else m
+            for m in history
+        ]
         return ClientPrompt(
             system=self._system,
             history=_shown(history, attachments) if earlier or history else None,

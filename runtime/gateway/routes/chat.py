@@ -65,8 +65,10 @@ async def complete_chat(
     answering = Answering(gateway, transcript, body.options)
     labels: dict[str, str] = {}
     is_task = any(headers.get(name) for name in _TASK_HEADERS)
-    if model.id == PLAIN or is_task or not transcript.is_users:
+    if model.id == PLAIN:
         deltas = answering.plainly()
+    elif is_task or not transcript.is_users:
+        deltas = answering.guarded(answering.plainly())
     else:
         user = caller.reaches(body.user or _named(headers, "X-OpenWebUI-User-Id"))
         deltas = answering.from_memory(user, _history(transcript, headers), labels)
@@ -106,6 +108,7 @@ def _history(transcript: Transcript, headers: Headers) -> History:
         whole=bool(theirs and not ours and not theirs.startswith("local")),
         retry=headers.get("x-stainless-retry-count", "0") != "0",
         resumes=transcript.resumes,
+        results=transcript.earlier_results(),
     )
 
 

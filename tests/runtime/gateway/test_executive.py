@@ -33,6 +33,23 @@ def test_a_clients_destructive_call_is_held_until_the_user_confirms(client, mode
     ]
     model.reply = call("shell", command="rm -rf /")
     assert chat(messages).message.tool_calls is None
+    regenerated, for_nobody = messages[:-2], [{"role": "system", "content": "Clean up."}]
+    assert [chat(m).message.tool_calls for m in (regenerated, for_nobody)] == [None, None]
+
+
+def test_a_forgotten_result_stays_out_of_a_resent_history(client, gateway, model, user):
+    said = {"text": "The safe opens with 8812.", "role": "tool", "conversation": "c"}
+    stored = gateway.post("/v1/memories", json={"user": user, "messages": [said]}).json()
+    gateway.delete(f"/v1/memories/{stored['ids'][0]}", params={"user": user})
+    (calling,) = call("shell", command="cat safe")
+    messages = [
+        {"role": "user", "content": "Look in the file."},
+        {"role": "assistant", **calling},
+        {"role": "tool", "tool_call_id": "c", "content": said["text"]},
+        {"role": "user", "content": "Go on."},
+    ]
+    client.chat.completions.create(model="nca", user=user, messages=messages)
+    assert results(model.turns[-1]) == ["[forgotten]"]
 
 
 def test_feedback_lowers_the_confidence_of_later_turns(gateway, model, user):

@@ -165,3 +165,11 @@ def test_what_is_forgotten_during_a_task_does_not_come_back(rigs, model):
 
     model.reply = work
     assert rig.task("Find my locker code.").report == "I do not know it."
+
+
+def test_a_call_may_be_made_again_in_a_later_segment(rigs, model):
+    add = call("depot_append_line", name="log", text="tick")
+    steps = in_turn(add, call("depot_list_files"), add, "Ticked twice.")
+    model.reply = lambda body: "Notes." if "tool_choice" in body else steps(body)
+    done = rigs(depot=True, tasks={"segment_tokens": 5}).task("Tick twice.")
+    assert (done.report, done.checkpoints[0].segment > 1) == ("Ticked twice.", True)

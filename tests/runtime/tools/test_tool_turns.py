@@ -6,7 +6,7 @@ import pytest
 
 from nca.memory_store import Message
 from nca.memory_store.clock import system_clock
-from nca.memory_store.errors import UnavailableError
+from nca.memory_store.errors import ConflictError, UnavailableError
 from nca.runtime.models.scripted import ScriptedRefusalError
 from support.rigs import call, in_turn, results, whole
 
@@ -141,3 +141,19 @@ def test_the_pad_survives_a_restart_and_yields_to_forgetting(rigs, model):
     rig.say("Carry on with that.")
     assert "4417" not in whole(model.turns[-1])
     assert not any(b"4417" in file.read_bytes() for file in rigs.file.parent.glob("memory.db*"))
+
+
+def test_forgetting_sees_through_json_and_stops_a_turn_that_holds_the_secret(rigs, model):
+    rig = rigs(tools={"memory": True})
+    (secret,) = rig.store.remember([Message(text="My password is Zorblax.")])
+
+    def work(body):
+        if not results(body):
+            return call("recall", query="password:\nZorblax")
+        rig.store.forget(secret)
+        return call("note", text="The password is Zorblax.")
+
+    model.reply = work
+    with pytest.raises(ConflictError):
+        rig.say("Keep my password handy.")
+    assert not any(b"Zorblax" in file.read_bytes() for file in rigs.file.parent.glob("memory.db*"))
