@@ -48,6 +48,8 @@ class FinishedTurn(Exchange):
     number: int
     mode: Mode
     hits: tuple[Hit, ...]
+    # If so, the reply may rest on more than its hits.
+    used_tools: bool = False
     # The turns before it in its conversation, oldest first.
     earlier: tuple[Exchange, ...]
 

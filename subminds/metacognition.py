@@ -70,6 +70,8 @@ def _evidence(turn: FinishedTurn) -> list[str]:
 
 def _claims(turn: FinishedTurn) -> list[str]:
     """Sentences of the reply that tell the user something about their own life."""
+    if turn.used_tools:
+        return []
     marker = _ADDRESSES_THE_USER if turn.percept.personal else _RECOLLECTS
     return [
         s for s in assertions(turn.reply) if marker.search(s) and not _ADMITS_IGNORANCE.search(s)

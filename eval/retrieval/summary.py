@@ -70,7 +70,8 @@ def _comparison(dataset: Dataset, groups: dict[str, list[Outcome]], arms: list[s
             "The share of a question's evidence messages among those returned, averaged over "
             "questions, through MemoryStore.remember and MemoryStore.recall with no chat model. "
             "Questions with no evidence or no answer are left out. The standard error of NCA's "
-            f"recall at {LIMITS[0]} is {error:.3f}. Data: {dataset.credit}."
+            f"recall at {LIMITS[0]} is {error:.3f}."
+            + (f" Data: {dataset.credit}." if dataset.credit else "")
         ),
     )
 

@@ -11,7 +11,7 @@ FEWEST_WORDS = 4
 
 _SELF = re.compile(r"\b(?:I|[Ww]e)\b")
 _VOICE = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur|[Yy]our?)\b")
-_ABOUT_USER = re.compile(r"The user(?:'s (?P<thing>[\w-]+))? (?P<rest>\w.*?)\.?")
+_ABOUT_USER = re.compile(r"The user(?:['’]s (?P<thing>[\w-]+))? (?P<rest>\w.*?)\.?")
 _DENIAL = re.compile(r"\b(?:not|no|never|cannot|without|used to|stopped|quit)\b|n't\b")
 # Without one of these, a wish or a plan would pass for a deed.
 _UNDONE = re.compile(

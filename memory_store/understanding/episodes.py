@@ -4,13 +4,12 @@ import builtins
 import sqlite3
 from collections.abc import Iterable
 from datetime import datetime
-from itertools import pairwise
 
 from nca.memory_store.clock import from_seconds
 from nca.memory_store.database import EACH, Database, each
 from nca.memory_store.language.topics import label, order_asked_about
 from nca.memory_store.understanding.finder import Finder
-from nca.memory_store.understanding.records import Episode, Transition
+from nca.memory_store.understanding.records import Episode
 
 LABEL_MESSAGES = 8
 LABEL_CHARACTERS = 600
@@ -39,17 +38,6 @@ class Episodes:
         """Newest first."""
         moment = before.timestamp() if before else float("inf")
         return self._select(f"started_at < ? {_NEWEST_FIRST} LIMIT ?", moment, limit)
-
-    def transitions(self, conversation: str, limit: int) -> builtins.list[Transition]:
-        """A conversation's latest changes of subject, oldest first."""
-        episodes = self._select(
-            f"conversation = ? {_NEWEST_FIRST} LIMIT ?", conversation, limit + 1
-        )
-        return [
-            Transition(before=before, after=after)
-            for before, after in pairwise(reversed(episodes))
-            if None not in (before.cluster, after.cluster) and before.cluster != after.cluster
-        ]
 
     def asked_about(self, text: str, at: datetime) -> dict[int, float]:
         """For "what were we doing before X?", or after it, the messages of that episode."""

@@ -60,10 +60,3 @@ class Episode(Record):
     end: datetime
     conversation: str
     messages: int
-
-
-class Transition(Record):
-    """A change of subject within a conversation."""
-
-    before: Episode
-    after: Episode

@@ -153,6 +153,7 @@ def finished_turn(parts: "Parts", key: int) -> tuple[FinishedTurn, int] | None:
             number=turn.number,
             mode=workings.mode,
             hits=workings.hits,
+            used_tools=bool(workings.calls),
             earlier=tuple(filter(None, earlier)),
         )
         return finished, parts.db.version().epoch

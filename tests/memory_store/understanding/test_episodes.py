@@ -24,8 +24,7 @@ def test_a_change_of_subject_starts_an_episode(parts, talks):
     ]
     assert (bread.start, bread.end) == (talks["bread"][0].at, talks["bread"][-1].at)
     assert parts.episodes.list(10, before=taxes.start) == [bread]
-    changes = parts.episodes.transitions("default", 10)
-    assert [(one.before, one.after) for one in changes] == [(bread, taxes), (taxes, trip)]
+    assert len({episode.cluster for episode in (bread, taxes, trip)}) == 3
 
 
 def test_a_subject_taken_up_again_is_a_new_episode_in_the_same_cluster(parts, say, talks):
