@@ -4,6 +4,7 @@
 // aborts when the view is left.
 
 import { chatView } from "./chat/view.js";
+import { layersView } from "./layers/view.js";
 import { dataView } from "./memory/data.js";
 import { factsView } from "./memory/facts.js";
 import { graphView } from "./memory/graph.js";
@@ -16,5 +17,6 @@ export const VIEWS = [
   { name: "facts", label: "Facts", icon: "list", render: factsView },
   { name: "graph", label: "Connections", icon: "graph", render: graphView },
   { name: "themes", label: "Themes", icon: "book", render: themesView },
+  { name: "layers", label: "Layers", icon: "layers", render: layersView },
   { name: "data", label: "Your data", icon: "box", render: dataView },
 ];

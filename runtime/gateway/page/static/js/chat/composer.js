@@ -57,23 +57,34 @@ export function composer({ send, stop }) {
     if (busy) return stop();
     const text = box.value;
     if (!text.trim()) return;
-    setBusy(true);
     setText("");
+    if (!(await say(text))) setText(text);
+  }
+
+  /** Sends a message and leaves the draft alone. Resolves to whether it went. */
+  async function say(text) {
+    if (busy) return false;
+    setBusy(true);
     fill(failure);
     try {
       await send(text);
+      return true;
     } catch (error) {
       setBusy(false);
-      setText(text);
       fill(failure, problem(error.message));
+      return false;
     }
+  }
+
+  function focus() {
+    if (HAS_KEYBOARD.matches) box.focus();
   }
 
   setBusy(false);
   box.value = draft;
   queueMicrotask(() => {
     fit();
-    if (HAS_KEYBOARD.matches) box.focus();
+    focus();
   });
   const element = h(
     "form.composer",
@@ -81,5 +92,5 @@ export function composer({ send, stop }) {
     failure,
     h("div.composer-box", box, button),
   );
-  return { element, setBusy, isBusy: () => busy, suggest: setText };
+  return { element, setBusy, isBusy: () => busy, suggest: setText, say, focus };
 }

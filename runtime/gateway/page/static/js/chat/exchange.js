@@ -1,23 +1,32 @@
 // One message and its reply in the transcript.
 
 import { fill, h } from "../core/dom.js";
-import { count, duration, label, memories } from "../core/format.js";
+import { clipped, count, duration, label, memories, speaker } from "../core/format.js";
 import { icon } from "../ui/icons.js";
 import { prose } from "../ui/prose.js";
 import { problem } from "../ui/states.js";
+import { feedback } from "./feedback.js";
+
+const RESULT_SHOWN = 600;
 
 const said = (text) => h("p.said", { dir: "auto" }, h("span.unseen", "You: "), text);
 const gone = (what) => h("p.quiet", `This ${what} was forgotten.`);
 
-export const earlierMessage = ({ role, speaker, text }) =>
+const BY_ROLE = {
+  user: said,
+  assistant: (text) => h("div.prose", prose(text)),
+  tool: (text) => h("p.quote", { dir: "auto" }, clipped(text, RESULT_SHOWN)),
+};
+
+export const earlierMessage = (message) =>
   h(
     "article.exchange",
-    { "data-role": role },
-    speaker && h("small.speaker", speaker),
-    role === "user" ? said(text) : h("div.prose", prose(text)),
+    { "data-role": message.role },
+    (message.speaker || message.role === "tool") && h("small.speaker", speaker(message)),
+    BY_ROLE[message.role](message.text),
   );
 
-export function exchange(first, { inspect, retry }) {
+export function exchange(first, { inspect, retry, answer }) {
   const reply = h("div.prose.reply");
   const foot = h("div.exchange-foot");
   const element = h(
@@ -36,7 +45,13 @@ export function exchange(first, { inspect, retry }) {
     fill(
       foot,
       ending(turn, () => retry(self)),
-      turn.perception && summary(turn, () => inspect(self)),
+      turn.state === "done" && turn.calls.some((call) => call.halted) && confirmation(answer),
+      turn.perception &&
+        h(
+          "div.exchange-tools",
+          summary(turn, () => inspect(self)),
+          turn.plan && turn.text && turn.cognition.speech && feedback(turn),
+        ),
     );
   }
 
@@ -68,11 +83,26 @@ function ending(turn, retry) {
   );
 }
 
-function summary({ turn, mode, hits, cues, timings }, onclick) {
+// They send what the user could have typed: only a message releases a halted call.
+const confirmation = (answer) =>
+  h(
+    "div.halt",
+    { role: "group", "aria-label": "Halted call" },
+    icon("alert"),
+    h("p", "This call waits for your answer."),
+    h(
+      "div.actions",
+      h("button.button", { onclick: () => answer("cancel") }, "Cancel"),
+      h("button.button.danger", { onclick: () => answer("confirm") }, "Confirm"),
+    ),
+  );
+
+function summary({ turn, mode, hits, cues, calls, timings }, onclick) {
   const parts = [
     label(mode),
     hits.length && memories(hits.length),
     cues.length && count(cues.length, "cue"),
+    calls.length && count(calls.length, "tool call"),
     timings.spoken && duration(timings.spoken),
   ];
   return h(

@@ -6,6 +6,7 @@ import { recalled } from "../memory/reasons.js";
 import { icon } from "../ui/icons.js";
 import { chip, disclosure, properties } from "../ui/parts.js";
 import { load, loading } from "../ui/states.js";
+import { callList, planned } from "./conduct.js";
 import { cueList } from "./cues.js";
 import { timings } from "./timings.js";
 import { inspection } from "./turns.js";
@@ -23,6 +24,7 @@ const COGNITION = {
 const HITS_SHOWN = 3;
 const GUIDE = [
   ["Perceived", "What kind of message it was, how it felt, and whom it named."],
+  ["Planned", "How much effort it got, from which model, and how sure NCA was."],
   ["Subminds", "Six analysers study each turn and leave cues for the next."],
   ["Recalled", "Each memory that reached the model, and why."],
   ["Replied", "Where the time went, and the reasoning that was never spoken."],
@@ -54,8 +56,10 @@ export function inspector(turn, linkTo) {
     h(
       "div.steps",
       step("Perceived", percept(turn.perception)),
+      turn.plan && step("Planned", planned(turn)),
       step("Subminds", cueList(turn, linkTo)),
       step("Recalled", memories(turn.hits)),
+      turn.calls.length && step("Tools", callList(turn.calls)),
       step(
         "Replied",
         timings(turn),

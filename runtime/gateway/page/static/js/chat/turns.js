@@ -6,6 +6,7 @@ import { announce, user } from "../core/session.js";
 
 export const TURNS_SHOWN = 25;
 const EARLIER_SHOWN = 40;
+const LARGEST_PAGE = 1000;
 const POLL_MS = 700;
 
 // A reply goes on while the user looks at another view, and can be stopped on their return.
@@ -40,14 +41,18 @@ export async function transcript(name, limit, signal) {
   const inTurns = turns
     .flatMap((turn) => [turn.text, turn.cognition.speech])
     .filter(Boolean).length;
+  const results = turns.flatMap((turn) => turn.calls).length;
   const page = await get(
     "memories",
-    { conversation: name, limit: inTurns + EARLIER_SHOWN },
+    { conversation: name, limit: Math.min(LARGEST_PAGE, inTurns + results + EARLIER_SHOWN) },
     signal,
   );
+  // Tools' results lie among the turns' messages, and belong to those turns.
+  let spoken = 0;
+  const earlier = page.memories.filter(({ role }) => (role === "tool" ? spoken : spoken++) >= inTurns);
   return {
     turns,
-    earlier: page.memories.slice(inTurns).reverse(),
+    earlier: earlier.reverse(),
     more: Boolean(page.next_cursor),
   };
 }

@@ -19,7 +19,7 @@ import {
   transcript,
   untilClosed,
 } from "./turns.js";
-import { welcome } from "./welcome.js";
+import { checkIn, welcome } from "./welcome.js";
 
 // Where chat.css stops showing the side panel.
 const NARROW = matchMedia("(max-width: 70rem)");
@@ -96,6 +96,10 @@ export function chatView({ params, signal }) {
     exchange(turn, {
       inspect,
       retry: (one) => input.isBusy() || follow(one, takeTurn(one.turn)),
+      answer(text) {
+        input.say(text);
+        input.focus();
+      },
     });
 
   async function send(text) {
@@ -118,7 +122,7 @@ export function chatView({ params, signal }) {
       const last = exchanges.at(-1);
       choose(exchanges.find(({ turn }) => turn.id === chosenId) ?? last);
       if (last?.turn.state === "open") follow(last, untilClosed(last.turn, signal));
-      if (!turns.length && !earlier.length) return welcome(input.suggest);
+      if (!turns.length && !earlier.length) return welcome(input.suggest, await checkIn(signal));
       return [
         more && olderLink(turns),
         earlier.map(earlierMessage),

@@ -33,8 +33,10 @@ export const duration = (ms) =>
 export const count = (n, one, many = `${one}s`) => `${n.toLocaleString()} ${n === 1 ? one : many}`;
 export const memories = (n) => count(n, "memory", "memories");
 export const label = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
-export const ROLES = { user: "You", assistant: "NCA" };
-export const speaker = (message) => message.speaker ?? ROLES[message.role];
+export const ROLES = { user: "You", assistant: "NCA", tool: "Tool" };
+/** A tool's result must not pass for something that a person said. */
+export const speaker = ({ role, speaker: name }) =>
+  role === "tool" && name ? `${ROLES.tool}: ${name}` : (name ?? ROLES[role]);
 export const entityName = (name) => (name === "user" ? "you" : name.replace(/^user's /, "your "));
 export const clipped = (text, most) =>
   text.length > most ? `${text.slice(0, most).trimEnd()}…` : text;

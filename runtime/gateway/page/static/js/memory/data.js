@@ -31,6 +31,11 @@ export const dataView = ({ signal }) =>
       downloadButton("jsonl", "nca-memory.jsonl", "Download everything"),
     ),
     panel(
+      "Workspace",
+      "A folder to read: a log for each day, what is known, and what is in hand. It does not import again.",
+      downloadButton("workspace", "memory.zip", "Download as a ZIP"),
+    ),
+    panel(
       "MEMORY.md",
       "What NCA knows, as one readable file. Change a line and import it to correct that fact.",
       downloadButton("memory-md", "MEMORY.md", "Download MEMORY.md"),

@@ -48,6 +48,7 @@ export const recalled = (hits, origin) =>
     hits.map((hit) =>
       h(
         "li.hit",
+        { "data-role": hit.role },
         h(
           "button.quote",
           { dir: "auto", "data-memory": hit.id, onclick: () => openTrace(hit.id) },

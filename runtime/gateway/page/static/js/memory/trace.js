@@ -34,7 +34,7 @@ export function openTrace(first) {
       ]);
       return [
         h("p.quiet", `${speaker(trace)} · ${dateAndTime(trace.at)}`),
-        h("blockquote.quote", { dir: "auto" }, trace.text),
+        h("blockquote.quote", { dir: "auto", "data-role": trace.role }, trace.text),
         actions(trace),
         salience(trace, points),
         dimensions(trace, show),
