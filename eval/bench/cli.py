@@ -17,6 +17,7 @@ app = typer.Typer()
 
 class Part(StrEnum):
     TURN = "turn"
+    LAYERS = "layers"
     STARTUP = "startup"
     SPEECH = "speech"
     STORE = "store"
@@ -53,7 +54,7 @@ def bench(
     config: Config = None,
 ) -> None:
     """Measure speed and memory, as ratios within one run. Your own memory is not touched."""
-    from nca.eval.bench import dormant, gateway, soak, speech, startup, store, turn
+    from nca.eval.bench import dormant, gateway, layers, soak, speech, startup, store, turn
     from nca.eval.bench.chaos import study as chaos
     from nca.eval.report import Report, prepare, show, write
     from nca.runtime.configuration import load_settings
@@ -67,6 +68,8 @@ def bench(
         match part:
             case Part.TURN:
                 return turn.run(settings, text)
+            case Part.LAYERS:
+                return layers.run(settings, text)
             case Part.STARTUP:
                 return startup.run(settings)
             case Part.SPEECH:

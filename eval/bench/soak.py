@@ -1,5 +1,6 @@
 """Thousands of turns through the gateway, watching for anything that grows with them."""
 
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -23,6 +24,7 @@ READINGS = 10
 EXPIRE_SECONDS = 30
 FLAT = 1.05
 _MEASURES = ("MB of PSS", "file handles", "Redis KB")
+_COLUMNS = ("turns", "seconds", *_MEASURES)
 
 
 def run(turns: int = TURNS) -> list[Section]:
@@ -49,10 +51,12 @@ def run(turns: int = TURNS) -> list[Section]:
             answered += sum(pool.map(take, range(first, last)))
             seconds = round(time.monotonic() - start)
             readings.append((last, seconds, *_reading(Path(folder), server)))
+            shown = (f"{n:,} {name}" for n, name in zip(readings[-1], _COLUMNS, strict=True))
+            print(*shown, sep=", ", file=sys.stderr)
     half, end = readings[READINGS // 2 - 1][2:], readings[-1][2:]
     growth = [(name, b / a) for name, a, b in zip(_MEASURES, half, end, strict=True)]
     tables = (
-        Table(columns=("turns", "seconds", *_MEASURES), rows=tuple(readings)),
+        Table(columns=_COLUMNS, rows=tuple(readings)),
         Table(
             title=f"At the end against halfway (target: {FLAT}×)",
             columns=("measure", "value", "met"),

@@ -63,10 +63,10 @@ class Troupe:
         if self._settings.address:
             self._find_own_place(label)
 
-    async def wait_for_the_rest(self) -> None:
+    async def wait_for_the_rest(self, seconds: float = OTHERS_START_SECONDS) -> None:
         async def started(link: Link) -> None:
-            if await link.reach(OTHERS_START_SECONDS):
-                await self._probe(link, OTHERS_START_SECONDS)
+            if await link.reach(seconds):
+                await self._probe(link, seconds)
 
         await asyncio.gather(*map(started, self._everyone()))
 
@@ -75,8 +75,8 @@ class Troupe:
         kinds: tuple[list[Link], ...] = ([self.perception], self.shards, self.reasoner.members)
         return all(await asyncio.gather(*map(self._any_alive, kinds)))
 
-    async def status(self) -> Status:
-        actors = await asyncio.gather(*(self._probe(link) for link in self._everyone()))
+    async def status(self, seconds: float = STATUS_SECONDS) -> Status:
+        actors = await asyncio.gather(*(self._probe(link, seconds) for link in self._everyone()))
         alive = {actor.name for actor in actors if actor.alive}
         pending = await asyncio.gather(*(_pending(s) for s in self.shards if s.name in alive))
         return Status(actors=tuple(actors), pending=sum(pending))

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 R = TypeVar("R")
 
+# Beyond what any command waits, since a slow node must not be reported as a missing one.
+UP_SECONDS = 90
+
 app = typer.Typer()
 
 Cluster = Annotated[
@@ -127,7 +130,9 @@ async def _report(service: "Service") -> list[str]:
 
     nodes = {node["NodeID"]: node["NodeManagerAddress"] for node in ray.nodes()}  # type: ignore[no-untyped-call]
     shards, troubles = {shard.name: shard for shard in service.actors.shards}, []
-    for actor in (await service.status()).actors:
+    await service.actors.wait_for_the_rest(UP_SECONDS)
+    now = await service.actors.status(service.settings.cluster.patience_seconds)
+    for actor in now.actors:
         print(f"{actor.name:<32}{nodes.get(actor.node) if actor.alive else 'not serving'}")
         if actor.alive:
             continue

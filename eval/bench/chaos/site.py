@@ -50,6 +50,8 @@ def premises() -> Iterator[tuple[Path, dict[str, str]]]:
             "NCA_DATA_DIR": str(root / "data"),
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+            # At Ray's default of 15, anything else on the machine starves a restarting actor.
+            "RAY_worker_niceness": "0",
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
         }
