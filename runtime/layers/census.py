@@ -23,6 +23,7 @@ from nca.runtime.loop.records import Workings
 from nca.runtime.regulation import mirror
 from nca.runtime.regulation.drives import Drive, read_drives
 from nca.runtime.regulation.settings import DriveSettings
+from nca.subminds.contract import Percept
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
@@ -45,6 +46,7 @@ class PastTurn(NamedTuple):
     at: datetime
     conversation: str
     opening: str
+    percept: Percept
     workings: Workings
 
 
@@ -62,7 +64,7 @@ class Census:
     retrievals: Tally
     episodes: Tally
     claims: Tally
-    notes: Tally
+    indexed: Tally
     mentions: Tally
     relations: int
     to_stage: Tally
@@ -107,7 +109,7 @@ def take_census(
             ),
             episodes=Tally(_count(db, "episodes"), _last(db, "episode_messages")),
             claims=_tally(db, "claims"),
-            notes=_tally(db, "notes"),
+            indexed=_tally(db, "search_entries"),
             mentions=_tally(db, "mentions"),
             relations=_count(db, "claims WHERE object_key IS NOT NULL"),
             to_stage=_tally(db, "work WHERE kind = 'stage'"),
@@ -150,9 +152,8 @@ def _turns(db: Database) -> Iterator[PastTurn]:
             continue
         if workings.perception:
             # The hits' texts need not cross to the caller.
-            yield PastTurn(
-                from_seconds(at), conversation, opening, workings.model_copy(update={"hits": ()})
-            )
+            light = workings.model_copy(update={"hits": ()})
+            yield PastTurn(from_seconds(at), conversation, opening, workings.perception, light)
 
 
 def _count(db: Database, rows: str) -> int:

@@ -65,7 +65,7 @@ def conflict(census: Census, settings: Settings) -> Sign:
 def fast_and_slow(census: Census, settings: Settings) -> Sign:
     if not census.turns:
         return NO_TURN
-    deep = turns_with(census, lambda turn: turn.perception and turn.perception.depth == "deep")
+    deep = [turn for turn in census.turns if turn.percept.depth == "deep"]
     light = turns_with(census, lambda turn: turn.plan and turn.plan.model == "light")
     models = f"{len(light)} on the light model" if settings.has_light_model else "one model"
     return Sign(f"{share(deep, census)} deep, {models}", census.turns[0].at)
@@ -78,8 +78,7 @@ def mirroring(census: Census, settings: Settings) -> Sign:
         return NO_TURN
     latest = census.turns[0]
     said = [turn.opening for turn in census.turns if turn.conversation == latest.conversation]
-    is_deep = bool(latest.workings.perception and latest.workings.perception.depth == "deep")
-    if manner := mirror.manner(said[::-1], census.wish, deep=is_deep):
+    if manner := mirror.manner(said[::-1], census.wish, deep=latest.percept.depth == "deep"):
         return Sign(f"asking for {', '.join(manner)} replies", latest.at)
     return Sign("length and tone are left as they are", state="idle")
 

@@ -15,24 +15,31 @@ from nca.runtime.settings import Settings
 
 
 def intake(census: Census, _: Settings) -> Sign:
-    stored, last = census.messages
+    (stored, last), waiting = census.messages, census.unencoded.number
     if any(drive.name == "disk" and drive.level == HIGHEST for drive in census.drives):
         return Sign("refusing messages: the disk is nearly full", last, "strained")
-    return Sign(f"{counted(stored, 'message')} stored", last)
+    if census.is_encoder_failing:
+        return Sign(
+            f"the encoder failed, with {counted(waiting, 'message')} left", last, "strained"
+        )
+    unencoded = f", {waiting:,} still to be encoded" if waiting else ""
+    return Sign(f"{counted(stored, 'message')} stored{unencoded}", last)
 
 
 def sensory_buffer(census: Census, _: Settings) -> Sign:
-    waiting, last = counted(census.unencoded.number, "message"), census.messages.last
-    if census.is_encoder_failing:
-        return Sign(f"the encoder is failing, with {waiting} waiting", last, "strained")
-    return Sign(f"{waiting} waiting for the encoder", last)
+    if not census.turns:
+        return NO_TURN
+    percept = census.turns[0].percept
+    feeling = "a neutral tone" if percept.emotion == "neutral" else percept.emotion
+    names, dates = counted(len(percept.entities), "name"), counted(len(percept.times), "date")
+    return Sign(f"last sensed {feeling}, {names} and {dates}", census.turns[0].at)
 
 
 def language(census: Census, _: Settings) -> Sign:
-    if not census.turns or not (percept := census.turns[0].workings.perception):
+    if not census.turns:
         return NO_TURN
-    names, dates = counted(len(percept.entities), "name"), counted(len(percept.times), "date")
-    return Sign(f"last read a {percept.kind}, with {names} and {dates}", census.turns[0].at)
+    asking = [turn for turn in census.turns if turn.percept.driving_question]
+    return Sign(f"a driving question in {share(asking, census)}", census.turns[0].at)
 
 
 def working_memory(census: Census, settings: Settings) -> Sign:
@@ -88,12 +95,8 @@ def emotional_gate(census: Census, _: Settings) -> Sign:
 
 
 def index(census: Census, _: Settings) -> Sign:
-    insights = census.themes + census.story_lines
-    return Sign(
-        f"over {counted(census.claims.number, 'statement')}, {counted(insights, 'insight')} and "
-        f"{counted(census.notes.number, 'imported line')}",
-        newest(census.claims.last, census.notes.last, census.slept if insights else None),
-    )
+    entries, last = census.indexed
+    return Sign(f"{counted(entries, 'message')} indexed by word", last)
 
 
 def temporal_context(census: Census, _: Settings) -> Sign:

@@ -136,7 +136,8 @@ def test_a_failed_export_leaves_the_earlier_one(life, tmp_path, monkeypatch):
 def test_no_text_becomes_markup_and_a_day_stays_small(life, tmp_path):
     fields = {"text": f"Never feed {FORGERY}", "speaker": FORGERY, "conversation": FORGERY}
     life.remember([Message(**fields), Message(text=f"I have a dog called {FORGERY}")])
-    life.remember(Message(text=f"Tags {n} " + "<b> " * 150, at="2026-01-01") for n in range(20))
+    for number in range(20):
+        life.parts.log.append(Message(text=f"Tags {number} " + "<b> " * 150, at="2026-01-01"))
     recycling.keep(life.parts, [Message(**fields, role="tool")])
     pads.jot(life.parts, FORGERY, "scratchpad", Jotting(text=FORGERY))
     life.export(tmp_path / "memory", format="workspace")

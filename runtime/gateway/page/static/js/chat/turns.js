@@ -49,10 +49,10 @@ export async function transcript(name, limit, signal) {
   );
   // Tools' results lie among the turns' messages, and belong to those turns.
   let spoken = 0;
-  const earlier = page.memories.filter(({ role }) => (role === "tool" ? spoken : spoken++) >= inTurns);
+  const isEarlier = ({ role }) => (role === "tool" ? spoken : spoken++) >= inTurns;
   return {
     turns,
-    earlier: earlier.reverse(),
+    earlier: page.memories.filter(isEarlier).reverse(),
     more: Boolean(page.next_cursor),
   };
 }

@@ -54,7 +54,7 @@ export function layersView({ signal }) {
   signal.addEventListener("abort", () => clearTimeout(timer));
   listen("key", refresh, signal);
   refresh();
-  return page("Layers", "What each part of the mind is doing for you, as it happens.", failure, map);
+  return page("Layers", "What each part of the mind is doing, as it happens.", failure, map);
 }
 
 /** Replaces only what has changed, so that a selection or a screen reader keeps its place. */
