@@ -83,7 +83,7 @@ def episodic(census: Census, _: Settings) -> Sign:
 
 def reconsolidation(census: Census, _: Settings) -> Sign:
     retrievals, last = census.retrievals
-    return Sign(f"traces strengthened by {counted(retrievals, 'retrieval')}", last)
+    return Sign(counted(retrievals, "retrieval"), last)
 
 
 def emotional_gate(census: Census, _: Settings) -> Sign:

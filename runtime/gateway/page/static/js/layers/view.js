@@ -84,7 +84,7 @@ const drawn = ({ layers, drives }) =>
         ),
       ),
     ),
-    section("Drives", `Each acts from ${ACTS_AT} of 10`, h("ul.drives", drives.map(drive))),
+    section("Drives", "From 0 to 10", h("ul.drives", drives.map(drive))),
     [...Map.groupBy(layers, ({ job }) => job)].map(([job, members]) =>
       section(label(job), JOBS[job], h("ul.layer-grid", members.map(layer))),
     ),
@@ -114,7 +114,7 @@ const drive = ({ name, level, reading, effect }) =>
       ? h("strong", "Absent")
       : [h("strong", level.toFixed(1), h("span.unseen", " of 10")), bar(level / 10)],
     h("p", sentence(reading)),
-    h("small", level >= ACTS_AT ? `Now ${effect}` : sentence(effect)),
+    h("small", level >= ACTS_AT ? `Now ${effect}` : `At ${ACTS_AT}: ${effect}`),
   );
 
 // Not `label`, which would take the underscores out of a setting's name.
