@@ -1,5 +1,6 @@
 """Whether an actor answers. That, and not how long its work takes, decides when to give up."""
 
+import math
 import threading
 import time
 from concurrent.futures import Future
@@ -24,6 +25,7 @@ class Pulse:
         self._generation = connection.generation
         self._silent_since: float | None = None
         self._failed_at: float | None = None
+        self._heard_at = -math.inf
         self._pinging = False
         # No actor has this name, so there is no restart to wait for.
         self.missing = False
@@ -57,6 +59,7 @@ class Pulse:
 
     def heard(self) -> None:
         self._silent_since = self._failed_at = None
+        self._heard_at = time.monotonic()
 
     def failed(self, error: BaseException) -> None:
         if isinstance(error, ActorDiedError):
@@ -69,6 +72,9 @@ class Pulse:
         """Sends a ping, unless one is on its way. An old failure says nothing of the present."""
         self.handle()
         now = time.monotonic()
+        # However many calls are waiting, one ping a beat serves them all.
+        if not self._silent_since and now - self._heard_at < BEAT_SECONDS:
+            return
         is_stale = not self._pinging and now - (self._failed_at or now) > forget_after
         if is_stale or not self._silent_since:
             self._silent_since = now
