@@ -46,6 +46,8 @@ class Sitting:
         self.files = stage.files
         self.exchanges: list[tuple[str, str]] = []
         self.has_light = False
+        # Only a real model can be asked for general knowledge.
+        self.has_real_model = stage.model is not None
         self._stage = stage
         self._file = file
         self._settings = stage.settings

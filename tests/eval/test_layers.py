@@ -295,11 +295,8 @@ def test_the_command_scores_each_model_apart_and_counts_a_failed_call(server, tm
     scripted, real = report["scripted"], report["real"]
     assert (scripted["tasks_passed"], scripted["errors"]) == (20, 0)
     assert scripted["questions_passed"] >= 14
-    # It calls no tool and repeats nothing, so it passes only where its reply is not judged.
-    assert [one["name"] for one in real["results"] if one["passed"]] == [
-        "match effort to the message",
-        "spare a spent budget",
-    ]
+    # No check is so lax as to pass a model that calls no tool and says nothing.
+    assert [one["name"] for one in real["results"] if one["passed"]] == []
     assert (len(real["results"]), real["errors"]) == (35, 1)
     page = (tmp_path / "report.html").read_text()
     assert all(text in page for text in ("model-written", "KX71", "Noted, thank you."))

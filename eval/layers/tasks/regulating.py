@@ -20,6 +20,8 @@ def match_effort_to_the_message(user: Sitting) -> Checks:
     user.put_tools_away()
     hard = user.ask("Why does ice float on water?")
     yield "a hard question goes to the reasoner", hard.model == "reasoner"
+    if user.has_real_model:
+        yield "the reply gives the reason", hard.says("dense", "density", "lighter", "hydrogen")
     if not hard.embedded:  # which always speaks first
         yield "the reasoner is asked to deliberate first", hard.was_sent("self_criticism")
 
@@ -33,7 +35,11 @@ def spare_a_spent_budget(user: Sitting) -> Checks:
         "the day begins on the reasoner",
         user.tell("Which river is the longest?").model == "reasoner",
     )
-    yield "the light model takes over", user.ask("Which mountain is the highest?").model == "light"
+    user.start_afresh()
+    asked = user.ask("Which mountain is the highest?")
+    yield "the light model takes over", asked.model == "light"
+    if user.has_real_model:
+        yield "the reply names it", asked.says("Everest")
 
 
 @exercises(25, 26)
@@ -46,6 +52,8 @@ def learn_from_verdicts(user: Sitting) -> Checks:
     user.start_afresh()
     coded = user.ask("Which Python function sorts a list?")
     yield "code goes to the model that did better at it", coded.model == "light"
+    if user.has_real_model:
+        yield "the reply names the function", coded.says("sort", "sorted")
     for text in ("What is 17 * 23?", "No, that's wrong.", "What is 19 * 21?", "That is wrong."):
         user.has_light = False
         user.tell(text)

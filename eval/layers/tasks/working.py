@@ -12,6 +12,7 @@ SMALL_WINDOW = 4000
 SHORT_HISTORY = {"history": 60}
 # Room for one of the task's results, and not for two.
 SEGMENT_TOKENS = 16
+ROOM_FOR_NOTES = {"reply": 130}
 GAUGES = "The gauges read normal. " * 100
 
 
@@ -70,7 +71,7 @@ def carry_notes_through_a_long_task(user: Sitting) -> Checks:
         "south.txt": "The south gate's code is 2846.",
     }
     user.lay_out(gates)
-    user.configure(tasks={"segment_tokens": SEGMENT_TOKENS})
+    user.configure(tasks={"segment_tokens": SEGMENT_TOKENS}, context={"embedded": ROOM_FOR_NOTES})
     reads = (call("depot_read_file", name=name) for name in gates)
     done = user.assign("Read north.txt and south.txt, and give the code of each gate.", *reads)
     yield "notes are carried into a second segment", "notes from earlier segments" in done.prompt
