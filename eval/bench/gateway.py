@@ -2,9 +2,6 @@
 
 import asyncio
 import os
-import socket
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -16,8 +13,9 @@ from unittest.mock import patch
 import httpx2
 
 from nca.eval.bench.gateway_crowd import Crowd, said
+from nca.eval.bench.serving import served
 from nca.eval.report import Section, Table
-from nca.memory_store.errors import InvalidInputError, UnavailableError
+from nca.memory_store.errors import InvalidInputError
 from nca.runtime import Mind
 from nca.runtime.models.scripted import ScriptedModel
 
@@ -27,7 +25,6 @@ SAMPLES = 60
 WARM_UP = 5
 # The subminds study each turn after its reply, and a lone turn must not share the cores with that.
 PAUSE_SECONDS = 0.1
-START_SECONDS = 300
 LONGEST_RATIO = 1.3
 
 
@@ -40,8 +37,9 @@ def run(users: int = USERS, seconds: float = SECONDS, *, samples: int = SAMPLES)
         tempfile.TemporaryDirectory(prefix="nca-bench-") as folder,
         ScriptedModel(crowd.script) as model,
         _only_these_settings(NCA_DATA_DIR=folder, NCA_MODEL_URL=model.url),
-        _served(Path(folder) / "serve.log") as (url, pid),
+        served(Path(folder), NCA_MODEL_URL=model.url) as (http, server),
     ):
+        url, pid = str(http.base_url).rstrip("/"), server.pid
         lone = _lone_turns(url, samples)
         tables = asyncio.run(crowd.talk(url, pid, seconds))
     lone_method = (
@@ -104,28 +102,3 @@ def _only_these_settings(**variables: str) -> Iterator[None]:
     others = {name: value for name, value in os.environ.items() if not name.startswith("NCA_")}
     with patch.dict(os.environ, others | variables, clear=True):
         yield
-
-
-@contextmanager
-def _served(log: Path) -> Iterator[tuple[str, int]]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    nca = [sys.executable, "-P", "-c", "from nca.runtime.cli import main; main()"]
-    with (
-        log.open("wb") as output,
-        subprocess.Popen([*nca, "serve", "--port", str(port)], stderr=output) as server,
-    ):
-        try:
-            deadline = time.monotonic() + START_SECONDS
-            while not _listens(port):
-                if server.poll() is not None or time.monotonic() > deadline:
-                    raise UnavailableError(f"`nca serve` did not start. {log.read_text()[-500:]}")
-                time.sleep(PAUSE_SECONDS)
-            yield f"http://127.0.0.1:{port}", server.pid
-        finally:
-            server.terminate()
-
-
-def _listens(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

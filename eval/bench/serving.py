@@ -41,7 +41,7 @@ def served(data_dir: Path, **variables: str) -> Iterator[tuple[httpx2.Client, ps
         httpx2.Client(base_url=url, timeout=REQUEST_SECONDS, trust_env=False) as http,
         subprocess.Popen(
             [*NCA, "serve", "--port", str(port), "--data-dir", data_dir],
-            env=others | variables | {"NCA_MODEL_URL": model.url},
+            env=others | {"NCA_MODEL_URL": model.url} | variables,
             stderr=output,
         ) as server,
     ):

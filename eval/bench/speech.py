@@ -71,7 +71,7 @@ class _Listening:
 
 
 def run(settings: Settings, text: Path | None = None) -> list[Section]:
-    if settings.reasoner.url:
+    if not settings.reasoner.is_embedded:
         return []
     with scratch_settings(settings) as scratch:
         fill(scratch, TRACES, text)

@@ -50,7 +50,7 @@ def _nca(settings: Settings) -> float:
 
 
 async def _model_load(settings: Settings) -> float:
-    if settings.reasoner.url:
+    if not settings.reasoner.is_embedded:
         return 0.0
     model, start = EmbeddedModel(settings.reasoner), perf_counter()
     try:

@@ -8,21 +8,25 @@ from typing import Any
 
 _LEDGER = "nca.runtime.loop.ledger"
 _STORE = "nca.memory_store.store.MemoryStore"
+_TURN_STEPS = "open_turn encode_message renew_turn close_turn inspect finished_turn"
 _STORE_READS = "recall facts themes story portrait get memories conversations"
 
 ALWAYS = frozenset(
     {
-        *(f"{_LEDGER}.{job}" for job in ("encode_message", "renew_turn", "close_turn", "inspect")),
+        *(f"{_LEDGER}.{job}" for job in _TURN_STEPS.split()),
         *(f"{_STORE}.{method}" for method in _STORE_READS.split()),
         "nca.memory_store.sleep.portrait.portrait_for",
+        "nca.memory_store.working.journal.entries",
+        "nca.memory_store.working.journal.write",
         "nca.memory_store.working.know_how.know_how_for",
         "nca.runtime.loop.recollection.recollect",
+        "nca.runtime.tasks.ledger.briefing",
+        "nca.runtime.tasks.ledger.progress",
         "nca.runtime.tools.action_gate.precautions",
     }
 )
 # Given these arguments.
 WHEN: dict[str, Callable[..., object]] = {
-    f"{_LEDGER}.open_turn": lambda message, *_: message.id,
     f"{_STORE}.remember": lambda messages: all(message.id for message in messages),
 }
 
