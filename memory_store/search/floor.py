@@ -46,7 +46,10 @@ def reached(
     if question.vague and question.spans:
         return (direct & bool(question.words)) | (ranking.time >= NEAR_IN_TIME)
     if question.about_self:
-        return direct | ((corpus.tells.values > 0) & ~corpus.by_tool.values)[ranking.rows]
+        telling: Mask = (corpus.tells.values[ranking.rows] > 0) & ~corpus.by_tool.values[
+            ranking.rows
+        ]
+        return direct | telling
     return direct
 
 

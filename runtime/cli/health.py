@@ -5,11 +5,11 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
-from nca.runtime.cli.options import DEFAULT_USER, Address, Config, DataDir, User
+from nca.runtime.cli.options import DEFAULT_USER, Address, AsJson, Config, DataDir, User
 from nca.runtime.cli.plain import one_line
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _COLOURS = {
 
 
 def status(
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
     user: User = DEFAULT_USER,
     data_dir: DataDir = None,
     config: Config = None,

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca.runtime.cli.knowledge import AsJson
-from nca.runtime.cli.options import DEFAULT_USER, Config, DataDir
+from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir
 from nca.runtime.cli.plain import plain
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from nca.runtime.cli.moments import moment
-from nca.runtime.cli.options import DEFAULT_USER, Config, DataDir, User, open_memory
+from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir, User, open_memory
 from nca.runtime.cli.plain import one_line, plain
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ R = TypeVar("R")
 
 LINE_CHARACTERS = 400
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 NoModel = Annotated[bool, typer.Option("--no-model", help="Call no chat model.")]
 Query = Annotated[str, typer.Argument(help="A question, or a few words.")]
 

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nca.runtime.cli import knowledge
-from nca.runtime.cli.knowledge import AsJson
 from nca.runtime.cli.moments import moment
-from nca.runtime.cli.options import DEFAULT_USER, Config, DataDir, User, open_memory
-from nca.runtime.cli.plain import counted, one_line, plain
+from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir, User, open_memory
+from nca.runtime.cli.plain import counted, one_line, plain, speaker_of
 
 if TYPE_CHECKING:
     from nca.memory_store import Forgotten, Hit, MemoryStore, Trace
@@ -175,13 +174,6 @@ def unpin(
     """Let a pinned memory fade like any other."""
     with open_memory(user, data_dir, config, create=False) as memory:
         print(f"Unpinned {plain(memory.pin(id, pinned=False).id)}.")
-
-
-def speaker_of(memory: "Hit | Trace") -> str:
-    """A tool's result must not pass for something that a person said."""
-    if memory.role == "tool" and memory.speaker:
-        return f"[tool] {memory.speaker}"
-    return memory.speaker or memory.role
 
 
 def _purge_cues(user: str, data_dir: Path | None, config: str | None) -> None:

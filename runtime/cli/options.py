@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 DEFAULT_USER = "default"
 
 User = Annotated[str, typer.Option("--user", help="Whose memory to use.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DataDir = Annotated[
     Path | None,
     typer.Option("--data-dir", help="Where memory lives. Also NCA_DATA_DIR.", show_default=False),

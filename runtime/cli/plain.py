@@ -1,6 +1,11 @@
 """Stored text on a terminal, where it must stay text."""
 
 import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from nca.memory_store.ownership.traces import Trace
+    from nca.memory_store.records import Hit
 
 # Control characters but tab and newline, and the marks that reorder a line.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -18,3 +23,10 @@ def one_line(text: str, width: int) -> str:
 
 def counted(number: int, one: str, many: str) -> str:
     return f"{number:,} {one if number == 1 else many}"
+
+
+def speaker_of(memory: "Hit | Trace") -> str:
+    """A tool's result must not pass for something that a person said."""
+    if memory.role == "tool" and memory.speaker:
+        return f"[tool] {memory.speaker}"
+    return memory.speaker or memory.role

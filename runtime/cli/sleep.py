@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca.runtime.cli.knowledge import AsJson, NoModel, on_memory
-from nca.runtime.cli.options import DEFAULT_USER, Config, DataDir, User
+from nca.runtime.cli.knowledge import NoModel, on_memory
+from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir, User
 from nca.runtime.cli.plain import counted, one_line
 
 if TYPE_CHECKING:

@@ -55,7 +55,8 @@ def read_drives(
 ) -> list[Drive]:
     """`pruned_from` is the share of the window at which pruning begins."""
     used = parts.db.value(
-        "SELECT json_extract(inspection, '$.window_used') FROM turns ORDER BY key DESC LIMIT 1"
+        """SELECT json_extract(inspection, '$.window_used') FROM turns
+           WHERE inspection IS NOT NULL ORDER BY key DESC LIMIT 1"""
     )
     free, spent, contact = free_mb(parts.db.path), spent_today(parts), last_contact(parts)
     hours = max(0.0, (parts.clock() - contact) / HOUR) if contact else None

@@ -8,7 +8,7 @@ from rich.text import Text
 from nca.memory_store.ownership.traces import Page
 from nca.memory_store.records import Hit
 from nca.memory_store.understanding.records import Fact
-from nca.runtime.cli.plain import counted, one_line
+from nca.runtime.cli.plain import counted, one_line, speaker_of
 from nca.runtime.loop.records import Cognition, Inspection
 from nca.subminds.contract import Percept
 
@@ -45,7 +45,7 @@ def cognition(block: Cognition) -> Table:
 
 def overview(facts: Sequence[Fact], page: Page) -> Table:
     latest = [
-        f"{trace.at:%Y-%m-%d} {trace.id} {trace.speaker or trace.role}: {one_line(trace.text, 80)}"
+        f"{trace.at:%Y-%m-%d} {trace.id} {speaker_of(trace)}: {one_line(trace.text, 80)}"
         for trace in page.memories
     ]
     return sections(
@@ -86,6 +86,6 @@ def _percept(percept: Percept) -> list[str]:
 def _hit(hit: Hit) -> list[str]:
     parts = ", ".join(f"{name} {value:.2f}" for name, value in hit.why.items() if value)
     return [
-        f"{hit.at:%Y-%m-%d} {hit.speaker or hit.role}: {hit.passage}",
+        f"{hit.at:%Y-%m-%d} {speaker_of(hit)}: {hit.passage}",
         f"↳ {hit.id}, score {hit.score:.2f} ({parts})",
     ]
