@@ -1,0 +1,132 @@
+"""What the executive layers add to a turn that uses no tools."""
+
+import asyncio
+import shutil
+from collections.abc import Iterator
+from itertools import cycle, islice
+from pathlib import Path
+from random import Random
+from statistics import median
+from time import perf_counter
+from typing import TYPE_CHECKING, get_args
+
+import numpy as np
+
+from nca.eval.bench import layers_off
+from nca.eval.bench.scratch import USER, fill, scratch_settings
+from nca.eval.bench.store_text import material
+from nca.eval.report import Section, Table
+from nca.memory_store.folder import memory_file, user_key
+from nca.memory_store.records import Message
+from nca.memory_store.working import outcomes, pads
+from nca.memory_store.working.items import Jotting
+from nca.runtime.bridge import bridged
+from nca.runtime.loop.records import TurnRequest
+from nca.runtime.models.scripted import ScriptedModel
+from nca.runtime.regulation.domains import Domain
+from nca.runtime.settings import ModelSettings, Settings
+from nca.runtime.tools.settings import ToolSettings
+
+if TYPE_CHECKING:
+    from nca.memory_store.parts import Parts
+    from nca.runtime.service import Service
+
+TRACES = 5000
+PAIRS = 100
+WARM_UP_PAIRS = 5
+# Enough for the subminds to finish with the turn before.
+PAUSE_SECONDS = 0.3
+RESAMPLES = 4000
+TARGET_PERCENT = 15
+CONVERSATION = "bench"
+# By whether the layers are on. Their memories begin as copies, and hear the same messages.
+USERS = {True: USER, False: "bare"}
+_CHOICES: dict[outcomes.Facet, tuple[str, ...]] = {
+    "model": ("reasoner", "light"),
+    "recall": ("usual",),  # a deeper recall is other work, and no overhead
+    "tool": ("read", "write", "search", "send"),
+}
+
+
+def run(settings: Settings, text: Path | None = None) -> list[Section]:
+    with (
+        ScriptedModel() as model,
+        scratch_settings(
+            settings, reasoner=ModelSettings(url=model.url), light=None, tools=ToolSettings()
+        ) as scratch,
+    ):
+        fill(scratch, TRACES, text)
+        original, copy = (memory_file(scratch.data_dir, user_key(user)) for user in USERS.values())
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(original, copy)
+        with bridged(scratch) as (service, bridge):
+            pairs = bridge.wait(_time_pairs(service, _script(text)))[WARM_UP_PAIRS:]
+    without, with_them = (median(pair[on] for pair in pairs) for on in (False, True))
+    added = np.array([100 * (pair[True] / pair[False] - 1) for pair in pairs])
+    drawn = np.random.default_rng(0).choice(added, (RESAMPLES, len(added)))
+    low, high = np.percentile(np.median(drawn, axis=1), [2.5, 97.5])
+    table = Table(
+        title=f"A whole turn without tools (target: {TARGET_PERCENT}% added)",
+        columns=("traces", "without ms", "with ms", "added %", "95% interval"),
+        rows=((TRACES, without, with_them, float(np.median(added)), f"{low:.1f} to {high:.1f}"),),
+        decimals=1,
+    )
+    method = (
+        f"Medians of {PAIRS} pairs of turns on a scripted model, from the message to the committed "
+        "reply. The two of a pair say the same to copies of one memory, and take it in turns to go "
+        "first. Each memory has a full table of outcomes, a standing rule, a wish and a full "
+        "scratchpad. Without the layers, none of that is read, and there is no planning, pruning, "
+        "summary, halt or disk check, spending or inferred feedback."
+    )
+    return [Section(title="The executive layers", tables=(table,), method=method)]
+
+
+def furnish(parts: "Parts") -> None:
+    """As much as the layers ever have to read. Nothing has disappointed, so routing is steady."""
+    random, said = Random(0), ("Never delete my photos.", "Please keep your answers short.")
+    parts.intake.remember([Message(text=text) for text in said])
+    made = (
+        outcomes.Outcome(
+            about=f"{facet} {number}",
+            facet=facet,
+            domain=random.choice(get_args(Domain)),
+            choice=random.choice(choices),
+            reward=1,
+            at=parts.clock(),
+        )
+        for facet, choices in _CHOICES.items()
+        for number in range(outcomes.MOST_KEPT)
+    )
+    outcomes.record(parts, made)
+    for place in ("scratchpad", "focus"):
+        for number in range(pads.MOST[place]):
+            pads.jot(parts, CONVERSATION, place, Jotting(text=f"Step {number} is still to do."))
+
+
+def _script(text: Path | None) -> Iterator[str]:
+    source = material(text)
+    pairs = zip(cycle(source.sentences), cycle(source.questions))
+    return islice((line for pair in pairs for line in pair), WARM_UP_PAIRS + PAIRS)
+
+
+async def _time_pairs(service: "Service", script: Iterator[str]) -> list[dict[bool, float]]:
+    for user in USERS.values():
+        await service.memory(user).run(furnish)
+    # Statements and questions alternate, so the order changes every second pair.
+    orders = cycle([(True, False)] * 2 + [(False, True)] * 2)
+    try:
+        return [
+            {on: await _time_turn(service, line, on) for on in order}
+            for line, order in zip(script, orders, strict=False)
+        ]
+    finally:
+        layers_off.switch_in_the_loop(on=True)
+
+
+async def _time_turn(service: "Service", line: str, on: bool) -> float:
+    layers_off.switch_in_the_loop(on=on)
+    await service.memory(USERS[on]).run(layers_off.switch_beside_the_file, on=on)
+    await asyncio.sleep(PAUSE_SECONDS)
+    start = perf_counter()
+    await service.take_turn(TurnRequest.of(line, user=USERS[on], conversation=CONVERSATION))
+    return 1e3 * (perf_counter() - start)

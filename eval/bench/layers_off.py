@@ -1,0 +1,71 @@
+"""Takes the executive layers' work out of a turn, for one arm of the benchmark.
+
+No setting does that: one that switches a layer off still reads its state. So each function is
+replaced in the process that runs it, and a name that has gone is an error.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+from unittest.mock import patch
+
+from nca.memory_store.working.items import Pad
+from nca.runtime.loop.pruning import Pruned
+from nca.runtime.models.chat import ChatMessage
+from nca.runtime.regulation.planning import Plan, Standing
+
+if TYPE_CHECKING:
+    from nca.memory_store.parts import Parts
+
+StandIns = Mapping[str, Callable[..., object]]
+
+
+def _giving(value: object = None) -> Callable[..., object]:
+    return lambda *_, **__: value
+
+
+async def _nothing(*_: object) -> tuple[()]:
+    return ()
+
+
+async def _unpruned(
+    _: object, history: Sequence[ChatMessage], tail: Sequence[ChatMessage], fixed: int
+) -> Pruned:
+    return Pruned(tuple(history), tuple(tail), pressure=0)
+
+
+_BESIDE_THE_FILE: StandIns = {
+    "memory_store.log.check_room": _giving(),
+    "memory_store.intake.note_directives": _giving(),
+    "memory_store.working.pads.note_priority": _giving(),
+    "memory_store.working.pads.pad_of": _giving(Pad(id="none")),
+    "runtime.loop.ledger.standing": _giving(Standing()),
+    "runtime.loop.ledger.answer_halt": _giving(),
+    "runtime.loop.ledger.spend": _giving(),
+    "runtime.loop.ledger.infer_feedback": _giving(),
+}
+_IN_THE_LOOP: StandIns = {
+    "runtime.loop.turn.OpenTurn._planned": _giving(Plan()),
+    "runtime.regulation.planning.Regulator.notes": _giving([]),
+    "runtime.tools.toolbox.Toolbox.kit": _nothing,
+    "runtime.loop.pruning.Pruner.fit": _unpruned,
+    "runtime.loop.context._summary": _giving(()),
+    "runtime.loop.context.Assembler._latest": _nothing,
+    "runtime.loop.phrasing.Phrasing.pad": _giving([]),
+}
+_in_the_loop, _beside_the_file = ExitStack(), ExitStack()
+
+
+def switch_in_the_loop(*, on: bool) -> None:
+    _replace({} if on else _IN_THE_LOOP, _in_the_loop)
+
+
+def switch_beside_the_file(parts: "Parts", *, on: bool) -> None:
+    """A job, so that it runs in the memory actor."""
+    _replace({} if on else _BESIDE_THE_FILE, _beside_the_file)
+
+
+def _replace(stand_ins: StandIns, replaced: ExitStack) -> None:
+    replaced.close()
+    for name, stand_in in stand_ins.items():
+        replaced.enter_context(patch(f"nca.{name}", stand_in))
