@@ -46,9 +46,8 @@ def reached(
     if question.vague and question.spans:
         return (direct & bool(question.words)) | (ranking.time >= NEAR_IN_TIME)
     if question.about_self:
-        telling: Mask = (corpus.tells.values[ranking.rows] > 0) & ~corpus.by_tool.values[
-            ranking.rows
-        ]
+        rows = ranking.rows
+        telling: Mask = (corpus.tells.values[rows] > 0) & ~corpus.by_tool.values[rows]
         return direct | telling
     return direct
 

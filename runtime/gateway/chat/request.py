@@ -1,7 +1,7 @@
 """A request for a completion: what is passed to the model, what is ignored, and what is refused."""
 
 import json
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, JsonValue, PositiveInt, StrictBool, model_validator
 
@@ -124,6 +124,22 @@ class CompletionRequest(Sampling):
             for name, value in given.items()
             if name in cls.model_fields
         }
+
+    @model_validator(mode="after")
+    def _tools_are_well_formed(self) -> Self:
+        chosen = [self.tool_choice] if isinstance(self.tool_choice, dict) else []
+        for tool in (*(self.tools or ()), *chosen):
+            function = tool.get("function", {})
+            schema = (function.get("parameters") or {}) if isinstance(function, dict) else None
+            groups = ("properties", "$defs", "definitions")
+            if not isinstance(schema, dict) or not all(
+                isinstance(schema.get(g, {}), dict) for g in groups
+            ):
+                problem = (
+                    "A tool's `function` must be an object, and its `parameters` a JSON schema."
+                )
+                raise RefusedError(400, "invalid_input", problem, param="tools")
+        return self
 
     @property
     def options(self) -> Json:

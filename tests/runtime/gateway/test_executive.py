@@ -69,3 +69,9 @@ def test_a_client_fetches_a_check_in_after_a_silence(gateway, user):
     said = {"text": "I adopted a greyhound called Pim.", "at": "2025-01-05T10:00:00"}
     gateway.post("/v1/memories", json={"user": user, "messages": [said]})
     assert "Pim" in gateway.get("/v1/check-in", params={"user": user}).json()["check_in"]["text"]
+
+
+def test_a_malformed_tool_is_refused(gateway):
+    tool = {"type": "function", "function": {"name": "x", "parameters": "text"}}
+    body = {"model": "nca", "messages": [{"role": "user", "content": "Hi"}], "tools": [tool]}
+    assert gateway.post("/v1/chat/completions", json=body).json()["error"]["param"] == "tools"
