@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal, NamedTuple
+from weakref import WeakKeyDictionary
 
 from nca.memory_store.clock import DAY, from_seconds
 from nca.memory_store.records import Record
@@ -10,7 +11,7 @@ from nca.memory_store.records import Record
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
 
-# Of one facet. Older ones have faded to nothing, and every turn reads them.
+# Of one facet. Older ones have faded to nothing.
 MOST_KEPT = 400
 # Each outcome makes the earlier ones of its domain count this much less, and so does time.
 FADING = 0.97
@@ -41,6 +42,15 @@ class Expectation(NamedTuple):
 Expectations = dict[tuple[str, str], dict[str, Expectation]]
 
 
+class _Replayed(NamedTuple):
+    newest: int | None
+    known: Expectations
+    latest: dict[tuple[str, str], float]
+
+
+_REPLAYED: "WeakKeyDictionary[Parts, _Replayed]" = WeakKeyDictionary()
+
+
 def learn(expected: dict[str, Expectation], choice: str, reward: float, fading: float) -> None:
     """Moves one expectation by a share of its prediction error, and fades them all."""
     for name, (value, weight) in expected.items():
@@ -50,14 +60,12 @@ def learn(expected: dict[str, Expectation], choice: str, reward: float, fading: 
 
 
 def expectations(parts: "Parts") -> Expectations:
-    known: Expectations = {}
-    latest: dict[tuple[str, str], float] = {}
-    for facet, domain, choice, reward, at in parts.db.read(
-        "SELECT facet, domain, choice, reward, at FROM outcomes ORDER BY key"
-    ):
-        faded = _left_after(at - latest.get((facet, domain), at))
-        learn(known.setdefault((facet, domain), {}), choice, reward, FADING * faded)
-        latest[facet, domain] = at
+    with parts.db.snapshot():
+        # Each write takes a new key, and no key is used twice.
+        newest = parts.db.value("SELECT max(key) FROM outcomes")
+        if (replayed := _REPLAYED.get(parts)) is None or replayed.newest != newest:
+            _REPLAYED[parts] = replayed = _replay(parts, newest)
+    _, known, latest = replayed
     now = parts.clock().timestamp()
     return {
         key: {
@@ -89,6 +97,18 @@ def recorded(parts: "Parts") -> list[Outcome]:
         "SELECT about, facet, domain, choice, reward, at FROM outcomes ORDER BY key"
     )
     return [Outcome(**dict(row, at=from_seconds(row["at"]))) for row in rows]
+
+
+def _replay(parts: "Parts", newest: int | None) -> _Replayed:
+    known: Expectations = {}
+    latest: dict[tuple[str, str], float] = {}
+    for facet, domain, choice, reward, at in parts.db.read(
+        "SELECT facet, domain, choice, reward, at FROM outcomes ORDER BY key"
+    ):
+        faded = _left_after(at - latest.get((facet, domain), at))
+        learn(known.setdefault((facet, domain), {}), choice, reward, FADING * faded)
+        latest[facet, domain] = at
+    return _Replayed(newest, known, latest)
 
 
 def _left_after(seconds: float) -> float:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from pathlib import Path
 
 _QUIET = {
@@ -22,6 +23,11 @@ OBJECT_STORE_BYTES = 100 * 1024 * 1024
 
 def prepare(*, private: bool) -> None:
     os.environ.update(_QUIET | (_LOOPBACK_ONLY if private else {}))
+    # A program that imported Ray first would look for the private one at the machine's own address.
+    if private and (constants := sys.modules.get("ray._private.ray_constants")):
+        vars(constants)["ENABLE_RAY_CLUSTER"] = False
+    if hook := sys.modules.get("ray._private.auto_init_hook"):
+        vars(hook)["enable_auto_connect"] = False
 
 
 def start(folder: Path, resources: dict[str, float] | None = None) -> str:

@@ -22,6 +22,7 @@ from nca.runtime.perception.intent import only_asks
 # Long enough for a "Yes." or a "Let me see." before the answer.
 FEWEST_WORDS_JUDGED = 4
 
+_TITLE = re.compile(r"\b(?:Mrs?|Ms|Dr|Prof|St|[A-Z])\.\s*$")
 _ADMITS_IGNORANCE = re.compile(r"\W*(?:I don['’]t know|You (?:haven['’]t|never|didn['’]t))\b", re.I)
 # Words that any answer from memory may use, and that therefore prove nothing.
 _FRAME = frozenset(content_words("name called told said mentioned user favourite favorite"))
@@ -88,5 +89,5 @@ class Grounding:
 
 def _opening(speech: str) -> str:
     """Up to the end of the first sentence that could be an answer, or all that there is so far."""
-    stops = (speech[:end] for _, end in sentences(speech))
+    stops = (speech[:end] for _, end in sentences(speech) if not _TITLE.search(speech[:end]))
     return next((text for text in stops if len(text.split()) >= FEWEST_WORDS_JUDGED), speech)

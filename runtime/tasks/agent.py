@@ -44,7 +44,7 @@ async def do_part(faculties: Faculties, user: str, claim: Claim, part: int, tell
         inherited = errand.inherited
         tools = advice.offered(kit, briefing.standing.expected.get(("tool", domain), {}))
         thinker = await thinker_for(faculties, briefing)
-        agent = _Agent(
+        agent = Agent(
             briefing, part, errand, tools, thinker, memory, faculties.settings.tasks, tell
         )
         try:
@@ -60,7 +60,7 @@ async def thinker_for(faculties: Faculties, briefing: Briefing) -> Thinker:
     return Thinker(faculties.model(role), await faculties.assembler(role))
 
 
-class _Agent:
+class Agent:
     def __init__(
         self,
         briefing: Briefing,

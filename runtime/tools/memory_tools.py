@@ -4,6 +4,8 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from nca.configs import wording
+from nca.memory_store.language.excerpts import one_line
+from nca.memory_store.neocortex import index
 from nca.memory_store.records import Query, encodable
 from nca.memory_store.working import pads
 from nca.memory_store.working.daily_log import daily_log, messages_on
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
 
 HITS = 6
+# Lines of what is known now, which messages alone may give as it used to be.
+KNOWN = 3
 ARGUMENT_CHARACTERS = 1000
 _ARGUMENTS = {"recall": "query", "read_day": "date", "note": "text", "set_focus": "text"}
 
@@ -56,11 +60,15 @@ def _recall(parts: "Parts", text: str, message: str) -> Result:
         Query(text=text, at=parts.clock(), limit=HITS, exclude=frozenset([message]))
     )
     phrase = Phrasing(embedded=False, zone=parts.settings.zone)
-    lines = [phrase.memory(hit) for hit in hits]
+    known = index.context(parts, text, KNOWN).entries
+    lines = [
+        *(wording("tools", "known", text=one_line(entry.text)) for entry in known),
+        *(phrase.memory(hit) for hit in hits),
+    ]
     return Result(
         text="\n".join(lines) or wording("tools", "nothing_found"),
         worth_keeping=False,
-        sources=tuple(hit.id for hit in hits),
+        sources=(*(hit.id for hit in hits), *(id for entry in known for id in entry.sources)),
     )
 
 

@@ -170,6 +170,7 @@ def test_a_newcomer_needs_only_ray_start():
                 # It learns of the model and of Redis from the cluster.
                 assert machine.attempt(*chat, input="Hello.\n").stdout == first.stdout
             assert "bees" in machine.run(*NCA, "recall", "bees")
+            assert "memory:0" in machine.run(*NCA, "status", "--address", "auto")
             assert "redis-server" in machine.run("sh", "-c", "cat /proc/[0-9]*/comm; true")
             assert machine.run(*NCA, "down") == "Ended 10 actors.\n"
             ours = re.compile("redis-server|ray::nca")

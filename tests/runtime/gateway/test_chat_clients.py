@@ -137,6 +137,10 @@ def test_a_tool_call_and_its_result_are_one_turn(client, chat, model, user, stor
         chunks = [one.chunk.choices[0] for one in stream if one.type == "chunk"]
         message = stream.get_final_completion().choices[0].message
     pieces = [call for chunk in chunks for call in chunk.delta.tool_calls or ()]
+    # The gate must see a call whole. With no gate, its pieces come as the model writes them.
+    assert [(piece.index, piece.id) for piece in pieces] == [(0, "call_1")]
+    plain = chat(asked, model="nca-plain", tools=[WEATHER], stream=True)
+    pieces = [call for chunk in plain for call in chunk.choices[0].delta.tool_calls or ()]
     assert [(piece.index, piece.id) for piece in pieces] == [(0, "call_1"), (0, None)]
     assert chunks[-1].finish_reason == "tool_calls"
     (call,) = message.tool_calls

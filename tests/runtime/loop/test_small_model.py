@@ -64,12 +64,15 @@ def test_an_invented_answer_is_never_spoken(question, evidence, answer):
     [
         ("My aunt lives in Cork. I visit her often.", "Your aunt lives in Cork."),
         ("I'm fond of Cork, where my aunt is.", "You're fond of Cork, where your aunt is."),
+        ("My aunt lives in St. Helens, Cork.", "Your aunt lives in St. Helens, Cork."),
         ("I remember that your aunt lives in Cork.", None),
         ('The words were "my aunt lives in Cork".', None),
     ],
 )
 def test_an_answer_in_the_users_voice_is_turned_to_them(answer, heard):
-    assert spoken("Where is my aunt?", ["My aunt lives in Cork."], answer) == (heard or answer)
+    assert spoken("Where is my aunt?", ["My aunt lives in St. Helens, Cork."], answer) == (
+        heard or answer
+    )
 
 
 def test_old_shrugs_leave_the_history_but_the_latest_stays():

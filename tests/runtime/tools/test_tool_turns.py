@@ -157,3 +157,11 @@ def test_forgetting_sees_through_json_and_stops_a_turn_that_holds_the_secret(rig
     with pytest.raises(ConflictError):
         rig.say("Keep my password handy.")
     assert not any(b"Zorblax" in file.read_bytes() for file in rigs.file.parent.glob("memory.db*"))
+
+
+def test_the_recall_tool_opens_with_what_the_index_knows_now(rigs, model):
+    rig = rigs(tools={"memory": True})
+    rig.store.remember([Message(text="I live in Leeds."), Message(text="I moved to Porto.")])
+    model.reply = in_turn(call("recall", query="where the user lives"), "Porto.")
+    rig.say("Look up my address.")
+    assert results(model.turns[-1])[0].startswith('- known now: "The user lives in Porto')
