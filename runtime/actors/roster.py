@@ -20,6 +20,7 @@ MOST_CALLS_AT_ONCE = 10_000
 CLOSE_SECONDS = 2
 # Of a resource that only says where an actor goes.
 _TOKEN_AMOUNT = 0.001
+_TOKEN_BYTES = 1024 * 1024
 
 
 def plan_for_cluster(settings: Settings) -> Layout:
@@ -100,14 +101,15 @@ def _placed(name: str, plan: Layout) -> dict[str, Any]:
     if "resources" in options:
         return options
     if names.number_of(name):
-        return options | {"scheduling_strategy": _beside(_other_node(names.number_of(name)))}
+        return options | _beside(_other_node(names.number_of(name)))
     # A model at localhost, or in a file, is where the command that named it ran.
-    return options | {"scheduling_strategy": _beside(_this_node())}
+    return options | _beside(_this_node())
 
 
-def _beside(node: dict[str, Any]) -> NodeAffinitySchedulingStrategy:
-    """While that node lives."""
-    return NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+def _beside(node: dict[str, Any]) -> dict[str, Any]:
+    """While that node lives. Ray puts an actor that asks for no resource on any node at random."""
+    affinity = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+    return {"scheduling_strategy": affinity, "memory": _TOKEN_BYTES}
 
 
 def _this_node() -> dict[str, Any]:

@@ -69,8 +69,11 @@ class TestTwoNodes:
         running = actors(http)
         assert list(running.values()) == http.get(f"http://{HEAD}:8001/v1/status").json()["actors"]
         assert running["memory:0"]["node"] != running["memory:1"]["node"]
-        assert running["reasoner"]["node"] != running["reasoner:1"]["node"]
-        assert running["submind:deductive"]["node"] != running["submind:deductive:1"]["node"]
+        assert {"reasoner:1", "submind:deductive:1"} <= running.keys()
+        for name, actor in running.items():
+            assert (
+                actor["node"] == running["memory:1" if name.endswith(":1") else "memory:0"]["node"]
+            )
         eventually(lambda: say(http, "zq2000x", "Priya works at Novartis.").json()["cues"])
         assert (files(site, ANA), files(site, BEN)) == (["volume-0"], ["volume-1"])
 
