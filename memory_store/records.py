@@ -9,6 +9,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from nca.memory_store.errors import InvalidInputError, TooLargeError
 
 MAX_MESSAGE_BYTES = 1024 * 1024
+# So many characters fit that limit in any script.
+SAFE_MESSAGE_CHARACTERS = MAX_MESSAGE_BYTES // 4
 MAX_NAME_LENGTH = 512
 
 Role = Literal["user", "assistant", "tool"]
@@ -43,6 +45,7 @@ def _checked_moment(moment: datetime) -> datetime:
 
 
 Text = Annotated[str, BeforeValidator(lambda v: checked_text(v) if isinstance(v, str) else v)]
+Words = Annotated[str, BeforeValidator(lambda v: encodable(v) if isinstance(v, str) else v)]
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 Moment = Annotated[datetime, AfterValidator(_checked_moment)]
 

@@ -9,7 +9,7 @@ from nca.memory_store.formats.dates import read_date
 from nca.memory_store.language.predicates import Change
 from nca.memory_store.neocortex.sections import Section
 from nca.memory_store.ownership.tombstones import DIGEST_BYTES, KEY_BYTES, MAX_KEYS
-from nca.memory_store.records import Experience, Message, Moment, Name, Record, Text, encodable
+from nca.memory_store.records import Experience, Message, Moment, Name, Record, Text, Words
 from nca.memory_store.sleep.records import InsightKind
 from nca.memory_store.working.outcomes import Facet
 
@@ -18,7 +18,6 @@ Count = Annotated[int, Field(ge=0, le=2**53)]
 Date = Annotated[Moment, BeforeValidator(read_date)]
 OptionalDate = Annotated[Moment | None, BeforeValidator(read_date)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Words = Annotated[str, BeforeValidator(lambda v: encodable(v) if isinstance(v, str) else v)]
 
 
 class Line(Record):

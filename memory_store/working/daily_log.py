@@ -36,8 +36,7 @@ class _Line(NamedTuple):
 
 def daily_log(parts: "Parts", day: date) -> str:
     """Empty for a day on which nothing was said."""
-    messages = messages_on(parts, day)
-    return compacted(messages, day, parts.settings.zone) if messages else ""
+    return compacted(messages_on(parts, day), day, parts.settings.zone)
 
 
 def messages_on(parts: "Parts", day: date) -> list[LoggedMessage]:
@@ -52,6 +51,8 @@ def messages_on(parts: "Parts", day: date) -> list[LoggedMessage]:
 
 def compacted(messages: Sequence[LoggedMessage], day: date, zone: tzinfo) -> str:
     """Noise and repeats go first, then length, then tools' lines, replies and the thinnest."""
+    if not messages:
+        return ""
     distinct: dict[tuple[str, str], _Line] = {}
     for message in messages:
         text = " ".join(_NOISE.sub(" ", message.text).split())

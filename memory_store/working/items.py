@@ -1,13 +1,9 @@
 """What the workspace holds. Forgetting redacts each string that `redaction.py` calls prose."""
 
 from datetime import date, datetime
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator
-
-from nca.memory_store.records import Record, encodable
-
-Storable = Annotated[str, BeforeValidator(lambda v: encodable(v) if isinstance(v, str) else v)]
+from nca.memory_store.records import Record, Words
 
 
 class Item(Record):
@@ -37,8 +33,8 @@ class Pad(Item):
 class Call(Record):
     """`arguments` is JSON, as the model wrote it."""
 
-    tool: Storable
-    arguments: Storable
+    tool: Words
+    arguments: Words
 
 
 class Step(Item):

@@ -12,7 +12,7 @@ from nca.configs import wording
 from nca.memory_store.errors import TooLargeError
 from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.log import spelled
-from nca.memory_store.records import MAX_MESSAGE_BYTES, MAX_NAME_LENGTH, Message
+from nca.memory_store.records import MAX_NAME_LENGTH, SAFE_MESSAGE_CHARACTERS, Message
 from nca.runtime.loop.budget import MESSAGE_OVERHEAD
 from nca.runtime.loop.counting import Counter
 from nca.runtime.loop.settings import PruningSettings
@@ -44,7 +44,7 @@ class Pruned:
         """What was cut, to be stored. A resent result gets the same id."""
         return [
             Message(
-                text=clipped(result.content, MAX_MESSAGE_BYTES // 4),
+                text=clipped(result.content, SAFE_MESSAGE_CHARACTERS),
                 id=f"tool:{spelled(blake2b(result.content.encode(), digest_size=12).digest())}",
                 role="tool",
                 speaker=tool[:MAX_NAME_LENGTH] or None,

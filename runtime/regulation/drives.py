@@ -35,6 +35,10 @@ def budget_level(spent: int, settings: DriveSettings) -> float | None:
     return settings.daily_tokens and min(HIGHEST, HIGHEST * spent / settings.daily_tokens)
 
 
+def is_budget_low(spent: int, settings: DriveSettings) -> bool:
+    return (budget_level(spent, settings) or 0) >= ACTS_AT
+
+
 def disk_level(free: float, settings: DiskSettings) -> float:
     """8 where it warns, and 10 where it refuses."""
     if free >= settings.warn_mb:

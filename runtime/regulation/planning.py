@@ -13,8 +13,7 @@ from nca.memory_store.working.spending import spent_today
 from nca.runtime.models.chat import ModelRole
 from nca.runtime.regulation import calibration, mirror, routing
 from nca.runtime.regulation.domains import SUBJECTS, Domain, domain_of
-from nca.runtime.regulation.drives import budget_level
-from nca.runtime.regulation.levels import ACTS_AT
+from nca.runtime.regulation.drives import is_budget_low
 from nca.runtime.regulation.settings import DriveSettings, RegulationSettings
 from nca.subminds.contract import Percept
 
@@ -72,7 +71,7 @@ class Regulator:
         arousal = self._arousal(percept, is_awaited)
         learned = known.expected if self._settings.routing else {}
         models: list[ModelRole] = ["reasoner", "light"] if may_be_light else ["reasoner"]
-        if may_be_light and (budget_level(known.spent, self._drives) or 0) >= ACTS_AT:
+        if may_be_light and is_budget_low(known.spent, self._drives):
             models = ["light"]
         elif arousal == "quick":
             models.reverse()

@@ -11,8 +11,7 @@ from nca.memory_store.working.journal import Claim, ForgottenError
 from nca.runtime.loop.faculties import Faculties
 from nca.runtime.models.chat import ChatMessage, Json, ModelRole
 from nca.runtime.regulation.domains import subject_of
-from nca.runtime.regulation.drives import budget_level
-from nca.runtime.regulation.levels import ACTS_AT
+from nca.runtime.regulation.drives import is_budget_low
 from nca.runtime.tasks import ledger
 from nca.runtime.tasks.ledger import Briefing
 from nca.runtime.tasks.thinking import Thinker, Thought
@@ -55,8 +54,8 @@ async def do_part(faculties: Faculties, user: str, claim: Claim, part: int, tell
 
 
 async def thinker_for(faculties: Faculties, briefing: Briefing) -> Thinker:
-    spent = budget_level(briefing.standing.spent, faculties.settings.drives) or 0
-    role: ModelRole = "light" if faculties.has_light and spent >= ACTS_AT else "reasoner"
+    is_low = is_budget_low(briefing.standing.spent, faculties.settings.drives)
+    role: ModelRole = "light" if faculties.has_light and is_low else "reasoner"
     return Thinker(faculties.model(role), await faculties.assembler(role))
 
 

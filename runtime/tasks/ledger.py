@@ -6,7 +6,14 @@ from nca.memory_store.errors import NotFoundError
 from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.log import new_id
 from nca.memory_store.ownership.tombstones import FORGOTTEN
-from nca.memory_store.records import MAX_MESSAGE_BYTES, Hit, LoggedMessage, Message, Query, Record
+from nca.memory_store.records import (
+    SAFE_MESSAGE_CHARACTERS,
+    Hit,
+    LoggedMessage,
+    Message,
+    Query,
+    Record,
+)
 from nca.memory_store.working import journal, workspace
 from nca.memory_store.working.items import Checkpoint, Halt, Pad, Task
 from nca.memory_store.working.journal import Claim
@@ -119,7 +126,7 @@ def after_model_call(parts: "Parts", conversation: str, tokens: int) -> Pad:
 
 def conclude(parts: "Parts", item: Checkpoint | Task, text: str, claim: Claim) -> None:
     """Merges a finding or a report into the user's memory."""
-    text = clipped(text, MAX_MESSAGE_BYTES // 4)
+    text = clipped(text, SAFE_MESSAGE_CHARACTERS)
     said = Message(
         text=text, id=item.id, role="tool", speaker=AUTHOR, conversation=item.conversation or ""
     )

@@ -122,8 +122,8 @@ class Errand:
         step = self._step(call).model_copy(update={"changes_things": False})
         await self._finish(step, Result.refusal(wording("tools", "declined")))
 
-    def attempt(self, *, finished: bool = True) -> Attempt:
-        return attempt_of(self.brief, [self.entries], finished=finished)
+    def attempt(self) -> Attempt:
+        return attempt_of(self.brief, [self.entries], finished=True)
 
     def _step(self, call: Call) -> Step:
         brief, number = self.brief, len(self.entries) + 1

@@ -8,7 +8,7 @@ from nca.memory_store.language.excerpts import one_line
 from nca.memory_store.neocortex import index
 from nca.memory_store.records import Query, encodable
 from nca.memory_store.working import pads
-from nca.memory_store.working.daily_log import daily_log, messages_on
+from nca.memory_store.working.daily_log import compacted, messages_on
 from nca.memory_store.working.items import Jotting
 from nca.runtime.loop.phrasing import Phrasing
 from nca.runtime.models.chat import Json
@@ -75,9 +75,11 @@ def _recall(parts: "Parts", text: str, message: str) -> Result:
 def _read_day(parts: "Parts", text: str) -> Result:
     try:
         day = date.fromisoformat(text)
-        log, sources = daily_log(parts, day), tuple(one.id for one in messages_on(parts, day))
+        messages = messages_on(parts, day)
     except (ValueError, OverflowError):
         return Result.refusal("Give `date` as YYYY-MM-DD.")
+    log = compacted(messages, day, parts.settings.zone)
+    sources = tuple(message.id for message in messages)
     return Result(
         text=log or wording("tools", "nothing_found"), worth_keeping=False, sources=sources
     )

@@ -10,7 +10,7 @@ import structlog
 
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.language.excerpts import clipped
-from nca.memory_store.records import MAX_MESSAGE_BYTES, encodable
+from nca.memory_store.records import SAFE_MESSAGE_CHARACTERS, encodable
 from nca.runtime.models.chat import Json
 from nca.runtime.tools.records import Hints, Result, Tool
 from nca.runtime.tools.settings import ServerSettings
@@ -18,8 +18,6 @@ from nca.runtime.tools.settings import ServerSettings
 if TYPE_CHECKING:
     from mcp import Client, types
 
-# So many characters fit a message's limit in any script.
-LONGEST_RESULT = MAX_MESSAGE_BYTES // 4
 LONGEST_NAME = 64
 MOST_PAGES = 50
 
@@ -146,7 +144,7 @@ def _text(answer: "types.CallToolResult") -> str:
     ]
     if not texts and answer.structured_content is not None:
         texts = [json.dumps(answer.structured_content, ensure_ascii=False)]
-    return encodable(clipped("\n".join(texts), LONGEST_RESULT))
+    return encodable(clipped("\n".join(texts), SAFE_MESSAGE_CHARACTERS))
 
 
 def _cause(error: BaseException) -> str:

@@ -185,7 +185,7 @@ SWITCHES = {
         "it is recalled at once",
     ),
     "L23": (
-        giving("runtime.regulation.planning.budget_level"),
+        giving("runtime.regulation.planning.is_budget_low"),
         "spare a spent budget",
         "the light model takes over",
     ),
