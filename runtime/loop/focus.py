@@ -32,7 +32,8 @@ def choose_focus(
     if percept.reflective:
         limit = settings.evidence if mode == "spotlight" else settings.evidence_for_reflection
         return Focus(mode=mode, asked=True, limit=limit, wide=True)
-    if percept.personal:
+    # A heavy question that names nobody, such as "Why me?", is not after facts.
+    if percept.personal or (mode == "spotlight" and percept.driving_question and percept.entities):
         limit = settings.evidence_for_lists if percept.wants_all else settings.evidence
         return Focus(mode=mode, asked=True, limit=limit)
     if mode == "spotlight":
