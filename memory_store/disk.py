@@ -1,22 +1,94 @@
-"""Refuses new messages before the disk is full, so that nothing fails halfway."""
+"""File operations that survive a crash, and that say what went wrong."""
 
+import fcntl
+import os
 import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import mkstemp
+from typing import IO
 
 from nca.memory_store.errors import StorageError
-from nca.memory_store.working.settings import DiskSettings
 
 
-def free_mb(file: Path) -> float:
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
     try:
-        return shutil.disk_usage(file.parent).free / 1e6
+        yield
     except OSError as error:
-        raise StorageError(f"Cannot use {file}: {error.strerror}.") from error
+        raise StorageError(f"Cannot use {path}: {error.strerror or error}.") from error
+    except sqlite3.DatabaseError as error:
+        raise StorageError(f"Cannot use {path}: {error}.") from error
 
 
-def check_room(file: Path, settings: DiskSettings) -> None:
-    if (free := free_mb(file)) < settings.refuse_mb:
-        raise StorageError(
-            f"The disk is nearly full ({free:,.0f} MB free), so the message was not stored. Free "
-            "some space and send it again. Recall and forgetting still work."
-        )
+def existing_database(path: Path, busy_seconds: float = 30) -> closing[sqlite3.Connection]:
+    """Neither creates nor migrates it."""
+    uri = f"{path.absolute().as_uri()}?mode=rw"
+    return closing(sqlite3.connect(uri, busy_seconds, isolation_level=None, uri=True))
+
+
+def make_folder(folder: Path) -> Path:
+    """Only its owner may enter it, or any parent that had to be made."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        sync_folder(folder.parent)
+    return folder
+
+
+def sync_folder(folder: Path) -> None:
+    with _opened(folder) as handle:
+        os.fsync(handle)
+
+
+def rename(old: Path, new: Path) -> None:
+    old.replace(new)
+    for folder in {new.parent, old.parent}:
+        sync_folder(folder)
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
+    """It appears complete or not at all, and only its owner can read it."""
+    handle, name = mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".partial")
+    try:
+        with os.fdopen(handle, "wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(handle)
+        rename(Path(name), path)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+def copy_whole(source: IO[bytes], path: Path) -> None:
+    make_folder(path.parent)
+    with whole_file(path) as stream:
+        shutil.copyfileobj(source, stream)
+
+
+@contextmanager
+def locked(folder: Path, *, shared: bool = False) -> Iterator[None]:
+    with _opened(folder) as handle:
+        fcntl.flock(handle, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def steady(data_dir: Path) -> Iterator[None]:
+    """No user's file leaves its place meanwhile, so one that is found can then be opened."""
+    with ExitStack() as held:
+        with explained(data_dir), suppress(FileNotFoundError, NotADirectoryError):
+            held.enter_context(locked(data_dir, shared=True))
+        yield
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[int]:
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        yield handle
+    finally:
+        os.close(handle)

@@ -16,7 +16,8 @@ from nca.memory_store.records import Message
 from nca.runtime.loop.budget import fitting
 from nca.runtime.loop.speech import SpeechFilter
 from nca.runtime.models.chat import ChatMessage, ChatRequest
-from nca.runtime.perception.intent import driving_question, is_reflective
+from nca.runtime.perception.intent import driving_question
+from nca.runtime.perception.scope import is_reflective
 
 # The instructions and the question.
 FRAME_TOKENS = 300
@@ -35,7 +36,7 @@ def room(lab: Lab) -> int:
 
 def retrieval_room(lab: Lab, question: Question) -> int:
     """All that NCA may add to this question's prompt."""
-    wide = is_reflective(question.text, driving_question(question.text) or "")
+    wide = is_reflective(question.text, driving_question(question.text))
     evidence = lab.budget.reflection if wide else lab.budget.evidence
     return evidence + lab.budget.portrait + (lab.budget.cues if question.lead_in else 0)
 

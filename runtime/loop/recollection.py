@@ -121,11 +121,15 @@ def _vetted(parts: "Parts", question: str, hits: list[Hit], likeness: float) -> 
     vectors = parts.index.vectors(seqs.values())
     (asked,) = parts.index.embed([question])
 
-    def is_close(hit: Hit) -> bool:
-        vector = vectors.get(seqs.get(hit.id, 0))
-        return vector is None or len(hit.text.split()) > BRIEF_WORDS or vector @ asked >= likeness
+    cosines = {id: vectors[seq] @ asked for id, seq in seqs.items() if seq in vectors}
+    close = [rank for rank, hit in enumerate(hits) if cosines.get(hit.id, -1) >= likeness]
 
-    return [hit for hit in hits if is_close(hit) or _is_linked(hit)]
+    def cannot_be_judged(hit: Hit) -> bool:
+        return hit.id not in cosines or len(hit.text.split()) > BRIEF_WORDS or _is_linked(hit)
+
+    # What outranks a close hit is no near miss, though it may be worded unlike the question.
+    vouched = close[-1] + 1 if close else 0
+    return [*hits[:vouched], *filter(cannot_be_judged, hits[vouched:])]
 
 
 def _is_linked(hit: Hit) -> bool:

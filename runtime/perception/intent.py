@@ -15,7 +15,8 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 _POLITE = r"\s*(?:(?:please|now|ok(?:ay)?|so|and|also|then|hey),? )*"
 _REQUEST = _pattern(
-    rf"{_POLITE}(?:(?:tell|show|give|remind|help|teach|walk) (?:me|us)|list|name|explain|describe"
+    rf"{_POLITE}(?:(?:tell|show|give|remind|help|teach|walk|talk|take) (?:me|us)|list|name|explain"
+    r"|describe|recap|sum (?:\w+ )?up|(?:lay|map) out|weigh up|(?:put|pull|piece) together"
     r"|summari[sz]e|write|draft|suggest|recommend|compare|translate|plan|calculate|find|recall"
     r"|i (?:need|want|would like) (?:you to|to know|help|advice)|i wonder|i forg[eo]t wh)\b"
     r"(?! (?:is|was|are)\b)"
@@ -59,23 +60,6 @@ _REASONING = _pattern(
     r"\b(?:why|how (?:do|does|did|can|could|should|would|has|have|long|many)|should|compare|explain"
     r"|plan|decide|pros|trade-?offs?|analy[sz]e|what if|changed?|advice|think|prove|debug)\b|```"
 )
-_SELF = _pattern(r"\b(?:i|me|my|myself|we|us|our)\b")
-# Each asks for something that no single message holds.
-_PATTERN_OR_CHANGE = (
-    r"tend|usually|typically|habits?|patterns?|themes?|keep \w+ing|over time|chang(?:ed|ing)"
-    r"|grown?|evolv\w+|develop\w+|progress\w*|improv(?:ed|ing)|learn(?:ed|t)|come far|far have"
-)
-_CONNECTION = r"affect\w*|influenc\w+|shaped|connect\w*|link\w*|in common|behind|to do with"
-_ASSESSMENT = (
-    r"sum up|summari[sz]e|describe|overall|looking back|in what ways?|better|worse|do you think"
-    r"|(?:kind|sort) of person|how (?:am|are|is|have|has)(?: \w+){1,4} (?:been|doing|going)"
-    r"|(?:am|have|was) i\W*$|why (?:do|am|can't|don't) i|why (?:does|is) (?:it|this)"
-)
-_COUNSEL = (
-    r"should (?:i|we)|am i ready|how (?:do|can|will) (?:i|we) (?:cope|get through|handle|deal)"
-)
-_REFLECTIVE = _pattern(rf"\b(?:{_PATTERN_OR_CHANGE}|{_CONNECTION}|{_ASSESSMENT}|{_COUNSEL})(?!\w)")
-_LOOKS_UP = _pattern(r"\W*(?:when|where|how (?:many|much|long|old|often))\b")
 _POINTS_BACK = _pattern(
     r"\b(?:he|she|they|him|her|them|his|their|it|there|that|this)\b"
     r"|^\W*(?:and|(?:what|how) about)\b"
@@ -121,13 +105,6 @@ def is_personal(question: str) -> bool:
     return bool(_FIRST_PERSON.search(question)) and not _ADVICE.search(question)
 
 
-def is_reflective(text: str, question: str) -> bool:
-    """Whether it asks about the user's life as a whole: a pattern, a change, a verdict, counsel."""
-    return bool(_REFLECTIVE.search(question) and _SELF.search(text)) and not _LOOKS_UP.match(
-        question
-    )
-
-
 def points_back(question: str) -> bool:
     """Whether its subject may lie in the message before."""
     return bool(_POINTS_BACK.search(question))
@@ -137,8 +114,6 @@ def wants_all(question: str) -> bool:
     return bool(_WANTS_ALL.search(question))
 
 
-def depth_of(text: str, question: str | None, *, charged: bool) -> Depth:
-    hard = question is not None and bool(
-        _REASONING.search(text) or wants_all(question) or is_reflective(text, question)
-    )
-    return "deep" if hard or charged or len(text.split()) > DEEP_WORDS else "shallow"
+def depth_of(text: str, question: str | None, *, weighty: bool) -> Depth:
+    hard = question is not None and bool(_REASONING.search(text) or wants_all(question))
+    return "deep" if hard or weighty or len(text.split()) > DEEP_WORDS else "shallow"

@@ -1,4 +1,4 @@
-"""The pass that always runs, in milliseconds: the encoder, a trained head and rules."""
+"""The pass that always runs, in milliseconds: the encoder, two trained heads and rules."""
 
 from datetime import datetime
 
@@ -11,6 +11,7 @@ from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.language.sentences import sentences
 from nca.memory_store.search.encoder import Encoder
 from nca.runtime.perception import intent
+from nca.runtime.perception.scope import is_reflective
 from nca.subminds.contract import Percept
 
 # What a long message asks and feels stands at its start or its end.
@@ -30,13 +31,15 @@ def perceive(text: str, at: datetime, encoder: Encoder, spotlight_charge: float)
     question = intent.driving_question(text)
     asked = (question or "").replace("’", "'")
     felt = _felt(text, encoder)
+    reflective = is_reflective(text, question)
+    weighty = reflective or felt.charge >= spotlight_charge
     return Percept(
         kind=intent.kind_of(plain, question),
         driving_question=question and clipped(question, QUESTION_CHARACTERS),
         personal=intent.is_personal(asked),
         wants_all=intent.wants_all(asked),
-        reflective=intent.is_reflective(plain, asked),
-        depth=intent.depth_of(plain, question, charged=felt.charge >= spotlight_charge),
+        reflective=reflective,
+        depth=intent.depth_of(plain, question, weighty=weighty),
         entities=tuple(entity_names(text)),
         times=tuple(time_references(text, at)),
         **felt.model_dump(),

@@ -43,3 +43,10 @@ def test_one_speaker_is_not_credited_with_anothers_life(rigs, model):
     assert "not Ben's" in model.last_prompt
     rig.say("Which marathon did Ana run?", "other")
     assert "another speaker's" not in model.last_prompt
+
+
+def test_a_factual_question_on_a_heavy_subject_still_gets_its_evidence(rigs, model):
+    rig = rigs(focus={"spotlight_charge": 0})
+    told(rig, "Ilse's funeral is at St Brendan's.", at=datetime(2019, 3, 1, tzinfo=UTC))
+    assert rig.say("Where is Ilse's funeral?").mode == "spotlight"
+    assert "St Brendan's" in model.last_prompt

@@ -78,3 +78,35 @@ def test_the_model_pass_completes_a_question_but_invents_no_names():
     refined = asyncio.run(refine(percept("And him?"), "And him?", "Priya knows Tomasz.", ask))
     assert (refined.driving_question, refined.personal) == ("Where does Tomasz work?", True)
     assert refined.entities == ("Tomasz",)
+
+
+@pytest.mark.parametrize(
+    ("text", "reflective"),
+    [
+        ("How has the move to Leeds worked out for us?", True),
+        ("am i too harsh with my sister", True),
+        ("What has been wearing me down since spring?", True),
+        ("Why did I return the blender?", False),
+        ("How many times have I been to Lyon?", False),
+        ("How has jazz changed over time?", False),
+        ("Why does my printer keep jamming?", False),
+        ("I have changed a lot this year.", False),
+    ],
+)
+def test_a_question_about_a_whole_life_is_told_from_the_rest(text, reflective):
+    assert percept(text).reflective == reflective
+
+
+@pytest.mark.parametrize(
+    ("text", "asks"),
+    [
+        ("which seeds did i order", True),
+        ("how long is my lease", True),
+        ("is my passport still valid", True),
+        ("What matters is my health.", False),
+        ("what a week it was", False),
+        ("did the washing", False),
+    ],
+)
+def test_a_question_needs_no_question_mark(text, asks):
+    assert bool(percept(text).driving_question) == asks
