@@ -27,3 +27,10 @@ def _prompt(name: str) -> dict[str, Any]:
 
 def _read(folder: str, name: str) -> dict[str, Any]:
     return tomllib.loads((files(__name__) / folder / f"{name}.toml").read_text("utf-8"))
+
+
+@cache
+def release() -> str:
+    from importlib.metadata import version
+
+    return version("neuro-cognitive-agent")

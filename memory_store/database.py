@@ -1,6 +1,5 @@
 """One user's SQLite file: opening, migrating and transactions."""
 
-import fcntl
 import json
 import os
 import sqlite3
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 
 import structlog
 
+from nca.memory_store.disk import locked
 from nca.memory_store.errors import StorageError
 
 APPLICATION_ID = int.from_bytes(b"NCAm")
@@ -48,7 +48,9 @@ class Database:
         self.lock = threading.RLock()
         with self._explained():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with _one_opener_at_a_time(path.parent):
+            # Switching to WAL ignores the busy timeout, and a migration must run once. The lock is
+            # on the folder, since closing any handle on the file would drop SQLite's own locks.
+            with locked(path.parent):
                 if not path.exists():
                     os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
                 self._connection = sqlite3.connect(
@@ -187,20 +189,6 @@ _REASONS = {
     sqlite3.SQLITE_CORRUPT: "it is damaged. Restore it from a backup or an export.",
     sqlite3.SQLITE_NOTADB: "it is not a memory file, or is damaged.",
 }
-
-
-@contextmanager
-def _one_opener_at_a_time(folder: Path) -> Iterator[None]:
-    """Switching to WAL ignores the busy timeout, and a migration must run once.
-
-    The lock is on the folder: closing any handle on the file would drop SQLite's own locks.
-    """
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(handle, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(handle)
 
 
 @cache

@@ -10,12 +10,12 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
+from nca.memory_store import disk
 from nca.memory_store.clock import system_clock
 from nca.memory_store.errors import InvalidInputError, NotFoundError, StorageError
 from nca.memory_store.folder import is_outpost, user_key
 from nca.memory_store.log import spelled
 from nca.memory_store.records import Record
-from nca.memory_store.shards import disk
 
 PREFIX = "nca_"
 SECRET_BYTES = 32

@@ -7,9 +7,9 @@ from datetime import datetime
 
 from nca.memory_store.clock import Clock, from_seconds, in_zone
 from nca.memory_store.database import EACH, Database, each
-from nca.memory_store.disk import check_room
 from nca.memory_store.errors import NotFoundError
 from nca.memory_store.records import LoggedMessage, Message
+from nca.memory_store.room import check_room
 from nca.memory_store.settings import MemorySettings
 
 # No digits and no vowels: an id never looks like a number or a word that somebody said.

@@ -1,6 +1,7 @@
 """The values that cross process and file boundaries."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -129,3 +130,10 @@ class Query(Record):
     since: datetime | None = None
     # Ranks what lies under the relevance floor too, for a question about how things hang together.
     wide: bool = False
+
+
+def checked_messages(messages: Iterable[Message]) -> list[Message]:
+    listed = list(messages)
+    if not all(isinstance(message, Message) for message in listed):
+        raise InvalidInputError('Give a list of messages, such as [Message(text="Hello.")].')
+    return listed

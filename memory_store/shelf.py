@@ -12,13 +12,13 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
+from nca.memory_store import disk
 from nca.memory_store.clock import system_clock
 from nca.memory_store.errors import ConflictError, StorageError
 from nca.memory_store.folder import has_content, memory_file, shard_folder, users_folder
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
 from nca.memory_store.settings import MemorySettings
-from nca.memory_store.shards import disk
 
 R = TypeVar("R")
 

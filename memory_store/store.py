@@ -15,7 +15,7 @@ from nca.memory_store.ownership.forgetting import Forgotten
 from nca.memory_store.ownership.importing import Importable, ImportReport, Progress
 from nca.memory_store.ownership.traces import Conversation, Page, Trace
 from nca.memory_store.parts import Parts
-from nca.memory_store.records import Hit, Message, Mode, Query, checked_text
+from nca.memory_store.records import Hit, Message, Mode, Query, checked_messages, checked_text
 from nca.memory_store.search.encoder import Encoder, load_encoder
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.sleep.insights import Insights
@@ -60,7 +60,7 @@ class MemoryStore:
         Nor does a forgotten message that is sent again under its `Message.id`: the id returned
         for it names no memory.
         """
-        return [message.id for message in self._parts.intake.remember(list(messages))]
+        return [message.id for message in self._parts.intake.remember(checked_messages(messages))]
 
     def recall(
         self,

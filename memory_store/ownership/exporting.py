@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 
+from nca.memory_store.disk import whole_file
 from nca.memory_store.errors import InvalidInputError, StorageError
 from nca.memory_store.formats.native import HEADER
 from nca.memory_store.neocortex.knowledge import memory_md
@@ -14,7 +15,6 @@ from nca.memory_store.ownership.kinds import KINDS
 from nca.memory_store.ownership.readable.contents import contents
 from nca.memory_store.ownership.readable.packing import write_folder, write_zip
 from nca.memory_store.parts import Parts
-from nca.memory_store.shards.disk import whole_file
 
 Destination = str | os.PathLike[str] | IO[bytes]
 Writer = Callable[[Parts, IO[bytes]], None]

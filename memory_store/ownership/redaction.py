@@ -9,6 +9,7 @@ from typing import Any
 
 from nca.memory_store.database import EACH, each
 from nca.memory_store.ownership.echoes import Echoes, Link
+from nca.memory_store.ownership.tombstones import FORGOTTEN
 from nca.memory_store.records import LoggedMessage, encodable
 
 REMEMBERED_TEXTS = 10_000
@@ -88,7 +89,12 @@ class Redaction:
         for key, kind, body in self._sql.execute(
             "SELECT key, kind, body FROM workspace"
         ).fetchall():
-            if (scrubbed := self._scrub_json(body, Link.SAW_IT)) == body:
+            scrubbed = self._scrub_json(body, Link.SAW_IT)
+            if kind == "step" and self._ids & set(
+                (step := json.loads(scrubbed)).get("sources", ())
+            ):
+                scrubbed = json.dumps(step | {"remark": FORGOTTEN, "sources": []})
+            if scrubbed == body:
                 continue
             if kind == "halt":  # a call that is no longer the one the user saw must never run
                 self._sql.execute("DELETE FROM workspace WHERE key = ?", (key,))

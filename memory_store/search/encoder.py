@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import structlog
 from numpy.typing import NDArray
 
 from nca.memory_store import hub
@@ -30,6 +31,8 @@ BATCH_TOKENS = 512
 RECENT_TEXTS = 64
 # More texts than this are an import, not a turn.
 TURN_TEXTS = 16
+
+logger = structlog.get_logger()
 
 
 class Encoder(Protocol):
@@ -182,6 +185,14 @@ MODELS = {
 def load_encoder(name: str) -> Encoder:
     """One per process, which costs nothing until it first encodes."""
     return SentenceEncoder(_model(name))
+
+
+def warm_up(encoder: Encoder) -> None:
+    """Now, and not in the first turn. If it cannot be loaded, that turn does without."""
+    try:
+        encoder.encode(["Load the encoder."])
+    except UnavailableError as error:
+        logger.warning("encoder_not_loaded", reason=str(error))
 
 
 def download_encoder(name: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from nca.memory_store import disk
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.folder import (
     has_content,
@@ -12,7 +13,6 @@ from nca.memory_store.folder import (
     shards_folder,
     users_folder,
 )
-from nca.memory_store.shards import disk
 from nca.memory_store.shards.register import Register
 from nca.memory_store.shards.volume import Volume
 

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from nca.memory_store import disk
 from nca.memory_store.errors import StorageError, UnavailableError
 from nca.memory_store.folder import has_content, memory_file, register_file, user_keys
 from nca.memory_store.records import Record
-from nca.memory_store.shards import disk
 
 FORMAT = 1
 
 _SCHEMA = f"""
-    CREATE TABLE shards (number INTEGER PRIMARY KEY, volume TEXT NOT NULL);
+    CREATE TABLE shards (number INTEGER PRIMARY KEY, label TEXT NOT NULL);
     CREATE TABLE users (
         key    TEXT PRIMARY KEY,
         shard  INTEGER NOT NULL,
@@ -27,7 +27,7 @@ _SCHEMA = f"""
 
 
 class Home(Record):
-    """A move makes a second copy of a user's file. `copy` names the one that counts."""
+    """A move makes a second copy of a user's file. `copy_id` names the one that counts."""
 
     shard: int
     copy_id: str
@@ -54,14 +54,14 @@ class Register:
                 sql.commit()
                 file.write(sql.serialize())
 
-    def volumes(self) -> dict[int, str]:
+    def labels(self) -> dict[int, str]:
         """The id of the folder that each shard was first started on."""
         with self._transaction() as sql:
-            return dict(sql.execute("SELECT number, volume FROM shards"))
+            return dict(sql.execute("SELECT number, label FROM shards"))
 
-    def enrol(self, shard: int, volume: str, users: list[str]) -> None:
+    def enrol(self, shard: int, label: str, users: list[str]) -> None:
         with self._transaction() as sql:
-            _enrol(sql, shard, volume, users)
+            _enrol(sql, shard, label, users)
 
     def lookup(self, user: str, shards: int = 1) -> Home | None:
         """None for a stranger. Nobody is known to be one until each of `shards` has enrolled."""
@@ -118,8 +118,8 @@ class Register:
             yield sql
 
 
-def _enrol(sql: sqlite3.Connection, shard: int, volume: str, users: Iterable[str]) -> None:
-    sql.execute("INSERT OR REPLACE INTO shards VALUES (?, ?)", (shard, volume))
+def _enrol(sql: sqlite3.Connection, shard: int, label: str, users: Iterable[str]) -> None:
+    sql.execute("INSERT OR REPLACE INTO shards VALUES (?, ?)", (shard, label))
     _admit(sql, shard, users)
 
 

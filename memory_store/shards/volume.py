@@ -9,17 +9,17 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
 
+from nca.memory_store import disk
 from nca.memory_store.database import Database
 from nca.memory_store.errors import ConflictError, StorageError
 from nca.memory_store.folder import has_content, memory_file, shard_folder, users_folder
-from nca.memory_store.shards import disk
 
 
 class Volume:
     def __init__(self, data_dir: Path, shard: int) -> None:
         self.path = shard_folder(data_dir, shard)
         self._data_dir = data_dir
-        self._label = self.path / "volume"
+        self._label = self.path / "label"
         self._aside = self.path / "moving"
 
     def label(self) -> str | None:

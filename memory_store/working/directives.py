@@ -14,7 +14,10 @@ LONGEST_RULE = 500
 
 Length = Literal["brief", "full"]
 
-_OPENING = r"(?:^|[:,;] |\b(?:you (?:must|should|may|are to)|please|and|but) )"
+_OPENING = (
+    r"(?:^[\W\d]{0,8}(?:(?:also|so|just) )?|[:,;] "
+    r"|\b(?:you (?:must|should|may|are to)|please|and|but) )"
+)
 _FORBIDS = re.compile(
     rf"{_OPENING}(?:never(?: ever| again)?|do not(?: ever)?|don['’]?t(?: ever)?|(?<=must )not)"
     r" (?!(?:you|I|we|they)\b|mind|worry|know|think|forget"

@@ -48,6 +48,8 @@ class Step(Item):
     # The id of the message that holds its result, or else the result itself.
     output: str | None = None
     remark: str = ""
+    # The ids of the messages that `remark` quotes.
+    sources: tuple[str, ...] = ()
 
 
 class Halt(Item):
@@ -118,7 +120,13 @@ class Spending(Item):
     tokens: int
 
 
+# These names are stored.
 KINDS: dict[str, type[Item]] = {
-    shape.__name__.lower(): shape
-    for shape in (Pad, Step, Halt, Attempt, Task, Checkpoint, Spending)
+    "pad": Pad,
+    "step": Step,
+    "halt": Halt,
+    "attempt": Attempt,
+    "task": Task,
+    "checkpoint": Checkpoint,
+    "spending": Spending,
 }

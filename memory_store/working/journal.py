@@ -1,5 +1,6 @@
 """The calls of a turn or a task, each on disk before it can have an effect."""
 
+import zlib
 from typing import TYPE_CHECKING
 
 from nca.memory_store.errors import ConflictError
@@ -48,7 +49,11 @@ def entries(parts: "Parts", owner: str, first: int = 0) -> list[Entry]:
 
 def erasures(parts: "Parts") -> int:
     """It changes with each forget or edit. The epoch would with each regenerated reply too."""
-    return int(parts.db.value("SELECT count(*) FROM tombstones"))
+    count, key = parts.db.read(
+        "SELECT (SELECT count(*) FROM tombstones), value FROM meta WHERE key = 'tombstone_key'"
+    )[0]
+    # Forgetting everything leaves no tombstone, but a new key.
+    return int(count) + zlib.crc32(key)
 
 
 def check(parts: "Parts", claim: Claim) -> None:

@@ -113,3 +113,7 @@ def _replay(parts: "Parts", newest: int | None) -> _Replayed:
 
 def _left_after(seconds: float) -> float:
     return float(0.5 ** (max(0.0, seconds) / HALF_LIFE.total_seconds()))
+
+
+def is_judged(parts: "Parts", about: str) -> bool:
+    return bool(parts.db.value("SELECT 1 FROM outcomes WHERE about = ?", (about,)))

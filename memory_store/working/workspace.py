@@ -3,13 +3,14 @@
 from typing import TYPE_CHECKING, TypeVar
 
 from nca.memory_store.errors import ConflictError
-from nca.memory_store.working.items import Item
+from nca.memory_store.working.items import KINDS, Item
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
 
 Shape = TypeVar("Shape", bound=Item)
 
+_KIND = {shape: kind for kind, shape in KINDS.items()}
 _LAST_CHARACTER = "\U0010ffff"
 
 
@@ -22,13 +23,13 @@ def put(parts: "Parts", item: Item) -> None:
             """INSERT INTO workspace (kind, id, conversation, message, body) VALUES (?, ?, ?, ?, ?)
                ON CONFLICT (kind, id)
                DO UPDATE SET message = excluded.message, body = excluded.body""",
-            (_kind(type(item)), item.id, item.conversation, seq, item.model_dump_json()),
+            (_KIND[type(item)], item.id, item.conversation, seq, item.model_dump_json()),
         )
 
 
 def get(parts: "Parts", shape: type[Shape], id: str) -> Shape | None:
     body = parts.db.value(
-        "SELECT body FROM workspace WHERE kind = ? AND id = ?", (_kind(shape), id)
+        "SELECT body FROM workspace WHERE kind = ? AND id = ?", (_KIND[shape], id)
     )
     return shape.model_validate_json(body) if body else None
 
@@ -38,15 +39,11 @@ def under(parts: "Parts", shape: type[Shape], prefix: str = "", limit: int = -1)
     rows = parts.db.read(
         """SELECT body FROM workspace WHERE kind = ? AND id BETWEEN ? AND ?
            ORDER BY key DESC LIMIT ?""",
-        (_kind(shape), prefix, prefix + _LAST_CHARACTER, limit),
+        (_KIND[shape], prefix, prefix + _LAST_CHARACTER, limit),
     )
     return [shape.model_validate_json(body) for (body,) in reversed(rows)]
 
 
 def drop(parts: "Parts", shape: type[Item], id: str) -> None:
     with parts.db.write() as sql:
-        sql.execute("DELETE FROM workspace WHERE kind = ? AND id = ?", (_kind(shape), id))
-
-
-def _kind(shape: type[Item]) -> str:
-    return shape.__name__.lower()
+        sql.execute("DELETE FROM workspace WHERE kind = ? AND id = ?", (_KIND[shape], id))

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from nca.runtime.layers.census import MOST_COUNTED, Census, PastTurn
+from nca.memory_store.tallies import MOST_COUNTED
+from nca.runtime.layers.census import Census, PastTurn
 from nca.runtime.layers.records import State
 from nca.runtime.loop.records import Workings
 from nca.runtime.settings import Settings

@@ -50,9 +50,8 @@ def survey_at_rest(settings: Settings, user: str) -> LayerMap:
     from nca.memory_store.shards.local import local_file
 
     data_dir, memory = settings.data_dir, settings.memory
-    spread = bool(settings.address) or settings.cluster.shards > 1
     with TemporaryDirectory() as scratch:
-        with local_file(data_dir, user_key(user), create=False, spread=spread) as found:
+        with local_file(data_dir, user_key(user), create=False, spread=settings.is_spread) as found:
             path = found or Path(scratch) / "empty.db"
             parts = Parts(path, memory, load_encoder(memory.encoder), system_clock)
         if not found:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import structlog
 
 from nca.configs import wording
-from nca.memory_store.errors import TooLargeError, UnavailableError
+from nca.memory_store.errors import InvalidInputError, UnavailableError
 from nca.memory_store.working import recycling
 from nca.memory_store.working.journal import Claim
 from nca.memory_store.working.know_how import know_how_for
@@ -59,7 +59,7 @@ class Answering:
     async def to(self, scene: Scene) -> AsyncGenerator[Delta]:
         """A client that brings tools or a format of its own is in charge, and gets none of ours."""
         client = self._client or ClientPrompt()
-        is_free = not (client.options.keys() & {"tools", "response_format"} or client.tail)
+        is_free = not (client.is_in_charge or client.tail)
         if (
             is_free
             and self.plan.arousal != "quick"
@@ -106,7 +106,7 @@ class Answering:
                 async for delta in deltas:
                     begun = True
                     yield delta
-        except (UnavailableError, TooLargeError) as error:
+        except (UnavailableError, InvalidInputError) as error:
             if begun or self.plan.model != "light":
                 raise
             logger.warning("light_model_failed", error=type(error).__name__)
@@ -126,6 +126,7 @@ class Answering:
         reasoning = Reasoning(self._faculties.model(self.plan.model), assembler, scene.client)
         self.context = context
         self.reasonings.append(reasoning)
-        async with aclosing(reasoning.stream(context, scene.percept.depth)) as deltas:
+        deliberates = self.plan.arousal == "full"
+        async with aclosing(reasoning.stream(context, deliberates=deliberates)) as deltas:
             async for delta in deltas:
                 yield delta

@@ -206,9 +206,7 @@ class Assembler:
         text, percept = scene.opened.message.text, scene.percept
         personal = percept.personal and not (percept.wants_all or percept.reflective)
         bare = (personal or scene.recollection.mistaken_for) and only_asks(text)
-        if not (self.card.embedded and bare) or (
-            scene.client and scene.client.options.keys() & {"tools", "response_format"}
-        ):
+        if not (self.card.embedded and bare) or (scene.client and scene.client.is_in_charge):
             return None
         lately = [
             message.content for message in history[-RECENT_MESSAGES:] if message.role == "user"

@@ -14,7 +14,7 @@ from nca.memory_store.working.spending import spend
 from nca.runtime.loop.records import Cognition, Deliberation, Inspection, Workings
 from nca.runtime.regulation.feedback import infer_feedback
 from nca.runtime.regulation.planning import Standing, standing
-from nca.runtime.tools.confirmation import Resumption, answer_halt
+from nca.runtime.tools.confirmation import Resumption, Timing, answer_halt
 from nca.subminds.contract import Exchange, FinishedTurn
 
 if TYPE_CHECKING:
@@ -59,12 +59,9 @@ class Outcome(Record):
 
 
 def open_turn(
-    parts: "Parts", message: Message, runner: str, *, redo: bool, clip: int, patience: timedelta
+    parts: "Parts", message: Message, runner: str, *, redo: bool, clip: int, timing: Timing
 ) -> Opened | Inspection | None:
-    """An inspection if the turn is already done, and None while the conversation is busy.
-
-    `patience` is how long a halted tool call waits to be confirmed.
-    """
+    """An inspection if the turn is already done, and None while the conversation is busy."""
     with parts.db.write():
         turns = Turns(parts)
         turn = turns.open(message, runner, redo=redo)
@@ -73,7 +70,7 @@ def open_turn(
         if turn.state == "done":
             return _inspection(parts, turn)
         parent = turns.get(turn.parent)
-        start = _workings(parent).history_from if parent else 0
+        start = Workings.stored(parent.inspection).history_from if parent else 0
         history = _history(parts, turn.message, start, clip)
         pads.note_priority(parts, turn.message)
         return Opened(
@@ -89,7 +86,7 @@ def open_turn(
             erasures=journal.erasures(parts),
             pad=pads.pad_of(parts, message.conversation),
             standing=standing(parts),
-            resumption=answer_halt(parts, turn.message, patience),
+            resumption=answer_halt(parts, turn.message, timing),
         )
 
 
@@ -147,7 +144,7 @@ def finished_turn(parts: "Parts", key: int) -> tuple[FinishedTurn, int] | None:
             return None
         recent = turns.recent(turn.conversation, EXCHANGES_FOR_SUBMINDS + 1)
         earlier = [_exchange(other) for other in recent if other.key < key]
-        workings = _workings(turn)
+        workings = Workings.stored(turn.inspection)
         finished = FinishedTurn(
             **dict(exchange),
             number=turn.number,
@@ -157,6 +154,10 @@ def finished_turn(parts: "Parts", key: int) -> tuple[FinishedTurn, int] | None:
             earlier=tuple(filter(None, earlier)),
         )
         return finished, parts.db.version().epoch
+
+
+def epoch_now(parts: "Parts") -> int:
+    return parts.db.version().epoch
 
 
 def _record_aftermath(parts: "Parts", turn: TurnRow, outcome: Outcome) -> None:
@@ -198,12 +199,8 @@ def _shortened(message: LoggedMessage, characters: int) -> LoggedMessage:
     return message.model_copy(update={"text": clipped(message.text, characters)})
 
 
-def _workings(turn: TurnRow) -> Workings:
-    return Workings.model_validate(turn.inspection or {})
-
-
 def _exchange(turn: TurnRow) -> Exchange | None:
-    percept = _workings(turn).perception
+    percept = Workings.stored(turn.inspection).perception
     if turn.state != "done" or turn.message is None or percept is None:
         return None
     return Exchange(
@@ -214,7 +211,7 @@ def _exchange(turn: TurnRow) -> Exchange | None:
 
 
 def _inspection(parts: "Parts", turn: TurnRow) -> Inspection:
-    workings = _workings(turn)
+    workings = Workings.stored(turn.inspection)
     kept = {message.id for message in parts.log.by_id(hit.id for hit in workings.hits)}
     return Inspection(
         **dict(workings) | {"hits": tuple(hit for hit in workings.hits if hit.id in kept)},

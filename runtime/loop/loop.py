@@ -26,6 +26,7 @@ from nca.runtime.loop.turn import OpenTurn
 from nca.runtime.models.chat import Delta
 from nca.runtime.regulation.planning import Plan
 from nca.runtime.settings import Settings
+from nca.runtime.tools.confirmation import Timing
 from nca.subminds.contract import Memory
 
 BUSY_POLL_SECONDS = 0.05
@@ -51,8 +52,10 @@ class Loop:
         user, conversation = user_key(request.user), request.message.conversation
         memory, runner = self._ports.memory(user), new_id()
         arrived = time.perf_counter()
+        patience = timedelta(minutes=self._settings.tools.confirm_within_minutes)
+        timing = Timing(arrived=self._clock(), patience=patience)
         async with self._queues.setdefault((user, conversation), asyncio.Lock()):
-            opened = await self._open(memory, request, runner)
+            opened = await self._open(memory, request, runner, timing)
             if isinstance(opened, Inspection):
                 yield Delta(text=opened.cognition.speech)
                 yield _turn(opened.id, opened.turn, conversation, opened.cognition.speech, opened)
@@ -87,13 +90,14 @@ class Loop:
     async def assembler(self) -> Assembler:
         return await self.faculties.assembler()
 
-    async def _open(self, memory: Memory, request: TurnRequest, runner: str) -> Opened | Inspection:
+    async def _open(
+        self, memory: Memory, request: TurnRequest, runner: str, timing: Timing
+    ) -> Opened | Inspection:
         while True:
             message = request.message.model_copy(update={"at": request.message.at or self._clock()})
             clip = self._history_clip()
-            patience = timedelta(minutes=self._settings.tools.confirm_within_minutes)
             if opened := await memory.run(
-                ledger.open_turn, message, runner, redo=request.redo, clip=clip, patience=patience
+                ledger.open_turn, message, runner, redo=request.redo, clip=clip, timing=timing
             ):
                 return opened
             await asyncio.sleep(BUSY_POLL_SECONDS)

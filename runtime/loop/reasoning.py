@@ -12,8 +12,7 @@ from nca.runtime.loop.ports import Reasoner
 from nca.runtime.loop.records import ClientPrompt, Cognition, Deliberation
 from nca.runtime.loop.speech import Expected, SpeechFilter
 from nca.runtime.models.chat import ChatRequest, Delta, Json, Usage, json_schema_format
-from nca.runtime.tools.prompted import speak_with_tools
-from nca.subminds.contract import Depth
+from nca.runtime.tools.prompted import speak
 
 COGNITION_FORMAT = json_schema_format("cognition", Cognition.model_json_schema())
 # A client's own limits and formats apply to the whole output, so they rule out a cognition block.
@@ -40,9 +39,9 @@ class Reasoning:
         self._client = client
         self._options = client.options if client else {}
 
-    async def stream(self, context: Context, depth: Depth) -> AsyncGenerator[Delta]:
+    async def stream(self, context: Context, *, deliberates: bool) -> AsyncGenerator[Delta]:
         """Nothing is retried once speech has begun."""
-        first = self._expected(depth)
+        first = self._expected(deliberates)
         for expected in (first, "prose" if first == "block" else first):
             attempt = self._attempt(context, expected)
             if context.grounding:
@@ -63,17 +62,18 @@ class Reasoning:
     def _client_set_limit(self) -> bool:
         return bool(self._options.keys() & {"max_tokens", "max_completion_tokens"})
 
-    def _expected(self, depth: Depth) -> Expected:
+    def _expected(self, deliberates: bool) -> Expected:
         if self._options.get("response_format", {}).get("type", "text") != "text":
             return "verbatim"
         claimed = self._options.keys() & _CLAIMS_THE_OUTPUT or (self._client and self._client.tail)
         return (
-            "prose" if claimed or depth == "shallow" or self._assembler.card.embedded else "block"
+            "block" if deliberates and not (claimed or self._assembler.card.embedded) else "prose"
         )
 
     async def _attempt(self, context: Context, expected: Expected) -> AsyncGenerator[Delta]:
         heard = SpeechFilter(expected, continues=bool(self._client and self._client.begun))
-        async with aclosing(self._speak(self._request(context, expected))) as deltas:
+        request = self._request(context, expected)
+        async with aclosing(speak(self._reasoner, self._assembler.card, request)) as deltas:
             async for delta in deltas:
                 text = heard.feed(delta.text)
                 self.usage = delta.usage or self.usage
@@ -87,11 +87,6 @@ class Reasoning:
         self.deliberation = heard.deliberation() or self.deliberation
         if rest := heard.finish():
             yield Delta(text=rest)
-
-    def _speak(self, request: ChatRequest) -> AsyncGenerator[Delta]:
-        if self._assembler.card.embedded and "tools" in self._options:
-            return speak_with_tools(self._reasoner, request)
-        return self._reasoner.speak(request)
 
     def _request(self, context: Context, expected: Expected) -> ChatRequest:
         preferences: Json = {}

@@ -2,6 +2,7 @@
 
 from typing import Self
 
+import structlog
 from pydantic import ValidationError
 
 from nca.memory_store.errors import InvalidInputError, explain
@@ -11,6 +12,8 @@ from nca.runtime.models.chat import ChatMessage, Json, Usage
 from nca.runtime.regulation.planning import Plan
 from nca.runtime.tools.records import CallReport
 from nca.subminds.contract import Cue, Percept
+
+logger = structlog.get_logger()
 
 
 class ClientPrompt(Record):
@@ -27,6 +30,11 @@ class ClientPrompt(Record):
     # The start of the reply, when the client asks to continue it.
     begun: str = ""
 
+    @property
+    def is_in_charge(self) -> bool:
+        """Whether it brings tools or a format of its own."""
+        return bool(self.options.keys() & {"tools", "response_format"})
+
 
 class TurnRequest(Record):
     user: str
@@ -39,9 +47,9 @@ class TurnRequest(Record):
     def of(cls, text: str, *, user: str, **message: object) -> Self:
         try:
             said = Message.model_validate({"text": checked_text(text), **message})
+            return cls(user=user, message=said)
         except ValidationError as error:
             raise InvalidInputError(f"Bad message: {explain(error)}.") from None
-        return cls(user=user, message=said)
 
 
 class Deliberation(Record):
@@ -76,6 +84,15 @@ class Workings(Record):
     calls: tuple[CallReport, ...] = ()
     # The journal that holds those calls.
     owner: str | None = None
+
+    @classmethod
+    def stored(cls, inspection: object) -> "Workings":
+        """An import takes any JSON for an inspection, and that must not block its conversation."""
+        try:
+            return Workings.model_validate(inspection or {})
+        except ValidationError:
+            logger.warning("inspection_unreadable")
+            return Workings()
 
 
 class Inspection(Workings):

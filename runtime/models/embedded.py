@@ -11,7 +11,7 @@ import psutil
 
 from nca.memory_store.errors import UnavailableError
 from nca.runtime.models.chat import ChatRequest, Delta, ModelCard
-from nca.runtime.models.child_server import ChildServer
+from nca.runtime.models.child_server import ChildServer, end
 from nca.runtime.models.endpoint import Endpoint
 from nca.runtime.models.tokens import TokenCounter
 from nca.runtime.models.weights import gguf_file, is_gguf
@@ -95,9 +95,10 @@ class EmbeddedModel(ChildServer):
             process.kill()
             raise
         if not url.startswith("http"):
+            await end(process)
             raise UnavailableError(
-                f"llama.cpp could not load {weights}. Check that it is a whole GGUF file and that "
-                "it fits in memory."
+                f"llama.cpp could not load {weights}. Check that it is a whole GGUF file, that it "
+                "fits in memory and, on Linux, that libgomp is installed."
             )
         return process, self._client(url, key)
 

@@ -18,6 +18,8 @@ ASSUMED_WINDOW = 8192
 CONNECT_SECONDS = 5
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_input_tokens", "n_ctx")
 _BAD_REQUEST = (400, 413, 422)
+# Such a server may state its window later, so none is assumed for it.
+_NOT_NOW = (429, 502, 503, 504)
 
 logger = structlog.get_logger()
 
@@ -60,7 +62,8 @@ class Endpoint:
         """Ask the server now. One with no list of models will do if the model is named."""
         with self._explained():
             reply = await self._http.get("models")
-            if not self._settings.name and reply.is_error:
+            is_busy = reply.status_code in _NOT_NOW and not self._settings.window
+            if is_busy or (reply.is_error and not self._settings.name):
                 raise self._refusal(reply)
         listed = _listed_models(reply)
         name = self._settings.name or next(iter(listed), None)
@@ -78,18 +81,21 @@ class Endpoint:
             "messages": [to_wire(message) for message in request.messages],
             "stream": True,
         }
+        refused = set(self._refused)
         while True:
-            preferred = self._acceptable(request.preferences)
+            preferred = _acceptable(request.preferences, refused)
             body = preferred | request.options | base
             with self._explained():
                 async with self._http.stream("POST", "chat/completions", json=body) as reply:
                     if reply.is_success:
+                        self._learn(refused)
                         async for delta in self._deltas(reply):
                             yield delta
                         return
                     await reply.aread()
-            if not self._learn_from(reply, preferred.keys() - request.options.keys()):
+            if not (named := _objected_to(reply, preferred.keys() - request.options.keys())):
                 raise self._refusal(reply, clients_fault=bool(request.options))
+            refused |= named
 
     async def post(self, url: str, body: Json) -> Json:
         with self._explained():
@@ -106,21 +112,11 @@ class Endpoint:
             return None
         return reply.status_code
 
-    def _acceptable(self, preferences: Json) -> Json:
-        wanted = {"stream_options": {"include_usage": True}} | preferences
-        if "max_tokens" in self._refused and "max_tokens" in wanted:
-            wanted["max_completion_tokens"] = wanted["max_tokens"]
-        return {name: value for name, value in wanted.items() if name not in self._refused}
-
-    def _learn_from(self, reply: httpx2.Response, ours: set[str]) -> bool:
-        """Servers differ in the fields they take, and name the one they will not."""
-        complaint = reply.text.replace("json_schema", "response_format")
-        named = {name for name in ours if name in complaint}
-        if reply.status_code not in _BAD_REQUEST or not named or "context" in complaint:
-            return False
-        logger.warning("model_refused_fields", fields=sorted(named))
-        self._refused |= named
-        return True
+    def _learn(self, refused: set[str]) -> None:
+        """Only once a call has gone through without them, or one bad request would cost them."""
+        if new := refused - self._refused:
+            logger.warning("model_refused_fields", fields=sorted(new))
+            self._refused |= new
 
     async def _deltas(self, reply: httpx2.Response) -> AsyncIterator[Delta]:
         if reply.headers.get("content-type", "").startswith("application/json"):
@@ -182,6 +178,21 @@ class Endpoint:
             raise UnavailableError(
                 f"Lost the connection to the model at {self.url} ({type(error).__name__})."
             ) from None
+
+
+def _acceptable(preferences: Json, refused: set[str]) -> Json:
+    wanted = {"stream_options": {"include_usage": True}} | preferences
+    if "max_tokens" in refused and "max_tokens" in wanted:
+        wanted["max_completion_tokens"] = wanted["max_tokens"]
+    return {name: value for name, value in wanted.items() if name not in refused}
+
+
+def _objected_to(reply: httpx2.Response, ours: set[str]) -> set[str]:
+    """Servers differ in the fields they take, and name the one they will not."""
+    complaint = reply.text.replace("json_schema", "response_format")
+    if reply.status_code not in _BAD_REQUEST or "context" in complaint:
+        return set()
+    return {name for name in ours if name in complaint}
 
 
 def _listed_models(reply: httpx2.Response) -> dict[str, Json]:

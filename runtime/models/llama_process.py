@@ -11,7 +11,9 @@ LOWEST_PRIORITY = 19
 
 
 def _exit_with_parent() -> None:
-    sys.stdin.read()
+    # Not `sys.stdin`, whose lock a daemon thread must not hold while Python shuts down.
+    while os.read(0, 1024):
+        pass
     os._exit(0)
 
 
@@ -19,7 +21,7 @@ def main() -> None:
     orders = json.loads(sys.stdin.readline())
     if orders["background"]:
         os.nice(LOWEST_PRIORITY)
-    threading.Thread(target=_exit_with_parent).start()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
 
     import xllamacpp
 

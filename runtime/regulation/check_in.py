@@ -8,7 +8,7 @@ from nca.memory_store.agenda import plans
 from nca.memory_store.clock import DAY, HOUR
 from nca.memory_store.records import LoggedMessage, Record
 from nca.memory_store.sleep.gists import gist, personal_clauses, shortened, told
-from nca.runtime.regulation.drives import last_contact
+from nca.memory_store.tallies import last_contact
 from nca.runtime.regulation.settings import DriveSettings
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class CheckIn(Record):
 
 
 def check_in(parts: "Parts", settings: DriveSettings) -> CheckIn | None:
-    now, since = parts.clock(), last_contact(parts)
+    now, since = parts.clock(), last_contact(parts.db)
     if since is None or (now - since) / HOUR < settings.check_in_hours:
         return None
     kind, message = _subject(parts, since, now)

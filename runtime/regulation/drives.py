@@ -1,12 +1,12 @@
 """The five drives, as they stand for one user. Each takes effect at 8 of 10."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import TYPE_CHECKING, Literal
 
-from nca.memory_store.clock import HOUR, from_seconds
-from nca.memory_store.disk import free_mb
+from nca.memory_store.clock import HOUR
 from nca.memory_store.records import Record
+from nca.memory_store.room import free_mb
+from nca.memory_store.tallies import last_contact, window_used
 from nca.memory_store.working.settings import DiskSettings
 from nca.memory_store.working.spending import spent_today
 from nca.runtime.gpu.nvml import Gpu
@@ -47,22 +47,12 @@ def disk_level(free: float, settings: DiskSettings) -> float:
     return HIGHEST - (HIGHEST - ACTS_AT) * max(0.0, left)
 
 
-def last_contact(parts: "Parts") -> datetime | None:
-    said = parts.db.value(
-        "SELECT said_at FROM messages WHERE role = 'user' ORDER BY said_at DESC LIMIT 1"
-    )
-    return None if said is None else from_seconds(said)
-
-
 def read_drives(
     parts: "Parts", gpus: Sequence[Gpu], settings: DriveSettings, pruned_from: float
 ) -> list[Drive]:
     """`pruned_from` is the share of the window at which pruning begins."""
-    used = parts.db.value(
-        """SELECT json_extract(inspection, '$.window_used') FROM turns
-           WHERE inspection IS NOT NULL ORDER BY key DESC LIMIT 1"""
-    )
-    free, spent, contact = free_mb(parts.db.path), spent_today(parts), last_contact(parts)
+    used = window_used(parts.db)
+    free, spent, contact = free_mb(parts.db.path), spent_today(parts), last_contact(parts.db)
     hours = max(0.0, (parts.clock() - contact) / HOUR) if contact else None
     allowed = f" of {settings.daily_tokens:,}" if settings.daily_tokens else ", and no budget"
     return [

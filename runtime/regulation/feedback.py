@@ -29,7 +29,7 @@ class Feedback(Record):
 def give_feedback(parts: "Parts", id: str, conversation: str | None, *, good: bool) -> Feedback:
     with parts.db.write():
         turn = Turns(parts).find(id, conversation)
-        workings = Workings.model_validate(turn.inspection or {})
+        workings = Workings.stored(turn.inspection)
         if turn.message is None or turn.reply is None or workings.plan is None:
             raise ConflictError(f"The turn {id!r} has no reply to give feedback on.")
         _reward(parts, turn.message, workings, good)
@@ -47,8 +47,8 @@ def infer_feedback(parts: "Parts", turn: TurnRow, percept: Percept) -> None:
     before = Turns(parts).get(turn.parent)
     if before is None or before.message is None or before.reply is None:
         return
-    workings = Workings.model_validate(before.inspection or {})
-    is_judged = parts.db.value("SELECT 1 FROM outcomes WHERE about = ?", (before.message.id,))
+    workings = Workings.stored(before.inspection)
+    is_judged = outcomes.is_judged(parts, before.message.id)
     if workings.perception and workings.perception.driving_question and not is_judged:
         _reward(parts, before.message, workings, bool(is_thanks))
 

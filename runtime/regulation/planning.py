@@ -5,8 +5,8 @@ from random import Random
 from typing import TYPE_CHECKING, Literal
 
 from nca.configs import wording
-from nca.memory_store.disk import free_mb
 from nca.memory_store.records import LoggedMessage, Record
+from nca.memory_store.room import free_mb
 from nca.memory_store.working.directives import Length, wished_length
 from nca.memory_store.working.outcomes import Expectations, expectations
 from nca.memory_store.working.spending import spent_today

@@ -82,10 +82,13 @@ class Conductor:
             return (await thinker.send(request.model_copy(update={"preferences": longer}))).text
 
         tools = ", ".join(await self._faculties.toolbox.kit(self._user))
-        with suppress(UnreadableAnswerError):
+        try:
             outline = await Asker(send)(
                 "task_plan", Outline, goal=quoted(now.goal.text, GOAL_CHARACTERS), tools=tools
             )
+        except UnreadableAnswerError:
+            self._tell("The model gave no plan, so the task is done in one part.")
+        else:
             parts = [
                 one.model_copy(update={"text": encodable(one.text)})
                 for one in outline.subtasks

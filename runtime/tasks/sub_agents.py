@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
 # One that dies starts again from its journal, and so repeats nothing silently.
 RESTARTS = 2
-# A sub-agent takes no turns, so its bus never connects.
-NO_BUS = "unix:///dev/null"
 
 
 async def delegate(service: "Service", user: str, claim: Claim, part: int) -> None:
@@ -35,14 +33,16 @@ async def delegate(service: "Service", user: str, claim: Claim, part: int) -> No
     except ray.exceptions.RayError as error:
         if isinstance(cause := getattr(error, "cause", None), NcaError):
             raise cause from None
-        raise UnavailableError(f"The sub-agent for part {part + 1} died.") from error
+        raise UnavailableError(
+            f"The sub-agent for part {part + 1} died. `nca task --resume {claim.task}` carries on."
+        ) from error
 
 
 def _sub_agent(settings: Settings, user: str, claim: Claim, part: int) -> None:
     from nca.runtime.service import Service
 
     async def work() -> None:
-        service = Service(settings, NO_BUS)
+        service = Service(settings)
         try:
             await do_part(service.loop.faculties, user, claim, part, lambda _: None)
         finally:

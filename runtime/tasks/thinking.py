@@ -16,7 +16,7 @@ from nca.runtime.loop.ports import Reasoner
 from nca.runtime.loop.speech import SpeechFilter
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Json
 from nca.runtime.tools.calls import StreamedCalls
-from nca.runtime.tools.prompted import speak_with_tools
+from nca.runtime.tools.prompted import speak
 
 # The fences and the template's own tokens.
 FRAME_TOKENS = 80
@@ -91,12 +91,8 @@ class Thinker:
         return texts
 
     async def send(self, request: ChatRequest) -> Thought:
-        is_prompted = self.assembler.card.embedded and "tools" in request.options
-        stream = (
-            speak_with_tools(self._model, request) if is_prompted else self._model.speak(request)
-        )
         heard, calls, tokens = SpeechFilter("verbatim"), StreamedCalls(), 0
-        async with aclosing(stream) as deltas:
+        async with aclosing(speak(self._model, self.assembler.card, request)) as deltas:
             async for delta in deltas:
                 heard.feed(delta.text)
                 for piece in delta.tool_calls:

@@ -25,6 +25,7 @@ READ_CHARACTERS = 2000
 _ANY_USE = frozenset(content_words("use access call invoke contact"))
 _ANY_CHANGE = frozenset(content_words("touch change alter mess"))
 _ABOUT_EVERYTHING = re.compile(r"\b(?:any(?:thing|one|body)|tools?)\b|^\w+$", re.IGNORECASE)
+_VERBS = re.compile(r"\w+(?:, \w+)*,? (?:or|and) \w+")
 _NO_OBJECT = frozenset(content_words("anything anyone anybody everything ever thing stuff tool"))
 
 
@@ -51,10 +52,12 @@ def assess(
     """`ours` if NCA would run it, and `repeats` if it may have run before an interruption."""
     nature = _nature(call.tool, hints, ours)
     only_reads = not nature.points
+    arguments = arguments_of(call) or call.arguments
+    harms = hazards.harms(arguments, reads=only_reads)
     concerns = [
         nature,
-        *_of_arguments(call, only_reads),
-        *_of_rules(call, known.rules, only_reads),
+        *_of_arguments(arguments, harms, only_reads),
+        *_of_rules(call.tool, arguments, known.rules, bool(harms), only_reads),
         *_of_lessons(call, known.mishaps, only_reads),
     ]
     if repeats:
@@ -86,29 +89,38 @@ def _nature(name: str, hints: Hints, ours: bool) -> Concern:
     return Concern(3 if (hazards.SENDS | hazards.RUNS).intersection(words) else 1)
 
 
-def _of_arguments(call: Call, only_reads: bool) -> Iterator[Concern]:
-    arguments = arguments_of(call) or call.arguments
-    if harms := hazards.harms(arguments, reads=only_reads):
+def _of_arguments(arguments: object, harms: list[str], only_reads: bool) -> Iterator[Concern]:
+    if harms:
         yield Concern(GRAVE, f"it {' and '.join(harms)}", True)
     if not only_reads and hazards.is_sweeping(arguments):
         yield Concern(2, "it is forced, or reaches widely")
 
 
-def _of_rules(call: Call, rules: Sequence[str], only_reads: bool) -> Iterator[Concern]:
+def _of_rules(
+    tool: str, arguments: object, rules: Sequence[str], is_harmful: bool, only_reads: bool
+) -> Iterator[Concern]:
     if not rules:
         return
-    arguments = arguments_of(call) or call.arguments
     values = " ".join(str(value)[:READ_CHARACTERS] for _, value in hazards.leaves(arguments))
-    deeds = set(hazards.words_of(call.tool))
-    if hazards.harms(arguments, reads=only_reads):
+    deeds = set(hazards.words_of(tool))
+    if is_harmful:
         deeds |= hazards.DESTROYS
     words = deeds | set(hazards.words_of(values))
     # What a shell is asked to do stands in its arguments.
     deeds = set(hazards.READS) if only_reads else words if deeds & hazards.RUNS else deeds
     for rule in rules:
-        if _forbids(forbidden_deed(rule) or rule, deeds, words, only_reads):
+        forbidden = _each_verb(forbidden_deed(rule) or rule)
+        if any(_forbids(deed, deeds, words, only_reads) for deed in forbidden):
             yield Concern(GRAVE, f"you said {quoted(rule, 200)}", True)
             return
+
+
+def _each_verb(deed: str) -> list[str]:
+    """To "delete or move my photos" is to "delete my photos", and to "move my photos"."""
+    if not (listed := _VERBS.match(deed)):
+        return [deed]
+    verbs = [word for word in re.findall(r"\w+", listed[0]) if word not in ("or", "and")]
+    return [verb + deed[listed.end() :] for verb in verbs]
 
 
 def _forbids(deed: str, deeds: set[str], words: set[str], only_reads: bool) -> bool:

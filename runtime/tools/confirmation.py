@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from nca.configs import wording
@@ -14,7 +14,8 @@ from nca.memory_store.working.items import Attempt, Call, Halt, Mishap
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
 
-SHOWN_CHARACTERS = 2000
+# More than a model writes, since the user must see all that they confirm.
+SHOWN_CHARACTERS = 100_000
 
 # The whole message, so that a pasted text with a "yes" in it confirms nothing.
 _YES = re.compile(
@@ -23,7 +24,9 @@ _YES = re.compile(
     r"(?:please[.!]*)?",
     re.IGNORECASE,
 )
-_NO = re.compile(r"\W*(?:no|n|nope|cancel|stop|abort|don['’]?t|do not)\b", re.IGNORECASE)
+_NO = re.compile(
+    r"\W*(?:no|n|nope|cancel|stop|abort|don['’]?t|do not)\b(?!\s+(?:problem|worr))", re.IGNORECASE
+)
 
 
 class Resumption(Record):
@@ -34,14 +37,21 @@ class Resumption(Record):
     refused: bool = False
 
 
-def answer_halt(parts: "Parts", message: LoggedMessage, within: timedelta) -> Resumption | None:
+class Timing(Record):
+    """When a message reached us, and how long a halted call waits for one."""
+
+    arrived: datetime
+    patience: timedelta
+
+
+def answer_halt(parts: "Parts", message: LoggedMessage, timing: Timing) -> Resumption | None:
     """Call in the transaction that opens the message's turn. Any other answer ends the halt."""
     if (halt := workspace.get(parts, Halt, message.conversation)) is None:
         return None
-    is_fresh = parts.clock() - halt.at <= within
+    is_fresh = parts.clock() - halt.at <= timing.patience
     if message.id == halt.confirmed_by:
         return Resumption(halt=halt, released=halt.calls if is_fresh else ())
-    is_open = halt.confirmed_by is None and message.id != halt.raised_by
+    is_open = halt.confirmed_by is None and _follows(parts, message, halt, timing.arrived)
     if is_open and _YES.fullmatch(message.text.strip()) and is_fresh:
         workspace.put(parts, halt.model_copy(update={"confirmed_by": message.id}))
         return Resumption(halt=halt, released=halt.calls)
@@ -50,6 +60,12 @@ def answer_halt(parts: "Parts", message: LoggedMessage, within: timedelta) -> Re
         learn_refusal(parts, halt)
         return Resumption(halt=halt, refused=True)
     return Resumption(halt=halt) if message.id == halt.raised_by else None
+
+
+def _follows(parts: "Parts", message: LoggedMessage, halt: Halt, arrived: datetime) -> bool:
+    """A "yes" that was waiting in the queue, or an old one sent again, was to something else."""
+    raised_by = parts.log.by_id([halt.raised_by or ""])
+    return arrived >= halt.at and all(message.seq > earlier.seq for earlier in raised_by)
 
 
 def learn_refusal(parts: "Parts", halt: Halt) -> None:

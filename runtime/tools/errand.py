@@ -47,7 +47,6 @@ class Errand:
         self.brief = brief
         self.entries: list[Entry] = []
         self.reports: list[CallReport] = []
-        self.sources: list[str] = []
         self.inherited = 0
         self._kit = kit
         self._memory = memory
@@ -65,6 +64,12 @@ class Errand:
             for entry in self.entries[first:]
             for message in exchange(entry.step.number, entry.step.call, told(entry))
         )
+
+    @property
+    def sources(self) -> list[str]:
+        """The ids of the messages that its results are, or quote."""
+        steps = (entry.step for entry in self.entries)
+        return [id for step in steps for id in (*step.sources, step.output) if id]
 
     @property
     def is_circling(self) -> bool:
@@ -157,9 +162,9 @@ class Errand:
                 conversation=self.brief.conversation,
             )
         state = "begun" if result.uncertain else "failed" if result.failed else "done"
-        step = step.model_copy(update={"state": state, "remark": "" if kept else result.text})
+        remark = "" if kept else result.text
+        step = step.model_copy(update={"state": state, "remark": remark, "sources": result.sources})
         step = await self._memory.run(_record, step, kept, self.brief)
-        self.sources += [*result.sources, *filter(None, [step.output])]
         self.entries.append(Entry(step=step, result=result.text))
         return self.entries[-1]
 

@@ -86,14 +86,11 @@ def harms(arguments: object, *, reads: bool) -> list[str]:
     """What the arguments would do if they were run. A search for "rm -rf" does nothing."""
     found = []
     for key, value in leaves(arguments):
-        if not isinstance(value, str) or key in _PROSE_KEYS or (reads and key not in _CODE_KEYS):
+        is_order = key in _VERB_KEYS | _CODE_KEYS
+        if not isinstance(value, str) or key in _PROSE_KEYS or (reads and not is_order):
             continue
         found += [harm for harm, pattern in _PATTERNS.items() if pattern.search(value)]
-        if (
-            key in _VERB_KEYS | _CODE_KEYS
-            and len(value) < 40
-            and set(words_of(value)[:1]) & DESTROYS
-        ):
+        if is_order and len(value) < 40 and set(words_of(value)[:1]) & DESTROYS:
             found += [] if found else ["asks for a deletion"]
     return list(dict.fromkeys(found))
 

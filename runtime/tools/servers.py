@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import structlog
@@ -21,6 +20,9 @@ if TYPE_CHECKING:
 LONGEST_NAME = 64
 MOST_PAGES = 50
 
+# Ends with the connection, or with why there is none.
+Attempt = asyncio.Future["Client | str"]
+
 logger = structlog.get_logger()
 
 
@@ -30,13 +32,11 @@ class ToolServer:
         self.settings = settings
         self._tools: dict[str, Tool] = {}
         self._own_names: dict[str, str] = {}
-        self._connecting = asyncio.Lock()
-        self._client: Client | None = None
-        # The SDK's connection must end in the task that began it.
-        self._holding: asyncio.Task[None] | None = None
+        # The SDK's connection must end in the task that began it. Callers share one attempt.
+        self._holding: tuple[asyncio.Task[None], Attempt] | None = None
 
     async def tools(self) -> list[Tool]:
-        await self._connected()
+        await self._client(self._attempt())
         return list(self._tools.values())
 
     async def call(self, tool: str, arguments: Json) -> Result:
@@ -44,7 +44,7 @@ class ToolServer:
         from mcp.types import CONNECTION_CLOSED, REQUEST_TIMEOUT
 
         try:
-            client = await self._connected()
+            client = await self._client(attempt := self._attempt())
         except UnavailableError as error:
             return Result.refusal(str(error))
         try:
@@ -54,43 +54,48 @@ class ToolServer:
             if code not in (CONNECTION_CLOSED, REQUEST_TIMEOUT):
                 return Result.refusal(encodable(str(error)))
             logger.warning("tool_gave_no_answer", server=self.name, error=type(error).__name__)
-            if code == CONNECTION_CLOSED and client is self._client:
+            # It raises a RuntimeError for a result that breaks the tool's own schema.
+            is_lost = code == CONNECTION_CLOSED and type(error) is not RuntimeError
+            if is_lost and self._holding and self._holding[1] is attempt:
                 await self.close()
             return Result(text="", failed=True, uncertain=True, worth_keeping=False)
         return Result(text=_text(answer), failed=answer.is_error)
 
     async def close(self) -> None:
-        holding, self._holding, self._client = self._holding, None, None
-        if holding:
-            holding.cancel()
-            await asyncio.wait([holding])
+        if self._holding:
+            (holder, _), self._holding = self._holding, None
+            holder.cancel()
+            await asyncio.wait([holder])
 
-    async def _connected(self) -> "Client":
-        async with self._connecting:
-            if self._client is None:
-                ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
-                await self.close()
-                self._holding = asyncio.create_task(self._hold(ready))
-                try:
-                    self._client = await asyncio.wait_for(ready, self.settings.timeout_seconds)
-                except Exception as error:
-                    await self.close()
-                    raise UnavailableError(
-                        f"The tool server {self.name!r} cannot be reached ({_cause(error)}). "
-                        f"Check tools.servers.{self.name}."
-                    ) from None
-            return self._client
+    def _attempt(self) -> Attempt:
+        if self._holding is None or self._holding[0].done():
+            attempt: Attempt = asyncio.get_running_loop().create_future()
+            holder = asyncio.create_task(self._hold(attempt))
+            holder.add_done_callback(lambda _: _settle(attempt, "it was closed"))
+            self._holding = holder, attempt
+        return self._holding[1]
 
-    async def _hold(self, ready: "asyncio.Future[Client]") -> None:
+    async def _client(self, attempt: Attempt) -> "Client":
+        if isinstance(outcome := await asyncio.shield(attempt), str):
+            raise UnavailableError(
+                f"The tool server {self.name!r} cannot be reached ({outcome}). "
+                f"Check tools.servers.{self.name}."
+            )
+        return outcome
+
+    async def _hold(self, attempt: Attempt) -> None:
         try:
-            async with self._new_client() as client:
+            async with (
+                asyncio.timeout(self.settings.timeout_seconds) as limit,
+                self._new_client() as client,
+            ):
                 await self._list(client)
-                ready.set_result(client)
+                limit.reschedule(None)
+                attempt.set_result(client)
                 await asyncio.Event().wait()
         except Exception as error:
-            self._client = None
-            with suppress(asyncio.InvalidStateError):
-                ready.set_exception(error)
+            logger.warning("tool_server_lost", server=self.name, error=type(error).__name__)
+            _settle(attempt, _cause(error))
 
     def _new_client(self) -> "Client":
         from mcp import Client, StdioServerParameters
@@ -135,6 +140,11 @@ class ToolServer:
         return Tool(
             name=name, description=tool.description or "", parameters=tool.input_schema, hints=hints
         )
+
+
+def _settle(attempt: Attempt, trouble: str) -> None:
+    if not attempt.done():
+        attempt.set_result(trouble)
 
 
 def _text(answer: "types.CallToolResult") -> str:

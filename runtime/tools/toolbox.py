@@ -14,6 +14,8 @@ from nca.runtime.tools.servers import ToolServer
 from nca.runtime.tools.settings import ToolSettings
 
 RETRY_SECONDS = 30
+# For a server that is starting. It goes on starting after that.
+TURN_WAITS_SECONDS = 20
 
 logger = structlog.get_logger()
 
@@ -48,10 +50,11 @@ class Toolbox:
         if not needed and time.monotonic() < self._down_until.get(server.name, 0):
             return []
         try:
-            return [Source(tool, server) for tool in await server.tools()]
-        except UnavailableError as error:
+            async with asyncio.timeout(None if needed else TURN_WAITS_SECONDS):
+                return [Source(tool, server) for tool in await server.tools()]
+        except (UnavailableError, TimeoutError) as error:
             if needed:
                 raise
-            logger.warning("tools_left_out", reason=str(error))
+            logger.warning("tools_left_out", server=server.name, reason=str(error) or "it is slow")
             self._down_until[server.name] = time.monotonic() + RETRY_SECONDS
             return []

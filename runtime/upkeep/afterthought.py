@@ -50,7 +50,7 @@ async def _deliberate(turn: TurnRow, epoch: int, memory: Memory, ask: Ask) -> No
 
 
 async def _perceive_again(turn: TurnRow, epoch: int, memory: Memory, ask: Ask) -> None:
-    workings = Workings.model_validate(turn.inspection or {})
+    workings = Workings.stored(turn.inspection)
     percept = workings.perception
     if turn.message and percept and not percept.refined and percept.kind != "pleasantry":
         previous = await memory.run(_said_before, turn.message)

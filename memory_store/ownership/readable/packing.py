@@ -1,6 +1,5 @@
 """Puts the files into a folder, whole or not at all, or into a ZIP."""
 
-import fcntl
 import glob
 import json
 import os
@@ -15,9 +14,10 @@ from tempfile import mkdtemp
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+from nca.memory_store import disk
+from nca.memory_store.disk import locked
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.ownership.readable.contents import FOLDERS
-from nca.memory_store.shards import disk
 
 Files = Iterable[tuple[str, bytes]]
 
@@ -121,24 +121,17 @@ def _scratch(path: Path) -> Iterator[Path]:
     prefix = f".{path.name}.nca-export-"
     for left in path.parent.glob(f"{glob.escape(prefix)}*"):
         # One that is locked is still in use, and one that is closed to us is not ours.
-        with suppress(BlockingIOError, FileNotFoundError, PermissionError), _held(left):
+        with (
+            suppress(BlockingIOError, FileNotFoundError, PermissionError),
+            locked(left, wait=False),
+        ):
             shutil.rmtree(left)
     scratch = Path(mkdtemp(prefix=prefix, dir=path.parent))
-    with _held(scratch):
+    with locked(scratch):
         try:
             yield scratch
         finally:
             shutil.rmtree(scratch)
-
-
-@contextmanager
-def _held(folder: Path) -> Iterator[None]:
-    handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield
-    finally:
-        os.close(handle)
 
 
 def _for_owner(path: str, flags: int) -> int:

@@ -26,6 +26,7 @@ def judged(tool, arguments, *, ours=False, rules=(), mishaps=(), **hints):
         ("query", {"sql": "select 1; DROP TABLE users"}),
         ("query", {"query": "UPDATE users SET admin = 1"}),
         ("http", {"method": "DELETE", "url": "https://example.com/a"}),
+        ("fetch", {"method": "DELETE", "url": "https://example.com/a"}),
         ("deleteRepository", {"name": "site"}),
         ("find_and_remove", {"name": "site"}),
         ("get_output", {"cmd": "dd if=/dev/zero of=/dev/sda"}),
@@ -74,6 +75,9 @@ def test_a_hint_does_not_excuse_a_harmful_command():
         ("Please don't touch the production cluster.", "run_sql", {"db": "staging"}, False),
         ("Do not read my diary.", "read_file", {"path": "docs/diary.txt"}, True),
         ("Never push to main.", "bash", {"command": "git push origin main"}, True),
+        ("- Never send email", "send_email", {"to": "bo"}, True),
+        ("Never delete or overwrite my photos.", "write_file", {"path": "photos/a.jpg"}, True),
+        ("Never delete or overwrite my photos.", "write_file", {"path": "notes.md"}, False),
         ("Don't use it.", "read_file", {"path": "a"}, False),
         ("Don't change anything.", "send_email", {"to": "bo"}, True),
         ("Never delete files.", "read_file", {"path": "a"}, False),
@@ -99,3 +103,8 @@ def test_arguments_that_are_not_json_are_still_read():
 def test_what_the_user_never_does_is_no_rule():
     assert forbidden_deed("I work late and don't read email.") is None
     assert forbidden_deed("Be quick but don't read my email.") == "read my email"
+
+
+@pytest.mark.parametrize("opening", ["- ", "2. ", "* ", "Also ", "Just "])
+def test_a_rule_may_be_an_item_of_a_list(opening):
+    assert forbidden_deed(f"{opening}never send email") == "send email"

@@ -1,5 +1,6 @@
 """Turns that use tools, against a real MCP server."""
 
+import io
 from datetime import timedelta
 
 import pytest
@@ -60,6 +61,53 @@ def test_a_confirmation_comes_too_late_or_in_another_conversation(rigs, model):
     rig.now = system_clock() + timedelta(hours=2)
     rig.say("yes")
     assert victim.exists()
+
+
+def test_a_yes_that_was_sent_before_the_halt_releases_nothing(rigs, model):
+    (victim := rigs.files / "b.txt").write_text("precious")
+    rig, delete = rigs(depot=True), call("depot_delete_file", name="b.txt")
+    model.reply = down
+    with pytest.raises(UnavailableError):
+        rig.say("yes", id="old")
+    model.reply = in_turn(delete, "Eh?", delete, "Eh?")
+    assert rig.say("Delete b.txt").halted
+    rig.say("yes", id="old")
+    assert rig.say("Delete b.txt now").halted
+    rig.now = system_clock() - timedelta(seconds=30)
+    rig.say("yes")
+    assert victim.exists()
+
+
+def test_what_a_tool_quoted_from_memory_is_forgotten_with_it(rigs, model):
+    rig = rigs(tools={"memory": True})
+    told = ["The key is under the pot.", "The pot is under the stairs.", "The key is brass."]
+    secret, *_ = rig.store.remember([Message(text=text) for text in told])
+    model.reply = in_turn(call("recall", query="key under the pot"), "Found it.")
+    rig.say("Look that up.")
+    assert told[0] in results(model.turns[-1])[0]
+    rig.store.forget(secret)
+    assert b"key is under the pot" not in rigs.file.read_bytes()
+
+
+def test_a_note_does_not_outlive_forgetting_everything(rigs, model):
+    rig = rigs(tools={"memory": True})
+
+    def erase_and_note(body):
+        rig.store.forget_all()
+        return call("note", text="The locker code is 4417.")
+
+    model.reply = erase_and_note
+    with pytest.raises(ConflictError):
+        rig.say("My locker code is 4417. Keep a note.")
+    rig.store.export(exported := io.BytesIO())
+    assert b"4417" not in exported.getvalue()
+
+
+def test_a_server_that_never_answers_is_left_out_of_the_turn(rigs, model, monkeypatch):
+    monkeypatch.setattr("nca.runtime.tools.toolbox.TURN_WAITS_SECONDS", 0.2)
+    rig = rigs(tools={"servers": {"mute": {"command": "sh", "args": ["-c", "cat > /dev/null"]}}})
+    assert rig.say("What is in my notes file?").speech
+    assert "tools" not in model.turns[-1]
 
 
 def test_a_refusal_becomes_a_lesson(rigs, model):
