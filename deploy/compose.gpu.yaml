@@ -1,6 +1,7 @@
 # NCA on two GPUs. The host needs the NVIDIA Container Toolkit.
 #
-#   NCA_API_KEY=$(openssl rand -hex 24) docker compose -f deploy/compose.gpu.yaml up --detach --wait
+#   echo "NCA_API_KEY=$(openssl rand -hex 24)" > deploy/.env
+#   docker compose -f deploy/compose.gpu.yaml up --detach --wait
 
 name: nca
 

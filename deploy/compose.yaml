@@ -1,6 +1,7 @@
 # NCA on a processor, at http://127.0.0.1:8000:
 #
-#   NCA_API_KEY=$(openssl rand -hex 24) docker compose -f deploy/compose.yaml up --detach --wait
+#   echo "NCA_API_KEY=$(openssl rand -hex 24)" > deploy/.env
+#   docker compose -f deploy/compose.yaml up --detach --wait
 
 name: nca
 

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 # How long a cancelled turn gets to record how far it came.
 CLEAN_UP_SECONDS = 5
+_CLOSED = "This mind is closed. Start another with Mind.start()."
 
 
 class Bridge:
@@ -27,21 +28,30 @@ class Bridge:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
+        self._admitting = threading.Lock()
+        self._is_closed = False
 
     def close(self) -> None:
+        """Other threads that are waiting on it get an error."""
+        with self._admitting:
+            self._is_closed = True
+        asyncio.run_coroutine_threadsafe(_cancel_the_rest(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
+        self._loop.close()
 
     def wait(self, work: Coroutine[Any, Any, T]) -> T:
         async def once() -> AsyncGenerator[T]:
             yield await work
 
-        (result,) = self.iterate(once())
+        try:
+            (result,) = self.iterate(once())
+        except UnavailableError:
+            work.close()
+            raise
         return result
 
     def iterate(self, stream: AsyncGenerator[T]) -> Generator[T]:
-        if not self._thread.is_alive():
-            raise UnavailableError("This mind is closed. Start another with Mind.start().")
         items: queue.SimpleQueue[list[T]] = queue.SimpleQueue()
         ended = threading.Event()
 
@@ -51,17 +61,30 @@ class Bridge:
                     async for item in stream:
                         items.put([item])
             finally:
-                items.put([])
                 ended.set()
 
-        pumping = asyncio.run_coroutine_threadsafe(pump(), self._loop)
+        with self._admitting:
+            if self._is_closed:
+                raise UnavailableError(_CLOSED)
+            pumping = asyncio.run_coroutine_threadsafe(pump(), self._loop)
+        # Also if it was cancelled before it began.
+        pumping.add_done_callback(lambda _: items.put([]))
         try:
             while batch := items.get():
                 yield batch[0]
+            if pumping.cancelled():
+                raise UnavailableError(_CLOSED)
             pumping.result()
         finally:
-            if pumping.cancel():
+            if not pumping.done() and pumping.cancel():
                 ended.wait(CLEAN_UP_SECONDS)
+
+
+async def _cancel_the_rest() -> None:
+    if tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks, timeout=CLEAN_UP_SECONDS)
 
 
 @contextmanager

@@ -25,7 +25,7 @@ def launch(settings: Settings, *, start: bool = True) -> Iterator["Service"]:
         # Only now, since it imports Ray, which reads its switches at that moment.
         from nca.runtime.service import Service
 
-        service = Service(membership.layout.adopted_by(settings), membership.redis_url)
+        service = Service(membership.layout.adopted_by(settings))
 
         def follow(layout: Layout) -> None:
             service.follow(layout.adopted_by(settings))

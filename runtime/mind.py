@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from datetime import datetime
 from typing import TYPE_CHECKING, Self
 
-from nca.memory_store.records import Hit, Message
+from nca.memory_store.records import Hit, Message, Mode, checked_messages
 from nca.memory_store.store import MemoryStore
 from nca.runtime.bridge import Bridge, bridged
 from nca.runtime.configuration import load_settings
@@ -80,10 +80,20 @@ class Mind:
 
     def remember(self, messages: Iterable[Message], *, user: str = "default") -> list[str]:
         """Store messages without answering them."""
-        return self._bridge.wait(self._service.on_store(user, MemoryStore.remember, list(messages)))
+        storing = self._service.on_store(user, MemoryStore.remember, checked_messages(messages))
+        return self._bridge.wait(storing)
 
     def recall(
-        self, query: str, *, user: str = "default", limit: int = 10, at: datetime | None = None
+        self,
+        query: str,
+        *,
+        user: str = "default",
+        limit: int = 10,
+        at: datetime | None = None,
+        as_of: datetime | None = None,
+        mode: Mode = "floodlight",
     ) -> list[Hit]:
-        recalling = self._service.on_store(user, MemoryStore.recall, query, limit=limit, at=at)
+        recalling = self._service.on_store(
+            user, MemoryStore.recall, query, limit=limit, at=at, as_of=as_of, mode=mode
+        )
         return self._bridge.wait(recalling)

@@ -27,9 +27,9 @@ __all__ = ["Service", "Status"]
 
 
 class Service:
-    def __init__(self, settings: Settings, redis_url: str) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.bus = Bus(redis_url, settings.namespace, settings.bus)
+        self.bus = Bus(settings.redis_url or "", settings.namespace, settings.bus)
         self.actors = actors = Troupe(settings)
         self.reasoner = actors.reasoner
         self.ports = Ports(

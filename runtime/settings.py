@@ -1,4 +1,4 @@
-"""Every setting of the runtime, and its default."""
+"""The runtime's settings. A section that belongs to one part of it is defined there."""
 
 import hashlib
 from pathlib import Path
@@ -130,6 +130,11 @@ class Settings(Record):
     def namespace(self) -> str:
         """One set of actors, and of Redis keys, for each data folder."""
         return "nca-" + hashlib.sha256(bytes(self.data_dir)).hexdigest()[:16]
+
+    @property
+    def is_spread(self) -> bool:
+        """Whether a user's file may be elsewhere than in this node's `users` folder."""
+        return bool(self.address) or self.cluster.shards > 1
 
     @property
     def has_light_model(self) -> bool:

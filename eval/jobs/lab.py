@@ -10,7 +10,7 @@ from nca.eval.jobs.calls import CachedModel
 from nca.eval.retrieval.vector_cache import CachedEncoder
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.records import Record
-from nca.memory_store.search.encoder import Encoder, load_encoder
+from nca.memory_store.search.encoder import Encoder, load_encoder, warm_up
 from nca.runtime.loop.budget import budget_for
 from nca.runtime.loop.phrasing import Phrasing
 from nca.runtime.loop.settings import Budget
@@ -68,8 +68,7 @@ class Lab(Record):
 
     @contextmanager
     def encoder(self) -> Iterator[Encoder]:
-        encoder = load_encoder(self.settings.memory.encoder)
-        encoder.encode(["Load the encoder now, not in a timed answer."])
+        warm_up(encoder := load_encoder(self.settings.memory.encoder))
         with closing(CachedEncoder(encoder, self.folder / "vectors.db")) as cached:
             yield cached
 
@@ -78,7 +77,8 @@ class _RuntimesModel:
     """The embedded model, whose one server belongs to the reasoner actor."""
 
     def __init__(self, settings: Settings) -> None:
-        from nca.runtime.actors.links import REASONER, ReasonerLink
+        from nca.runtime.actors.links import ReasonerLink
+        from nca.runtime.actors.names import REASONER
 
         self._link = ReasonerLink(REASONER, settings)
 

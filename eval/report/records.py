@@ -3,11 +3,11 @@
 import os
 import platform
 from datetime import datetime
-from importlib.metadata import version
 from typing import Self
 
 from pydantic import Field, JsonValue, model_validator
 
+from nca.configs import release
 from nca.memory_store.clock import system_clock
 from nca.memory_store.records import Record
 
@@ -85,5 +85,5 @@ class Report(Record):
     notices: tuple[str, ...] = ()
     data: dict[str, JsonValue] = Field(default_factory=dict)
     created_at: datetime = Field(default_factory=system_clock)
-    version: str = Field(default_factory=lambda: version("neuro-cognitive-agent"))
+    version: str = Field(default_factory=release)
     machine: str = Field(default_factory=_machine)

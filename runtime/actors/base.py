@@ -6,10 +6,13 @@ from collections.abc import Coroutine
 from typing import Any
 
 import ray
+import structlog
 
 from nca.memory_store.records import Record
 from nca.runtime.logs import configure_logs
 from nca.runtime.settings import Settings
+
+logger = structlog.get_logger()
 
 
 class ActorStatus(Record):
@@ -43,5 +46,10 @@ class Actor:
         """The event loop holds its tasks only weakly."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(self._ended)
         return task
+
+    def _ended(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            logger.error("background_task_failed", actor=self.name, error=type(error).__name__)

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Concatenate, cast
 
 from nca.runtime.actors import names
 from nca.runtime.actors.calls import Link
-from nca.runtime.actors.names import PERCEPTION, REASONER
 from nca.runtime.actors.repeating import is_repeatable
 from nca.runtime.gpu.nvml import Gpu
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard, ModelRole
@@ -22,8 +21,6 @@ from nca.subminds.contract import P, Percept, R
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
     from nca.memory_store.store import MemoryStore
-
-__all__ = ["PERCEPTION", "REASONER", "Link", "MemoryLink", "PerceptionLink", "ReasonerLink"]
 
 
 def shard_links(settings: Settings) -> Callable[[int], Link]:
@@ -110,7 +107,7 @@ class ReasonerPool(ReasonerLink):
     """Every reasoner as one. A call goes to the least busy that answers, and on if it is down."""
 
     def __init__(self, settings: Settings, role: ModelRole = "reasoner") -> None:
-        super().__init__(REASONER, settings, role)
+        super().__init__(names.REASONER, settings, role)
         self._busy: Counter[str] = Counter()
         self.follow(settings)
 

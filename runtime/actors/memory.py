@@ -1,15 +1,16 @@
 """The actor that is one shard, and keeps up the work that its users' files owe."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 import structlog
 
 from nca.memory_store.errors import NcaError
+from nca.memory_store.search.encoder import warm_up
 from nca.runtime.actors import names
 from nca.runtime.actors.base import Actor, ActorStatus
 from nca.runtime.actors.links import reasoner_for, shard_links
@@ -41,7 +42,7 @@ class MemoryActor(Actor, Shard):
         reasoner = reasoner_for(name, settings)
         folder = self.tenure.volume.path
         self._chores = Chores(self.shelf, folder, settings, reasoner.ask, reasoner.idle)
-        self._warm_encoder()
+        warm_up(self.shelf.encoder)
         self.spawn(_load_graph_library())
         self.spawn(self._keep_up())
 
@@ -71,36 +72,34 @@ class MemoryActor(Actor, Shard):
 
     async def close(self) -> None:
         if self.settings.address:
-            RunFolder(self.settings.data_dir).note_redis(None)
+            RunFolder(self.settings.data_dir).forget_cluster()
         await asyncio.to_thread(self.shelf.close)
 
-    def _warm_encoder(self) -> None:
-        try:
-            self.shelf.encoder.encode(["Load the encoder now, not in the first turn."])
-        except NcaError as error:
-            logger.warning("encoder_not_loaded", reason=str(error))
-
     async def _keep_up(self) -> None:
-        while not await self._mounted():
-            await asyncio.sleep(MOUNT_RETRY_SECONDS)
+        born = time.time()
+        await self._wait_for_files()
         self.spawn(self._chores.run())
-        stalled_after = 0
         while True:
             try:
-                await self.tidy(stalled_after)
-                stalled_after = STALLED_MOVE_SECONDS
+                # What is older than this process was left by an earlier one.
+                await self.tidy(min(STALLED_MOVE_SECONDS, time.time() - born))
             except NcaError as error:
                 logger.warning("move_not_settled", reason=str(error))
             await asyncio.sleep(SWEEP_SECONDS)
 
-    async def _mounted(self) -> bool:
+    async def _wait_for_files(self) -> None:
         """Whoever asks for a user meanwhile is told what is wrong."""
-        with suppress(NcaError):
-            await self.mount()
-            if self.settings.address:
-                RunFolder(self.settings.data_dir).note_redis(self.settings.redis_url)
-            return True
-        return False
+        trouble = None
+        while True:
+            try:
+                await self.mount()
+                if self.settings.address:
+                    RunFolder(self.settings.data_dir).note_cluster(self.settings.redis_url or "")
+                return
+            except NcaError as error:
+                if str(error) != trouble:
+                    logger.warning("shard_not_mounted", reason=(trouble := str(error)))
+            await asyncio.sleep(MOUNT_RETRY_SECONDS)
 
 
 async def _load_graph_library() -> None:

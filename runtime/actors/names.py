@@ -13,6 +13,10 @@ def shard(number: int) -> str:
     return f"memory:{number}"
 
 
+def is_shard(name: str) -> bool:
+    return name == shard(number_of(name))
+
+
 def reasoner(number: int) -> str:
     return _numbered(REASONER, number)
 

@@ -74,7 +74,7 @@ def start_actors(plan: Layout) -> None:
 
 def close_shards(namespace: str) -> None:
     """Only for tidiness: it folds each write-ahead log back into its file."""
-    shards = [actor for name, actor in _handles(namespace).items() if name.startswith("memory:")]
+    shards = [actor for name, actor in _handles(namespace).items() if names.is_shard(name)]
     if closing := [shard.call.remote("close") for shard in shards]:
         ray.wait(closing, num_returns=len(closing), timeout=CLOSE_SECONDS)
 
@@ -92,7 +92,7 @@ def _placed(name: str, plan: Layout) -> dict[str, Any]:
     options = actor_options(name, plan.settings)
     if plan.node is None:
         return options
-    is_shard = name in names.shards(plan.settings.cluster)
+    is_shard = names.is_shard(name)
     if is_shard or name == names.REDIS:
         # By address and not by id, which a node loses when it restarts.
         by_name = is_shard and plan.declared

@@ -14,7 +14,7 @@ from nca.runtime.models.chat import PreemptedError
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
 from nca.runtime.shards.routing import Router
-from nca.subminds.contract import Finding
+from nca.subminds.contract import Finding, Memory
 
 # Conversations whose model pass may be waiting at once. Past it, the oldest is dropped.
 MOST_DEEPENING = 16
@@ -46,7 +46,7 @@ class SubmindActor(Actor):
             return
         turn, epoch = studied
         found = await self._submind.analyse(turn, memory)
-        await self._bus.post(place, self._submind_name, epoch, found)
+        await self._post(place, epoch, found, memory)
         if self.settings.background.enabled:
             if len(self._deepening) >= MOST_DEEPENING:
                 self._deepening.pop(next(iter(self._deepening))).cancel()
@@ -61,7 +61,13 @@ class SubmindActor(Actor):
         if studied and studied[1] == epoch:
             ask = Asker(self._reasoner.ask)
             if better := await self._submind.deepen(studied[0], memory, found, ask):
-                await self._bus.post(place, self._submind_name, epoch, better)
+                await self._post(place, epoch, better, memory)
+
+    async def _post(self, place: Place, epoch: int, found: Finding | None, memory: Memory) -> None:
+        await self._bus.post(place, self._submind_name, epoch, found)
+        # A forget that came meanwhile has voided the cue, but its purge may have been too early.
+        if found and await memory.run(ledger.epoch_now) != epoch:
+            await self._bus.purge(place.user)
 
     async def _surviving(self, work: Awaitable[None]) -> None:
         try:

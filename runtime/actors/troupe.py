@@ -3,14 +3,15 @@
 import asyncio
 from contextlib import suppress
 
+from nca.memory_store import disk
 from nca.memory_store.errors import NcaError
 from nca.memory_store.folder import shards_folder, users_folder
 from nca.memory_store.records import Record
-from nca.memory_store.shards import disk
 from nca.memory_store.shards.register import Register
 from nca.runtime.actors import names
 from nca.runtime.actors.base import ActorStatus
-from nca.runtime.actors.links import Link, PerceptionLink, ReasonerPool, shard_links
+from nca.runtime.actors.calls import Link
+from nca.runtime.actors.links import PerceptionLink, ReasonerPool, shard_links
 from nca.runtime.settings import Settings
 from nca.runtime.shards.routing import Router
 
@@ -102,7 +103,7 @@ class Troupe:
     def _find_own_place(self, root_label: str) -> None:
         data_dir = self._settings.data_dir
         register = Register(data_dir)
-        self.is_at_root = register.exists() and register.volumes()[0] == root_label
+        self.is_at_root = register.exists() and register.labels()[0] == root_label
         if not (self.is_at_root or users_folder(data_dir).exists()):
             # So that a command here that opens files itself does not take every user for new.
             with suppress(OSError):

@@ -19,6 +19,8 @@ from nca.subminds.contract import Cue, Finding
 
 CUES_KEPT = 64
 BLOCK_SECONDS = 4
+# Longer than a turn would wait, since what is left behind was meant to be forgotten.
+PURGE_SECONDS = 10
 MOST_CONNECTIONS = 4096
 
 logger = structlog.get_logger()
@@ -99,18 +101,18 @@ class Bus:
         ]
 
     async def purge(self, user_key: str) -> None:
-        async with self._best_effort():
+        async with self._best_effort(PURGE_SECONDS):
             async for key in self._redis.scan_iter(f"{self._namespace}:cues:{user_key}:*", 1000):
                 await self._redis.delete(key)
 
-    async def finished_turns(self, group: str, reader: str = "") -> AsyncIterator[Place]:
+    async def finished_turns(self, group: str, reader: str) -> AsyncIterator[Place]:
         """For ever. A reader that has fallen behind gets only each conversation's newest turn.
 
         The readers of one group share the turns between them.
         """
         while True:
             try:
-                entries = await self._read(group, reader or group)
+                entries = await self._read(group, reader)
             except (RedisError, OSError) as error:
                 logger.warning("bus_unreachable", error=type(error).__name__)
                 await asyncio.sleep(1)
@@ -147,10 +149,10 @@ class Bus:
             await pipe.execute()
 
     @asynccontextmanager
-    async def _best_effort(self) -> AsyncIterator[None]:
+    async def _best_effort(self, seconds: float = 0) -> AsyncIterator[None]:
         """Losing Redis costs some cues and nothing else."""
         try:
-            async with asyncio.timeout(self._settings.timeout_seconds):
+            async with asyncio.timeout(max(seconds, self._settings.timeout_seconds)):
                 yield
         except (RedisError, OSError) as error:
             logger.warning("bus_unreachable", error=type(error).__name__)

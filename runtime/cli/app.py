@@ -3,11 +3,12 @@
 import errno
 import os
 import sys
-from importlib.metadata import entry_points, version
+from importlib.metadata import entry_points
 from typing import Annotated
 
 import typer
 
+from nca.configs import release
 from nca.runtime.cli import (
     backup,
     chat,
@@ -27,7 +28,7 @@ from nca.runtime.cli.launcher_watch import exit_with_uv
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"nca {version('neuro-cognitive-agent')}")
+        print(f"nca {release()}")
         raise typer.Exit
 
 

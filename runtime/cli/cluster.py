@@ -32,7 +32,7 @@ def up(data_dir: DataDir = None, config: Config = None, address: Cluster = None)
     from nca.memory_store.errors import UnavailableError
     from nca.runtime.bridge import bridged
 
-    with bridged(_on_cluster(data_dir, config, address)) as (service, bridge):
+    with bridged(_with_address(data_dir, config, address)) as (service, bridge):
         troubles = bridge.wait(_report(service))
     if troubles:
         raise UnavailableError(troubles[0])
@@ -41,12 +41,9 @@ def up(data_dir: DataDir = None, config: Config = None, address: Cluster = None)
 @app.command()
 def down(data_dir: DataDir = None, config: Config = None, address: Cluster = None) -> None:
     """End the actors on a Ray cluster. Memory stays on disk."""
-    from nca.runtime.cluster import private_ray
-    from nca.runtime.cluster.membership import joined
+    from nca.runtime.cluster.membership import on_cluster
 
-    settings = _on_cluster(data_dir, config, address)
-    private_ray.prepare(private=False)
-    with joined(settings.address or ""):
+    with on_cluster(settings := _with_address(data_dir, config, address)):
         from nca.runtime.actors.roster import stop_actors
 
         ended = stop_actors(settings.namespace)
@@ -108,17 +105,10 @@ def with_shards(settings: "Settings", work: "Callable[[Router], Awaitable[R]]") 
     return asyncio.run(through(nearby_shards(settings)))
 
 
-def _on_cluster(data_dir: Path | None, config: str | None, address: str | None) -> "Settings":
-    from nca.memory_store.errors import InvalidInputError
-    from nca.runtime.cluster.run_folder import RunFolder
+def _with_address(data_dir: Path | None, config: str | None, address: str | None) -> "Settings":
     from nca.runtime.configuration import load_settings
 
     settings = load_settings(config, data_dir=data_dir, address=address)
-    if RunFolder(settings.data_dir).is_running():
-        raise InvalidInputError(
-            f"{settings.data_dir} has a private runtime, which ends with its last command. "
-            "End those first."
-        )
     return settings.model_copy(update={"address": settings.address or "auto"})
 
 

@@ -58,16 +58,14 @@ def status(
 
 @contextmanager
 def _running(settings: "Settings") -> Iterator["Service | None"]:
-    from nca.runtime.cluster import private_ray
     from nca.runtime.cluster.layout import Layout
-    from nca.runtime.cluster.membership import joined
+    from nca.runtime.cluster.membership import on_cluster
     from nca.runtime.cluster.run_folder import RunFolder
     from nca.runtime.launch import launch
 
     with ExitStack() as held:
         if settings.address:
-            private_ray.prepare(private=False)
-            held.enter_context(joined(settings.address))
+            held.enter_context(on_cluster(settings))
             is_running = Layout.running(settings.namespace) is not None
         else:
             is_running = RunFolder(settings.data_dir).is_running()

@@ -1,4 +1,4 @@
-"""`nca recall`, `nca forget` and `nca memory`. They start no Ray and no chat model."""
+"""`nca recall`, `nca forget` and `nca memory`. They start no Ray."""
 
 import json
 import sys

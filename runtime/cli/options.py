@@ -44,8 +44,9 @@ def open_memory(
     from nca.runtime.configuration import load_settings
 
     settings = load_settings(config, data_dir=data_dir)
-    spread = bool(settings.address) or settings.cluster.shards > 1
-    with local_file(settings.data_dir, user_key(user), create=create, spread=spread) as path:
+    with local_file(
+        settings.data_dir, user_key(user), create=create, spread=settings.is_spread
+    ) as path:
         return MemoryStore.open(path or _scratch_file(), settings=settings.memory)
 
 

@@ -1,10 +1,11 @@
 """What a data folder runs on, as Ray itself records it. Whoever joins goes by this."""
 
 import pickle
-from functools import cache
-from importlib.metadata import version
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self, cast
 
+from nca.configs import release
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.records import Record
 from nca.runtime.settings import Settings
@@ -30,7 +31,7 @@ class Layout(Record):
     def publish(self) -> Self:
         """The first to be published stands."""
         # Pickled, secrets and all, as Ray holds them in the actors' arguments too.
-        stored = f"{_release()} ".encode() + pickle.dumps(self)
+        stored = f"{release()} ".encode() + pickle.dumps(self)
         _put(self.settings.namespace, _LAYOUT, stored, overwrite=False)
         return self.running(self.settings.namespace) or self
 
@@ -38,18 +39,19 @@ class Layout(Record):
     def running(cls, namespace: str) -> Self | None:
         if not (stored := _get(namespace, _LAYOUT)):
             return None
-        release, _, pickled = stored.partition(b" ")
-        if release.decode() != _release():
+        theirs, _, pickled = stored.partition(b" ")
+        if theirs.decode() != release():
             raise UnavailableError(
-                f"This data folder is being served by NCA {release.decode()}, and this is "
-                f"{_release()}. Stop that first: on a cluster, with `nca down`."
+                f"This data folder is being served by NCA {theirs.decode()}, and this is "
+                f"{release()}. Stop that first: on a cluster, with `nca down`."
             )
         return cast(Self, pickle.loads(pickled))
 
 
 def withdraw(namespace: str) -> None:
-    for key in (_LAYOUT, _LABEL):
-        _store().internal_kv_del(key, False, namespace.encode(), ANSWER_SECONDS)
+    """The label stays, or the next start could take an empty folder for shard 0's."""
+    with _store() as store:
+        store.internal_kv_del(_LAYOUT, False, namespace.encode(), ANSWER_SECONDS)
 
 
 def root_label(namespace: str) -> str | None:
@@ -61,28 +63,25 @@ def publish_root_label(namespace: str, label: str) -> None:
     _put(namespace, _LABEL, label.encode(), overwrite=True)
 
 
-@cache
-def _release() -> str:
-    return version("neuro-cognitive-agent")
-
-
 def _get(namespace: str, key: bytes) -> bytes | None:
-    from ray.exceptions import RayError
-
-    try:
-        stored: bytes | None = _store().internal_kv_get(key, namespace.encode(), ANSWER_SECONDS)
-    except RayError as error:
-        raise UnavailableError(f"Ray's head node is not answering ({error}).") from None
+    with _store() as store:
+        stored: bytes | None = store.internal_kv_get(key, namespace.encode(), ANSWER_SECONDS)
     return stored
 
 
 def _put(namespace: str, key: bytes, value: bytes, *, overwrite: bool) -> None:
-    _store().internal_kv_put(key, value, overwrite, namespace.encode(), ANSWER_SECONDS)
+    with _store() as store:
+        store.internal_kv_put(key, value, overwrite, namespace.encode(), ANSWER_SECONDS)
 
 
-def _store() -> Any:
+@contextmanager
+def _store() -> Iterator[Any]:
+    from ray.exceptions import RayError
     from ray.experimental.internal_kv import internal_kv_get_gcs_client
 
     if (client := internal_kv_get_gcs_client()) is None:  # type: ignore[no-untyped-call]
         raise UnavailableError("This process has left its Ray cluster.")
-    return client
+    try:
+        yield client
+    except RayError as error:
+        raise UnavailableError(f"Ray's head node is not answering ({error}).") from None

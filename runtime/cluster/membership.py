@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 import structlog
 
@@ -36,10 +36,6 @@ class Membership:
         self._leaving = ExitStack()
         self._left = threading.Event()
 
-    @property
-    def redis_url(self) -> str:
-        return self.layout.settings.redis_url or ""
-
     @classmethod
     def enter(cls, settings: Settings, *, start: bool = True) -> "Membership":
         """Without `start`, a cluster on which NCA is not running is an error."""
@@ -49,6 +45,10 @@ class Membership:
                 raise InvalidInputError(
                     f"This process already uses {membership.settings.data_dir}. Close that mind "
                     "first, or keep people apart with `user`."
+                )
+            if bool(membership.settings.address) != bool(settings.address):
+                raise InvalidInputError(
+                    "This process already has a mind with another `address`. Close that first."
                 )
             if cls._current is None:
                 membership._connect(start)
@@ -65,7 +65,6 @@ class Membership:
                 self._leaving.close()
 
     def _connect(self, start: bool) -> None:
-        private_ray.prepare(private=self.settings.address is None)
         try:
             watch = self._join_cluster(start) if self.settings.address else self._attach()
         except BaseException:
@@ -79,17 +78,23 @@ class Membership:
         threading.Thread(target=self._watch, args=(watch,), daemon=True).start()
 
     def _attach(self) -> Callable[[], None]:
-        if not RunFolder(self.settings.data_dir).is_running():
+        private_ray.prepare(private=True)
+        run = RunFolder(self.settings.data_dir)
+        if run.is_on_cluster():
+            raise InvalidInputError(
+                f"{self.settings.data_dir} is being served on a Ray cluster. Join that with "
+                "`--address auto`, or end it with `nca down`."
+            )
+        if not run.is_running():
             download_models(self.settings)
         seat = Seat(self.settings)
         self._leaving.callback(seat.leave)
-        self._leaving.enter_context(joined(seat.contact().address, borrow=False))
+        self._leaving.enter_context(_joined(seat.contact().address, borrow=False))
         self.layout = self._published()
         return lambda: self._outlive_keeper(seat)
 
     def _join_cluster(self, start: bool) -> Callable[[], None]:
-        assert self.settings.address
-        self._leaving.enter_context(joined(self.settings.address))
+        self._leaving.enter_context(on_cluster(self.settings))
 
         from nca.runtime.actors.roster import plan_for_cluster, start_actors
 
@@ -136,9 +141,21 @@ class Membership:
                 follower(layout)
 
 
+def on_cluster(settings: Settings) -> AbstractContextManager[None]:
+    """Joins the cluster that the settings name."""
+    assert settings.address
+    if RunFolder(settings.data_dir).is_running():
+        raise InvalidInputError(
+            f"{settings.data_dir} has a private runtime, which commands reach without --address. "
+            "It ends with the last of them."
+        )
+    private_ray.prepare(private=False)
+    return _joined(settings.address, borrow=True)
+
+
 @contextmanager
-def joined(address: str, *, borrow: bool = True) -> Iterator[None]:
-    """Call `private_ray.prepare` first. With `borrow`, the caller's own connection will do."""
+def _joined(address: str, *, borrow: bool) -> Iterator[None]:
+    """With `borrow`, the caller's own connection will do."""
     import ray
 
     if ray.is_initialized():
@@ -159,7 +176,7 @@ def _connect(address: str) -> None:
 
     try:
         private_ray.join(address)
-    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise UnavailableError(f"Cannot join the Ray cluster at {address}: {error}") from None
     connection.open()
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import socket
 import sys
 from pathlib import Path
 
@@ -19,6 +20,7 @@ _QUIET = {
 _LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 # The least that Ray allows. Turns pass small values, which never enter the object store.
 OBJECT_STORE_BYTES = 100 * 1024 * 1024
+CONNECT_SECONDS = 10
 
 
 def prepare(*, private: bool) -> None:
@@ -33,6 +35,8 @@ def prepare(*, private: bool) -> None:
 def start(folder: Path, resources: dict[str, float] | None = None) -> str:
     """Start a cluster of one node that talks to nothing beyond loopback, and give its address."""
     prepare(private=True)
+    # By default Ray's workers give way to everything else, but somebody is waiting for these.
+    os.environ.setdefault("RAY_worker_niceness", "0")
     import ray
     from ray._private.node import Node
 
@@ -66,5 +70,10 @@ def is_whole() -> bool:
 def join(address: str) -> None:
     """Call `prepare` first. Given an address, Ray starts nothing."""
     import ray
+    from ray._private.services import canonicalize_bootstrap_address
 
+    # Ray would try a head that is not there for many minutes, and in silence.
+    if "://" not in address and (head := canonicalize_bootstrap_address(address)):
+        host, _, port = head.rpartition(":")
+        socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
     ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)

@@ -2,6 +2,7 @@
 
 The keeper holds `keeper.lock` while it lives. Every command holds `clients.lock`, shared. The
 kernel drops a lock however its holder ends, so the keeper knows when the last command has gone.
+A shard on a cluster holds `cluster.lock`, shared.
 """
 
 import fcntl
@@ -12,9 +13,8 @@ from pathlib import Path
 
 from pydantic import ConfigDict
 
-from nca.memory_store.errors import StorageError
+from nca.memory_store import disk
 from nca.memory_store.records import Record
-from nca.memory_store.shards import disk
 
 
 class Contact(Record):
@@ -53,22 +53,18 @@ class RunFolder:
         self._redis = self.path / "redis.url"
 
     def create(self) -> None:
-        try:
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.path.mkdir(mode=0o700, exist_ok=True)
-        except OSError as error:
-            raise StorageError(f"Cannot use {self.path.parent}: {error.strerror}.") from None
+        with disk.explained(self.path.parent):
+            disk.make_folder(self.path)
 
     def lock(self, name: str) -> Lock:
         return Lock(self.path / f"{name}.lock")
 
     def is_running(self) -> bool:
-        if not self.path.is_dir():
-            return False
-        # Under `start.lock`, or a command that is starting would take this probe for a keeper.
-        with closing(self.lock("start")) as starting, closing(self.lock("keeper")) as keeper:
-            starting.take()
-            return not keeper.take(wait=False)
+        """Whether the folder has a private runtime."""
+        return self._is_held("keeper")
+
+    def is_on_cluster(self) -> bool:
+        return self._is_held("cluster")
 
     def contact(self) -> Contact | None:
         try:
@@ -77,20 +73,29 @@ class RunFolder:
             return None
 
     def publish(self, contact: Contact) -> None:
-        partial = self._contact.with_suffix(".partial")
-        partial.write_text(contact.model_dump_json())
-        partial.replace(self._contact)
+        with disk.whole_file(self._contact) as file:
+            file.write(contact.model_dump_json().encode())
 
     def withdraw(self) -> None:
         self._contact.unlink(missing_ok=True)
 
-    def note_redis(self, url: str | None) -> None:
-        """A cluster's, for a command on this node that does not join it."""
+    def note_cluster(self, redis_url: str) -> None:
+        """For a command on this node that does not join it. It holds until this process ends."""
         with disk.explained(self._redis):
-            if url is None:
-                self._redis.unlink(missing_ok=True)
-            else:
-                disk.copy_whole(io.BytesIO(url.encode()), self._redis)
+            disk.copy_whole(io.BytesIO(redis_url.encode()), self._redis)
+            self.lock("cluster").take(shared=True)
+
+    def forget_cluster(self) -> None:
+        with disk.explained(self._redis):
+            self._redis.unlink(missing_ok=True)
 
     def noted_redis(self) -> str | None:
         return self._redis.read_text() if self._redis.exists() else None
+
+    def _is_held(self, name: str) -> bool:
+        if not self.path.is_dir():
+            return False
+        # Under `start.lock`, or another command would take this probe for the holder.
+        with closing(self.lock("start")) as starting, closing(self.lock(name)) as wanted:
+            starting.take()
+            return not wanted.take(wait=False)

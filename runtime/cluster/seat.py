@@ -85,7 +85,7 @@ class Seat:
             reap(self._keeper)
         if self._process and self._process.pid == self._keeper:
             self._process.wait()
-        if (left := self._run.contact()) and left.keeper == self._keeper and left.scratch:
+        if (left := self._run.contact()) and self._keeper in (None, left.keeper) and left.scratch:
             shutil.rmtree(left.scratch, ignore_errors=True)
 
     def _start_keeper(self, settings: Settings, lock: Lock) -> None:

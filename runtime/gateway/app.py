@@ -1,7 +1,6 @@
 """The routes, put together behind the door. This imports Ray, so `launch` comes first."""
 
 from http import HTTPStatus
-from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -9,6 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Route
 
+from nca.configs import release
 from nca.runtime.gateway import page
 from nca.runtime.gateway.bodies import CHAT_PATH
 from nca.runtime.gateway.door import Door
@@ -47,7 +47,7 @@ def build_app(gateway: Gateway) -> FastAPI:
     app = FastAPI(
         title="NCA",
         summary="A lasting memory, and a mind around it, for a chat model.",
-        version=version("neuro-cognitive-agent"),
+        version=release(),
         # FastAPI's own pages load their scripts from a CDN.
         docs_url=None,
         openapi_url=None,

@@ -1,12 +1,12 @@
 """What the routes share, and how a route asks for it."""
 
+import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, Query, Request
 
-from nca.memory_store.errors import StorageError
 from nca.memory_store.folder import user_key
 from nca.memory_store.records import Name
 from nca.runtime.gateway.access import DEFAULT_USER, Access, Caller
@@ -41,13 +41,11 @@ class Gateway:
 
     @asynccontextmanager
     async def erasing(self, user: str) -> AsyncIterator[None]:
-        """Around a forget or an edit: a cue may quote what is gone, even if the wipe failed."""
+        """Around a forget or an edit: a cue may quote what is gone, however the request ends."""
         try:
             yield
-        except StorageError:
-            await self.service.bus.purge(user_key(user))
-            raise
-        await self.service.bus.purge(user_key(user))
+        finally:
+            await asyncio.shield(self.service.bus.purge(user_key(user)))
 
 
 # These are coroutines because FastAPI would give a plain function a thread.

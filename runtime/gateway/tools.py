@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from importlib.metadata import version
 from typing import Annotated, Any, Concatenate, Protocol
 
 from mcp.server.mcpserver import Context, MCPServer
@@ -12,6 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from nca.configs import release
 from nca.memory_store.errors import NcaError
 from nca.memory_store.ownership.forgetting import Forgotten
 from nca.memory_store.records import Message, Moment, Name, Record, Role, checked_text
@@ -81,7 +81,7 @@ def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any
     server: MCPServer[Any] = MCPServer(
         "nca",
         instructions=_INSTRUCTIONS,
-        version=version("neuro-cognitive-agent"),
+        version=release(),
         log_level=None,
         subscriptions=False,
     )

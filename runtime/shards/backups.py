@@ -5,13 +5,14 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Annotated, Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from pydantic import Field, NonNegativeInt, TypeAdapter, ValidationError
 
+from nca.configs import release
+from nca.memory_store import disk
 from nca.memory_store.clock import system_clock
 from nca.memory_store.errors import (
     ConflictError,
@@ -22,7 +23,6 @@ from nca.memory_store.errors import (
 )
 from nca.memory_store.keys import Keys
 from nca.memory_store.records import Record
-from nca.memory_store.shards import disk
 from nca.runtime.shards import parcels
 from nca.runtime.shards.peers import LostError, Peer
 from nca.runtime.shards.routing import Router
@@ -31,6 +31,7 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 KEYS = "keys.json"
 
+_ENCRYPTED = 0x1
 _USER_KEY = "^[0-9a-f]{32}$"
 _DAMAGE = (BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError, ValidationError)
 
@@ -76,8 +77,7 @@ async def back_up(router: Router, path: Path) -> Tally:
                 problems.append(str(error))
         if keys := await router.shard(0).call("at_keys", Keys.stored):
             archive.writestr(KEYS, keys)
-        release, now = version("neuro-cognitive-agent"), system_clock()
-        manifest = Manifest(format=FORMAT, nca=release, created_at=now, users=saved)
+        manifest = Manifest(format=FORMAT, nca=release(), created_at=system_clock(), users=saved)
         archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
     return Tally(users=len(saved), problems=tuple(problems))
 
@@ -133,6 +133,8 @@ def _member(user: str) -> str:
 
 
 def _manifest(archive: ZipFile, path: Path) -> Manifest:
+    if any(member.flag_bits & _ENCRYPTED for member in archive.infolist()):
+        raise InvalidInputError(f"{path} has a password. Pack it again without one.")
     fields = TypeAdapter(dict[str, Any]).validate_json(archive.read(MANIFEST))
     if isinstance(format := fields.get("format"), int) and format > FORMAT:
         raise InvalidInputError(f"{path} was written by a newer NCA. Upgrade NCA to restore it.")

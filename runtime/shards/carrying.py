@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from nca.memory_store.shards import disk
+from nca.memory_store import disk
 from nca.runtime.shards import parcels
 from nca.runtime.shards.peers import Peer
 from nca.runtime.shards.routing import Router

@@ -36,4 +36,4 @@ def nearby_shards(settings: Settings) -> Router:
 
 
 def _enrolled(register: Register) -> list[int]:
-    return list(register.volumes()) if register.exists() else [0]
+    return list(register.labels()) if register.exists() else [0]

@@ -10,9 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
+from nca.memory_store import disk
 from nca.memory_store.errors import NcaError, UnavailableError
 from nca.memory_store.records import Record
-from nca.memory_store.shards import disk
 from nca.runtime.shards.peers import Peer
 
 PIECE_BYTES = 1024 * 1024

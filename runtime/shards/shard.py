@@ -131,8 +131,13 @@ class Shard:
                         await parcels.upload(file, target, parcel)
                     await target.call_once("receive", user, ticket, parcel)
                 await self.tenure.consult(Register.commit_move, user, ticket, to)
-            finally:
+            except BaseException:
                 await self._resolve(user)
+                # Forgetting does not reach a copy that lies aside, so it must not lie there long.
+                with suppress(UnavailableError):
+                    await target.call("settle", user)
+                raise
+            await self._resolve(user)
         await target.call("settle", user)
         if await self._peers(0).call("whereabouts", user) != to:
             raise UnavailableError("The move was interrupted, and nothing is lost. Try again.")

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Callable
-from typing import Concatenate, cast
+from typing import TypeVarTuple, cast
 
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.folder import is_outpost, shards_folder, user_keys
@@ -11,7 +11,9 @@ from nca.memory_store.shards.register import Home, Register
 from nca.memory_store.shards.volume import Volume
 from nca.runtime.settings import Settings
 from nca.runtime.shards.peers import ElsewhereError, Peers
-from nca.subminds.contract import P, R
+from nca.subminds.contract import R
+
+Ts = TypeVarTuple("Ts")
 
 
 class Tenure:
@@ -37,7 +39,7 @@ class Tenure:
         if self._mounted and not reclaim:
             return
         # Outside the lock, so that callers do not queue for a shard 0 that is down.
-        known = await self.consult(Register.volumes) if self.number else {}
+        known = await self.consult(Register.labels) if self.number else {}
         async with self._mounting:
             if self.number:
                 await self._mount_branch(known, reclaim)
@@ -45,15 +47,13 @@ class Tenure:
                 await asyncio.to_thread(self._mount_root, reclaim)
             self._mounted = True
 
-    async def consult(
-        self, method: Callable[Concatenate[Register, P], R], *args: P.args, **kwargs: P.kwargs
-    ) -> R:
+    async def consult(self, method: Callable[[Register, *Ts], R], *args: *Ts) -> R:
         if self.number:
             return cast(R, await self._peers(0).call("consult", method, *args))
         await self.mount()
         if not self._register.exists():
             raise self._misplaced()
-        return await asyncio.to_thread(method, self._register, *args, **kwargs)
+        return await asyncio.to_thread(method, self._register, *args)
 
     async def home_of(self, user: str) -> Home | None:
         if self.is_lone:
@@ -85,10 +85,10 @@ class Tenure:
             strange = self.label or (has_branches if settings.address else is_outpost(data_dir))
             if strange and not reclaim:
                 raise self._misplaced()
-            if not (strange or settings.address or settings.cluster.shards > 1):
+            if not (strange or settings.is_spread):
                 return
             self._register.create()
-        label = self._register.volumes()[0]
+        label = self._register.labels()[0]
         if self.label not in (None, label) and not reclaim:
             raise self._misplaced()
         self.label = label

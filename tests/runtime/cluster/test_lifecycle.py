@@ -104,6 +104,11 @@ def test_when_the_keeper_is_killed_its_commands_start_another_with_the_same_layo
     eventually(lambda: not any(map(alive, second)), seconds=15)
 
 
+def test_a_private_runtime_is_not_taken_for_a_cluster(shared_mind, runtime_variables):
+    refused = run_nca("status", "--address", "auto", **runtime_variables)
+    assert (refused.returncode, "private runtime" in refused.stderr) == (1, True)
+
+
 def test_nothing_phones_home(chat, tmp_path, shared_mind):
     """`shared_mind` has fetched the encoder, which is the one download allowed."""
     if not shutil.which("strace"):

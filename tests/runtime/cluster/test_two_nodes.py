@@ -151,6 +151,14 @@ class TestTwoNodes:
         site.head.run(*NCA, "restore", file, "--reclaim", "--address", "auto")
         assert said(http, BEN) == before
 
+    def test_gateways_carry_on_after_down_and_up(self, site, http):
+        before = said(http, BEN)
+        assert "--address auto" in site.head.attempt(*NCA, "chat").stderr
+        site.head.run(*NCA, "down")
+        assert said(http, BEN) == 503
+        site.head.run(*NCA, "up", **site.settings)
+        eventually(lambda: said(http, BEN) == before)
+
     def test_no_kind_of_fault_loses_doubles_mixes_or_hangs_anything(self, site):
         storm = Storm(site, seed=7, patience=PATIENCE)
         storm.blow(faults=len(KINDS), users=8, mean_pause=3)
