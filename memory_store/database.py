@@ -20,6 +20,14 @@ from nca.memory_store.errors import StorageError
 APPLICATION_ID = int.from_bytes(b"NCAm")
 BUSY_SECONDS = 30
 CHECKPOINT_RETRY_SECONDS = 0.02
+_PRAGMAS = (
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "foreign_keys=1",
+    "secure_delete=1",
+    # In KB. A shard holds many files open, and the system caches their pages anyway.
+    "cache_size=-512",
+)
 
 logger = structlog.get_logger()
 
@@ -159,7 +167,7 @@ class Database:
                 f"{self.path} was written by a newer NCA (format {applied}; this one reads up to "
                 f"{len(_migrations())}). It is untouched. Upgrade NCA to open it."
             )
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=1", "secure_delete=1"):
+        for pragma in _PRAGMAS:
             self.read(f"PRAGMA {pragma}")
         if owed := _migrations()[applied:]:
             self._connection.executescript(

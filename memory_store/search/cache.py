@@ -5,7 +5,8 @@ import sqlite3
 from nca.memory_store.database import EACH, Version, each
 from nca.memory_store.search.corpus import Corpus
 
-PAGE_ROWS = 2048
+# What a page takes while it is read stays with the process afterwards.
+PAGE_ROWS = 256
 
 
 class Cache:
