@@ -17,7 +17,6 @@ from nca.eval.bench.serving import served
 from nca.eval.report import Section, Table
 from nca.memory_store.errors import InvalidInputError
 from nca.runtime import Mind
-from nca.runtime.models.scripted import ScriptedModel
 
 USERS = 100
 SECONDS = 120
@@ -35,9 +34,8 @@ def run(users: int = USERS, seconds: float = SECONDS, *, samples: int = SAMPLES)
     crowd = Crowd(users)
     with (
         tempfile.TemporaryDirectory(prefix="nca-bench-") as folder,
-        ScriptedModel(crowd.script) as model,
-        _only_these_settings(NCA_DATA_DIR=folder, NCA_MODEL_URL=model.url),
-        served(Path(folder), NCA_MODEL_URL=model.url) as (http, server),
+        _only_these_settings(NCA_DATA_DIR=folder),
+        served(Path(folder), crowd.script) as (http, server),
     ):
         url, pid = str(http.base_url).rstrip("/"), server.pid
         lone = _lone_turns(url, samples)

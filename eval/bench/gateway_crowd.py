@@ -6,13 +6,13 @@ import re
 import ssl
 import time
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import httpx2
 import numpy as np
 import psutil
 
+from nca.eval.bench.serving import REQUEST_SECONDS, usage
 from nca.eval.report import Table
 from nca.runtime.models.chat import Json
 from nca.runtime.models.scripted import agreeable, schema_name
@@ -20,10 +20,8 @@ from nca.runtime.models.scripted import agreeable, schema_name
 MEMORY_READINGS = 8
 # The messages that a chat client resends, as one that trims its history does.
 HISTORY = 20
-REQUEST_SECONDS = 120
-MEBIBYTE = 1024 * 1024
 
-_OWN_WORD = re.compile(r"zq\d+x")
+OWN_WORD = re.compile(r"zq\d+x")
 _THINGS = ("kayak", "cello", "tent", "camera", "bicycle", "telescope", "loom")
 _SENTENCES = (
     "I keep my {thing} in the shed at {place}, on shelf {number}.",
@@ -54,7 +52,7 @@ class Crowd:
 
     def script(self, body: Json) -> str:
         """The model repeats every user's word that it is shown."""
-        words = set(_OWN_WORD.findall(json.dumps(body["messages"])))
+        words = set(OWN_WORD.findall(json.dumps(body["messages"])))
         if len(words) > 1:
             self._mixed_prompts.append(words)
         speech = f"Noted, about {' and '.join(sorted(words)) or 'that'}."
@@ -110,7 +108,7 @@ class Crowd:
             await asyncio.sleep(1)
             return
         self._seconds.append(time.monotonic() - start)
-        self._counts["foreign"] += bool(set(_OWN_WORD.findall(speech)) - {user.word})
+        self._counts["foreign"] += bool(set(OWN_WORD.findall(speech)) - {user.word})
         user.acknowledged.append(text)
         user.history = [*messages, {"role": "assistant", "content": speech}]
 
@@ -125,7 +123,7 @@ class Crowd:
         )
         self._counts["lost"] += len(set(user.acknowledged) - kept.keys())
         self._counts["doubled"] += kept.total() - len(kept)
-        self._counts["foreign"] += len(set(_OWN_WORD.findall(export.text)) - {user.word})
+        self._counts["foreign"] += len(set(OWN_WORD.findall(export.text)) - {user.word})
 
     def _outcome(self, rate: float) -> Table:
         counts, (typical, slow) = self._counts, np.percentile(self._seconds or [0.0], [50, 95])
@@ -161,9 +159,5 @@ def _speech(reply: str, streamed: bool) -> str:
 
 def _megabytes(server_pid: int) -> tuple[int, int]:
     """The gateway's, and that of the whole runtime, which it started."""
-    server, used = psutil.Process(server_pid), []
-    for process in (server, *server.children(recursive=True)):
-        with suppress(psutil.NoSuchProcess):
-            memory = process.memory_full_info()
-            used.append(getattr(memory, "pss", memory.uss))
-    return used[0] // MEBIBYTE, sum(used) // MEBIBYTE
+    server = psutil.Process(server_pid)
+    return usage(server).megabytes, usage(server, *server.children(recursive=True)).megabytes

@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import Iterator
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -14,7 +14,7 @@ import numpy as np
 
 from nca.eval.bench import layers_off
 from nca.eval.bench.scratch import USER, fill, scratch_settings
-from nca.eval.bench.store_text import material
+from nca.eval.bench.store_text import script
 from nca.eval.report import Section, Table
 from nca.memory_store.folder import memory_file, user_key
 from nca.memory_store.records import Message
@@ -60,9 +60,13 @@ def run(settings: Settings, text: Path | None = None) -> list[Section]:
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(original, copy)
         with bridged(scratch) as (service, bridge):
-            pairs = bridge.wait(_time_pairs(service, _script(text)))[WARM_UP_PAIRS:]
+            pairs = bridge.wait(_time_pairs(service, script(text, WARM_UP_PAIRS + PAIRS)))[
+                WARM_UP_PAIRS:
+            ]
     without, with_them = (median(pair[on] for pair in pairs) for on in (False, True))
-    added = np.array([100 * (pair[True] / pair[False] - 1) for pair in pairs])
+    # The second of a pair finds its text encoded, so each pair is joined by one in the other order.
+    ratios = np.array([pair[True] / pair[False] for pair in pairs]).reshape(-1, 2, 2)
+    added = 100 * (np.sqrt(ratios.prod(axis=1)).ravel() - 1)
     drawn = np.random.default_rng(0).choice(added, (RESAMPLES, len(added)))
     low, high = np.percentile(np.median(drawn, axis=1), [2.5, 97.5])
     table = Table(
@@ -74,7 +78,8 @@ def run(settings: Settings, text: Path | None = None) -> list[Section]:
     method = (
         f"Medians of {PAIRS} pairs of turns on a scripted model, from the message to the committed "
         "reply. The two of a pair say the same to copies of one memory, and take it in turns to go "
-        "first. Each memory has a full table of outcomes, a standing rule, a wish and a full "
+        "first. What is added is the median over the geometric means of pairs in opposite orders. "
+        "Each memory has a full table of outcomes, a standing rule, a wish and a full "
         "scratchpad. Without the layers, none of that is read, and there is no planning, pruning, "
         "summary, halt or disk check, spending or inferred feedback."
     )
@@ -103,13 +108,7 @@ def furnish(parts: "Parts") -> None:
             pads.jot(parts, CONVERSATION, place, Jotting(text=f"Step {number} is still to do."))
 
 
-def _script(text: Path | None) -> Iterator[str]:
-    source = material(text)
-    pairs = zip(cycle(source.sentences), cycle(source.questions))
-    return islice((line for pair in pairs for line in pair), WARM_UP_PAIRS + PAIRS)
-
-
-async def _time_pairs(service: "Service", script: Iterator[str]) -> list[dict[bool, float]]:
+async def _time_pairs(service: "Service", lines: Iterator[str]) -> list[dict[bool, float]]:
     for user in USERS.values():
         await service.memory(user).run(furnish)
     # Statements and questions alternate, so the order changes every second pair.
@@ -117,7 +116,7 @@ async def _time_pairs(service: "Service", script: Iterator[str]) -> list[dict[bo
     try:
         return [
             {on: await _time_turn(service, line, on) for on in order}
-            for line, order in zip(script, orders, strict=False)
+            for line, order in zip(lines, orders, strict=False)
         ]
     finally:
         layers_off.switch_in_the_loop(on=True)

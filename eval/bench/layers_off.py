@@ -13,6 +13,7 @@ from nca.memory_store.working.items import Pad
 from nca.runtime.loop.pruning import Pruned
 from nca.runtime.models.chat import ChatMessage
 from nca.runtime.regulation.planning import Plan, Standing
+from nca.subminds.contract import Percept
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
@@ -26,6 +27,11 @@ def _giving(value: object = None) -> Callable[..., object]:
 
 async def _nothing(*_: object) -> tuple[()]:
     return ()
+
+
+def _unplanned(_: object, percept: Percept, __: str) -> Plan:
+    """A deep turn deliberates in both arms, so that the model has the same work."""
+    return Plan(arousal="full" if percept.depth == "deep" else "routine")
 
 
 async def _unpruned(
@@ -45,7 +51,7 @@ _BESIDE_THE_FILE: StandIns = {
     "runtime.loop.ledger.infer_feedback": _giving(),
 }
 _IN_THE_LOOP: StandIns = {
-    "runtime.loop.turn.OpenTurn._planned": _giving(Plan()),
+    "runtime.loop.turn.OpenTurn._planned": _unplanned,
     "runtime.regulation.planning.Regulator.notes": _giving([]),
     "runtime.tools.toolbox.Toolbox.kit": _nothing,
     "runtime.loop.pruning.Pruner.fit": _unpruned,

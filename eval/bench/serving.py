@@ -14,12 +14,12 @@ import httpx2
 import psutil
 
 from nca.memory_store.errors import UnavailableError
-from nca.runtime.models.scripted import ScriptedModel
+from nca.runtime.models.scripted import Script, ScriptedModel, agreeable
 
 NCA = (sys.executable, "-P", "-c", "from nca.runtime.cli import main; main()")
 START_SECONDS = 300
 REQUEST_SECONDS = 120
-MEBIBYTE = 1024 * 1024
+MEGABYTE = 1_000_000
 
 
 class Usage(NamedTuple):
@@ -29,14 +29,16 @@ class Usage(NamedTuple):
 
 
 @contextmanager
-def served(data_dir: Path, **variables: str) -> Iterator[tuple[httpx2.Client, psutil.Process]]:
+def served(
+    data_dir: Path, script: Script = agreeable, **variables: str
+) -> Iterator[tuple[httpx2.Client, psutil.Process]]:
     """The settings of whoever runs this must not point it at a real model or memory."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     others = {name: value for name, value in os.environ.items() if not name.startswith("NCA_")}
     url, log = f"http://127.0.0.1:{port}", data_dir / "serve.log"
     with (
-        ScriptedModel() as model,
+        ScriptedModel(script) as model,
         log.open("wb") as output,
         httpx2.Client(base_url=url, timeout=REQUEST_SECONDS, trust_env=False) as http,
         subprocess.Popen(
@@ -65,7 +67,7 @@ def usage(*processes: psutil.Process) -> Usage:
             size += getattr(memory, "pss", memory.uss)
             handles += process.num_fds()
             cpu += sum(process.cpu_times()[:2])
-    return Usage(size // MEBIBYTE, handles, cpu)
+    return Usage(size // MEGABYTE, handles, cpu)
 
 
 def _is_healthy(http: httpx2.Client) -> bool:

@@ -69,7 +69,8 @@ def run(
     method = (
         f"Medians of {samples}, through MemoryStore.recall and MemoryStore.remember, each timed "
         "in turn with its floor. Recall's floor is one encoder call and a float32 numpy scan of "
-        "as many vectors; a write's is one encoder call and one SQLite commit. Messages are drawn "
+        "as many vectors, which is timed apart; a write's is one encoder call and one SQLite "
+        f"commit. Beside Mem0 they are medians of {store_peer.SAMPLES}. Messages are drawn "
         f"from {len(bench.material.sentences):,} sentences {bench.material.source}. Filling "
         "encodes each sentence once, and everything timed encodes afresh. Resident memory is what "
         "a new process gains by opening the store and recalling, once its encoder is loaded."

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import count
+from itertools import count, cycle, islice
 from pathlib import Path
 from string import Formatter
 from typing import NamedTuple
@@ -71,7 +71,7 @@ def material(file: Path | None) -> Material:
             [_filled(t, chance) for t in chance.choices(ts, k=SENTENCES)]
             for ts in (_STATEMENTS, _QUESTIONS)
         ]
-        return Material("generated from templates", made[0], made[1], [None])
+        return Material("generated from templates", made[0], list(dict.fromkeys(made[1])), [None])
     dataset = load(file)
     said = [m for history in dataset.histories for m in history.messages if m.role == "user"]
     pieces = {m.text[a:b].strip() for m in said for a, b in sentences(m.text)}
@@ -100,6 +100,13 @@ def messages(material: Material) -> Iterator[Message]:
             at=START + timedelta(hours=8 * conversation, minutes=place),
             conversation=str(conversation),
         )
+
+
+def script(file: Path | None, turns: int) -> Iterator[str]:
+    """Statements and questions by turns."""
+    source = material(file)
+    pairs = zip(cycle(source.sentences), cycle(source.questions))
+    return islice((line for pair in pairs for line in pair), turns)
 
 
 class Memoised:

@@ -2,11 +2,8 @@
 
 import asyncio
 import multiprocessing
-import os
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import suppress
-from itertools import cycle, islice
 from pathlib import Path
 from statistics import median, quantiles
 from time import perf_counter
@@ -15,7 +12,8 @@ from typing import TYPE_CHECKING
 import psutil
 
 from nca.eval.bench.scratch import USER, fill, scratch_settings
-from nca.eval.bench.store_text import material
+from nca.eval.bench.serving import usage
+from nca.eval.bench.store_text import script
 from nca.eval.report import Section, Table
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.bridge import bridged
@@ -38,12 +36,12 @@ PAUSE_SECONDS = 0.3
 def run(settings: Settings, text: Path | None = None) -> list[Section]:
     arrivals: list[float] = []
 
-    def script(body: Json) -> str:
+    def answer(body: Json) -> str:
         arrivals.append(perf_counter())
         return agreeable(body)
 
     with (
-        ScriptedModel(script) as model,
+        ScriptedModel(answer) as model,
         scratch_settings(settings, reasoner=ModelSettings(url=model.url), light=None) as scratch,
     ):
         # The encoder is used in another process, so that this one weighs what a command does.
@@ -51,9 +49,9 @@ def run(settings: Settings, text: Path | None = None) -> list[Section]:
         aside.submit(fill, scratch, TRACES, text).result()
         with bridged(scratch) as (service, bridge):
             with aside:
-                timing = _time_turns(service, _script(text), arrivals, aside)
+                timing = _time_turns(service, script(text, WARM_UP_TURNS + TURNS), arrivals, aside)
                 samples = bridge.wait(timing)[WARM_UP_TURNS:]
-            megabytes = _proportional_set_size(scratch) / 1e6
+            megabytes = _megabytes(scratch)
     encoder, trip, turn = (median(column) for column in zip(*samples, strict=True))
     slowest = quantiles([sample[2] for sample in samples], n=20)[-1]
     tables = (
@@ -73,7 +71,7 @@ def run(settings: Settings, text: Path | None = None) -> list[Section]:
         Table(
             title="All processes but the model server",
             columns=("traces", "resident MB (PSS)", "target MB"),
-            rows=((TRACES, round(megabytes), 1500),),
+            rows=((TRACES, megabytes, 1500),),
         ),
     )
     method = (
@@ -85,17 +83,11 @@ def run(settings: Settings, text: Path | None = None) -> list[Section]:
     return [Section(title="One turn", tables=tables, method=method)]
 
 
-def _script(text: Path | None) -> Iterator[str]:
-    source = material(text)
-    pairs = zip(cycle(source.sentences), cycle(source.questions))
-    return islice((line for pair in pairs for line in pair), WARM_UP_TURNS + TURNS)
-
-
 async def _time_turns(
-    service: "Service", script: Iterator[str], arrivals: list[float], aside: Executor
+    service: "Service", lines: Iterator[str], arrivals: list[float], aside: Executor
 ) -> list[tuple[float, float, float]]:
     samples = []
-    for line in script:
+    for line in lines:
         await asyncio.sleep(PAUSE_SECONDS)
         encoding = aside.submit(_time_encoder, service.settings.memory.encoder, line).result()
         start = perf_counter()
@@ -113,12 +105,8 @@ def _time_encoder(name: str, text: str) -> float:
     return perf_counter() - start
 
 
-def _proportional_set_size(settings: Settings) -> int:
+def _megabytes(settings: Settings) -> int:
     contact = RunFolder(settings.data_dir).contact()
     assert contact
-    keeper, total = psutil.Process(contact.keeper), 0
-    for process in (psutil.Process(os.getpid()), keeper, *keeper.children(recursive=True)):
-        with suppress(psutil.NoSuchProcess):
-            memory = process.memory_full_info()
-            total += getattr(memory, "pss", memory.uss)
-    return total
+    keeper = psutil.Process(contact.keeper)
+    return usage(psutil.Process(), keeper, *keeper.children(recursive=True)).megabytes

@@ -18,7 +18,6 @@ from nca.runtime.loop import ledger
 from nca.runtime.loop.loop import Loop
 from nca.runtime.loop.ports import Ports, Reasoner
 from nca.runtime.loop.records import ClientPrompt, Inspection, Turn, TurnRequest
-from nca.runtime.models.chat import Json
 from nca.runtime.perception.reflex import perceive
 from nca.runtime.settings import Settings
 from nca.runtime.sleep.standalone import LocalMemory
@@ -52,7 +51,7 @@ class Handover(Bus):
 
 
 class Rig:
-    """Set `now` to move the clock. `handed_on` holds the calls of the latest turn for a client.
+    """Set `now` to move the clock.
 
     A `toolbox` that is given outlives the rig, so that several can share its servers.
     """
@@ -73,7 +72,6 @@ class Rig:
         self.store = MemoryStore(self.parts)
         self.memory = LocalMemory(self.parts)
         self.bus = Handover()
-        self.handed_on: list[Json] = []
         self.wait = bridge.wait
         ports = Ports(lambda _: self.memory, self._perceive, reasoner, self.bus, light)
         self.loop = Loop(ports, settings, self._clock)
@@ -119,8 +117,7 @@ class Rig:
 
     async def _turn(self, request: TurnRequest) -> Turn:
         async with aclosing(self.loop.take_turn(request)) as stream:
-            *deltas, turn = [event async for event in stream]
-        self.handed_on = [c for one in deltas if not isinstance(one, Turn) for c in one.tool_calls]
+            *_, turn = [event async for event in stream]
         assert isinstance(turn, Turn)
         return turn
 

@@ -9,14 +9,12 @@ from dataclasses import dataclass, field
 
 import httpx2
 
-from nca.eval.bench.chaos.model import OWN_WORD
-from nca.eval.bench.gateway_crowd import said
+from nca.eval.bench.gateway_crowd import HISTORY, OWN_WORD, said
 from nca.runtime.models.chat import Json
 
 # A request that has had no answer for so long counts as hung.
 HUNG_SECONDS = 60
 RETRY_SECONDS = 0.5
-HISTORY = 20
 WAYS = ("/v1/turns", "/v1/chat/completions", "/v1/turns", "/v1/memories")
 
 
