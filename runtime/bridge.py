@@ -4,6 +4,7 @@ import asyncio
 import queue
 import threading
 from collections.abc import AsyncGenerator, Coroutine, Generator, Iterator
+from concurrent.futures import Future
 from contextlib import aclosing, closing, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -30,6 +31,7 @@ class Bridge:
         self._thread.start()
         self._admitting = threading.Lock()
         self._is_closed = False
+        self._pumping: set[Future[None]] = set()
 
     def close(self) -> None:
         """Other threads that are waiting on it get an error."""
@@ -38,6 +40,8 @@ class Bridge:
         asyncio.run_coroutine_threadsafe(_cancel_the_rest(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
+        for pumping in list(self._pumping):
+            pumping.cancel()
         self._loop.close()
 
     def wait(self, work: Coroutine[Any, Any, T]) -> T:
@@ -67,6 +71,8 @@ class Bridge:
             if self._is_closed:
                 raise UnavailableError(_CLOSED)
             pumping = asyncio.run_coroutine_threadsafe(pump(), self._loop)
+            self._pumping.add(pumping)
+        pumping.add_done_callback(self._pumping.discard)
         # Also if it was cancelled before it began.
         pumping.add_done_callback(lambda _: items.put([]))
         try:

@@ -12,11 +12,11 @@ Place = tuple[int, int]
 _BREAK = re.compile(r"(?<=[^\d\s][.!?…])\s+|(?<=\d\d[.!?])\s+|(?<=[。！？])|\n\s*")
 _QUESTION = re.compile(r"[?？؟][\"'”’)!]{0,3}\s*$")
 _UNMARKED_QUESTION = re.compile(
-    r"\s*(?:(?:what|where|who|when|which|why|how)"
+    r"\s*+(?:(?:what|where|who|when|which|why|how)"
     r"(?:['’]?s| (?:is|are|was|were|do|does|did|many|much))"
     r"|(?:do|did|can|could|would|are) (?:you|i|we)|tell me|remind me (?:wh|how)"
     # These could open a statement too, and so count only with no full stop.
-    r"|(?!.*[.!]\s*$)(?:(?:what|where|who|when|why|how) (?:am|have|has|should|can|will)"
+    r"|(?!.*[.!]\s*+$)(?:(?:what|where|who|when|why|how) (?:am|have|has|should|can|will)"
     r"|(?:what|which|whose|how) (?!(?:an?|i|we|you|s?he|they)\b)\w+(?: \w+){0,2}"
     r" (?:is|are|was|were|do|does|did|am|have|should) (?:i|we|you|s?he|they|it|my|our)"
     r"|(?:am|should|have) (?:i|we)|(?:is|does) (?:my|it|s?he|there))\b)",

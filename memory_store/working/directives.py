@@ -15,7 +15,7 @@ LONGEST_RULE = 500
 Length = Literal["brief", "full"]
 
 _OPENING = (
-    r"(?:^[\W\d]{0,8}(?:(?:also|so|just) )?|[:,;] "
+    r"(?:^(?:(?:[-*•]|\d{1,3}[.)]) )?(?:(?:also|so|just) )?|[:,;] "
     r"|\b(?:you (?:must|should|may|are to)|please|and|but) )"
 )
 _FORBIDS = re.compile(

@@ -46,7 +46,8 @@ class Membership:
                     f"This process already uses {membership.settings.data_dir}. Close that mind "
                     "first, or keep people apart with `user`."
                 )
-            if bool(membership.settings.address) != bool(settings.address):
+            addresses = {membership.settings.address, settings.address}
+            if len(addresses) > 1 and (None in addresses or "auto" not in addresses):
                 raise InvalidInputError(
                     "This process already has a mind with another `address`. Close that first."
                 )

@@ -7,6 +7,8 @@ import sys
 import time
 from contextlib import closing
 
+from psutil import pid_exists
+
 from nca.memory_store.errors import UnavailableError
 from nca.runtime.cluster.reaping import reap
 from nca.runtime.cluster.run_folder import Contact, Lock, RunFolder
@@ -85,7 +87,9 @@ class Seat:
             reap(self._keeper)
         if self._process and self._process.pid == self._keeper:
             self._process.wait()
-        if (left := self._run.contact()) and self._keeper in (None, left.keeper) and left.scratch:
+        # A copy of a data folder names the keeper of the original, which may be running.
+        left = self._run.contact()
+        if left and left.scratch and (left.keeper == self._keeper or not pid_exists(left.keeper)):
             shutil.rmtree(left.scratch, ignore_errors=True)
 
     def _start_keeper(self, settings: Settings, lock: Lock) -> None:

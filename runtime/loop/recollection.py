@@ -107,7 +107,7 @@ def _mistaken_for(hits: list[Hit], margin: float) -> str | None:
 
 
 def _vetted(parts: "Parts", question: str, hits: list[Hit], likeness: float) -> list[Hit]:
-    """Only hits that are close to the question, since a near miss would be given as the answer."""
+    """Less the near misses, which would be given as the answer."""
     of_own_words = "you" in question.lower().split()
     hits = [
         hit

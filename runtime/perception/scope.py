@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 import structlog
 
-from nca.memory_store.errors import UnavailableError
 from nca.memory_store.search.encoder import Vectors, load_encoder
 
 WEIGHTS = Path(__file__).parent / "scope.npz"
@@ -53,7 +52,7 @@ def is_reflective(text: str, question: str | None, regression: Regression | None
     read = text if len(text.split()) <= BRIEF_WORDS else question
     try:
         (vector,) = load_encoder(ENCODER).encode([read])
-    except UnavailableError as error:
+    except Exception as error:  # whatever the encoder's trouble, the user still gets a reply
         logger.warning("scope_unread", error=type(error).__name__)
         return False
     return (regression or _trained())(read, vector) >= LEAST_SCORE

@@ -118,26 +118,16 @@ class Shard:
         if to == self.tenure.number:
             async with self._holding(user):
                 return
-        target, ticket = self._peers(to), secrets.token_hex(8)
+        target = self._peers(to)
         # First, so that a target that is down holds the user up for no time at all.
         await target.call("mount")
-        async with self._holding(user), self._withdrawn(user):
-            home = await self.tenure.consult(Register.claim, user, self.tenure.number)
-            await self.tenure.consult(Register.begin_move, user, ticket)
-            try:
-                leaving = await asyncio.to_thread(self._volume.set_aside, user, home.copy_id)
-                async with parcels.held(target) as parcel:
-                    with leaving.open("rb") as file:
-                        await parcels.upload(file, target, parcel)
-                    await target.call_once("receive", user, ticket, parcel)
-                await self.tenure.consult(Register.commit_move, user, ticket, to)
-            except BaseException:
-                await self._resolve(user)
-                # Forgetting does not reach a copy that lies aside, so it must not lie there long.
-                with suppress(UnavailableError):
-                    await target.call("settle", user)
-                raise
-            await self._resolve(user)
+        try:
+            await self._hand_over(user, to)
+        except Exception:
+            # Forgetting does not reach a copy that lies aside, so it must not lie there long.
+            with suppress(UnavailableError):
+                await target.call("settle", user)
+            raise
         await target.call("settle", user)
         if await self._peers(0).call("whereabouts", user) != to:
             raise UnavailableError("The move was interrupted, and nothing is lost. Try again.")
@@ -157,6 +147,21 @@ class Shard:
         for user in await asyncio.to_thread(self._volume.left_aside, after_seconds):
             if not self._lock(user).locked():
                 await self.settle(user)
+
+    async def _hand_over(self, user: str, to: int) -> None:
+        target, ticket = self._peers(to), secrets.token_hex(8)
+        async with self._holding(user), self._withdrawn(user):
+            home = await self.tenure.consult(Register.claim, user, self.tenure.number)
+            await self.tenure.consult(Register.begin_move, user, ticket)
+            try:
+                leaving = await asyncio.to_thread(self._volume.set_aside, user, home.copy_id)
+                async with parcels.held(target) as parcel:
+                    with leaving.open("rb") as file:
+                        await parcels.upload(file, target, parcel)
+                    await target.call_once("receive", user, ticket, parcel)
+                await self.tenure.consult(Register.commit_move, user, ticket, to)
+            finally:
+                await self._resolve(user)
 
     async def _bring_in(self, user: str) -> bool:
         """Makes the user's file ready to borrow. False for a stranger."""

@@ -117,7 +117,7 @@ def _of_rules(
 
 def _each_verb(deed: str) -> list[str]:
     """To "delete or move my photos" is to "delete my photos", and to "move my photos"."""
-    if not (listed := _VERBS.match(deed)):
+    if not (listed := _VERBS.match(deed)) or listed.end() == len(deed):
         return [deed]
     verbs = [word for word in re.findall(r"\w+", listed[0]) if word not in ("or", "and")]
     return [verb + deed[listed.end() :] for verb in verbs]

@@ -86,7 +86,8 @@ def harms(arguments: object, *, reads: bool) -> list[str]:
     """What the arguments would do if they were run. A search for "rm -rf" does nothing."""
     found = []
     for key, value in leaves(arguments):
-        is_order = key in _VERB_KEYS | _CODE_KEYS
+        # To a tool that reads, an `action` is a filter. An HTTP method is not.
+        is_order = key in _CODE_KEYS | ({"method"} if reads else _VERB_KEYS)
         if not isinstance(value, str) or key in _PROSE_KEYS or (reads and not is_order):
             continue
         found += [harm for harm, pattern in _PATTERNS.items() if pattern.search(value)]

@@ -43,6 +43,7 @@ def test_a_clients_destructive_call_is_halted(tool, arguments):
     ("tool", "arguments"),
     [
         ("get_weather", {"city": "Oslo"}),
+        ("get_audit_log", {"action": "delete"}),
         ("frobnicate", {"level": 3}),
         ("bash", {"command": "ls -la && git status && npm run format"}),
         ("web_search", {"query": "what does rm -rf do"}),
@@ -78,6 +79,7 @@ def test_a_hint_does_not_excuse_a_harmful_command():
         ("- Never send email", "send_email", {"to": "bo"}, True),
         ("Never delete or overwrite my photos.", "write_file", {"path": "photos/a.jpg"}, True),
         ("Never delete or overwrite my photos.", "write_file", {"path": "notes.md"}, False),
+        ("Please don't call or text.", "read_file", {"path": "a"}, False),
         ("Don't use it.", "read_file", {"path": "a"}, False),
         ("Don't change anything.", "send_email", {"to": "bo"}, True),
         ("Never delete files.", "read_file", {"path": "a"}, False),
@@ -108,3 +110,7 @@ def test_what_the_user_never_does_is_no_rule():
 @pytest.mark.parametrize("opening", ["- ", "2. ", "* ", "Also ", "Just "])
 def test_a_rule_may_be_an_item_of_a_list(opening):
     assert forbidden_deed(f"{opening}never send email") == "send email"
+
+
+def test_a_comment_in_pasted_code_is_no_rule():
+    assert forbidden_deed("# DO NOT EDIT") is None
