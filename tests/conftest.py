@@ -13,6 +13,17 @@ def pytest_configure():
         del os.environ[name]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes all that needs the shared runtime. The other begins with the slowest."""
+    sharing = {item.path for item in items if "shared_mind" in item.fixturenames}
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group("shared" if item.path in sharing else item.path.stem)
+        )
+    items.sort(key=lambda item: (item.path not in sharing, item.path.parent.name != "cluster"))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

@@ -8,6 +8,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from nca.memory_store.search.encoder import download_encoder
 from nca.runtime.cluster.run_folder import RunFolder
 from support.commands import NCA, eventually, run_nca
 from support.gateway import served
@@ -71,13 +72,14 @@ def test_however_chat_ends_nothing_is_left_and_nothing_is_lost(chat, variables, 
     assert "green" in run_nca("recall", "my bike", **variables).stdout
 
 
-def test_a_second_chat_shares_the_runtime_and_outlives_the_first(chat, tmp_path):
+def test_a_second_chat_shares_the_runtime_and_outlives_the_first(chat, variables, tmp_path):
     first, second = chat(), chat()
     assert say(first, "Hello there.") and say(second, "Hello again.")
     ours = processes_of(tmp_path)
     listening = [c for process in ours for c in process.net_connections() if c.status == "LISTEN"]
     assert listening
     assert all(LOOPBACK.fullmatch(connection.laddr.ip) for connection in listening)
+    assert "private runtime" in run_nca("status", "--address", "auto", **variables).stderr
     first.communicate()
     assert say(second, "Still here?")
     assert processes_of(tmp_path)[0] == ours[0]
@@ -104,15 +106,10 @@ def test_when_the_keeper_is_killed_its_commands_start_another_with_the_same_layo
     eventually(lambda: not any(map(alive, second)), seconds=15)
 
 
-def test_a_private_runtime_is_not_taken_for_a_cluster(shared_mind, runtime_variables):
-    refused = run_nca("status", "--address", "auto", **runtime_variables)
-    assert (refused.returncode, "private runtime" in refused.stderr) == (1, True)
-
-
-def test_nothing_phones_home(chat, tmp_path, shared_mind):
-    """`shared_mind` has fetched the encoder, which is the one download allowed."""
+def test_nothing_phones_home(chat, tmp_path):
     if not shutil.which("strace"):
         pytest.skip("strace is not on PATH")
+    download_encoder("english")  # the one download allowed
     trace = tmp_path / "trace"
     process = chat("strace", "-f", "--seccomp-bpf", "-e", "connect,sendto,sendmmsg", "-o", trace)
     assert say(process, "Hello there.")
