@@ -10,6 +10,7 @@ from fastapi.routing import APIRoute
 from starlette.datastructures import MutableHeaders
 
 from nca.memory_store.errors import InvalidInputError, TooLargeError
+from nca.runtime.gateway.naming import with_user
 from nca.runtime.gateway.problems import RefusedError
 from nca.runtime.gateway.settings import MEBIBYTE, GatewaySettings
 
@@ -93,6 +94,8 @@ class _ReadRequest(Request):
 class JsonRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        model = self.body_field and self.body_field.field_info.annotation
+        names_user = "user" in getattr(model, "model_fields", ())
 
         async def within_limits(request: Request) -> Response:
             limits: GatewaySettings = request.app.state.gateway.settings
@@ -100,6 +103,7 @@ class JsonRoute(APIRoute):
             body = b"".join([piece async for piece in arriving])
             value = parsed(body, limits.max_nesting)
             _check_batch(value, limits.max_history if self.path == CHAT_PATH else limits.max_batch)
+            value = with_user(value, request) if names_user else value
             return await handle(_ReadRequest(request, body, value))
 
         return within_limits if self.body_field else handle

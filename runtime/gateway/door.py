@@ -7,11 +7,12 @@ from http import HTTPMethod
 
 import structlog
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nca.memory_store.log import new_id
 from nca.runtime.gateway.gateway import Gateway
+from nca.runtime.gateway.naming import check_naming
 from nca.runtime.gateway.problems import RefusedError, refusal
 
 # The status that nginx made customary for a client that left before its reply.
@@ -57,6 +58,7 @@ class Door:
                 await self._app(scope, receive, send)
             else:
                 caller = scope["auth"] = self._gateway.access.identify(headers)
+                check_naming(Request(scope))
                 with self._gateway.admission.request(caller.key):
                     await self._app(scope, receive, send)
         except ClientDisconnect:

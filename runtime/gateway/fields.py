@@ -3,15 +3,21 @@
 import re
 from typing import Annotated
 
-from pydantic import BeforeValidator, WithJsonSchema
+from pydantic import BeforeValidator, ConfigDict, WithJsonSchema
 
-from nca.memory_store.records import MAX_MESSAGE_BYTES, Moment, Text, checked_text
+from nca.memory_store.records import MAX_MESSAGE_BYTES, Moment, Record, Text, checked_text
 
 # Any character that `str.strip` leaves.
 _NOT_BLANK = r"[^\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
 _TEXT = WithJsonSchema({"type": "string", "pattern": _NOT_BLANK, "maxLength": MAX_MESSAGE_BYTES})
 _TIME = WithJsonSchema({"type": "string", "format": "date-time", "pattern": "^([1-8]|9000)"})
 _DATE = re.compile(r"\d{4}-")
+
+
+class Body(Record):
+    """Built at once: FastAPI silences a warning of pydantic's only while it sets a route up."""
+
+    model_config = ConfigDict(defer_build=False)
 
 
 def _query(value: object) -> object:

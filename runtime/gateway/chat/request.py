@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, JsonValue, PositiveInt, StrictBool, model_validator
 
 from nca.memory_store.records import MAX_NAME_LENGTH, Record, encodable
+from nca.runtime.gateway.fields import Body
 from nca.runtime.gateway.problems import RefusedError
 from nca.runtime.models.chat import Json
 
@@ -72,7 +73,7 @@ class StreamOptions(_Loose):
     include_usage: StrictBool | None = None
 
 
-class Sampling(Record):
+class Sampling(Body):
     """The fields that go to the model."""
 
     model_config = ConfigDict(strict=True)

@@ -13,7 +13,7 @@ from nca.memory_store.records import Hit, Message, Mode, Name, Record
 from nca.memory_store.store import MAX_RECALL, MemoryStore
 from nca.runtime.gateway.access import DEFAULT_USER
 from nca.runtime.gateway.bodies import JsonRoute
-from nca.runtime.gateway.fields import Asked, Said, Time
+from nca.runtime.gateway.fields import Asked, Body, Said, Time
 from nca.runtime.gateway.gateway import TheCaller, TheGateway, TheUser
 from nca.runtime.gateway.problems import RefusedError
 
@@ -27,7 +27,7 @@ class NewMessage(Message):
     at: Time | None = None
 
 
-class NewMemories(Record):
+class NewMemories(Body):
     user: Name = DEFAULT_USER
     messages: Annotated[list[NewMessage], Field(fail_fast=True)]
 
@@ -36,7 +36,7 @@ class Remembered(Record):
     ids: list[str]
 
 
-class Question(Record):
+class Question(Body):
     user: Name = DEFAULT_USER
     query: Asked
     limit: int = Field(default=10, ge=1, le=MAX_RECALL, strict=True)
@@ -49,7 +49,7 @@ class Recalled(Record):
     memories: list[Hit]
 
 
-class Change(Record):
+class Change(Body):
     model_config = ConfigDict(
         json_schema_extra={
             "anyOf": [

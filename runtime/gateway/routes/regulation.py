@@ -6,6 +6,7 @@ from pydantic import StrictBool
 from nca.memory_store.records import Name, Record
 from nca.runtime.gateway.access import DEFAULT_USER
 from nca.runtime.gateway.bodies import JsonRoute
+from nca.runtime.gateway.fields import Body
 from nca.runtime.gateway.gateway import TheCaller, TheGateway, TheUser
 from nca.runtime.regulation.check_in import CheckIn, check_in
 from nca.runtime.regulation.feedback import Feedback, give_feedback
@@ -13,7 +14,7 @@ from nca.runtime.regulation.feedback import Feedback, give_feedback
 router = APIRouter(prefix="/v1", tags=["regulation"], route_class=JsonRoute)
 
 
-class Verdict(Record):
+class Verdict(Body):
     user: Name = DEFAULT_USER
     turn: Name
     conversation: Name | None = None

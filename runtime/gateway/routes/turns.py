@@ -15,7 +15,7 @@ from nca.memory_store.store import MemoryStore
 from nca.runtime.gateway import jobs
 from nca.runtime.gateway.access import DEFAULT_USER
 from nca.runtime.gateway.bodies import JsonRoute
-from nca.runtime.gateway.fields import Said, Time
+from nca.runtime.gateway.fields import Body, Said, Time
 from nca.runtime.gateway.gateway import Gateway, TheCaller, TheGateway, TheUser
 from nca.runtime.gateway.replies import EVENT_STREAM, LiveReply, event
 from nca.runtime.loop.records import Inspection, Turn, TurnRequest
@@ -25,7 +25,7 @@ MAX_TURNS = 1000
 router = APIRouter(prefix="/v1", tags=["turns"], route_class=JsonRoute)
 
 
-class NewTurn(Record):
+class NewTurn(Body):
     user: Name = DEFAULT_USER
     conversation: Name = "default"
     text: Said

@@ -237,6 +237,19 @@ def test_a_bad_request_is_told_why_in_openais_shape(gateway, method, path, body,
     assert words in reply.json()["error"]["message"]
 
 
+def test_a_user_named_in_the_wrong_place_is_never_taken_for_the_default_one(gateway, user):
+    said = {"messages": [{"text": "I keep axolotls.", "conversation": "pets"}]}
+    gateway.post("/v1/memories", params={"user": user}, json=said).raise_for_status()
+    refusals = (
+        gateway.post("/v1/memories", params={"user": user}, json=said | {"user": "another"}),
+        gateway.post("/v1/memories", params={"user_id": user}, json=said),
+        gateway.request("DELETE", "/v1/conversations/pets", json={"user": user}),
+    )
+    assert {(one.status_code, one.json()["error"]["param"]) for one in refusals} == {(422, "user")}
+    assert gateway.get("/v1/memories", params={"user": user}).json()["total"] == 1
+    assert "axolotls" not in gateway.get("/v1/memories").text
+
+
 def test_logs_and_metrics_know_the_request_but_not_its_words(gateway, model, user):
     model.reply = ""
     body = {"user": user, "text": "Pomegranates!"}
@@ -253,5 +266,6 @@ def test_logs_and_metrics_know_the_request_but_not_its_words(gateway, model, use
     assert 'nca_requests_total{method="POST",route="/v1/turns",status="200"}' in metrics
     assert 'nca_fallbacks_total{event="model_gave_no_speech"}' in metrics
     assert 'nca_actor_alive{name="memory:0"} 1.0' in metrics
+    assert "Warning:" not in gateway.log.read_text()
     for private in ("Pomegranates", user):
         assert private not in metrics + gateway.log.read_text()
