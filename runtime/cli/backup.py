@@ -25,19 +25,18 @@ def backup(
 ) -> None:
     """Save every user's memory, the keys and the shard assignment. NCA may be serving.
 
-    Exits with 1 if a user's file is damaged. The others are saved.
+    Exits with 1 if a user's file is damaged. The others are saved. An earlier FILE is replaced
+    only by a backup that has all its users.
     """
     from nca.memory_store.errors import InvalidInputError
     from nca.runtime.configuration import load_settings
-    from nca.runtime.shards.backups import back_up, is_backup
+    from nca.runtime.shards.backups import back_up
 
     settings, file = load_settings(config, data_dir=data_dir, address=address), file.expanduser()
     if not (settings.address or settings.data_dir.is_dir()):
         raise InvalidInputError(f"There is no data folder at {settings.data_dir}.")
-    if file.exists() and not is_backup(file):
-        raise InvalidInputError(f"{file} exists, and is not a backup. Name another file.")
-    tally = with_shards(settings, lambda router: back_up(router, file))
-    print(f"Saved {counted(tally.users, 'user', 'users')} to {file}.")
+    written, tally = with_shards(settings, lambda router: back_up(router, file))
+    print(f"Saved {counted(tally.users, 'user', 'users')} to {written}.")
     _end(tally)
 
 
@@ -69,7 +68,7 @@ def restore(
     print(f"Restored {counted(tally.users, 'user', 'users')}{' and the keys' * tally.keys}.")
     if tally.kept:
         kept = counted(tally.kept, "user has", "users have")
-        print(f"{kept} a memory already, and --replace would overwrite it.")
+        print(f"{kept} a memory already, even if it was emptied, and --replace would overwrite it.")
     _end(tally)
 
 

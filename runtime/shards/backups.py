@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, Annotated, Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
@@ -54,32 +55,19 @@ class Tally(Record):
     keys: bool = False
 
 
-def is_backup(path: Path) -> bool:
-    with suppress(InvalidInputError), _readable(path), ZipFile(path) as archive:
-        return bool(_manifest(archive, path))
-    return False
+async def back_up(router: Router, path: Path) -> tuple[Path, Tally]:
+    """Each user as of one moment. If a shard is down, nothing is written.
 
-
-async def back_up(router: Router, path: Path) -> Tally:
-    """Each user as of one moment. If a shard is down, nothing is written."""
-    everyone: dict[str, int] = await router.shard(0).call("everyone")
-    saved, problems = {}, []
-    with (
-        disk.explained(path),
-        disk.whole_file(path) as file,
-        ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
-        for user in (user for user in everyone if re.fullmatch(_USER_KEY, user)):
-            try:
-                await _save(router, user, everyone[user], archive)
-                saved[user] = everyone[user]
-            except (StorageError, LostError) as error:
-                problems.append(str(error))
-        if keys := await router.shard(0).call("at_keys", Keys.stored):
-            archive.writestr(KEYS, keys)
-        manifest = Manifest(format=FORMAT, nca=release(), created_at=system_clock(), users=saved)
-        archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
-    return Tally(users=len(saved), problems=tuple(problems))
+    It goes beside an earlier backup at `path` that may hold the last good copy of someone.
+    """
+    earlier = _users_in(path)
+    with disk.explained(path), TemporaryDirectory(".partial", ".nca-", path.parent) as folder:
+        saved, problems = await _write(router, draft := Path(folder, path.name))
+        if lacking := sorted(earlier - saved):
+            problems += [f"{path} is kept, as only it holds {_member(user)}." for user in lacking]
+            path = path.with_stem(f"{path.stem}.incomplete")
+        disk.rename(draft, path)
+    return path, Tally(users=len(saved), problems=tuple(problems))
 
 
 async def restore(
@@ -108,6 +96,37 @@ async def restore(
         keys = keys and await router.shard(0).call("at_keys", Keys.restore, archive.read(KEYS))
     kept = restored.count(False)
     return Tally(users=len(restored) - kept, kept=kept, problems=tuple(problems), keys=keys)
+
+
+def _users_in(path: Path) -> set[str]:
+    if not path.exists():
+        return set()
+    try:
+        with _readable(path), ZipFile(path) as archive:
+            return set(_manifest(archive, path).users)
+    except InvalidInputError:
+        raise InvalidInputError(f"{path} exists, and is not a backup. Name another file.") from None
+
+
+async def _write(router: Router, path: Path) -> tuple[set[str], list[str]]:
+    """The users saved, and why any other was not."""
+    everyone: dict[str, int] = await router.shard(0).call("everyone")
+    saved, problems = {}, []
+    with (
+        disk.whole_file(path) as file,
+        ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        for user in (user for user in everyone if re.fullmatch(_USER_KEY, user)):
+            try:
+                await _save(router, user, everyone[user], archive)
+                saved[user] = everyone[user]
+            except (StorageError, LostError) as error:
+                problems.append(str(error))
+        if keys := await router.shard(0).call("at_keys", Keys.stored):
+            archive.writestr(KEYS, keys)
+        manifest = Manifest(format=FORMAT, nca=release(), created_at=system_clock(), users=saved)
+        archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
+    return set(saved), problems
 
 
 async def _save(router: Router, user: str, shard: int, archive: ZipFile) -> None:

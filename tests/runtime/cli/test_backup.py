@@ -64,6 +64,21 @@ def test_a_damaged_file_is_named_and_the_others_are_saved(folder, tmp_path):
     assert str(damaged) in result.stderr
 
 
+@pytest.mark.parametrize("mishap", [Path.unlink, lambda path: path.write_text("Garbage.")])
+def test_a_nightly_backup_never_replaces_the_last_good_copy_of_a_user(folder, tmp_path, mishap):
+    file = tmp_path / "nightly.zip"
+    assert [nca(folder, "backup", file).returncode for _ in range(2)] == [0, 0]
+    mishap(memory_file(folder, user_key("ana")))
+    tell(folder, "ben", "I won a race.")
+
+    result = nca(folder, "backup", file)
+    assert (result.returncode, user_key("ana") in result.stderr) == (1, True)
+    nca(folder, "restore", file, "--user", "ana", "--replace")
+    assert texts(folder, "ana") == ["I keep bees."]
+    nca(new := tmp_path / "new", "restore", tmp_path / "nightly.incomplete.zip")
+    assert texts(new, "ben") == ["I row.", "I won a race."]
+
+
 def test_what_cannot_be_restored_is_refused_and_replaces_nothing(folder, tmp_path):
     newer = memory_file(folder, user_key("ana"))
     with closing(sqlite3.connect(newer)) as sql:
