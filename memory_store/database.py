@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import structlog
 
-from nca.memory_store.disk import locked
+from nca.memory_store.disk import existing_database, locked
 from nca.memory_store.errors import StorageError
 
 APPLICATION_ID = int.from_bytes(b"NCAm")
@@ -54,7 +54,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.lock = threading.RLock()
-        with self._explained():
+        with _explained(self.path):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # Switching to WAL ignores the busy timeout, and a migration must run once. The lock is
             # on the folder, since closing any handle on the file would drop SQLite's own locks.
@@ -77,7 +77,7 @@ class Database:
             self._connection.close()
 
     def read(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
-        with self.lock, self._explained():
+        with self.lock, _explained(self.path):
             return self._connection.execute(sql, parameters).fetchall()
 
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
@@ -120,7 +120,7 @@ class Database:
         `secure_delete` misses the stale copies that moving rows between pages leaves behind, so
         the file is rebuilt. Other processes may keep it open.
         """
-        with self.lock, self._explained():
+        with self.lock, _explained(self.path):
             if (owed := self.value("SELECT value FROM meta WHERE key = 'wipe_owed'")) is None:
                 return
             self.read("VACUUM")
@@ -145,7 +145,7 @@ class Database:
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[bool]:
-        with self.lock, self._explained():
+        with self.lock, _explained(self.path):
             if self._connection.in_transaction:
                 yield False
                 return
@@ -158,15 +158,7 @@ class Database:
                 raise
 
     def _prepare(self) -> None:
-        applied = self.value("PRAGMA user_version")
-        foreign = self.value("PRAGMA application_id") != APPLICATION_ID
-        if foreign and self.value("SELECT count(*) FROM sqlite_schema"):
-            raise StorageError(f"{self.path} is another program's database. Choose another path.")
-        if applied > len(_migrations()):
-            raise StorageError(
-                f"{self.path} was written by a newer NCA (format {applied}; this one reads up to "
-                f"{len(_migrations())}). It is untouched. Upgrade NCA to open it."
-            )
+        applied = _format_of(self._connection, self.path)
         for pragma in _PRAGMAS:
             self.read(f"PRAGMA {pragma}")
         if owed := _migrations()[applied:]:
@@ -175,17 +167,39 @@ class Database:
                 f"PRAGMA user_version = {len(_migrations())}; COMMIT;"
             )
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise StorageError(f"Cannot use {self.path}: {error.strerror}.") from error
-        except sqlite3.DatabaseError as error:
-            reason = _REASONS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-            if reason is None:
-                raise
-            raise StorageError(f"Cannot use {self.path}: {reason}") from error
+
+def check_file(path: Path) -> None:
+    """Raises what opening it would, but migrates nothing."""
+    with _explained(path), existing_database(path) as sql:
+        _format_of(sql, path)
+
+
+def _format_of(sql: sqlite3.Connection, path: Path) -> int:
+    applied: int = sql.execute("PRAGMA user_version").fetchone()[0]
+    tables = sql.execute("SELECT count(*) FROM sqlite_schema").fetchone()[0]
+    if tables and sql.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise StorageError(f"{path} is another program's database. Choose another path.")
+    if applied > len(_migrations()):
+        raise StorageError(
+            f"{path} was written by a newer NCA (format {applied}; this one reads up to "
+            f"{len(_migrations())}). It is untouched. Upgrade NCA to open it."
+        )
+    return applied
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(f"Cannot use {path}: {error.strerror}.") from error
+    except sqlite3.DatabaseError as error:
+        if "closed database" in str(error):
+            raise StorageError(f"Cannot use {path}: it has been closed.") from error
+        reason = _REASONS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        if reason is None:
+            raise
+        raise StorageError(f"Cannot use {path}: {reason}") from error
 
 
 _REASONS = {

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -38,7 +38,7 @@ def checked_text(text: str, what: str = "message") -> str:
     return text
 
 
-def _checked_moment(moment: datetime) -> datetime:
+def _in_range(moment: datetime) -> datetime:
     # Leaves room for date arithmetic and zone changes at either end of `datetime`'s range.
     if not 1000 <= moment.year <= 9000:
         raise ValueError("the year must be between 1000 and 9000")
@@ -48,7 +48,7 @@ def _checked_moment(moment: datetime) -> datetime:
 Text = Annotated[str, BeforeValidator(lambda v: checked_text(v) if isinstance(v, str) else v)]
 Words = Annotated[str, BeforeValidator(lambda v: encodable(v) if isinstance(v, str) else v)]
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
-Moment = Annotated[datetime, AfterValidator(_checked_moment)]
+Moment = Annotated[datetime, AfterValidator(_in_range)]
 
 
 class Record(BaseModel):
@@ -130,6 +130,16 @@ class Query(Record):
     since: datetime | None = None
     # Ranks what lies under the relevance floor too, for a question about how things hang together.
     wide: bool = False
+
+
+def checked_moment(moment: date | str) -> datetime:
+    """A day stands for its midnight."""
+    try:
+        if not isinstance(moment, datetime):
+            moment = datetime.fromisoformat(str(moment))
+        return _in_range(moment)
+    except ValueError as error:
+        raise InvalidInputError(f"Give a time such as 2026-03-01T09:30 ({error}).") from None
 
 
 def checked_messages(messages: Iterable[Message]) -> list[Message]:

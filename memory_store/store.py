@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
-from typing import Self
+from typing import Self, get_args
 
 from nca.memory_store.clock import Clock, in_zone, system_clock
 from nca.memory_store.errors import InvalidInputError
@@ -15,7 +15,15 @@ from nca.memory_store.ownership.forgetting import Forgotten
 from nca.memory_store.ownership.importing import Importable, ImportReport, Progress
 from nca.memory_store.ownership.traces import Conversation, Page, Trace
 from nca.memory_store.parts import Parts
-from nca.memory_store.records import Hit, Message, Mode, Query, checked_messages, checked_text
+from nca.memory_store.records import (
+    Hit,
+    Message,
+    Mode,
+    Query,
+    checked_messages,
+    checked_moment,
+    checked_text,
+)
 from nca.memory_store.search.encoder import Encoder, load_encoder
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.sleep.insights import Insights
@@ -67,8 +75,8 @@ class MemoryStore:
         query: str,
         *,
         limit: int = 10,
-        at: datetime | None = None,
-        as_of: datetime | None = None,
+        at: datetime | str | None = None,
+        as_of: datetime | str | None = None,
         mode: Mode = "floodlight",
     ) -> list[Hit]:
         """The memories that bear on a query, best first. Nothing is reinforced.
@@ -77,6 +85,8 @@ class MemoryStore:
         """
         if not 1 <= limit <= MAX_RECALL:
             raise InvalidInputError(f"The limit must be between 1 and {MAX_RECALL:,}.")
+        if mode not in get_args(Mode):
+            raise InvalidInputError(f"The mode must be {' or '.join(get_args(Mode))}.")
         text = checked_text(query, "query")
         self._parts.intake.catch_up()
         hidden_after = self._moment(as_of) if as_of else None
@@ -84,7 +94,7 @@ class MemoryStore:
             Query(text=text, limit=limit, at=self._moment(at), as_of=hidden_after, mode=mode)
         )
 
-    def facts(self, *, valid_at: datetime | None = None) -> list[Fact]:
+    def facts(self, *, valid_at: datetime | str | None = None) -> list[Fact]:
         """What holds now, or held at `valid_at`."""
         return self._parts.facts.valid_at(self._moment(valid_at))
 
@@ -128,6 +138,8 @@ class MemoryStore:
 
     def forget(self, *ids: str) -> Forgotten:
         """Erase memories, what was derived from them, and their echoes in replies."""
+        if not all(isinstance(id, str) for id in ids):
+            raise InvalidInputError("Give each id as an argument of its own: forget(*ids).")
         return forgetting.forget(self._parts, ids)
 
     def forget_conversation(self, name: str) -> Forgotten:
@@ -152,5 +164,5 @@ class MemoryStore:
         """
         exporting.export(self._parts, to, format)
 
-    def _moment(self, moment: datetime | None) -> datetime:
-        return in_zone(moment or self._parts.clock(), self._parts.settings.zone)
+    def _moment(self, moment: datetime | str | None) -> datetime:
+        return in_zone(checked_moment(moment or self._parts.clock()), self._parts.settings.zone)

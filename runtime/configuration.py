@@ -3,6 +3,7 @@
 import codecs
 import os
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ SHORT_NAMES = {
     "NCA_MODEL_WINDOW": "NCA_REASONER__WINDOW",
     "NCA_MODEL_TIMEOUT": "NCA_REASONER__TIMEOUT_SECONDS",
 }
+_READ_ELSEWHERE = ("NCA_CONFIG", "NCA_JUDGE_API_KEY", "NCA_JUDGE_WINDOW")
 
 Table = dict[str, Any]
 
@@ -32,6 +34,7 @@ def load_settings(
 ) -> Settings:
     flags = {name: v for name, v in {"data_dir": data_dir, "address": address}.items() if v}
     values = Settings().model_dump(exclude={"data_dir"})
+    _refuse_near_misses(values | {"light": values["reasoner"]})
     config = os.fspath(config or os.environ.get("NCA_CONFIG") or "cpu")
     for layer in (*_from_config(config), _from_environment(), flags):
         values = _merged(_making_way(values, layer), layer)
@@ -39,6 +42,35 @@ def load_settings(
         return Settings.model_validate(values)
     except ValidationError as error:
         raise InvalidInputError(f"Bad setting: {_with_variables(explain(error))}.") from None
+
+
+def unread_variables() -> list[str]:
+    """They are not refused, since Kubernetes sets such as `NCA_PORT` for a service named `nca`."""
+    return [
+        variable
+        for variable in sorted(os.environ)
+        if variable.startswith(PREFIX)
+        and variable not in _READ_ELSEWHERE
+        and _path(variable)[0] not in Settings.model_fields
+    ]
+
+
+def _refuse_near_misses(defaults: Table) -> None:
+    """`NCA_GATEWAY_REQUIRE_KEY`, an underscore short, must not leave the gateway open."""
+    meant = {variable.replace("__", "_"): variable for variable in _variables(defaults, PREFIX)}
+    for variable in unread_variables():
+        if name := meant.get(variable.replace("__", "_")):
+            raise InvalidInputError(f"Bad setting: {variable} is written {name}.")
+
+
+def _variables(table: Table, prefix: str) -> Iterator[str]:
+    for name, value in table.items():
+        variable = prefix + name.upper()
+        yield from _variables(value, f"{variable}__") if isinstance(value, dict) else [variable]
+
+
+def _path(variable: str) -> list[str]:
+    return SHORT_NAMES.get(variable, variable).removeprefix(PREFIX).lower().split("__")
 
 
 def _from_config(config: str) -> tuple[Table, ...]:
@@ -65,7 +97,7 @@ def _from_environment() -> Table:
     """`NCA_FOCUS__EVIDENCE` sets `focus.evidence`."""
     values: Table = {}
     for variable, value in os.environ.items():
-        path = SHORT_NAMES.get(variable, variable).removeprefix(PREFIX).lower().split("__")
+        path = _path(variable)
         if variable.startswith(PREFIX) and value.strip() and path[0] in Settings.model_fields:
             nested: Any = value.strip()
             for name in reversed(path):
@@ -99,7 +131,6 @@ def _with_variables(problems: str) -> str:
     """Name the environment variable too, where that is how the setting was given."""
     for variable in os.environ:
         if variable.startswith(PREFIX):
-            name = SHORT_NAMES.get(variable, variable).removeprefix(PREFIX).lower()
-            path = name.replace("__", ".")
+            path = ".".join(_path(variable))
             problems = problems.replace(f"{path}: ", f"{path} ({variable}): ", 1)
     return problems

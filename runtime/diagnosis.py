@@ -4,17 +4,23 @@ import asyncio
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import psutil
 
+from nca.memory_store import disk
+from nca.memory_store.database import check_file
 from nca.memory_store.errors import NcaError
-from nca.memory_store.folder import users_folder
+from nca.memory_store.folder import has_content, shards_folder, users_folder
+from nca.memory_store.keys import Keys
+from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.bus.server import redis_program
 from nca.runtime.bus.streams import Bus
 from nca.runtime.cluster.run_folder import RunFolder
+from nca.runtime.configuration import unread_variables
 from nca.runtime.gpu.nvml import Gpu, gpus
 from nca.runtime.gpu.plan import gib
 from nca.runtime.models.allotment import shares_for
@@ -43,7 +49,10 @@ def diagnose(settings: Settings) -> list[Finding]:
     running = RunFolder(settings.data_dir).is_running()
     return [
         _sqlite(),
+        *(Finding("note", "variable", f"{name} sets nothing") for name in unread_variables()),
         *_data_folder(settings.data_dir),
+        *_problem("keys", Keys(settings.data_dir).all),
+        *_problem("encoder", lambda: load_encoder(settings.memory.encoder)),
         *_model(SUBJECTS["reasoner"], settings.reasoner, embedded=settings.embedded),
         *(
             _model(SUBJECTS["light"], settings.light, embedded=settings.embedded)
@@ -67,6 +76,13 @@ def _sqlite() -> Finding:
     return Finding("ok", "SQLite", sqlite3.sqlite_version)
 
 
+def _problem(subject: str, check: Callable[[], object]) -> Iterator[Finding]:
+    try:
+        check()
+    except NcaError as error:
+        yield Finding("problem", subject, str(error))
+
+
 def _nearest_existing(path: Path) -> Path:
     return next(folder for folder in (path, *path.parents) if folder.exists())
 
@@ -74,7 +90,8 @@ def _nearest_existing(path: Path) -> Path:
 def _data_folder(data_dir: Path) -> Iterator[Finding]:
     nearest = _nearest_existing(data_dir)
     free = shutil.disk_usage(nearest).free
-    users = len(list(users_folder(data_dir).glob("*.db")))
+    shards = (data_dir, *shards_folder(data_dir).glob("*"))
+    files = [path for shard in shards for path in users_folder(shard).glob("*.db")]
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         yield Finding("problem", "data folder", f"{data_dir} cannot be written. Set NCA_DATA_DIR.")
     elif free < LOW_DISK:
@@ -82,7 +99,17 @@ def _data_folder(data_dir: Path) -> Iterator[Finding]:
             "problem", "data folder", f"The disk of {data_dir} has only {free / GB:.2f} GB free."
         )
     else:
-        yield Finding("ok", "data folder", f"{data_dir}, users: {users:,}, {free / GB:.0f} GB free")
+        yield Finding(
+            "ok", "data folder", f"{data_dir}, users: {len(files):,}, {free / GB:.0f} GB free"
+        )
+    for path in files:
+        yield from _problem("memory", partial(_check_in_place, data_dir, path))
+
+
+def _check_in_place(data_dir: Path, path: Path) -> None:
+    with disk.steady(data_dir), disk.explained(path):
+        if has_content(path):
+            check_file(path)
 
 
 def _model(subject: str, model: ModelSettings, *, embedded: bool) -> Iterator[Finding]:

@@ -89,8 +89,8 @@ class Mind:
         *,
         user: str = "default",
         limit: int = 10,
-        at: datetime | None = None,
-        as_of: datetime | None = None,
+        at: datetime | str | None = None,
+        as_of: datetime | str | None = None,
         mode: Mode = "floodlight",
     ) -> list[Hit]:
         recalling = self._service.on_store(

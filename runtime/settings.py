@@ -14,7 +14,7 @@ from nca.runtime.cluster.settings import ClusterSettings
 from nca.runtime.gateway.settings import GatewaySettings
 from nca.runtime.loop.settings import ContextSettings, FocusSettings
 from nca.runtime.regulation.settings import DriveSettings, RegulationSettings
-from nca.runtime.tools.settings import TaskSettings, ToolSettings
+from nca.runtime.tools.settings import BearerKey, TaskSettings, ToolSettings
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
@@ -52,7 +52,7 @@ class ModelSettings(Record):
 
     url: Annotated[str, _url_with("http", "https")] | None = None
     name: Annotated[str, AfterValidator(_absolute_if_file)] | None = None
-    api_key: SecretStr | None = None
+    api_key: BearerKey | None = None
     window: int | None = Field(default=None, ge=1024)
     # A hub name or a tokenizer.json, for a server whose model's tokenizer is public.
     tokenizer: Annotated[str, AfterValidator(_absolute_if_file)] | None = None

@@ -26,6 +26,7 @@ _ALIASES = {
 _FIELDS = ("text", "id", "role", "speaker", "at", "conversation")
 _ROLES = {"human": "user", "ai": "assistant"}
 _UNSPOKEN_ROLES = ("system", "developer", "tool", "function")
+_CLOCK = re.compile(r"\s*\d{1,2}:\d\d")
 _SEPARATORS = re.compile(r"[\s_-]")
 
 
@@ -61,12 +62,18 @@ def _bare(place: str, record: Fields) -> Entry:
         names = [_plain(name) for name in (field, *_ALIASES.get(field, ()))]
         if values := [given[name] for name in names if name in given]:
             fields[field] = values[0]
+    if fields.get("at") == (day := given.get("date")) and _is_time_of(day, given.get("time")):
+        fields["at"] = f"{day} {given['time']}"
     role = str(fields.get("role", "user")).strip().lower()
     if role in _UNSPOKEN_ROLES or ("toolcalls" in given and not fields["text"]):
         return Skipped(place, NOT_SPEECH)
     if isinstance(fields["text"], list):
         fields["text"] = text_of(fields["text"])
     return said(place, **{**fields, "role": _ROLES.get(role, role)})
+
+
+def _is_time_of(day: object, time: object) -> bool:
+    return isinstance(day, str) and ":" not in day and bool(_CLOCK.match(str(time)))
 
 
 def _plain(key: str) -> str:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
+from io import TextIOBase
 from pathlib import Path
 from typing import IO
 
@@ -59,6 +60,8 @@ FORMATS: dict[str, Writer] = {
 def export(parts: Parts, to: Destination, format: str = "jsonl") -> None:
     if not (write := FORMATS.get(format)):
         raise InvalidInputError(f"There is no format {format!r}. Choose {' or '.join(FORMATS)}.")
+    if isinstance(to, TextIOBase):
+        raise InvalidInputError("Open the file in binary mode, or give its path.")
     if not isinstance(to, str | os.PathLike):
         write(parts, to)
         return

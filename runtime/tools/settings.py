@@ -9,6 +9,15 @@ from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.records import Record
 
 
+def _sendable(key: SecretStr) -> SecretStr:
+    if not ((text := key.get_secret_value().strip()).isascii() and text.isprintable()):
+        raise ValueError("a key can hold only printable ASCII characters")
+    return SecretStr(text)
+
+
+BearerKey = Annotated[SecretStr, AfterValidator(_sendable)]
+
+
 class ServerSettings(Record):
     """An MCP server: a `command` to run, or a `url`."""
 
@@ -20,7 +29,7 @@ class ServerSettings(Record):
         default=Path(), validate_default=True
     )
     url: Annotated[str, Field(pattern="^https?://")] | None = None
-    api_key: SecretStr | None = None
+    api_key: BearerKey | None = None
     # Whose turns and tasks may use it. Everyone's, unless given.
     users: tuple[str, ...] | None = None
     # Its tools that may run unasked, whatever it declares of them.

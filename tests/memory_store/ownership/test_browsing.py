@@ -1,4 +1,5 @@
-from datetime import timedelta
+from datetime import date, timedelta
+from io import StringIO
 from itertools import pairwise
 
 import pytest
@@ -22,6 +23,27 @@ def test_pages_hold_each_memory_once_while_others_come_and_go(memory, now):
 def test_a_bad_cursor_is_a_clear_error(memory, cursor):
     with pytest.raises(InvalidInputError, match="not a cursor"):
         memory.memories(cursor=cursor)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "advice"),
+    [
+        (lambda memory: memory.recall("van", as_of="last week"), "such as 2026"),
+        (lambda memory: memory.facts(valid_at=2021), "such as 2026"),
+        (lambda memory: memory.recall("van", mode="wide"), "spotlight or floodlight"),
+        (lambda memory: memory.forget(["an", "id"]), "argument of its own"),
+        (lambda memory: memory.export(StringIO()), "binary mode"),
+    ],
+)
+def test_a_mistaken_call_says_what_to_do(memory, mistake, advice):
+    with pytest.raises(InvalidInputError, match=advice):
+        mistake(memory)
+
+
+def test_a_time_may_be_written_out_or_be_a_day(memory):
+    memory.remember([Message(text="My van is white.", at="2021-03-04")])
+    assert memory.recall("van colour", as_of="2021-03-05T09:00Z")
+    assert not memory.recall("van colour", as_of=date(2021, 3, 3))
 
 
 def test_a_trace_has_four_dimensions(memory):

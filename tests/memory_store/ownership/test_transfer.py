@@ -124,6 +124,11 @@ def test_every_record_is_accounted_for(memory):
     assert seen[-1][0] == 1
 
 
+def test_a_date_and_a_time_of_day_are_one_moment(memory):
+    load(memory, b'{"text": "I ran.", "date": "24 March 2021", "time": "9:30 pm"}')
+    assert memory.memories().memories[0].at == datetime(2021, 3, 24, 21, 30, tzinfo=UTC)
+
+
 def test_an_export_file_is_private_and_never_half_written(memory, parts, tmp_path):
     memory.remember([Message(text="Hello")])
     (folder := tmp_path / "out").mkdir()
@@ -136,7 +141,7 @@ def test_an_export_file_is_private_and_never_half_written(memory, parts, tmp_pat
         memory.export(folder / "missing" / "a.jsonl")
 
     memory.close()
-    with pytest.raises(Exception, match="closed"):
+    with pytest.raises(StorageError, match="closed"):
         memory.export(path)
     assert [file.read_bytes() for file in folder.iterdir()] == [whole]
 

@@ -3,6 +3,9 @@ import threading
 
 import pytest
 
+from nca.memory_store import Message
+from nca.memory_store.folder import memory_file, user_key
+from nca.runtime.cli.options import open_memory
 from support.commands import free_port, run_nca
 
 
@@ -36,6 +39,8 @@ def test_a_bad_line_is_named_and_the_rest_go_on(mind, user, runtime_variables):
         ([], {"NCA_MODEL_URL": "localhost:11434"}, "NCA_MODEL_URL"),
         ([], {"NCA_MEMORY__NTAS__DECAY": "7"}, "NCA_MEMORY__NTAS__DECAY"),
         ([], {"NCA_FOCUS__EVIDENSE": "7"}, "evidense"),
+        ([], {"NCA_GATEWAY_REQUIRE_KEY": "true"}, "NCA_GATEWAY__REQUIRE_KEY"),
+        ([], {"NCA_MODEL_API_KEY": "…"}, "NCA_MODEL_API_KEY"),
     ],
 )
 def test_a_bad_setting_gives_one_clear_line(tmp_path, arguments, variables, named):
@@ -72,6 +77,21 @@ def test_doctor_passes_a_sound_setup_and_names_a_dead_model(model, tmp_path):
     )
     assert dead.returncode == 1
     assert "Cannot reach the model" in dead.stderr
+
+
+def test_doctor_names_what_would_fail_later(model, tmp_path):
+    with open_memory("ana", tmp_path, None) as memory:
+        memory.remember([Message(text="I keep bees.")])
+    variables = {"NCA_MODEL_URL": model.url, "NCA_DATA_DIR": str(tmp_path), "COLUMNS": "300"}
+    assert run_nca("doctor", **variables).returncode == 0
+
+    memory_file(tmp_path, user_key("ben")).write_text("Garbage.")
+    (tmp_path / "keys.json").write_text("{")
+    result = run_nca("doctor", NCA_MODLE="x", NCA_MEMORY__ENCODER="zz", **variables)
+    assert result.returncode == 1
+    for named in (user_key("ben"), "keys.json", "NCA_MODLE", "no encoder 'zz'"):
+        assert named in result.stdout
+    assert user_key("ana") not in result.stdout
 
 
 def test_status_shows_the_actors_and_starts_none(mind, runtime_variables, tmp_path):
