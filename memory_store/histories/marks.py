@@ -48,7 +48,7 @@ class Marks:
         marks, request, reply = [], b"", ""
         for exchange in exchanges:
             said, after = (self._hash(squeezed(text).encode()) for text in (exchange.said, reply))
-            request, reply = self._hash(request + after + said), exchange.reply
+            request, reply = self._hash(request + after + said + exchange.attached), exchange.reply
             marks.append(Mark(said, after, request))
         return marks
 
@@ -81,6 +81,15 @@ class Marks:
             """said = ? AND coalesce(conversation = ?, 1)
                ORDER BY request = ? DESC, key DESC LIMIT ?""",
             *(mark.said, conversation, mark.request, MOST_CANDIDATES),
+        )
+
+    def containing(self, text: str, conversation: str | None) -> list[Seen]:
+        """Those of the newest exchanges whose message holds this text."""
+        return self._select(
+            """key IN (SELECT key FROM exchanges WHERE coalesce(conversation = ?, 1)
+                       ORDER BY key DESC LIMIT ?)
+               AND instr((SELECT text FROM messages WHERE seq = message), ?) ORDER BY key DESC""",
+            *(conversation, MOST_CANDIDATES, text.strip()),
         )
 
     def same(self, mark: Mark, conversation: str | None) -> Seen | None:

@@ -1,7 +1,7 @@
 """Finds the last exchange of a history that has been seen before."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from nca.memory_store.histories.marks import Mark, Marks, Seen, squeezed
@@ -45,11 +45,37 @@ class Matcher:
         self._signs = signs
 
     def anchor(self) -> Anchor | None:
+        if unwrapped := self._unwrapped():
+            return unwrapped
         for index, candidates in islice(self._familiar(), MOST_TRIES):
             best = max(self._likeness(index, seen) for seen in candidates)
             certain = self._is_certain(index, best)
-            if certain or (best.unbroken and best.is_latest and self._is_likely(best)):
+            if certain or (best.is_latest and self._is_likely(best)):
                 return Anchor(index, best.seen, certain)
+        return None
+
+    def replies_to(self, seen: Seen) -> list[str]:
+        """Replaced ones too."""
+        rows = self._db.read(
+            """SELECT later.role, later.text FROM messages AS said JOIN messages AS later
+                   ON later.conversation = said.conversation AND later.position > said.position
+               WHERE said.seq = ? AND later.role != 'tool' ORDER BY later.position LIMIT ?""",
+            (seen.message, MOST_REPLIES),
+        )
+        return [row["text"] for row in takewhile(lambda row: row["role"] != "user", rows)]
+
+    def _unwrapped(self) -> Anchor | None:
+        """Some clients put retrieved text around their newest message, and resend it bare."""
+        place, named = len(self._signs) - 2, self._history.conversation
+        if place < 0 or self._marks.like(self._signs[place], named):
+            return None
+        last = self._history.exchanges[place]
+        if not (last.said.strip() and last.reply.strip()):
+            return None
+        for seen in self._marks.containing(last.said, named):
+            is_latest = self._marks.child(seen) is None
+            if is_latest and squeezed(last.reply) in map(squeezed, self.replies_to(seen)):
+                return Anchor(place, seen, certain=False)
         return None
 
     def _familiar(self) -> Iterator[tuple[int, list[Seen]]]:
@@ -67,10 +93,21 @@ class Matcher:
             likeness.chain >= TELLING_CHAIN
             or sum(len(exchange.said) for exchange in chain) >= TELLING_CHARACTERS
             or (likeness.unbroken and (named or likeness.chain > 1))
+            or self._lacks_only_a_middle(index, likeness.seen)
+        )
+
+    def _lacks_only_a_middle(self, index: int, seen: Seen) -> bool:
+        """A client may keep a conversation's opening and its latest exchanges."""
+        return 0 < index <= LONGEST_CHAIN and all(
+            any(one.key < seen.key for one in self._marks.like(sign, seen.conversation))
+            for sign in self._signs[:index]
         )
 
     def _is_likely(self, likeness: _Likeness) -> bool:
-        return likeness.same_reply or likeness.chain > 1 or self._history.conversation is not None
+        named = self._history.conversation is not None
+        if not likeness.unbroken:
+            return named and likeness.same_reply
+        return named or likeness.same_reply or likeness.chain > 1
 
     def _likeness(self, index: int, seen: Seen) -> _Likeness:
         chain, link, unbroken = 1, seen, True
@@ -89,17 +126,6 @@ class Matcher:
 
     def _may_have_replied(self, seen: Seen, reply: str) -> bool:
         """The client may hold part of a stopped reply, an earlier one, or one since forgotten."""
-        rows = self._db.read(
-            """SELECT later.role, later.text FROM messages AS said JOIN messages AS later
-                   ON later.conversation = said.conversation AND later.position > said.position
-               WHERE said.seq = ? AND later.role != 'tool' ORDER BY later.position LIMIT ?""",
-            (seen.message, MOST_REPLIES),
-        )
-        theirs, any_kept = squeezed(reply), False
-        for role, text in rows:
-            if role == "user":
-                break
-            if theirs in squeezed(text) or FORGOTTEN in text:
-                return True
-            any_kept = True
-        return not any_kept
+        kept = self.replies_to(seen)
+        theirs = squeezed(reply)
+        return not kept or any(theirs in squeezed(text) or FORGOTTEN in text for text in kept)

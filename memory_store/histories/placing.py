@@ -15,6 +15,7 @@ from nca.memory_store.ownership.tombstones import was_forgotten
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Message
 from nca.memory_store.turns import Turns
+from nca.memory_store.working import journal
 
 # After this, the same opening words are a new day's question and not a wish for another answer.
 SAME_OPENING_WITHIN = timedelta(hours=1)
@@ -42,10 +43,11 @@ class _Placing:
         self._adoption = adoption
         self._marks = Marks(parts.db)
         self._signs = self._marks.of(history.exchanges)
+        self._matcher = Matcher(parts, self._marks, history, self._signs)
         self._is_lone = len(self._signs) == 1
 
     def run(self) -> Message | None:
-        anchor = Matcher(self._parts, self._marks, self._history, self._signs).anchor()
+        anchor = self._matcher.anchor()
         again = self._same_opening() if self._is_lone else self._same_turn(anchor)
         if self._resumes_forgotten(again):
             return None
@@ -59,7 +61,13 @@ class _Placing:
         if self._marks.following(same) or not (said := self._stored(same)):
             return None
         recent = self._parts.clock() - said.at < SAME_OPENING_WITHIN
-        return same if recent or history.resumes else None
+        # "Lights on", said again, is to be done again. A second reply would only quote the first.
+        is_new_order = not history.retry and self._has_acted(said)
+        return same if (recent and not is_new_order) or history.resumes else None
+
+    def _has_acted(self, said: LoggedMessage) -> bool:
+        is_done = any(turn.state == "done" for turn in Turns(self._parts).of_messages([said.seq]))
+        return is_done and bool(journal.entries(self._parts, said.id))
 
     def _same_turn(self, anchor: Anchor | None) -> Seen | None:
         same = self._marks.same(self._signs[-1], self._history.conversation)
@@ -120,7 +128,9 @@ class _Placing:
     def _is_edit(self, anchor: Anchor, child: Seen) -> bool:
         # An app that puts the same made-up examples before each question is editing nothing.
         answered_here = anchor.seen.turn is not None and anchor.place == len(self._signs) - 2
-        return answered_here and child.after == self._signs[-1].after
+        # An opening that was answered twice may be that of two chats.
+        is_shared = anchor.place == 0 and len(self._matcher.replies_to(anchor.seen)) > 1
+        return answered_here and not is_shared and child.after == self._signs[-1].after
 
     def _replace_from(self, first: Seen | None) -> None:
         if first is None:

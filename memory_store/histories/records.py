@@ -8,6 +8,8 @@ class Exchange(Record):
 
     said: str
     reply: str = ""
+    # A digest of the images and files that came with it.
+    attached: bytes = b""
 
 
 class History(Record):

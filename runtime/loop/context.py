@@ -103,9 +103,10 @@ class Assembler:
         answer_lines = [self.phrase.earlier_answer(answer) for answer in answers]
         hit_lines = self._hit_lines(scene)
         tools = json.dumps(client.options.get("tools", "")) if client else ""
+        whole = (client.preface if client else "") + opened.message.text
         standing, (message,), history_sizes, hit_sizes, cue_sizes = await self.count(
             [system.content, tools, *answer_lines, *scene.advice, *self.phrase.pad(opened.pad, ())],
-            [opened.message.text],
+            [whole],
             [as_counted(earlier) for earlier in history],
             hit_lines,
             [cue.text for cue in scene.cues],
@@ -117,7 +118,7 @@ class Assembler:
         fixed += sum(hit_sizes[i] for i in kept) + sum(cue_sizes[i] for i in cued)
         room = self.card.window - self.budget.reply - fixed
         for_message = room // 2 if tail else room
-        text = self._within(opened.message.text, message, for_message)
+        text = self._within(whole, message, for_message)
         message = min(message, for_message)
         sizes = [size + MESSAGE_OVERHEAD for size in history_sizes]
         start = (
@@ -211,7 +212,7 @@ class Assembler:
         lately = [
             message.content for message in history[-RECENT_MESSAGES:] if message.role == "user"
         ]
-        client = [scene.client.system] if scene.client else []
+        client = [scene.client.system, scene.client.preface] if scene.client else []
         remembered = [f"{self.phrase.date(hit.at)} {hit.passage}" for hit in hits]
         return Grounding(text, [*remembered, *(line.text for line in portrait), *lately, *client])
 

@@ -22,6 +22,8 @@ class ClientPrompt(Record):
     system: str = ""
     # None if the client sent only its newest message, and leaves the history to us.
     history: tuple[ChatMessage, ...] | None = None
+    # Documents that the client put before the message. They are read, and not stored.
+    preface: str = ""
     attachments: tuple[Json, ...] = ()
     # Tool calls and their results since the message.
     tail: tuple[ChatMessage, ...] = ()

@@ -8,6 +8,8 @@ from nca.memory_store import MemoryStore, Message
 from nca.memory_store.histories.placing import place
 from nca.memory_store.histories.records import Exchange, History
 from nca.memory_store.turns import Turns
+from nca.memory_store.working import journal, workspace
+from nca.memory_store.working.items import Call, Step
 
 
 class Client:
@@ -85,6 +87,23 @@ def test_the_same_lone_question_is_a_regenerate_now_and_a_new_turn_tomorrow(clie
     assert client.said("assistant") == ["Nothing.", "Noted."]
 
 
+def test_a_lone_order_that_ran_a_tool_is_a_new_turn_when_given_again_but_not_when_retried(client):
+    first = client.send("Lights on.")
+    owner = client.memory.memories().memories[-1].id
+    step = Step(
+        id=journal.step_id(owner, 1),
+        conversation=first,
+        owner=owner,
+        number=1,
+        call=Call(tool="lights", arguments="{}"),
+        state="done",
+        changes_things=True,
+    )
+    workspace.put(client.memory._parts, step)
+    assert client.send("Lights on.", retry=True) == first
+    assert client.send("Lights on.") != first
+
+
 def test_two_chats_that_opened_alike_at_once_do_not_edit_each_other(client):
     client.send("hi", reply="Hello!")
     client.send("hi", reply="Hey.")
@@ -145,3 +164,30 @@ def test_what_was_forgotten_may_be_said_anew(client):
     client.forget("My code is 4417")
     client.talk("My code is 4417", "next")
     assert (client.said(), client.placed.forgotten_messages) == (["My code is 4417", "next"], set())
+
+
+@pytest.mark.parametrize("named", [{}, {"conversation": "c"}])
+@pytest.mark.parametrize("kept", [1, 2])
+def test_a_client_that_keeps_the_opening_and_the_latest_loses_no_middle(client, named, kept):
+    history, places = [], set()
+    for text in "abcdefg":
+        sent = history[:2] + history[2:][-2 * kept :]
+        places.add(client.send(*sent, text, **named))
+        history += [text, "Noted."]
+    client.send(*sent, "G", **named)
+    assert (client.said(), len(places)) == (list("abcdefG"), 1)
+
+
+def test_two_chats_that_got_the_same_greeting_do_not_edit_each_other(client):
+    client.send("hi", reply="Hello!")
+    client.send("hi", reply="Hello!")
+    assert client.send("hi", "Hello!", "cats") != client.send("hi", "Hello!", "dogs")
+    assert client.said() == ["hi", "cats", "dogs"]
+
+
+def test_a_message_that_came_wrapped_in_documents_is_known_when_resent_bare(client):
+    history, places = [], set()
+    for text in ("oboes?", "figs?", "canoes?"):
+        places.add(client.send(*history, f"Context: a page. Question: {text}", reply=text.upper()))
+        history += [text, text.upper()]
+    assert (len(client.said()), len(places)) == (3, 1)

@@ -42,7 +42,7 @@ class Answering:
     ) -> AsyncGenerator[Delta]:
         """Names the turn and its conversation in `headers`, before the first piece."""
         admission = self.gateway.admission
-        request = (user, history.conversation, history.exchanges)
+        request = (user, history.conversation, history.exchanges, self.transcript.setting)
         with admission.sighting(request) as already_in_hand:
             history = history.model_copy(update={"retry": history.retry or already_in_hand})
             async with admission.turn((user, history.conversation or history.exchanges)):

@@ -1,5 +1,8 @@
 """A client's messages, sorted into what the user said, what was answered, and the rest."""
 
+import hashlib
+import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -13,6 +16,12 @@ from nca.runtime.models.chat import ChatMessage, Json
 
 # How Open WebUI's prompts for titles, tags and follow-up questions begin.
 TASK_OPENING = "### Task:"
+# What it puts before a message that has documents or a web search. That is no job.
+_PREFACE = re.compile(
+    rf"{TASK_OPENING}\s+Respond to the user query.*</context>"
+    r"(?:\s*<user_query>.*</user_query>)?\s*",
+    re.DOTALL,
+)
 # What stands for a message that holds no words.
 _ATTACHMENTS = {"image_url": "[image]", "file": "[file]"}
 
@@ -22,11 +31,23 @@ class _Round:
     """A message of the user's, and all that came before the next."""
 
     said: ChatMessage
+    preface: str
     after: list[ChatMessage] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, message: ChatMessage) -> "_Round":
+        found = _PREFACE.match(message.content)
+        if not (found and (words := message.content[found.end() :])):
+            return cls(message, "")
+        return cls(message.model_copy(update={"content": words}), found[0])
 
     @property
     def is_task(self) -> bool:
         return self.said.content.lstrip().startswith(TASK_OPENING)
+
+    @property
+    def attached(self) -> bytes:
+        return _digest(self.said.attachments) if self.said.attachments else b""
 
     @property
     def reply(self) -> str:
@@ -44,7 +65,7 @@ class Transcript:
         self._rounds: list[_Round] = []
         for message in self._spoken:
             if message.role == "user":
-                self._rounds.append(_Round(message))
+                self._rounds.append(_Round.of(message))
             else:
                 (self._rounds[-1].after if self._rounds else self._greeting).append(message)
 
@@ -61,9 +82,16 @@ class Transcript:
     def has_attachments(self) -> bool:
         return any(message.attachments for message in self._spoken)
 
+    @property
+    def setting(self) -> tuple[str, str]:
+        """What shapes the reply, besides the exchanges."""
+        return self._system, self._rounds[-1].preface
+
     def exchanges(self) -> tuple[Exchange, ...]:
         return tuple(
-            Exchange(said="" if one.is_task else one.said.content, reply=one.reply)
+            Exchange(
+                said="" if one.is_task else one.said.content, reply=one.reply, attached=one.attached
+            )
             for one in self._rounds
         )
 
@@ -91,11 +119,16 @@ class Transcript:
         return ClientPrompt(
             system=self._system,
             history=_shown(history, attachments) if earlier or history else None,
+            preface=newest.preface,
             attachments=newest.said.attachments if attachments else (),
             tail=_shown(newest.after, attachments),
             options=options,
             begun=newest.reply,
         )
+
+
+def _digest(value: object) -> bytes:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()
 
 
 def _read(message: ClientMessage, index: int) -> ChatMessage:

@@ -203,6 +203,40 @@ def test_the_same_request_twice_at_once_is_answered_once(chat, gateway, model, s
     assert (stored(), len(model.turns)) == (["ok", "Once."], 1)
 
 
+def test_the_same_words_at_once_under_other_instructions_each_get_their_own_answer(
+    chat, gateway, model
+):
+    def in_the_language_asked(body):
+        if len(model.turns) < 2:
+            eventually(lambda: "nca_waiting_turns 1.0" in gateway.get("/metrics").text)
+        return "Hej." if "Swedish" in body["messages"][0]["content"] else "Hola."
+
+    model.reply = in_the_language_asked
+    asked = [
+        [{"role": "system", "content": f"Translate into {language}."}, *dialogue("Hello.")]
+        for language in ("Swedish", "Spanish")
+    ]
+    with ThreadPoolExecutor(2) as clients:
+        replies = [reply.choices[0].message.content for reply in clients.map(chat, asked)]
+    assert replies == ["Hej.", "Hola."]
+
+
+def test_the_same_words_with_another_image_replace_nothing(chat, numbered, stored):
+    for url in ("data:image/png;base64,AAAA", "data:image/png;base64,BBBB"):
+        words = {"type": "text", "text": "Read this receipt."}
+        chat(dialogue([words, IMAGE | {"image_url": {"url": url}}]))
+    assert stored("assistant") == ["Reply 1.", "Reply 2."]
+
+
+def test_open_webuis_documents_are_read_beside_memory_and_not_stored(chat, model, stored):
+    chat(dialogue("I play the oboe."))
+    documents = "### Task:\nRespond to the user query with this.\n<context>Reed sizes</context>\n\n"
+    chat(dialogue(f"{documents}What do I play?"))
+    prompt = str(model.turns[-1]["messages"])
+    assert "Reed sizes" in prompt and "oboe" in prompt
+    assert stored("user") == ["I play the oboe.", "What do I play?"]
+
+
 def test_with_a_named_conversation_the_client_may_send_only_its_newest_message(
     chat, model, numbered, gateway, user
 ):
