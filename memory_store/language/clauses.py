@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from nca.memory_store.language.kinds import COLOURS, ROLES, any_of
+from nca.memory_store.language.partings import told_by_one
 from nca.memory_store.language.predicates import VERB
 from nca.memory_store.language.prose import prose
 
@@ -37,9 +38,12 @@ _FICTION = re.compile(
     r"\b(?:pretend|role-?play|hypothetical(?:ly)?|in character|act as)\b"
     r"|^(?:please |now |let's )?(?:imagine|suppose|assume)\b|^let's say\b"
     r"|\b(?:translate|rewrite|rephrase|proofread|paraphrase|summari[sz]e|correct|edit|wrote|writes"
-    r"|says|said|reads|example|email|letter|story|lyrics|text|sentence|following|message)\b[^:]{0,60}:",
+    r"|says|said|reads|example|email(?:ed)?|letter|story|lyrics|text(?:ed)?|sentence|following"
+    r"|messaged?|forwarded|sent (?:me|us)|(?:got|to) this|grammar|spelling|typos)\b[^:]{0,60}:",
     re.IGNORECASE,
 )
+# On a line of its own after the first, it opens a pasted letter.
+_SALUTATION = re.compile(r"(?:Hi|Hello|Hey|Dear)(?: [\w.'-]+){1,3},")
 _JOKE = re.compile(r"\b(?:just kidding|only joking|just joking|jk|yeah,? right)\b", re.IGNORECASE)
 # From one of these to the end of the sentence, nothing is asserted.
 _DOUBT = re.compile(
@@ -66,6 +70,7 @@ _WITH_ME = re.compile(r"\b(?:[Mm]y (?:[a-z-]+ )?[a-z]+|[A-Z][a-z]+) and I\b")
 _PREAMBLE = re.compile(
     rf"^(?:(?:and(?! (?:now |also |no longer )?{VERB})|but|so|plus"
     r"|well|oh|also|actually|anyway|yes|yeah|btw|fyi|by the way|honestly"
+    r"|(?:it )?turn(?:s|ed) out(?: that)?"
     r"|currently|recently|today|yesterday|these days|nowadays|last (?:week|month|night|weekend)"
     r"|(?:since|because|although)(?= I| my)"
     r"|(?:please )?(?:remember|note|keep in mind|just so you know)(?: that)?) )+",
@@ -78,8 +83,8 @@ def asserted_clauses(text: str) -> Iterator[str]:
     if not (said := prose(text)):
         return
     quoted = False
-    for sentence, following in zip(said, (*said[1:], ""), strict=True):
-        if _FICTION.search(sentence):
+    for place, (sentence, following) in enumerate(zip(said, (*said[1:], ""), strict=True)):
+        if _FICTION.search(sentence) or (place and _SALUTATION.fullmatch(sentence)):
             return
         # A quotation may run over several sentences.
         whole = f'"{sentence}' if quoted else sentence
@@ -98,7 +103,7 @@ def _clauses(sentence: str) -> list[str]:
         sentence = pattern.sub(full, sentence)
     if "," in sentence or "(" in sentence:
         sentence = _NAME_THEN_ROLE.sub(r"\2 \1", _ROLE_THEN_NAME.sub(r"\1 \2", sentence))
-    if opening := _WITH_ME.match(sentence):
+    if opening := _WITH_ME.match(sentence := told_by_one(sentence)):
         sentence = f"{opening[0].removesuffix(' and I')}; we{sentence[opening.end() :]}"
     asserted: list[str] = []
     for piece in _BREAK.split(_BUT.sub("; and ", _NICKNAME.sub(r" \1,", sentence))):

@@ -14,11 +14,13 @@ def any_of(words: frozenset[str]) -> str:
     return rf"(?:{'|'.join(map(re.escape, ordered))})\b"
 
 
+PARTNERS = word_set(
+    "wife husband spouse partner girlfriend boyfriend fiance fiancee fiancé fiancée"
+)
 # A person has one of each of these at a time, so a new name takes the old one's place.
-SOLE_ROLES = word_set(
-    """wife husband spouse partner girlfriend boyfriend fiance fiancee fiancé fiancée mother mom mum
-    father dad boss manager supervisor landlord landlady doctor gp dentist therapist accountant
-    lawyer hairdresser barber trainer physio mechanic vet advisor adviser"""
+SOLE_ROLES = PARTNERS | word_set(
+    """mother mom mum father dad boss manager supervisor landlord landlady doctor gp dentist
+    therapist accountant lawyer hairdresser barber trainer physio mechanic vet advisor adviser"""
 )
 PETS = word_set(
     """dog cat puppy pup kitten kitty rabbit bunny hamster parrot bird turtle tortoise snake horse

@@ -39,13 +39,14 @@ _VAGUE = word_set(
 _NOT_EMPLOYERS = word_set(
     """club society group league gym fitness association choir team class community forum network
     instagram tiktok twitter facebook linkedin reddit discord strava goodreads tinder
-    toastmasters"""
+    toastmasters zoom slack teams skype whatsapp"""
 )
+_CLOCK_TIME = re.compile(r"[\d:.]+ ?(?:[ap]m)?", re.IGNORECASE)
 
 
 def _is_name(value: str) -> bool:
     """A name typed in lower case counts if it is no everyday word."""
-    return not value.islower() or not is_ordinary(value)
+    return not (_CLOCK_TIME.fullmatch(value) or (value.islower() and is_ordinary(value)))
 
 
 def _is_place(value: str) -> bool:

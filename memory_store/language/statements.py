@@ -12,6 +12,7 @@ from nca.memory_store.language.clauses import asserted_clauses
 from nca.memory_store.language.entities import is_ordinary, names_in
 from nca.memory_store.language.introductions import ASIDE, OWNER, ROLE, introductions, is_a_people
 from nca.memory_store.language.kinds import is_among
+from nca.memory_store.language.partings import partings
 from nca.memory_store.language.phrases import FEW_NOUNS, NAME
 from nca.memory_store.language.predicates import ANY, VERB, Change
 from nca.memory_store.records import Record
@@ -90,6 +91,11 @@ _BE_ADVERB = re.compile(rf"^(am|is|are) {_ADVERBS}")
 _LONG_AGO = re.compile(
     r"\b(?:in (?:19|20)\d\d|years ago|when I was|as a (?:kid|child)|back then)\b"
 )
+# Where somebody is for a while is not their home or their job.
+_FOR_A_WHILE = re.compile(
+    r"\b(?:am|is|are) (?:working|living|based) .*\b(?:today|tonight|tomorrow"
+    r"|this (?:morning|afternoon|evening|week|weekend))\b"
+)
 _AS_WELL = re.compile(r"\b(?:also|as well|on the side|at weekends|on weekends|too$)\b")
 _INSTEAD = re.compile(r"\b(?:[Nn]ow|instead|these days|nowadays)\b")
 _CHANGED = re.compile(r"\bnow\b|\b(?:re)?painted\b|\b(?:changed|moved) to\b")
@@ -119,12 +125,13 @@ def statements(text: str, speaker: str | None) -> list[Statement]:
             subject, predicate = _subject(parsed, me, subject), parsed["predicate"]
         else:
             subject, predicate = None, ""
-        if subject and predicate:
+        if subject and predicate and not _FOR_A_WHILE.search(clause):
             said += (_in_context(one, clause) for one in _said_of(subject, predicate))
         # After "I saw my sister Ana", "she" is Ana.
         if len(said) == len(introduced) == 1 and said[0].subject != me:
             subject = _Subject(introduced[0].value)
         found += said
+        found += (_in_context(one, clause) for one in _partings(clause, me))
     return list(dict.fromkeys(found))[:MOST_STATEMENTS]
 
 
@@ -144,6 +151,11 @@ def _introductions(clause: str, me: str) -> Iterator[Statement]:
         if owner := _owner(written, me, None):
             subject = f"{owner}'s {role}" if role else owner
             yield Statement(subject=subject, relation=relation, value=name)
+
+
+def _partings(clause: str, me: str) -> Iterator[Statement]:
+    for role, name in partings(clause):
+        yield Statement(subject=f"{me}'s {role}", relation="is named", value=name, change="ended")
 
 
 def _owner(word: str, me: str, previous: _Subject | None) -> str | None:

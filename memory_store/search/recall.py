@@ -160,7 +160,14 @@ class Recall:
         if len(leaders) < 2 or question.era is None or not self._settings.search.reconcile:
             return candidates
         now = min(query.as_of or query.at, query.at)
-        superseded = self._facts.superseded([one.message.seq for one in leaders], now)
+        successors = self._facts.superseded([one.message.seq for one in leaders], now)
+        # A message may state several things. Of those that replaced them, the best match counts.
+        superseded = {
+            old: one.message.seq
+            for old, newer in successors.items()
+            for one in reversed(candidates)
+            if one.message.seq in newer
+        }
         messages = [one.message for one in leaders]
         nearest = {} if vectors is None else self._index.nearest_sentences(messages, vectors)
         statements = [
@@ -168,10 +175,18 @@ class Recall:
             for one in leaders
         ]
         chosen = rivals.preferred(statements, question, superseded).candidate
-        if chosen is leaders[0]:
-            return candidates
-        lifted = chosen.times("era", JUST_AHEAD * leaders[0].score / chosen.score)
-        return _best_first(lifted if one is chosen else one for one in candidates)
+        # Each `seq` that must go ahead of some score.
+        ahead = {} if chosen is leaders[0] else {chosen.message.seq: leaders[0].score}
+        if question.era == "present":
+            for outdated in leaders:
+                if newer := superseded.get(outdated.message.seq):
+                    ahead.setdefault(newer, outdated.score)
+        return _best_first(
+            one.times("era", JUST_AHEAD * score / one.score)
+            if (score := ahead.get(one.message.seq, 0)) >= one.score > 0
+            else one
+            for one in candidates
+        )
 
     def _narrowed(self, candidates: list[Candidate], factual: bool) -> list[Candidate]:
         """A factual question keeps its best evidence. Otherwise one memory, the most felt."""

@@ -117,14 +117,14 @@ class Facts:
                     conflicting[span.id] = as_stored[span.id].fact()
         return list(conflicting.values())
 
-    def superseded(self, seqs: Iterable[int], at: datetime) -> dict[int, int]:
-        """For each message that says something untrue by `at`, the one that says what is true."""
+    def superseded(self, seqs: Iterable[int], at: datetime) -> dict[int, set[int]]:
+        """For each message that says something untrue by `at`, those that say what is true."""
         claims = self._select(f"seq IN {EACH} AND change != 'ended'", each(seqs))
         names = self._names({one.subject_key for one in claims.values()})
         points: dict[tuple[str, str, str], dict[int, Claim]] = {}
         for id, one in claims.items():
             points.setdefault((one.subject_key, one.slot, one.thing), {})[id] = one
-        newer: dict[int, int] = {}
+        newer: dict[int, set[int]] = {}
         for alike in points.values():
             oldest = min(alike.values(), key=lambda one: one.said_at)
             later = self._rivals(oldest, _subjects(oldest, names), at.timestamp(), oldest.said_at)
@@ -133,7 +133,8 @@ class Facts:
             asked = {one.seq for one in alike.values()}
             for span in self._replay(later | alike, names):
                 if (last := _last_word(span)) and last.said_at <= at.timestamp():
-                    newer |= {c.seq: last.seq for c in span.claims if c.seq in asked - {last.seq}}
+                    for seq in asked.intersection(c.seq for c in span.claims) - {last.seq}:
+                        newer.setdefault(seq, set()).add(last.seq)
         return newer
 
     def _spans(self) -> list[Span]:

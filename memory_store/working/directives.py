@@ -20,7 +20,7 @@ _OPENING = (
 )
 _FORBIDS = re.compile(
     rf"{_OPENING}(?:never(?: ever| again)?|do not(?: ever)?|don['’]?t(?: ever)?|(?<=must )not)"
-    r" (?!(?:you|I|we|they)\b|mind|worry|know|think|forget"
+    r" (?!(?:you|I|we|they)\b|mind|worry|know|think|forget|hesitate"
     r"|be\b|have\b|want|like|care|again|will\b)(?P<deed>\w.*)"
     r"|\b(?:ask|check|confirm)(?: with)?(?: me)?(?: first)? before (?:you )?(?P<guarded>\w.*)",
     re.IGNORECASE,

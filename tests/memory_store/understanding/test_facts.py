@@ -42,6 +42,11 @@ def test_a_repainted_van_is_teal_now_and_was_white_in_march(parts, say, known):
         ("I have a blue van and a dog.", "I sold the van.", "van", "dog"),
         ("I work at Acme. I'm 40.", "I quit my job.", "Acme", "40"),
         ("I'm vegan. I'm 40.", "I'm not vegan any more.", "vegan", "40"),
+        ("I'm allergic to figs. I'm 40.", "Turns out I'm not allergic to figs.", "figs", "40"),
+        ("My girlfriend is Priya. I'm 40.", "Priya and I broke up last night.", "Priya", "40"),
+        ("My partner is Jo. I'm 40.", "I split up with my partner.", "Jo", "40"),
+        ("My wife is Anna.", "My wife and I got divorced.", "Anna", "divorced"),
+        ("My wife is Anna. I'm dating Kim.", "Kim and I broke up.", "Kim", "Anna"),
     ],
 )
 def test_a_change_retires_what_it_replaces(parts, say, known, old, new, gone, current):
@@ -50,7 +55,7 @@ def test_a_change_retires_what_it_replaces(parts, say, known, old, new, gone, cu
     second = say(new)
     assert gone not in " ".join(known())
     assert current in " ".join(known())
-    assert parts.facts.superseded([first.seq, second.seq], second.at) == {first.seq: second.seq}
+    assert parts.facts.superseded([first.seq, second.seq], second.at) == {first.seq: {second.seq}}
     assert parts.facts.superseded([first.seq], first.at) == {}
 
 
@@ -135,3 +140,20 @@ def test_a_contradiction_is_noticed_before_and_after_it_is_stored(parts, say):
     for moment in (at, at.replace(second=5)):
         assert [fact.value for fact in parts.facts.conflicts(text, None, moment)] == ["Rome"]
     assert parts.facts.conflicts(text, None, at.replace(month=9)) == []
+
+
+def test_what_replaced_a_fact_is_recalled_ahead_of_it_whatever_else_matches(parts, say):
+    say("I live in Leeds and I work at Barclays as a data analyst.", "2026-01-05")
+    say("We finally moved to London, the flat is in Hackney.", "2026-04-12")
+    for number, place in enumerate(("Lisbon", "Rome", "Oslo", "Bern", "Riga", "Graz", "Cork")):
+        say(f"I wish I lived in {place}.", f"2026-05-0{number + 1}")
+    hits = MemoryStore(parts).recall("Where do I live?")
+    assert ["London" in hit.text for hit in hits if "wish" not in hit.text] == [True, False]
+
+
+def test_of_two_changes_to_one_message_the_one_asked_about_comes_first(parts, say):
+    say("My sister Hannah lives in Bristol and works at Airbus.", "2026-01-10")
+    say("Hannah lives in Bath now.", "2026-05-15")
+    say("Hannah works at Dyson now.", "2026-05-20")
+    assert "Bath" in MemoryStore(parts).recall("Where does Hannah live?")[0].text
+    assert "Dyson" in MemoryStore(parts).recall("Where does Hannah work?")[0].text
