@@ -1,5 +1,6 @@
 """ChatGPT's export, where a conversation is a tree of edits and regenerated replies."""
 
+import re
 from collections.abc import Iterator
 
 from nca.memory_store.formats.entries import (
@@ -15,6 +16,8 @@ from nca.memory_store.formats.entries import (
 )
 
 _SPOKEN_CONTENT = ("text", "multimodal_text")
+# What ChatGPT's page draws as a link to a source.
+_CITATION = re.compile(" ?\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201")
 
 
 def recognises(record: Fields) -> bool:
@@ -91,4 +94,4 @@ def _unspoken(message: Fields) -> str | None:
 
 def _text(message: Fields) -> str:
     content = mapping(message.get("content"))
-    return text_of(content.get("parts") or content.get("text"))
+    return _CITATION.sub("", text_of(content.get("parts") or content.get("text")))

@@ -7,7 +7,7 @@ from unicodedata import normalize
 from nca.memory_store.errors import TooLargeError
 from nca.memory_store.formats.entries import Broken, Entry, Fields, Found
 from nca.memory_store.formats.markdown import unescaped
-from nca.memory_store.formats.outline import Block, Outline
+from nca.memory_store.formats.outline import LABEL_CHARACTERS, Block, Outline
 from nca.memory_store.formats.text import NOT_UNICODE, is_undecoded
 from nca.memory_store.neocortex.entries import line_id
 from nca.memory_store.neocortex.sections import SECTIONS, sections_named
@@ -110,8 +110,8 @@ def _as_exported(text: str, id: str | None) -> str:
 def _in_context(block: Block, text: str, is_standard: bool) -> str:
     """A line must make sense alone, so it takes its heading and the line that leads in to it."""
     labels = [h for h in block.headings[-1:] if h.title() not in SECTIONS]
-    if block.parent and block.parent.leads_in:
-        labels.append(block.parent.text)
+    if (parent := block.parent) and len(parent.text) <= LABEL_CHARACTERS:
+        labels += [parent.text] if parent.leads_in or not is_standard else []
     whole = ": ".join([*(label.rstrip(":") for label in labels), text])
     return whole if is_standard else _BOLD.sub(r"\1", whole)
 

@@ -69,6 +69,8 @@ def move(
 
     if user is not None and source is not None:
         raise InvalidInputError("Give --user or --from, not both.")
+    if source == to:
+        raise InvalidInputError("--from and --to name the same shard.")
     named = user_key(DEFAULT_USER if user is None else user)
 
     async def work(router: "Router") -> int:

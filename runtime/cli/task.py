@@ -1,5 +1,6 @@
 """`nca task`. Only the report goes to stdout."""
 
+import shlex
 import sys
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
@@ -60,7 +61,10 @@ def task(
         _tell(f"Task {now.task.id}{', carrying on' if now.task.subtasks else ''}.")
         now = _to_the_end(conductor, bridge, now, confirm)
     if now.report is None:
-        _tell(f"Answer with `nca task --resume {now.task.id} --confirm`, or `--refuse`.")
+        flags = {"--user": user, "--data-dir": data_dir, "--config": config, "--address": address}
+        given = [f"{flag}={v}" for flag, v in flags.items() if v and v != DEFAULT_USER]
+        again = shlex.join(["nca", "task", "--resume", now.task.id, *given])
+        _tell(f"Answer with `{again} --confirm`, or `--refuse`.")
         raise typer.Exit(HALTED)
     print(plain(now.report) if sys.stdout.isatty() else now.report)
     if now.task.state == "failed":
@@ -86,10 +90,10 @@ def _to_the_end(
 
 
 def _list(memory: "MemoryStore") -> None:
-    from nca.runtime.tasks.ledger import all_tasks
+    from nca.runtime.tasks.ledger import all_tasks, calls_made
 
     for one in all_tasks(memory._parts):
-        calls = sum(checkpoint.calls for checkpoint in one.checkpoints)
+        calls = calls_made(memory._parts, one.task.id)
         state = "halted" if one.halts else one.task.state
         print(f"{one.task.id}  {state:<10}  {calls:>4} calls  {one_line(one.goal.text, 60)}")
 

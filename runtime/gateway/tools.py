@@ -88,7 +88,7 @@ def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any
 
     @server.tool(annotations=_ADDS)
     async def remember(
-        text: Annotated[str, Field(description="What was said, in the speaker's own words.")],
+        text: Annotated[str, Field(description="What was said, in the first person.")],
         ctx: Context[Any, Any],
         speaker: Annotated[Name | None, Field(description="Who, if not the user.")] = None,
         at: Annotated[Moment | None, Field(description="When it was said, if not now.")] = None,

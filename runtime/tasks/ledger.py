@@ -15,7 +15,7 @@ from nca.memory_store.records import (
     Record,
 )
 from nca.memory_store.working import journal, workspace
-from nca.memory_store.working.items import Checkpoint, Halt, Pad, Task
+from nca.memory_store.working.items import Checkpoint, Halt, Pad, Step, Task
 from nca.memory_store.working.journal import Claim
 from nca.memory_store.working.know_how import KnowHow, know_how_for
 from nca.memory_store.working.pads import pad_of
@@ -97,6 +97,10 @@ def progress(parts: "Parts", id: str) -> Progress:
 
 def all_tasks(parts: "Parts") -> list[Progress]:
     return [progress(parts, task.id) for task in workspace.under(parts, Task)]
+
+
+def calls_made(parts: "Parts", id: str) -> int:
+    return len(workspace.under(parts, Step, f"{id}/"))
 
 
 def briefing(parts: "Parts", claim: Claim, part: int | None = None) -> Briefing:

@@ -85,6 +85,14 @@ def test_a_file_keeps_its_dates_and_is_stored_once(memory, data, count):
     assert {t.at.date().isoformat() for t in memory.memories().memories} == {"2021-03-04"}
 
 
+def test_what_mem0_has_rewritten_since_the_last_import_is_stored_with_its_new_date(memory):
+    load(memory, document(dump := mem0()))
+    dump["results"][0] |= {"memory": "Likes canoes", "updated_at": "2021-11-01T10:00:00Z"}
+    assert [load(memory, document(dump)).stored for _ in range(2)] == [1, 0]
+    newest = memory.memories().memories[0]
+    assert (newest.text, newest.at.month) == ("Likes canoes", 11)
+
+
 def test_undated_repeats_are_all_kept_and_a_grown_file_adds_only_what_is_new(memory):
     ok = {"text": "ok"}
     assert load(memory, jsonl(ok, ok)).stored == 2

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import threading
 
@@ -64,9 +65,10 @@ def test_a_killed_task_carries_on_and_asks_before_it_deletes(
     assert (halted.returncode, halted.stdout) == (3, "")
     assert (files / "old").exists()
     id = re.search(r"--resume (\w+)", halted.stderr)[1]
-    assert f"{id}  halted" in run_nca("task", "--list", *options, **runtime_variables).stdout
+    listed = run_nca("task", "--list", *options, **runtime_variables).stdout
+    assert listed.split()[:3] == [id, "halted", "1"]
 
-    done = run_nca("task", "--resume", id, "--confirm", *options, **runtime_variables)
+    done = run_nca(*shlex.split(re.search("`nca (.+?)`", halted.stderr)[1]), **runtime_variables)
     assert (done.returncode, done.stdout) == (0, "All tidy.\n")
     assert [(file.name, file.read_text()) for file in files.iterdir()] == [("log", "once\n")]
 
