@@ -111,7 +111,9 @@ def _in_context(block: Block, text: str, is_standard: bool) -> str:
     """A line must make sense alone, so it takes its heading and the line that leads in to it."""
     labels = [h for h in block.headings[-1:] if h.title() not in SECTIONS]
     if (parent := block.parent) and len(parent.text) <= LABEL_CHARACTERS:
-        labels += [parent.text] if parent.leads_in or not is_standard else []
+        is_history = any(_STRUCK.fullmatch(one.text) for one in (block, parent))
+        if parent.leads_in or not (is_standard or is_history):
+            labels.append(parent.text)
     whole = ": ".join([*(label.rstrip(":") for label in labels), text])
     return whole if is_standard else _BOLD.sub(r"\1", whole)
 

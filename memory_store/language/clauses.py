@@ -39,7 +39,8 @@ _FICTION = re.compile(
     r"|^(?:please |now |let's )?(?:imagine|suppose|assume)\b|^let's say\b"
     r"|\b(?:translate|rewrite|rephrase|proofread|paraphrase|summari[sz]e|correct|edit|wrote|writes"
     r"|says|said|reads|example|email(?:ed)?|letter|story|lyrics|text(?:ed)?|sentence|following"
-    r"|messaged?|forwarded|sent (?:me|us)|(?:got|to) this|grammar|spelling|typos)\b[^:]{0,60}:",
+    r"|messaged?|forwarded|sent (?:me|us)|this from|(?:reply|respond) to"
+    r"|grammar|spelling|typos)\b[^:]{0,60}:",
     re.IGNORECASE,
 )
 # On a line of its own after the first, it opens a pasted letter.

@@ -62,7 +62,7 @@ def task(
         now = _to_the_end(conductor, bridge, now, confirm)
     if now.report is None:
         flags = {"--user": user, "--data-dir": data_dir, "--config": config, "--address": address}
-        given = [f"{flag}={v}" for flag, v in flags.items() if v and v != DEFAULT_USER]
+        given = [f"{flag}={v}" for flag, v in flags.items() if v]
         again = shlex.join(["nca", "task", "--resume", now.task.id, *given])
         _tell(f"Answer with `{again} --confirm`, or `--refuse`.")
         raise typer.Exit(HALTED)

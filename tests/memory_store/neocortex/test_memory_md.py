@@ -219,6 +219,12 @@ def test_a_free_form_file_becomes_lines_that_stand_alone(life, encoding, ending)
     assert life.load(FREE_FORM).stored == life.load(life.exported()).stored == 0
 
 
+def test_a_nested_bullet_says_whom_it_is_about(life):
+    life.load("## Team\n- **Tom**, manager\n  - prefers email\n  - ~~Tom, intern~~\n")
+    assert "- Team: Tom, manager: prefers email\n" in life.portrait()
+    assert "manager: Tom, intern" not in life.exported()
+
+
 def test_front_matter_is_skipped_with_its_lists_and_trailing_spaces():
     file = "--- \ntags: \n- work \n--- \n# Memory \n- Staging sleeps at night \n"
     found = memory_md.read("f", iter([file]))
