@@ -3,6 +3,7 @@
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
+from nca.memory_store.language.clauses import asserted_clauses
 from nca.memory_store.language.roles import is_about_another
 from nca.memory_store.language.topics import subject_words
 from nca.memory_store.records import Hit, LoggedMessage, Query, Record
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 SPARE_HITS = 5
 # A longer message's vector blends several subjects, and says little about any one.
 BRIEF_WORDS = 30
+# Where no hit is close as a whole, so many of the best are judged clause by clause.
+BY_CLAUSE = 3
 
 _NOT_OF_THE_TEXT = {"speaker", "relevance", "prior", "era"}
 
@@ -122,7 +125,14 @@ def _vetted(parts: "Parts", question: str, hits: list[Hit], likeness: float) -> 
     (asked,) = parts.index.embed([question])
 
     cosines = {id: vectors[seq] @ asked for id, seq in seqs.items() if seq in vectors}
+
+    def has_a_close_clause(hit: Hit) -> bool:
+        """The vector of "My wife is Ana and I live in Leeds" is close to neither subject."""
+        clauses = list(asserted_clauses(hit.text)) if len(hit.text.split()) <= BRIEF_WORDS else []
+        return len(clauses) > 1 and bool((parts.index.embed(clauses) @ asked).max() >= likeness)
+
     close = [rank for rank, hit in enumerate(hits) if cosines.get(hit.id, -1) >= likeness]
+    close = close or [rank for rank, hit in enumerate(hits[:BY_CLAUSE]) if has_a_close_clause(hit)]
 
     def cannot_be_judged(hit: Hit) -> bool:
         return hit.id not in cosines or len(hit.text.split()) > BRIEF_WORDS or _is_linked(hit)

@@ -100,3 +100,19 @@ def test_a_near_miss_is_not_shown_as_evidence(tmp_path, question, shown):
             memory._parts, Inquiry(seq=0, query=query, vetted=True), FocusSettings()
         )
     assert [hit.text for hit in recalled.hits] == shown
+
+
+def test_an_answer_that_shares_its_message_with_other_news_is_shown(tmp_path):
+    told = [
+        "My girlfriend is Priya and I live in Leeds.",
+        "Priya and I broke up, and I moved to York.",
+    ]
+    with MemoryStore.open(tmp_path / "m.db") as memory:
+        memory.remember([Message(text=text) for text in told])
+
+        def shown(question):
+            inquiry = Inquiry(seq=0, query=Query(text=question, at=system_clock()), vetted=True)
+            return [hit.text for hit in recollect(memory._parts, inquiry, FocusSettings()).hits]
+
+        assert shown("Where do I live?")[0] == told[1]
+        assert shown("Where do I work?") == []
