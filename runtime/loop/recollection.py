@@ -22,6 +22,8 @@ SPARE_HITS = 5
 BRIEF_WORDS = 30
 # Where no hit is close as a whole, so many of the best are judged clause by clause.
 BY_CLAUSE = 3
+# The best of several clauses comes close by chance more often than one message does.
+CLAUSE_MARGIN = 0.05
 
 _NOT_OF_THE_TEXT = {"speaker", "relevance", "prior", "era"}
 
@@ -129,7 +131,8 @@ def _vetted(parts: "Parts", question: str, hits: list[Hit], likeness: float) -> 
     def has_a_close_clause(hit: Hit) -> bool:
         """The vector of "My wife is Ana and I live in Leeds" is close to neither subject."""
         clauses = list(asserted_clauses(hit.text)) if len(hit.text.split()) <= BRIEF_WORDS else []
-        return len(clauses) > 1 and bool((parts.index.embed(clauses) @ asked).max() >= likeness)
+        best = (parts.index.embed(clauses) @ asked).max() if len(clauses) > 1 else -1
+        return bool(best >= likeness + CLAUSE_MARGIN)
 
     close = [rank for rank, hit in enumerate(hits) if cosines.get(hit.id, -1) >= likeness]
     close = close or [rank for rank, hit in enumerate(hits[:BY_CLAUSE]) if has_a_close_clause(hit)]

@@ -115,4 +115,4 @@ def test_an_answer_that_shares_its_message_with_other_news_is_shown(tmp_path):
             return [hit.text for hit in recollect(memory._parts, inquiry, FocusSettings()).hits]
 
         assert shown("Where do I live?")[0] == told[1]
-        assert shown("Where do I work?") == []
+        assert shown("Where do I work?") == shown("Where was I born?") == []
