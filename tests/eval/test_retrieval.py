@@ -91,7 +91,7 @@ def test_longmemeval_loads_in_order_without_giving_the_answer_away(tmp_path):
         (b'{"a": 1}', "neither"),
         (b"[1]", "neither"),
         (b'[{"qa": []}]', "Sample 1 .* has no 'conversation'"),
-        (gzip.compress(b"[" + b" " * 99)[:15], "damaged gzip"),
+        (gzip.compress(b"[" + b" " * 99, mtime=0)[:15], "damaged gzip"),
     ],
 )
 def test_a_bad_file_is_refused_with_the_reason(tmp_path, content, reason):
