@@ -79,7 +79,8 @@ def test_a_second_chat_shares_the_runtime_and_outlives_the_first(chat, variables
     listening = [c for process in ours for c in process.net_connections() if c.status == "LISTEN"]
     assert listening
     assert all(LOOPBACK.fullmatch(connection.laddr.ip) for connection in listening)
-    assert "private runtime" in run_nca("status", "--address", "auto", **variables).stderr
+    refused = run_nca("status", "--address", "auto", **variables)
+    assert (refused.returncode, "private runtime" in refused.stderr) == (1, True)
     first.communicate()
     assert say(second, "Still here?")
     assert processes_of(tmp_path)[0] == ours[0]
