@@ -5,6 +5,7 @@ import os
 import sqlite3
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -215,5 +216,9 @@ _REASONS = {
 
 @cache
 def _migrations() -> list[str]:
-    scripts = sorted((files("nca.memory_store") / "migrations").iterdir(), key=lambda f: f.name)
-    return [script.read_text("utf-8") for script in scripts if script.name.endswith(".sql")]
+    """One script for each format. Files that begin with the same number make one."""
+    scripts: dict[str, str] = defaultdict(str)
+    for file in sorted((files("nca.memory_store") / "migrations").iterdir(), key=lambda f: f.name):
+        if file.name.endswith(".sql"):
+            scripts[file.name.partition("_")[0]] += file.read_text("utf-8")
+    return list(scripts.values())
