@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from nca.memory_store.language.excerpts import quoted
-from nca.memory_store.language.topics import label
 from nca.memory_store.records import Hit, Record
 from nca.memory_store.sleep.insights import Insights
 from nca.memory_store.sleep.records import Insight
@@ -37,10 +36,10 @@ async def analyse(turn: FinishedTurn, memory: Memory) -> Finding | None:
         return Finding(text=text, urgency=URGENCY, sources=insight.sources)
     if not (traces := _recurring(turn, related)):
         return None
-    subject = label([turn.message.text, *(trace.passage for trace in traces)])
+    first = min(traces, key=lambda trace: trace.at)
     return Finding(
-        text=f"The user keeps coming back to {quoted(subject)}, "
-        f"since {min(trace.at for trace in traces):%B %Y}.",
+        text=f"The user keeps coming back to this. In {first.at:%B %Y}: "
+        f"{quoted(first.passage, CUE_CHARACTERS)}",
         urgency=URGENCY,
         sources=(turn.message.id, *(trace.id for trace in traces)),
     )

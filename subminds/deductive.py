@@ -2,17 +2,13 @@
 
 import re
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from nca.memory_store.language.dates import TimeSpan, tense
 from nca.memory_store.language.excerpts import quoted
 from nca.memory_store.records import Record
-from nca.memory_store.understanding.records import Fact
 from nca.subminds.contract import Ask, Finding, FinishedTurn, Memory
 from nca.subminds.reading import QUOTE_CHARACTERS, assertions, split, stems, told_about
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _CALENDAR_DATE = re.compile(r"\d")
@@ -24,8 +20,6 @@ class Comparison(Record):
 
 async def analyse(turn: FinishedTurn, memory: Memory) -> Finding | None:
     message = turn.message
-    if conflicts := await memory.run(_conflicts, message.text, message.speaker, message.at):
-        return _conflict(conflicts[0].text, conflicts[0].sources, turn)
     for span in turn.percept.times:
         if slip := _date_slip(span, message.text, message.at):
             return Finding(text=f"{slip} Check which is meant.", urgency=0.7, sources=(message.id,))
@@ -35,7 +29,7 @@ async def analyse(turn: FinishedTurn, memory: Memory) -> Finding | None:
 async def deepen(
     turn: FinishedTurn, memory: Memory, found: Finding | None, ask: Ask
 ) -> Finding | None:
-    """Catches a conflict with something that was said but never became a fact."""
+    """Catches a conflict with something that was said before."""
     said = " ".join(assertions(turn.message.text))
     if found or turn.percept.kind not in ("statement", "correction") or not said:
         return None
@@ -46,10 +40,6 @@ async def deepen(
         "deductive", Comparison, earlier=quoted(told[0].passage), message=quoted(said)
     )
     return _conflict(told[0].passage, (told[0].id,), turn) if answer.verdict == "conflict" else None
-
-
-def _conflicts(parts: "Parts", text: str, speaker: str | None, at: datetime) -> list[Fact]:
-    return parts.facts.conflicts(text, speaker, at)
 
 
 def _conflict(earlier: str, sources: tuple[str, ...], turn: FinishedTurn) -> Finding:

@@ -34,14 +34,6 @@ def test_metacognition_takes_the_models_word_only_for_what_the_reply_says(listen
     assert talk.deepened(unsupported="is crimson") is None
 
 
-def test_deduction_names_the_fact_that_no_longer_fits(listening):
-    talk = listening("deductive")
-    talk.long_ago("I live in Lyon.")
-    talk.long_ago("I play cello.")
-    assert talk("I play chess.") is None
-    assert "Lyon" in talk("I live in Madrid.").text
-
-
 def test_deduction_checks_dates_and_premises(listening):
     talk = listening("deductive")
     assert talk("The exam is on Tuesday 10 March 2026.") is None
