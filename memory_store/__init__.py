@@ -8,10 +8,10 @@ from nca.memory_store.records import Hit, Message
 
 if TYPE_CHECKING:
     from nca.memory_store.ownership.forgetting import Forgotten
-    from nca.memory_store.ownership.importing import ImportReport
     from nca.memory_store.ownership.traces import Conversation, Page, Trace
     from nca.memory_store.settings import MemorySettings
     from nca.memory_store.store import MemoryStore
+    from nca.memory_store.transfer.importing import ImportReport
 
 __all__ = [
     "Conversation",
@@ -30,7 +30,7 @@ __all__ = [
 _LATE = {
     "Conversation": "ownership.traces",
     "Forgotten": "ownership.forgetting",
-    "ImportReport": "ownership.importing",
+    "ImportReport": "transfer.importing",
     "MemorySettings": "settings",
     "MemoryStore": "store",
     "Page": "ownership.traces",

@@ -9,10 +9,8 @@ from typing import Self, get_args
 from nca.memory_store.clock import Clock, in_zone, system_clock
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.neocortex.knowledge import portrait
-from nca.memory_store.ownership import browsing, exporting, forgetting, importing
-from nca.memory_store.ownership.exporting import Destination
+from nca.memory_store.ownership import browsing, forgetting
 from nca.memory_store.ownership.forgetting import Forgotten
-from nca.memory_store.ownership.importing import Importable, ImportReport, Progress
 from nca.memory_store.ownership.traces import Conversation, Page, Trace
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import (
@@ -28,6 +26,9 @@ from nca.memory_store.search.encoder import Encoder, load_encoder
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.sleep.insights import Insights
 from nca.memory_store.sleep.records import Insight
+from nca.memory_store.transfer import exporting, importing
+from nca.memory_store.transfer.exporting import Destination
+from nca.memory_store.transfer.importing import Importable, ImportReport, Progress
 from nca.memory_store.understanding.records import Fact
 
 MAX_RECALL = 1000

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
-from nca.memory_store.formats.markdown import escaped, escaped_value
 from nca.memory_store.neocortex.entries import Entry, line_id
 from nca.memory_store.neocortex.gathering import Known
 from nca.memory_store.neocortex.sections import SECTIONS
 from nca.memory_store.neocortex.sizes import tokens
 from nca.memory_store.sleep.settings import PortraitSettings
+from nca.memory_store.transfer.formats.markdown import escaped, escaped_value
 
 AGENT = "nca"
 NAME_CHARACTERS = 80

@@ -14,8 +14,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
 from nca.memory_store.errors import StorageError
-from nca.memory_store.ownership.importing import ImportReport
 from nca.memory_store.store import MemoryStore
+from nca.memory_store.transfer.importing import ImportReport
 from nca.runtime.gateway import bodies
 from nca.runtime.gateway.gateway import TheGateway, TheUser
 

@@ -6,11 +6,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from nca.memory_store.errors import TooLargeError
-from nca.memory_store.formats import memory_md
-from nca.memory_store.formats.markdown import escaped
 from nca.memory_store.neocortex.sections import SECTIONS
 from nca.memory_store.neocortex.sizes import tokens
 from nca.memory_store.sleep.portrait import portrait_for
+from nca.memory_store.transfer.formats import memory_md
+from nca.memory_store.transfer.formats.markdown import escaped
 from support.lives import RUNNING
 
 STANDARD = """<!-- neocortex.md v1.0 --> <!-- agent: heron -->

@@ -15,8 +15,8 @@ from typer.testing import CliRunner
 
 from nca.memory_store import Message
 from nca.memory_store.errors import InvalidInputError, StorageError
-from nca.memory_store.ownership.readable import contents
-from nca.memory_store.ownership.readable.pages import sectioned
+from nca.memory_store.transfer.readable import contents
+from nca.memory_store.transfer.readable.pages import sectioned
 from nca.memory_store.working import pads, recycling
 from nca.memory_store.working.items import Jotting
 from nca.runtime.cli.app import build_app

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from unicodedata import normalize
 
 from nca.memory_store.errors import TooLargeError
-from nca.memory_store.formats.entries import Broken, Entry, Fields, Found
-from nca.memory_store.formats.markdown import unescaped
-from nca.memory_store.formats.outline import LABEL_CHARACTERS, Block, Outline
-from nca.memory_store.formats.text import NOT_UNICODE, is_undecoded
 from nca.memory_store.neocortex.entries import line_id
 from nca.memory_store.neocortex.sections import SECTIONS, sections_named
+from nca.memory_store.transfer.formats.entries import Broken, Entry, Fields, Found
+from nca.memory_store.transfer.formats.markdown import unescaped
+from nca.memory_store.transfer.formats.outline import LABEL_CHARACTERS, Block, Outline
+from nca.memory_store.transfer.formats.text import NOT_UNICODE, is_undecoded
 
 MAX_CHARACTERS = 8 << 20
 MAX_LINES = 100_000

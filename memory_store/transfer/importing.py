@@ -11,14 +11,14 @@ from typing import IO
 from pydantic import ValidationError
 
 from nca.memory_store.errors import InvalidInputError, NcaError, explain
-from nca.memory_store.formats.detection import Reading
-from nca.memory_store.formats.entries import Broken, Found, Skipped
 from nca.memory_store.ownership.forgetting import redact_imported
-from nca.memory_store.ownership.kinds import KINDS
-from nca.memory_store.ownership.lines import EntryLine, Line, MessageLine
-from nca.memory_store.ownership.restoring import Outcome, Restorer
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Record, encodable
+from nca.memory_store.transfer.formats.detection import Reading
+from nca.memory_store.transfer.formats.entries import Broken, Found, Skipped
+from nca.memory_store.transfer.kinds import KINDS
+from nca.memory_store.transfer.lines import EntryLine, Line, MessageLine
+from nca.memory_store.transfer.restoring import Outcome, Restorer
 
 BATCH_RECORDS = 256
 # Keeps a transaction short when messages are long, since other writers wait for it.

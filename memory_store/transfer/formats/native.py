@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.formats.entries import (
+from nca.memory_store.transfer.formats.entries import (
     NOT_SPEECH,
     Entry,
     Fields,

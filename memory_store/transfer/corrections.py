@@ -6,13 +6,13 @@ from nca.memory_store.clock import in_zone
 from nca.memory_store.language.statements import CONFIDENCE, Statement, statements
 from nca.memory_store.neocortex.entries import line_id
 from nca.memory_store.neocortex.gathering import Known
-from nca.memory_store.ownership.derived import add_note
-from nca.memory_store.ownership.lines import EntryLine
-from nca.memory_store.ownership.restoring import Outcome, Restorer
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Message
 from nca.memory_store.sleep.insights import CORRECTION, RETRACTION, Insights
 from nca.memory_store.sleep.support import in_first_person
+from nca.memory_store.transfer.derived import add_note
+from nca.memory_store.transfer.lines import EntryLine
+from nca.memory_store.transfer.restoring import Outcome, Restorer
 from nca.memory_store.understanding.records import Fact
 
 CONVERSATION = "memory-md"

@@ -13,10 +13,10 @@ from nca.memory_store.log import spelled
 from nca.memory_store.neocortex.entries import line_id
 from nca.memory_store.neocortex.gathering import Known, gather
 from nca.memory_store.neocortex.knowledge import wordings
-from nca.memory_store.ownership.lines import MessageLine, TombstoneKeysLine, TombstoneLine, TurnLine
 from nca.memory_store.ownership.tombstones import Tombstones
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.transfer.lines import MessageLine, TombstoneKeysLine, TombstoneLine, TurnLine
 
 
 class Outcome(Enum):

@@ -7,13 +7,13 @@ from typing import Any
 from nca.memory_store.clock import from_seconds, in_zone
 from nca.memory_store.language.statements import Statement
 from nca.memory_store.neocortex.entries import line_id
-from nca.memory_store.ownership.dumping import PAGE
-from nca.memory_store.ownership.lines import DerivedLine, FactLine, InsightLine, NoteLine
-from nca.memory_store.ownership.restoring import Outcome, Restorer
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.sleep.insights import Insights
 from nca.memory_store.sleep.records import Insight
+from nca.memory_store.transfer.dumping import PAGE
+from nca.memory_store.transfer.lines import DerivedLine, FactLine, InsightLine, NoteLine
+from nca.memory_store.transfer.restoring import Outcome, Restorer
 from nca.memory_store.understanding.reader import RULES
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from nca.memory_store.formats.entries import (
+from nca.memory_store.transfer.formats.entries import (
     NO_TEXT,
     NOT_SPEECH,
     Broken,

@@ -7,9 +7,9 @@ from nca.memory_store.neocortex.entries import Entry
 from nca.memory_store.neocortex.gathering import gather
 from nca.memory_store.neocortex.knowledge import fitted
 from nca.memory_store.neocortex.sections import SECTIONS
-from nca.memory_store.ownership.readable.pages import page, sectioned
 from nca.memory_store.parts import Parts
 from nca.memory_store.sleep.insights import Insights
+from nca.memory_store.transfer.readable.pages import page, sectioned
 from nca.memory_store.working.directives import standing_rules
 from nca.memory_store.working.know_how import Lesson, all_know_how
 from nca.memory_store.working.outcomes import expectations

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nca.memory_store.errors import InvalidInputError, TooLargeError
-from nca.memory_store.formats import archive, text
-from nca.memory_store.formats.detection import Reading
-from nca.memory_store.formats.entries import Broken, Found, Skipped
+from nca.memory_store.transfer.formats import archive, text
+from nca.memory_store.transfer.formats.detection import Reading
+from nca.memory_store.transfer.formats.entries import Broken, Found, Skipped
 from support.exports import MARCH_4, chatgpt, claude, document, jsonl, mem0, node, zipped
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)

@@ -7,11 +7,19 @@ from itertools import chain
 from typing import IO
 
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.formats import archive, chatgpt, claude, json_records, mem0, memory_md, native
-from nca.memory_store.formats.archive import Source
-from nca.memory_store.formats.entries import Broken, Entry, Fields
-from nca.memory_store.formats.json_records import Value
-from nca.memory_store.formats.text import pieces
+from nca.memory_store.transfer.formats import (
+    archive,
+    chatgpt,
+    claude,
+    json_records,
+    mem0,
+    memory_md,
+    native,
+)
+from nca.memory_store.transfer.formats.archive import Source
+from nca.memory_store.transfer.formats.entries import Broken, Entry, Fields
+from nca.memory_store.transfer.formats.json_records import Value
+from nca.memory_store.transfer.formats.text import pieces
 
 HEAD_CHARACTERS = 1 << 16
 LONGEST_HEAD_CHARACTERS = 8 << 20

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import ijson
 
 from nca.memory_store.errors import TooLargeError
-from nca.memory_store.formats.entries import Broken
-from nca.memory_store.formats.text import NOT_UNICODE, check_size, is_undecoded, lines
+from nca.memory_store.transfer.formats.entries import Broken
+from nca.memory_store.transfer.formats.text import NOT_UNICODE, check_size, is_undecoded, lines
 
 MAX_DEPTH = 100
 # An object with a list under one of these keys stands for the records in that list.

@@ -17,7 +17,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from nca.memory_store import disk
 from nca.memory_store.disk import locked
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.ownership.readable.contents import FOLDERS
+from nca.memory_store.transfer.readable.contents import FOLDERS
 
 Files = Iterable[tuple[str, bytes]]
 

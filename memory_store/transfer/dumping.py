@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from nca.memory_store.clock import from_seconds
-from nca.memory_store.ownership.lines import (
+from nca.memory_store.ownership.tombstones import Tombstones
+from nca.memory_store.parts import Parts
+from nca.memory_store.transfer.lines import (
     MessageLine,
     Retrieval,
     TombstoneKeysLine,
     TombstoneLine,
     TurnLine,
 )
-from nca.memory_store.ownership.tombstones import Tombstones
-from nca.memory_store.parts import Parts
 
 PAGE = 200
 

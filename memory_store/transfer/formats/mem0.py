@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from nca.memory_store.formats.entries import Entry, Fields, said
+from nca.memory_store.transfer.formats.entries import Entry, Fields, said
 
 
 def recognises(record: Fields) -> bool:

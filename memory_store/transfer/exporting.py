@@ -10,12 +10,12 @@ from typing import IO
 
 from nca.memory_store.disk import whole_file
 from nca.memory_store.errors import InvalidInputError, StorageError
-from nca.memory_store.formats.native import HEADER
 from nca.memory_store.neocortex.knowledge import memory_md
-from nca.memory_store.ownership.kinds import KINDS
-from nca.memory_store.ownership.readable.contents import contents
-from nca.memory_store.ownership.readable.packing import write_folder, write_zip
 from nca.memory_store.parts import Parts
+from nca.memory_store.transfer.formats.native import HEADER
+from nca.memory_store.transfer.kinds import KINDS
+from nca.memory_store.transfer.readable.contents import contents
+from nca.memory_store.transfer.readable.packing import write_folder, write_zip
 
 Destination = str | os.PathLike[str] | IO[bytes]
 Writer = Callable[[Parts, IO[bytes]], None]

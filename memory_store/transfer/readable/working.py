@@ -5,9 +5,9 @@ from datetime import datetime, time
 
 from nca.memory_store.clock import DAY, from_seconds
 from nca.memory_store.language.excerpts import clipped
-from nca.memory_store.ownership.readable.pages import inert, sectioned, verbatim
 from nca.memory_store.ownership.tombstones import FORGOTTEN
 from nca.memory_store.parts import Parts
+from nca.memory_store.transfer.readable.pages import inert, sectioned, verbatim
 from nca.memory_store.working import workspace
 from nca.memory_store.working.daily_log import MOST_BYTES, daily_log
 from nca.memory_store.working.items import Checkpoint, Halt, Pad, Task

@@ -6,8 +6,8 @@ from typing import Any
 
 from nca.memory_store.clock import in_zone
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.formats.dates import read_date
-from nca.memory_store.formats.entries import (
+from nca.memory_store.transfer.formats.dates import read_date
+from nca.memory_store.transfer.formats.entries import (
     NO_TEXT,
     NOT_SPEECH,
     Broken,

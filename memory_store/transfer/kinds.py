@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from nca.memory_store.ownership import corrections, derived, dumping, lines, worked
-from nca.memory_store.ownership.restoring import Outcome, Restorer
 from nca.memory_store.parts import Parts
+from nca.memory_store.transfer import corrections, derived, dumping, lines, worked
+from nca.memory_store.transfer.restoring import Outcome, Restorer
 
 
 class Kind(NamedTuple):

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from nca.memory_store.ownership.readable import learned, working
-from nca.memory_store.ownership.readable.graph import graph_file
 from nca.memory_store.parts import Parts
+from nca.memory_store.transfer.readable import learned, working
+from nca.memory_store.transfer.readable.graph import graph_file
 
 FOLDERS = ("semantic", "procedural", "intel", "metrics", "sleep")
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pydantic import ValidationError
 
 from nca.memory_store.clock import in_zone
-from nca.memory_store.ownership.dumping import PAGE
-from nca.memory_store.ownership.lines import OutcomeLine, WorkspaceLine
-from nca.memory_store.ownership.restoring import Outcome, Restorer
 from nca.memory_store.parts import Parts
+from nca.memory_store.transfer.dumping import PAGE
+from nca.memory_store.transfer.lines import OutcomeLine, WorkspaceLine
+from nca.memory_store.transfer.restoring import Outcome, Restorer
 from nca.memory_store.working import outcomes, workspace
 from nca.memory_store.working.items import KINDS, Pad, Spending
 
