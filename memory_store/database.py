@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import sqlite3
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cache
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ import structlog
 
 from nca.memory_store.disk import existing_database, locked
 from nca.memory_store.errors import StorageError
+from nca.memory_store.write_lock import WriteLock
 
 APPLICATION_ID = int.from_bytes(b"NCAm")
 BUSY_SECONDS = 30
@@ -29,6 +31,7 @@ _PRAGMAS = (
     # In KB. A shard holds many files open, and the system caches their pages anyway.
     "cache_size=-512",
 )
+_WRITING_WORDS = r"\b(INSERT|UPDATE|DELETE|INTO|CREATE|ALTER|DROP|ANALYZE|VACUUM|wal_checkpoint)\b"
 
 logger = structlog.get_logger()
 
@@ -49,12 +52,18 @@ class Version(NamedTuple):
     epoch: int
 
 
+class FrozenError(StorageError):
+    """A write to a database that is only for reading."""
+
+
 class Database:
     """Safe to share between threads, and to open from several processes at once."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.lock = threading.RLock()
+        self._is_frozen = False
+        self._until_commit = ExitStack()
         with _explained(self.path):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # Switching to WAL ignores the busy timeout, and a migration must run once. The lock is
@@ -77,8 +86,13 @@ class Database:
         with self.lock:
             self._connection.close()
 
+    def freeze(self) -> None:
+        """From now on, every write raises `FrozenError`."""
+        self._is_frozen = True
+
     def read(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
-        with self.lock, _explained(self.path):
+        """The rows of one statement, which may be a write with `RETURNING`."""
+        with self.lock, _explained(self.path), self._writing() if _writes(sql) else nullcontext():
             return self._connection.execute(sql, parameters).fetchall()
 
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
@@ -89,13 +103,13 @@ class Database:
     @contextmanager
     def snapshot(self) -> Iterator[sqlite3.Connection]:
         """Several reads that see the file at one moment."""
-        with self._transaction("BEGIN"):
+        with self._transaction(writes=False):
             yield self._connection
 
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
         """A durable transaction; a nested one joins it. Never hold one across a model call."""
-        with self._transaction("BEGIN IMMEDIATE") as outermost:
+        with self._transaction(writes=True) as outermost:
             before = self._connection.total_changes
             yield self._connection
             if outermost and self._connection.total_changes > before:
@@ -125,8 +139,8 @@ class Database:
             if (owed := self.value("SELECT value FROM meta WHERE key = 'wipe_owed'")) is None:
                 return
             self.read("VACUUM")
-            deadline = time.monotonic() + self.value("PRAGMA busy_timeout") / 1000
-            # The busy timeout does not wait for another process's checkpoint.
+            deadline = time.monotonic() + self._patience()
+            # The busy timeout does not wait for another program's checkpoint.
             while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
                 if time.monotonic() >= deadline:
                     raise StorageError(f"Cannot use {self.path}: another program is reading it.")
@@ -144,35 +158,60 @@ class Database:
     def _count(self, key: str) -> None:
         self._connection.execute("UPDATE meta SET value = value + 1 WHERE key = ?", (key,))
 
+    def _patience(self) -> float:
+        return float(self.value("PRAGMA busy_timeout") / 1000)
+
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[bool]:
-        with self.lock, _explained(self.path):
+    def _writing(self) -> Iterator[None]:
+        if self._is_frozen:
+            raise FrozenError(f"Cannot use {self.path}: it is read-only.")
+        if self._connection.in_transaction:
+            # It may be a snapshot's, which has not taken the lock.
+            if not self._write_lock.is_held:
+                self._until_commit.enter_context(self._write_lock.held())
+            yield
+        else:
+            with self._write_lock.held():
+                yield
+
+    @contextmanager
+    def _transaction(self, *, writes: bool) -> Iterator[bool]:
+        with self.lock, _explained(self.path), self._writing() if writes else nullcontext():
             if self._connection.in_transaction:
                 yield False
                 return
-            self._connection.execute(begin)
-            try:
-                yield True
-                self._connection.commit()
-            except BaseException:
-                self._connection.rollback()
-                raise
+            self._connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+            with self._until_commit:
+                try:
+                    yield True
+                    self._connection.commit()
+                except BaseException:
+                    self._connection.rollback()
+                    raise
 
     def _prepare(self) -> None:
         applied = _format_of(self._connection, self.path)
         for pragma in _PRAGMAS:
             self.read(f"PRAGMA {pragma}")
+        self.read("PRAGMA user_version")  # a new file's WAL appears with its first read
+        self._write_lock = WriteLock(self.path, self._patience)
         if owed := _migrations()[applied:]:
-            self._connection.executescript(
-                f"BEGIN IMMEDIATE; {''.join(owed)} PRAGMA application_id = {APPLICATION_ID};"
-                f"PRAGMA user_version = {len(_migrations())}; COMMIT;"
-            )
+            with self._writing():
+                self._connection.executescript(
+                    f"BEGIN IMMEDIATE; {''.join(owed)} PRAGMA application_id = {APPLICATION_ID};"
+                    f"PRAGMA user_version = {len(_migrations())}; COMMIT;"
+                )
 
 
 def check_file(path: Path) -> None:
     """Raises what opening it would, but migrates nothing."""
     with _explained(path), existing_database(path) as sql:
         _format_of(sql, path)
+
+
+@lru_cache(maxsize=512)
+def _writes(sql: str) -> bool:
+    return bool(re.search(_WRITING_WORDS, sql, re.IGNORECASE))
 
 
 def _format_of(sql: sqlite3.Connection, path: Path) -> int:

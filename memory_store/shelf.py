@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import sqlite3
 import threading
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Collection, Iterator
@@ -14,7 +13,8 @@ from typing import TypeVar
 
 from nca.memory_store import disk
 from nca.memory_store.clock import system_clock
-from nca.memory_store.errors import ConflictError, StorageError
+from nca.memory_store.database import FrozenError
+from nca.memory_store.errors import ConflictError
 from nca.memory_store.folder import has_content, memory_file, shard_folder, users_folder
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
@@ -70,10 +70,8 @@ class Shelf:
         blank = self._blank
         try:
             return work(blank)
-        except StorageError as error:
-            if getattr(error.__cause__, "sqlite_errorcode", None) == sqlite3.SQLITE_READONLY:
-                raise AbsentError from None
-            raise
+        except FrozenError:
+            raise AbsentError from None
 
     def withdraw(self, user: str) -> None:
         """Closes the file once its jobs have ended, and lends it to nobody until `put_back`."""
@@ -119,7 +117,7 @@ class Shelf:
             finally:
                 for file in scratch.glob(f"{path.name}*"):
                     file.unlink()
-        blank.db.read("PRAGMA query_only = 1")
+        blank.db.freeze()
         return blank
 
     def _opened(self, user: str, create: bool) -> Parts:

@@ -12,8 +12,9 @@ import structlog
 from nca.memory_store.database import EACH, each
 
 # Nothing here is worth an fsync: whatever is lost is found again by the files' stamps.
+# No WAL, so that a shard and its successor need no `WriteLock` between them.
 _SCHEMA = """
-    PRAGMA journal_mode = WAL;
+    PRAGMA journal_mode = TRUNCATE;
     PRAGMA synchronous = OFF;
     PRAGMA cache_size = -256;
     CREATE TABLE IF NOT EXISTS stamps (user TEXT PRIMARY KEY, stamp TEXT NOT NULL) WITHOUT ROWID;
