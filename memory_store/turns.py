@@ -111,12 +111,11 @@ class Turns:
         find = "SELECT 1 FROM turns WHERE key = ? AND runner = ? AND state = 'done'"
         return bool(self._db.value(find, (key, runner)))
 
-    def annotate(
-        self, key: int, column: Literal["inspection", "deliberation"], value: Record
-    ) -> None:
+    def set_deliberation(self, key: int, deliberation: Record) -> None:
         with self._db.write() as sql:
             sql.execute(
-                f"UPDATE turns SET {column} = ? WHERE key = ?", (value.model_dump_json(), key)
+                "UPDATE turns SET deliberation = ? WHERE key = ?",
+                (deliberation.model_dump_json(), key),
             )
 
     def supersede_from(self, turn: TurnRow) -> None:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from nca.memory_store.database import EACH, Database, each
 
-WorkKind = Literal["encode", "rate", "deliberate", "consolidate", "stage", "flush"]
+WorkKind = Literal["encode", "rate", "consolidate", "stage", "flush"]
 
 RETRY_SECONDS = 5
 LONGEST_RETRY_SECONDS = 6 * 3600

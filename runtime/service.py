@@ -17,7 +17,7 @@ from nca.runtime.models.chat import Delta
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
 from nca.runtime.shards import carrying
-from nca.runtime.upkeep.afterthought import deliberate_now
+from nca.runtime.upkeep.afterthought import write_afterthought
 from nca.subminds.contract import P, R
 
 if TYPE_CHECKING:
@@ -71,10 +71,10 @@ class Service:
     async def inspect(
         self, user: str, id: str, conversation: str | None = None, *, complete: bool = False
     ) -> Inspection:
-        """With `complete`, a cognition block that is still owed is written first."""
+        """With `complete`, a turn that has no cognition block is given one, marked as late."""
         memory = self.memory(user)
         if complete:
-            await deliberate_now(id, conversation, memory, Asker(self.reasoner.ask_for_turn))
+            await write_afterthought(id, conversation, memory, Asker(self.reasoner.ask_for_turn))
         return await memory.run(ledger.inspect, id, conversation)
 
     def memory(self, user: str) -> MemoryLink:

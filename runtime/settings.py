@@ -81,7 +81,7 @@ class ModelSettings(Record):
 
 
 class PerceptionSettings(Record):
-    # How long a turn waits for the model pass. At 0 the pass runs after the reply.
+    # How long a turn waits for the model pass. At 0 there is none.
     deadline_seconds: float = Field(default=0, ge=0)
 
 

@@ -126,7 +126,9 @@ class Answering:
         reasoning = Reasoning(self._faculties.model(self.plan.model), assembler, scene.client)
         self.context = context
         self.reasonings.append(reasoning)
-        deliberates = self.plan.arousal == "full"
+        thinks = self._faculties.thinks
+        deliberates = self.plan.arousal == "full" and not thinks.get(self.plan.model)
         async with aclosing(reasoning.stream(context, deliberates=deliberates)) as deltas:
             async for delta in deltas:
                 yield delta
+        thinks[self.plan.model] = reasoning.has_thought

@@ -17,6 +17,8 @@ class Faculties:
         self.toolbox = Toolbox(settings.tools)
         self.regulator = Regulator(settings.regulation, settings.drives)
         self.assemblers: dict[ModelRole, Assembler] = {}
+        # A model that thought unasked last time is not asked for a cognition block as well.
+        self.thinks: dict[ModelRole, bool] = {}
 
     @property
     def has_light(self) -> bool:

@@ -163,9 +163,7 @@ def epoch_now(parts: "Parts") -> int:
 def _record_aftermath(parts: "Parts", turn: TurnRow, outcome: Outcome) -> None:
     parts.attention.reinforce(outcome.matched, turn.message.at if turn.message else outcome.at)
     if outcome.deliberation:
-        Turns(parts).annotate(turn.key, "deliberation", outcome.deliberation)
-    elif turn.reply and turn.state == "done":
-        parts.work.owe("deliberate", [turn.reply.seq])
+        Turns(parts).set_deliberation(turn.key, outcome.deliberation)
     usage = outcome.workings.usage
     spend(parts, usage.prompt_tokens + usage.completion_tokens)
     if outcome.summary is not None:
@@ -221,6 +219,6 @@ def _inspection(parts: "Parts", turn: TurnRow) -> Inspection:
         state=turn.state,
         text=turn.message.text if turn.message else None,
         cognition=Cognition(
-            **turn.deliberation or {}, speech=turn.reply.text if turn.reply else ""
+            **dict(Deliberation.of(turn)), speech=turn.reply.text if turn.reply else ""
         ),
     )

@@ -9,12 +9,12 @@ from nca.memory_store.errors import UnavailableError
 from nca.memory_store.records import MAX_MESSAGE_BYTES
 from nca.runtime.loop.context import Assembler, Context
 from nca.runtime.loop.ports import Reasoner
-from nca.runtime.loop.records import ClientPrompt, Cognition, Deliberation
+from nca.runtime.loop.records import Block, ClientPrompt, Deliberation
 from nca.runtime.loop.speech import Expected, SpeechFilter
 from nca.runtime.models.chat import ChatRequest, Delta, Json, Usage, json_schema_format
 from nca.runtime.tools.prompted import speak
 
-COGNITION_FORMAT = json_schema_format("cognition", Cognition.model_json_schema())
+COGNITION_FORMAT = json_schema_format("cognition", Block.model_json_schema())
 # A client's own limits and formats apply to the whole output, so they rule out a cognition block.
 _CLAIMS_THE_OUTPUT = {"response_format", "tools", "max_tokens", "max_completion_tokens", "stop"}
 # So many characters fit a message's limit in any script.
@@ -34,6 +34,7 @@ class Reasoning:
         self.usage = Usage()
         self.cut_short = False
         self.called_tools = False
+        self.has_thought = False
         self._reasoner = reasoner
         self._assembler = assembler
         self._client = client
@@ -75,6 +76,7 @@ class Reasoning:
         request = self._request(context, expected)
         async with aclosing(speak(self._reasoner, self._assembler.card, request)) as deltas:
             async for delta in deltas:
+                heard.feed_thinking(delta.reasoning)
                 text = heard.feed(delta.text)
                 self.usage = delta.usage or self.usage
                 self.called_tools |= bool(delta.tool_calls)
@@ -84,6 +86,7 @@ class Reasoning:
                 if len(heard.speech) > LONGEST_SPEECH:
                     self.cut_short = True
                     break
+        self.has_thought |= heard.has_thought
         self.deliberation = heard.deliberation() or self.deliberation
         if rest := heard.finish():
             yield Delta(text=rest)

@@ -10,6 +10,7 @@ from nca.memory_store.records import Hit, LoggedMessage, Query, Record
 from nca.memory_store.repeats import earlier_answers
 from nca.memory_store.turns import Turns
 from nca.runtime.loop.inquiry import Inquiry
+from nca.runtime.loop.records import Deliberation
 from nca.runtime.loop.settings import FocusSettings
 from nca.runtime.perception.intent import only_asks
 
@@ -154,8 +155,7 @@ def _reasoning_behind(parts: "Parts", ids: list[str]) -> dict[str, str]:
     if not ids:
         return {}
     turns = Turns(parts).of_messages(message.seq for message in parts.log.by_id(ids))
+    thought = {turn.reply.id: Deliberation.of(turn) for turn in turns if turn.reply}
     return {
-        turn.reply.id: turn.deliberation["reasoning"]
-        for turn in turns
-        if turn.reply and turn.deliberation and turn.deliberation.get("reasoning")
+        id: t.reasoning for id, t in thought.items() if t.reasoning and not t.written_afterwards
     }

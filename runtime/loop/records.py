@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from nca.memory_store.errors import InvalidInputError, explain
 from nca.memory_store.records import Hit, Message, Mode, Record, checked_text
-from nca.memory_store.turns import TurnState
+from nca.memory_store.turns import TurnRow, TurnState
 from nca.runtime.models.chat import ChatMessage, Json, Usage
 from nca.runtime.regulation.planning import Plan
 from nca.runtime.tools.records import CallReport
@@ -54,13 +54,33 @@ class TurnRequest(Record):
             raise InvalidInputError(f"Bad message: {explain(error)}.") from None
 
 
-class Deliberation(Record):
+class Thoughts(Record):
     """The part of the cognition block that is never spoken."""
 
     thoughts: str = ""
     reasoning: str = ""
     self_criticism: str = ""
     emotional_assessment: str = ""
+
+
+class Block(Thoughts):
+    """The cognition block as the reasoner is asked to write it."""
+
+    speech: str = ""
+
+
+class Deliberation(Thoughts):
+    # If so, it is a model's guess at reasons that played no part in the reply.
+    written_afterwards: bool = False
+
+    @classmethod
+    def of(cls, turn: TurnRow) -> "Deliberation":
+        stored = turn.deliberation or {}
+        if stored.get("reasoning") and "written_afterwards" not in stored:
+            # Format 6 did not mark them, and only a full turn reasoned before it spoke.
+            plan = Workings.stored(turn.inspection).plan
+            stored = stored | {"written_afterwards": not plan or plan.arousal != "full"}
+        return Deliberation(**stored)
 
 
 class Cognition(Deliberation):
@@ -103,7 +123,7 @@ class Inspection(Workings):
     conversation: str
     state: TurnState
     text: str | None
-    # Where the model spoke first, all but `speech` is empty until it has had an idle moment.
+    # Where the model spoke first, all but `speech` is empty unless it is asked for.
     cognition: Cognition
 
 

@@ -5,10 +5,10 @@ import re
 from typing import Literal
 
 from nca.memory_store.records import encodable
-from nca.runtime.loop.records import Cognition, Deliberation
+from nca.runtime.loop.records import Block, Deliberation, Thoughts
 from nca.runtime.models.structured import json_object_in
 
-_FIELD = "|".join(Cognition.model_fields)
+_FIELD = "|".join(Block.model_fields)
 _FENCE = r"(?:```[a-z]{0,5}\s{0,20})?"
 _THINKING_OPENS = re.compile(r"<(think|thinking|thought|reasoning)>")
 _BLOCK_OPENS = re.compile(rf'{_FENCE}\{{\s{{0,40}}"(?:{_FIELD})"\s{{0,9}}:', re.IGNORECASE)
@@ -37,6 +37,7 @@ class SpeechFilter:
         self._continues = continues
         self._unread = ""
         self._thinking = ""
+        self._thinking_apart = ""
         self._block = ""
         self._closing_tag = ""
         self._state: Literal["prose", "thinking", "block", "speech", "after"] = "prose"
@@ -58,10 +59,20 @@ class SpeechFilter:
             self._say(self._unread)
         return self.speech[before:]
 
+    @property
+    def has_thought(self) -> bool:
+        return bool((self._thinking_apart + self._thinking).strip())
+
+    def feed_thinking(self, piece: str) -> None:
+        """For a server that sends a model's thinking apart from its output."""
+        self._thinking_apart += piece
+
     def deliberation(self) -> Deliberation | None:
-        block = {"thoughts": self._thinking} | json_object_in(self._block)
-        fields = {name: _as_text(block.get(name)) for name in Deliberation.model_fields}
-        return Deliberation(**fields) if any(fields.values()) else None
+        block = json_object_in(self._block)
+        fields = {name: _as_text(block.get(name)) for name in Thoughts.model_fields}
+        thinking = _as_text(self._thinking_apart + self._thinking)
+        fields["thoughts"] = f"{thinking}\n\n{fields['thoughts']}".strip()
+        return Deliberation.model_validate(fields) if any(fields.values()) else None
 
     @property
     def _verbatim(self) -> bool:

@@ -39,6 +39,8 @@ class Usage(Record):
 
 class Delta(Record):
     text: str = ""
+    # A thinking model's, where the server sends it apart.
+    reasoning: str = ""
     tool_calls: tuple[Json, ...] = ()
     finish_reason: str | None = None
     usage: Usage | None = None

@@ -31,11 +31,12 @@ def to_wire(message: ChatMessage) -> Json:
 
 
 def from_wire(chunk: Json) -> Delta:
-    """From a streamed chunk, or from a whole reply. A separate `reasoning` field is left out."""
+    """From a streamed chunk, or from a whole reply."""
     choice = (chunk.get("choices") or [{}])[0]
     said = choice.get("delta") or choice.get("message") or {}
     return Delta(
         text=encodable(said.get("content") or said.get("refusal") or ""),
+        reasoning=encodable(said.get("reasoning_content") or said.get("reasoning") or ""),
         tool_calls=tuple(
             {"index": index} | call for index, call in enumerate(said.get("tool_calls") or ())
         ),

@@ -17,7 +17,6 @@ from nca.runtime.models.chat import ChatRequest
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
 from nca.runtime.sleep.schedule import sleep_a_little, waits_for_quiet
-from nca.runtime.upkeep.afterthought import reflect_on_next
 from nca.runtime.upkeep.rating import rate_next
 from nca.runtime.upkeep.rounds import Chore, Rounds
 from nca.subminds.contract import Ask, Memory, P, R
@@ -29,7 +28,7 @@ REST_WHILE_OWING_SECONDS = 20
 REST_BEFORE_SLEEP_SECONDS = 60
 REST_SECONDS = 3600
 REST_WHILE_AWAY_SECONDS = 24 * 3600
-MODEL_CHORES = (rate_next, reflect_on_next, sleep_a_little)
+MODEL_CHORES = (rate_next, sleep_a_little)
 
 logger = structlog.get_logger()
 
@@ -136,7 +135,7 @@ def _unencoded(parts: Parts) -> int:
 
 def _until_model_work(parts: Parts) -> float:
     """Once the deepest sleep has seen a user's last message, they are left until they are back."""
-    if parts.work.count("rate") or parts.work.count("deliberate"):
+    if parts.work.count("rate"):
         return REST_WHILE_OWING_SECONDS
     if waits_for_quiet(parts):
         return REST_BEFORE_SLEEP_SECONDS

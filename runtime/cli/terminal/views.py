@@ -38,9 +38,10 @@ def why(turn: Inspection) -> Table:
 
 
 def cognition(block: Cognition) -> Table:
-    return sections(
-        {"cognition": [f"{name.replace('_', ' ')}: {text}" for name, text in block if text]}
-    )
+    parts = block.model_dump(exclude={"written_afterwards"})
+    lines = [f"{name.replace('_', ' ')}: {text}" for name, text in parts.items() if text]
+    late = ["Written afterwards, on request. It played no part in the reply."]
+    return sections({"cognition": late * block.written_afterwards + lines})
 
 
 def overview(facts: Sequence[Fact], page: Page) -> Table:

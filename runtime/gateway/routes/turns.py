@@ -72,7 +72,7 @@ async def inspect_turn(
     conversation: Name | None = None,
     complete: bool = False,
 ) -> Inspection:
-    """What a turn perceived, recalled and thought. `complete` writes an owed cognition block."""
+    """What a turn perceived, recalled and thought. `complete` adds thoughts in hindsight."""
     if not complete:
         return await gateway.service.inspect(user, id, conversation)
     async with gateway.admission.turn((user, conversation, id)):

@@ -13,7 +13,6 @@ from nca.memory_store.errors import (
 )
 from nca.memory_store.folder import memory_file, user_key
 from nca.runtime.models.scripted import ScriptedRefusalError, schema_name
-from support.commands import eventually
 
 DEEP = "Why should I prefer one database over another?"
 
@@ -68,13 +67,14 @@ def test_a_deep_turn_deliberates_first_and_only_speech_leaves(mind, model, user,
     assert "zugzwang" not in str(stored.recall("zugzwang database"))
 
 
-def test_a_shallow_turn_speaks_first_and_thinks_when_idle(mind, model, user):
+def test_a_shallow_turn_speaks_first_and_thinks_only_on_request(mind, model, user):
     fields = ["thoughts", "reasoning", "self_criticism", "emotional_assessment"]
     model.answers["deliberation"] = json.dumps(dict.fromkeys(fields, "in hindsight"))
     turn = mind.say("I planted tulips.", user=user)
     assert schema_name(model.turns[0]) is None
-    eventually(lambda: mind.inspect(turn.id, user=user).cognition.reasoning == "in hindsight")
-    eventually(lambda: mind.inspect(turn.id, user=user).perception.refined)
+    assert mind.inspect(turn.id, user=user).cognition.reasoning == ""
+    asked_for = mind._bridge.wait(mind._service.inspect(user, turn.id, complete=True)).cognition
+    assert (asked_for.reasoning, asked_for.written_afterwards) == ("in hindsight", True)
 
 
 @pytest.mark.parametrize("output", ["", '{"thoughts": "SECRET and then cut', "<think>SECRET"])

@@ -112,7 +112,8 @@ function cognition(turn) {
         turn.cognition = (await inspection(turn, { complete: true })).cognition;
       if (!written(turn.cognition)) return h("p.quiet", "Nothing was written down for this turn.");
       const parts = Object.entries(COGNITION).map(([part, title]) => [title, turn.cognition[part]]);
-      return properties(...parts);
+      const late = "Written afterwards, on request. It played no part in the reply.";
+      return [turn.cognition.written_afterwards && h("p.quiet", late), properties(...parts)];
     },
     wait,
   ).then(() => region.scrollIntoView({ block: "nearest" }));
