@@ -7,7 +7,7 @@ from nca.memory_store.errors import NcaError
 from nca.memory_store.records import Hit, Message
 
 if TYPE_CHECKING:
-    from nca.memory_store.ownership.forgetting import Forgotten
+    from nca.memory_store.forgetting.erasure import Forgotten
     from nca.memory_store.ownership.traces import Conversation, Page, Trace
     from nca.memory_store.settings import MemorySettings
     from nca.memory_store.store import MemoryStore
@@ -29,7 +29,7 @@ __all__ = [
 # Loaded on first use, so that a process that needs only the records stays small.
 _LATE = {
     "Conversation": "ownership.traces",
-    "Forgotten": "ownership.forgetting",
+    "Forgotten": "forgetting.erasure",
     "ImportReport": "transfer.importing",
     "MemorySettings": "settings",
     "MemoryStore": "store",

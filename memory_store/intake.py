@@ -8,8 +8,8 @@ from nca.memory_store.attention import Attention
 from nca.memory_store.clock import DAY, Clock
 from nca.memory_store.database import Database
 from nca.memory_store.errors import StorageError, UnavailableError
+from nca.memory_store.forgetting.tombstones import FORGOTTEN, Tombstones
 from nca.memory_store.log import Log, new_id
-from nca.memory_store.ownership.tombstones import FORGOTTEN, Tombstones
 from nca.memory_store.records import LoggedMessage, Message
 from nca.memory_store.search.index import Encoded, SearchIndex
 from nca.memory_store.settings import MemorySettings

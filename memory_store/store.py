@@ -8,9 +8,10 @@ from typing import Self, get_args
 
 from nca.memory_store.clock import Clock, in_zone, system_clock
 from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.forgetting import erasure
+from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.neocortex.knowledge import portrait
-from nca.memory_store.ownership import browsing, forgetting
-from nca.memory_store.ownership.forgetting import Forgotten
+from nca.memory_store.ownership import browsing
 from nca.memory_store.ownership.traces import Conversation, Page, Trace
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import (
@@ -129,7 +130,7 @@ class MemoryStore:
 
     def edit(self, id: str, text: str) -> Trace:
         """Correct a memory. It keeps its id and date, and its old text is forgotten."""
-        forgetting.edit(self._parts, id, text)
+        erasure.edit(self._parts, id, text)
         return self.get(id)
 
     def pin(self, id: str, pinned: bool = True) -> Trace:
@@ -141,14 +142,14 @@ class MemoryStore:
         """Erase memories, what was derived from them, and their echoes in replies."""
         if not all(isinstance(id, str) for id in ids):
             raise InvalidInputError("Give each id as an argument of its own: forget(*ids).")
-        return forgetting.forget(self._parts, ids)
+        return erasure.forget(self._parts, ids)
 
     def forget_conversation(self, name: str) -> Forgotten:
-        return forgetting.forget_conversation(self._parts, name)
+        return erasure.forget_conversation(self._parts, name)
 
     def forget_all(self) -> Forgotten:
         """Empty the file in place. Other processes may have it open."""
-        return forgetting.forget_all(self._parts)
+        return erasure.forget_all(self._parts)
 
     def import_file(self, file: Importable, *, progress: Progress | None = None) -> ImportReport:
         """Read a MEMORY.md or an export of NCA, ChatGPT, Claude or Mem0, from a path or a stream.

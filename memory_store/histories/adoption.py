@@ -6,12 +6,12 @@ import structlog
 
 from nca.memory_store.database import EACH, each
 from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.forgetting.erasure import redact_imported
+from nca.memory_store.forgetting.tombstones import Tombstones, was_forgotten
 from nca.memory_store.histories.marks import squeezed
 from nca.memory_store.histories.records import Exchange, History
 from nca.memory_store.intake import BATCH
 from nca.memory_store.log import new_id
-from nca.memory_store.ownership.forgetting import redact_imported
-from nca.memory_store.ownership.tombstones import Tombstones, was_forgotten
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Message, Role, checked_text
 

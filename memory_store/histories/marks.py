@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from nca.memory_store.database import Database
+from nca.memory_store.forgetting.tombstones import DIGEST_BYTES, KEY_BYTES
 from nca.memory_store.histories.records import Exchange
-from nca.memory_store.ownership.tombstones import DIGEST_BYTES, KEY_BYTES
 
 MOST_CANDIDATES = 64
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from nca.memory_store.clock import from_seconds
-from nca.memory_store.ownership.tombstones import Tombstones
+from nca.memory_store.forgetting.tombstones import Tombstones
 from nca.memory_store.parts import Parts
 from nca.memory_store.transfer.lines import (
     MessageLine,

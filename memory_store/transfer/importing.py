@@ -11,7 +11,7 @@ from typing import IO
 from pydantic import ValidationError
 
 from nca.memory_store.errors import InvalidInputError, NcaError, explain
-from nca.memory_store.ownership.forgetting import redact_imported
+from nca.memory_store.forgetting.erasure import redact_imported
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Record, encodable
 from nca.memory_store.transfer.formats.detection import Reading

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
 
+from nca.memory_store.forgetting.tombstones import DIGEST_BYTES, KEY_BYTES, MAX_KEYS
 from nca.memory_store.language.predicates import Change
 from nca.memory_store.neocortex.sections import Section
-from nca.memory_store.ownership.tombstones import DIGEST_BYTES, KEY_BYTES, MAX_KEYS
 from nca.memory_store.records import Experience, Message, Moment, Name, Record, Text, Words
 from nca.memory_store.sleep.records import InsightKind
 from nca.memory_store.transfer.formats.dates import read_date

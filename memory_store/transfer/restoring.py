@@ -9,11 +9,11 @@ from functools import cached_property
 
 from nca.memory_store.clock import in_zone
 from nca.memory_store.database import EACH, each
+from nca.memory_store.forgetting.tombstones import Tombstones
 from nca.memory_store.log import spelled
 from nca.memory_store.neocortex.entries import line_id
 from nca.memory_store.neocortex.gathering import Known, gather
 from nca.memory_store.neocortex.knowledge import wordings
-from nca.memory_store.ownership.tombstones import Tombstones
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.transfer.lines import MessageLine, TombstoneKeysLine, TombstoneLine, TurnLine

@@ -4,7 +4,7 @@ import zlib
 from typing import TYPE_CHECKING
 
 from nca.memory_store.errors import ConflictError
-from nca.memory_store.ownership.tombstones import FORGOTTEN
+from nca.memory_store.forgetting.tombstones import FORGOTTEN
 from nca.memory_store.records import Message, Record
 from nca.memory_store.working import recycling, workspace
 from nca.memory_store.working.items import Item, Step, Task

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from nca.memory_store.database import EACH, each
-from nca.memory_store.ownership.tombstones import Tombstones
+from nca.memory_store.forgetting.tombstones import Tombstones
 from nca.memory_store.records import Message
 from nca.memory_store.work import WorkKind
 

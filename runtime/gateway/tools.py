@@ -13,7 +13,7 @@ from pydantic import Field
 
 from nca.configs import release
 from nca.memory_store.errors import NcaError
-from nca.memory_store.ownership.forgetting import Forgotten
+from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.records import Message, Moment, Name, Record, Role, checked_text
 from nca.memory_store.store import MemoryStore
 from nca.runtime.bus.purging import purge_cues

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from nca.memory_store.errors import NotFoundError
+from nca.memory_store.forgetting.tombstones import FORGOTTEN
 from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.log import new_id
-from nca.memory_store.ownership.tombstones import FORGOTTEN
 from nca.memory_store.records import (
     SAFE_MESSAGE_CHARACTERS,
     Hit,

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime, time
 
 from nca.memory_store.clock import DAY, from_seconds
+from nca.memory_store.forgetting.tombstones import FORGOTTEN
 from nca.memory_store.language.excerpts import clipped
-from nca.memory_store.ownership.tombstones import FORGOTTEN
 from nca.memory_store.parts import Parts
 from nca.memory_store.transfer.readable.pages import inert, sectioned, verbatim
 from nca.memory_store.working import workspace

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from nca.memory_store.forgetting.tombstones import FORGOTTEN
 from nca.memory_store.histories.records import Exchange, Placement
-from nca.memory_store.ownership.tombstones import FORGOTTEN
 from nca.runtime.gateway.chat.request import ClientMessage, unsupported
 from nca.runtime.gateway.problems import RefusedError
 from nca.runtime.loop.records import ClientPrompt

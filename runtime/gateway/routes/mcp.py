@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from nca.memory_store.ownership.forgetting import Forgotten
+from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.store import MemoryStore
 from nca.runtime.gateway.gateway import Gateway
 from nca.subminds.contract import P, R

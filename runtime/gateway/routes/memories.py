@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query
 from pydantic import ConfigDict, Field, StrictBool
 
 from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.ownership import browsing
-from nca.memory_store.ownership.forgetting import Forgotten
 from nca.memory_store.ownership.traces import Page, SaliencePoint, Trace
 from nca.memory_store.records import Hit, Message, Mode, Name, Record
 from nca.memory_store.store import MAX_RECALL, MemoryStore

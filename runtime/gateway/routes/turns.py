@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import StrictBool
 
-from nca.memory_store.ownership.forgetting import Forgotten
+from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.ownership.traces import Conversation
 from nca.memory_store.records import Message, Name, Record
 from nca.memory_store.store import MemoryStore

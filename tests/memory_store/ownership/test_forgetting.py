@@ -7,7 +7,7 @@ import pytest
 
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import NotFoundError, StorageError
-from nca.memory_store.ownership.tombstones import was_forgotten
+from nca.memory_store.forgetting.tombstones import was_forgotten
 from nca.memory_store.turns import Turns
 from support.exports import jsonl
 

@@ -8,8 +8,8 @@ from functools import lru_cache, partial
 from typing import Any
 
 from nca.memory_store.database import EACH, each
-from nca.memory_store.ownership.echoes import Echoes, Link
-from nca.memory_store.ownership.tombstones import FORGOTTEN
+from nca.memory_store.forgetting.echoes import Echoes, Link
+from nca.memory_store.forgetting.tombstones import FORGOTTEN
 from nca.memory_store.records import LoggedMessage, encodable
 
 REMEMBERED_TEXTS = 10_000

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
+from nca.memory_store.forgetting.tombstones import FORGOTTEN
 from nca.memory_store.language.entities import is_ordinary
 from nca.memory_store.language.sentences import is_question, sentences
 from nca.memory_store.language.words import content_words, fold
-from nca.memory_store.ownership.tombstones import FORGOTTEN
 from nca.memory_store.records import LoggedMessage
 
 # How much of a forgotten sentence makes a paraphrase, and how much a copy.

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from nca.memory_store.database import EACH, each
 from nca.memory_store.errors import NotFoundError, StorageError
-from nca.memory_store.ownership.redaction import Redaction
-from nca.memory_store.ownership.tombstones import KEY_BYTES, Tombstones
+from nca.memory_store.forgetting.redaction import Redaction
+from nca.memory_store.forgetting.tombstones import KEY_BYTES, Tombstones
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Record, checked_text, encodable
 
