@@ -1,11 +1,14 @@
 """`nca eval`. Its imports are late, since every `nca` command loads this module."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from nca.runtime.cli.options import Address, Config
+
+if TYPE_CHECKING:
+    from nca.runtime.settings import Settings
 
 app = typer.Typer(no_args_is_help=True, help="Measure recall and answers against baselines.")
 
@@ -69,11 +72,10 @@ def ab(
     from nca.eval.ab.study import Study
     from nca.eval.arms.records import chosen_arms
     from nca.eval.jobs.run import Run
-    from nca.runtime.configuration import load_settings
 
     study = Study.of(lives or [], chosen_arms(arms))
     Run(
-        settings=load_settings(config, address=address),
+        settings=_settings(config, address),
         out=out,
         cache=cache,
         seed=seed,
@@ -111,11 +113,10 @@ def qa(
     from nca.eval.arms.records import chosen_arms
     from nca.eval.jobs.run import Run
     from nca.eval.qa.study import Study
-    from nca.runtime.configuration import load_settings
 
     study = Study.of(file, chosen_arms(arms), limit=limit, sample=sample, seed=seed)
     Run(
-        settings=load_settings(config, address=address),
+        settings=_settings(config, address),
         out=out,
         cache=cache,
         seed=seed,
@@ -137,9 +138,8 @@ def layers(
 ) -> None:
     """20 tasks over the 28 layers, then 15 recall questions. Run it again to resume."""
     from nca.eval.layers.study import conduct
-    from nca.runtime.configuration import load_settings
 
-    conduct(load_settings(config), out, cache, scripted_only=scripted)
+    conduct(_settings(config), out, cache, scripted_only=scripted)
 
 
 @app.command()
@@ -162,9 +162,8 @@ def retrieval(
     """How much of each question's evidence recall finds, beside plain retrieval."""
     from nca.eval.report import prepare, show, write
     from nca.eval.retrieval.evaluation import evaluate
-    from nca.runtime.configuration import load_settings
 
-    settings = load_settings(config).memory
+    settings = _settings(config).memory
     if out:
         prepare(out)
     report = evaluate(
@@ -173,3 +172,12 @@ def retrieval(
     if out:
         write(report, out)
     show(report)
+
+
+def _settings(config: str | None, address: str | None = None) -> "Settings":
+    """A data set's days are in UTC, and a result must not depend on the machine's zone."""
+    from nca.runtime.configuration import load_settings
+
+    settings = load_settings(config, address=address)
+    memory = settings.memory.model_copy(update={"timezone": settings.memory.timezone or "UTC"})
+    return settings.model_copy(update={"memory": memory})

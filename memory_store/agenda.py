@@ -36,12 +36,11 @@ def plans(parts: "Parts", since: datetime, until: datetime, known_at: datetime) 
             MOST_PLANS,
         ),
     )
-    zone = parts.settings.zone
     return [
         Plan(
             message=logged(row),
             phrase=row["phrase"],
-            start=from_seconds(row["starts_at"]).astimezone(zone),
+            start=from_seconds(row["starts_at"], row["utc_offset"]),
         )
         for row in rows
     ]

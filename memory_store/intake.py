@@ -7,7 +7,7 @@ import structlog
 from nca.memory_store.attention import Attention
 from nca.memory_store.clock import DAY, Clock
 from nca.memory_store.database import Database
-from nca.memory_store.errors import StorageError, UnavailableError
+from nca.memory_store.errors import ConflictError, StorageError, UnavailableError
 from nca.memory_store.forgetting.tombstones import FORGOTTEN, Tombstones
 from nca.memory_store.log import Log, new_id
 from nca.memory_store.records import LoggedMessage, Message
@@ -48,12 +48,7 @@ class Intake:
         """One that was forgotten is not stored again: a stand-in with `seq` 0 takes its place."""
         with self._db.write():
             tombstones = Tombstones(self._db, self._settings.zone)
-            appended = [
-                (self._stand_in(message), False)
-                if tombstones.cover_source(message) and not self._log.find(message)
-                else self._log.append(message)
-                for message in messages
-            ]
+            appended = [self._append(message, tombstones) for message in messages]
             new = [message for message, is_new in appended if is_new]
             self.admit(new)
         self.encode(new)
@@ -83,6 +78,17 @@ class Intake:
         owed = self._log.by_seq(self._work.lease("encode", limit, LEASE_SECONDS))
         self.encode(owed)
         return len(owed)
+
+    def _append(self, message: Message, tombstones: Tombstones) -> tuple[LoggedMessage, bool]:
+        if tombstones.cover_source(message):  # it has been forgotten or edited since
+            return self._log.find(message) or self._stand_in(message), False
+        stored, is_new = self._log.append(message)
+        if stored.text != message.text:
+            raise ConflictError(
+                f"The id {message.id!r} already names another message in this conversation, so "
+                "nothing was stored. Send a new id, or edit that memory."
+            )
+        return stored, is_new
 
     def _stand_in(self, message: Message) -> LoggedMessage:
         return LoggedMessage(

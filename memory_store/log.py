@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable
 from datetime import datetime
 
-from nca.memory_store.clock import Clock, from_seconds, in_zone
+from nca.memory_store.clock import Clock, from_seconds, in_zone, offset_seconds
 from nca.memory_store.database import EACH, Database, each
 from nca.memory_store.errors import NotFoundError
 from nca.memory_store.records import LoggedMessage, Message
@@ -25,10 +25,15 @@ def new_id() -> str:
     return spelled(secrets.token_bytes(8))
 
 
+def said_at(row: sqlite3.Row) -> datetime:
+    """With the offset in which its day is read. The row has `said_at` and `utc_offset`."""
+    return from_seconds(row["said_at"], row["utc_offset"])
+
+
 def logged(row: sqlite3.Row) -> LoggedMessage:
     """From a row that has every column of `messages`."""
     columns = ("seq", "id", "source_id", "conversation", "position", "role", "speaker", "text")
-    return LoggedMessage(at=from_seconds(row["said_at"]), **{name: row[name] for name in columns})
+    return LoggedMessage(at=said_at(row), **{name: row[name] for name in columns})
 
 
 class Log:
@@ -41,6 +46,7 @@ class Log:
     def append(self, message: Message, id: str | None = None) -> tuple[LoggedMessage, bool]:
         """The stored message, and whether it is new. `id` restores an exported one."""
         now = self._clock()
+        at = in_zone(message.at or now, self._zone)
         with self._db.write() as sql:
             if known := self.find(message, id):
                 return known, False
@@ -48,16 +54,17 @@ class Log:
                 check_room(self._db.path, self._disk)
             (row,) = sql.execute(
                 """INSERT INTO messages (id, source_id, conversation, position, role, speaker,
-                                         said_at, recorded_at, text)
+                                         said_at, utc_offset, recorded_at, text)
                    SELECT :id, :source_id, :conversation, coalesce(max(position), 0) + 1, :role,
-                          :speaker, :said_at, :recorded_at, :text
+                          :speaker, :said_at, :utc_offset, :recorded_at, :text
                    FROM messages WHERE conversation = :conversation
                    RETURNING *""",
                 {
                     **message.model_dump(include={"conversation", "role", "speaker", "text"}),
                     "id": id or new_id(),
                     "source_id": message.id,
-                    "said_at": in_zone(message.at or now, self._zone).timestamp(),
+                    "said_at": at.timestamp(),
+                    "utc_offset": offset_seconds(at),
                     "recorded_at": now.timestamp(),
                 },
             ).fetchall()

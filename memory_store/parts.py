@@ -11,6 +11,7 @@ from nca.memory_store.clock import Clock
 from nca.memory_store.database import Database
 from nca.memory_store.intake import Intake
 from nca.memory_store.log import Log
+from nca.memory_store.reindexing import reindex
 from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.search.index import SearchIndex
 from nca.memory_store.search.recall import Recall
@@ -45,6 +46,7 @@ class Parts:
         self.work = Work(db)
         self.attention = Attention(db, settings)
         self.index = SearchIndex(db, self.log, self.work, encoder, settings)
+        reindex(db, self.log, self.index, settings.zone)
         names, finder = Names(db), Finder(self.index)
         causes = Causes(db, self.log, finder)
         self.facts = Facts(db, settings)

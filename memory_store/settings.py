@@ -1,10 +1,12 @@
 """The numbers that shape a memory, with their defaults."""
 
+from datetime import tzinfo
 from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, Field
 
+from nca.memory_store.clock import MachineZone
 from nca.memory_store.records import Record
 from nca.memory_store.salience import Ntas, Tiers
 from nca.memory_store.search.settings import SearchSettings
@@ -22,7 +24,8 @@ def _known_zone(name: str) -> str:
 
 
 class MemorySettings(Record):
-    timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
+    # None is the machine's.
+    timezone: Annotated[str, AfterValidator(_known_zone)] | None = None
     encoder: str = "english"
     # An older message has faded whatever its rating, so a large import costs no model calls.
     rate_within_days: float = Field(default=14, ge=0)
@@ -36,5 +39,5 @@ class MemorySettings(Record):
     disk: DiskSettings = DiskSettings()
 
     @property
-    def zone(self) -> ZoneInfo:
-        return ZoneInfo(self.timezone)
+    def zone(self) -> tzinfo:
+        return ZoneInfo(self.timezone) if self.timezone else MachineZone()

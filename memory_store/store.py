@@ -65,10 +65,10 @@ class MemoryStore:
         self.close()
 
     def remember(self, messages: Iterable[Message]) -> list[str]:
-        """Store messages and return their ids. A repeated `Message.id` stores nothing new.
+        """Store messages and return their ids. All are stored, or none.
 
-        Nor does a forgotten message that is sent again under its `Message.id`: the id returned
-        for it names no memory.
+        A message sent again under its `Message.id` stores nothing new, even if it was forgotten:
+        the id returned then names no memory. Other text under that id is a `ConflictError`.
         """
         return [message.id for message in self._parts.intake.remember(checked_messages(messages))]
 

@@ -1,4 +1,5 @@
 import os
+import time
 import uuid
 
 import pytest
@@ -11,6 +12,8 @@ def pytest_configure():
     """The settings of whoever runs the tests must not point them at a real model or memory."""
     for name in [name for name in os.environ if name.startswith("NCA_")]:
         del os.environ[name]
+    os.environ["TZ"] = "UTC"
+    time.tzset()
 
 
 @pytest.hookimpl(tryfirst=True)

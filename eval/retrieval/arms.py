@@ -6,7 +6,7 @@ from nca.memory_store.settings import MemorySettings
 
 # Each is the weights that are set to 0.
 _SIGNALS = {
-    "words": ("words",),
+    "words": ("words", "exact"),
     "meaning": ("meaning", "sentence"),
     "sentence vectors": ("sentence",),
     "neighbours": ("neighbours", "answer"),

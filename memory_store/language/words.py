@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from nca.memory_store.language.stems import stem
 
@@ -18,6 +19,12 @@ _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u20
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"})
 # Whole, since "won" and "Don" are words.
 _NEGATION = re.compile(r"\b[a-z]{1,6}n't\b")
+# 1,250 and 1,25,000 and 1'250, and the letter of v2.4.1.
+_GROUPED_NUMBER = re.compile(r"(?<![\d,.])\d{1,3}(?:[,'’\u00a0\u202f]\d{2,3})+(?<=\d{3})(?!,?\d)")
+_VERSION_MARK = re.compile(r"\b[vV](?=\d+\.\d)")
+_JOINED = re.compile(r"(?<![a-z0-9])[a-z0-9]+(?:[-.:/_@][a-z0-9]+)+")
+_DOTTED_NUMBER = re.compile(r"(?<!\d)\d+(?:\.\d+)+")
+_IDENTIFYING = re.compile("[0-9@_]")
 
 STOP_WORDS = frozenset(
     """a about above after again against all also am an and another any anyone anything are as at
@@ -55,6 +62,24 @@ def content_words(text: str) -> list[str]:
         elif word not in STOP_WORDS:
             words.append(stem(word[:LONGEST_WORD]))
     return words
+
+
+def search_words(text: str) -> list[str]:
+    """Content words, and each address, version or code whole too, since its parts have an order."""
+    if not _IDENTIFYING.search(text):
+        return content_words(text)
+    text = _GROUPED_NUMBER.sub(lambda number: "".join(filter(str.isdigit, number[0])), text)
+    words = content_words(text := _VERSION_MARK.sub("", text))
+    for joined in filter(_IDENTIFYING.search, _JOINED.findall(fold(text))):
+        # The address in 10.0.3.17:8080 is asked for alone.
+        words += dict.fromkeys([joined, *_DOTTED_NUMBER.findall(joined)])
+    return words
+
+
+def identifiers(words: Iterable[str]) -> list[str]:
+    """Those of the search words that name one thing, as 10.0.3.17 and 1250 do, and 17 does not."""
+    marked = [word for word in words if len(word) > 2 and _IDENTIFYING.search(word)]
+    return [word for word in marked if not word.isalnum()] or marked
 
 
 def _pieces(run: str) -> list[str]:

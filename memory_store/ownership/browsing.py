@@ -12,6 +12,7 @@ from hashlib import sha256
 from nca.memory_store.clock import from_seconds
 from nca.memory_store.database import Database
 from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.log import said_at
 from nca.memory_store.ownership.traces import (
     Associative,
     Contextual,
@@ -124,7 +125,7 @@ def _traces(parts: Parts, rows: Sequence[sqlite3.Row]) -> tuple[Trace, ...]:
         level = salience(uses[seq], now, ntas, tiers)
         return Trace(
             **{name: row[name] for name in Trace.model_fields.keys() & set(row.keys())},
-            at=from_seconds(row["said_at"]),
+            at=said_at(row),
             salience=level,
             tier=tier(uses[seq], now, tiers),
             dormant=level < ntas.dormant_below,
@@ -193,8 +194,8 @@ def _place(cursor: str) -> tuple[float, int]:
     with suppress(ValueError):
         raw = b64decode(cursor, altchars=b"-_", validate=True)
         if raw[_PLACE.size :] == _checksum(place := raw[: _PLACE.size]):
-            said_at, seq = _PLACE.unpack(place)
-            return said_at, seq
+            seconds, seq = _PLACE.unpack(place)
+            return seconds, seq
     raise InvalidInputError("That is not a cursor. Pass the `next_cursor` of the page before.")
 
 

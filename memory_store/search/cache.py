@@ -34,7 +34,7 @@ class Cache:
         if version == self._version:
             return False
         entries = sql.execute(
-            """SELECT search_entries.*, conversation, position, role, speaker, said_at
+            """SELECT search_entries.*, conversation, position, role, speaker, said_at, utc_offset
                FROM search_entries JOIN messages USING (seq)
                WHERE search_entries.id > ? AND NOT superseded ORDER BY search_entries.id""",
             (self._last_entry,),

@@ -24,6 +24,7 @@ class Corpus:
     def __init__(self, width: int) -> None:
         self.seq = Column(np.int64)
         self.said_at = Column(np.float64)
+        self.utc_offset = Column(np.int32)
         self.by_user = Column(np.bool_)
         self.by_tool = Column(np.bool_)
         self.speaker = Column(np.int32)
@@ -112,6 +113,7 @@ class Corpus:
         self._row_of_seq.extend(np.full(max(0, max(seqs) + 1 - len(self._row_of_seq)), NONE))
         self._row_of_seq.values[seqs] = rows
         self.said_at.extend([entry["said_at"] for entry in entries])
+        self.utc_offset.extend([entry["utc_offset"] for entry in entries])
         self.by_user.extend([entry["role"] == "user" for entry in entries])
         self.by_tool.extend([entry["role"] == "tool" for entry in entries])
         # A tool named "weather" is nobody whom a question could be about.

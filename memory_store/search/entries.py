@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nca.memory_store.language.sentences import is_question, passages, sentences
-from nca.memory_store.language.words import content_words
+from nca.memory_store.language.words import search_words
 
 # `asks` is the share of a passage that is questions, and `tells` the share in which the speaker
 # states something about themselves. `names` counts its proper nouns and numbers. The hashes of its
@@ -44,7 +44,7 @@ def entry_for(text: str) -> Entry:
     rows, terms = [], []
     for start, end in passages(text):
         passage = text[start:end]
-        words = content_words(passage)
+        words = search_words(passage)
         terms += terms_of(words)
         rows.append((start, end, len(words), len(_NAME.findall(passage)), *_shape(passage)))
     return Entry(np.array(rows, PASSAGE).tobytes(), np.array(terms, TERM).tobytes())

@@ -47,18 +47,32 @@ class SearchIndex:
 
     def add_text(self, messages: Sequence[LoggedMessage]) -> None:
         """From here on they are found by their words and dates."""
-        zone = self._settings.zone
         with self._db.write() as sql:
             sql.executemany(
                 "INSERT INTO search_entries (seq, passages, terms) VALUES (?, ?, ?)",
                 [(message.seq, *entry_for(message.text)) for message in messages],
             )
+            self._add_events(messages)
+
+    def replace_text(self, messages: Sequence[LoggedMessage]) -> None:
+        """In place, which no cache would notice: only for a file that nobody has searched yet."""
+        with self._db.write() as sql:
+            sql.executemany(
+                "UPDATE search_entries SET passages = ?, terms = ? WHERE seq = ?",
+                [(*entry_for(message.text), message.seq) for message in messages],
+            )
+            seqs = each(message.seq for message in messages)
+            sql.execute(f"DELETE FROM event_times WHERE seq IN {EACH}", (seqs,))
+            self._add_events(self._log.unchanged(messages))
+
+    def _add_events(self, messages: Sequence[LoggedMessage]) -> None:
+        with self._db.write() as sql:
             sql.executemany(
                 "INSERT INTO event_times VALUES (?, ?, ?, ?, ?)",
                 [
                     (m.seq, number, span.phrase, span.start.timestamp(), span.end.timestamp())
                     for m in messages
-                    for number, span in enumerate(time_references(m.text, m.at.astimezone(zone)))
+                    for number, span in enumerate(time_references(m.text, m.at))
                 ],
             )
 
@@ -174,12 +188,13 @@ class SearchIndex:
 
     def event_times(self, seqs: Iterable[int]) -> dict[int, list[TimeSpan]]:
         """Only for messages that name a time."""
-        zone = self._settings.zone
         spans = defaultdict(list)
         for row in self._db.read(
-            f"SELECT * FROM event_times WHERE seq IN {EACH} ORDER BY seq, number", (each(seqs),)
+            f"""SELECT event_times.*, utc_offset FROM event_times JOIN messages USING (seq)
+                WHERE seq IN {EACH} ORDER BY seq, number""",
+            (each(seqs),),
         ):
-            start, end = (from_seconds(row[c]).astimezone(zone) for c in ("starts_at", "ends_at"))
+            start, end = (from_seconds(row[c], row["utc_offset"]) for c in ("starts_at", "ends_at"))
             spans[row["seq"]].append(TimeSpan(phrase=row["phrase"], start=start, end=end))
         return dict(spans)
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nca.memory_store.clock import wall_seconds
+from nca.memory_store.language.words import identifiers
 from nca.memory_store.search.column import Floats, Mask, Rows
 from nca.memory_store.search.corpus import Corpus
 from nca.memory_store.search.entries import terms_of
@@ -51,6 +53,16 @@ def match_words(corpus: Corpus, shares: Mapping[str, float], visible: Mask) -> W
     return Words(terms, scores)
 
 
+def match_identifiers(corpus: Corpus, terms: Sequence[Term]) -> Floats:
+    """The share of the question's identifiers that each holds. Encoders confuse them."""
+    wanted = identifiers(term.word for term in terms)
+    shares = np.zeros(len(corpus), np.float32)
+    for term in terms:
+        if term.word in wanted:
+            shares[term.rows] += 1 / len(wanted)
+    return shares
+
+
 def among(holders: Rows, wanted: Rows) -> Floats:
     """1 for each of those wanted that is among the sorted holders of a word."""
     if not len(holders):
@@ -74,15 +86,18 @@ class Times(NamedTuple):
 
 
 def match_times(corpus: Corpus, question: Question) -> Times:
+    """By each one's own clock, so that 6 April finds what was said on 6 April anywhere."""
     said_then, near = np.zeros((2, len(corpus)), np.float32)
-    starts, ends = corpus.event_start.values, corpus.event_end.values
+    offsets = corpus.utc_offset.values[corpus.event_row.values]
+    starts, ends = corpus.event_start.values + offsets, corpus.event_end.values + offsets
     for span in question.spans:
-        start, end = span.start.timestamp(), span.end.timestamp()
+        start, end = wall_seconds(span.start), wall_seconds(span.end)
         loosest = max(LOOSEST_EVENT_DAYS * DAY_SECONDS, 2 * (end - start))
         then = (starts < end) & (ends > start) & (ends - starts <= loosest)
         near[corpus.event_row.values[then]] = 1
         if question.looks_back:
-            days = ((corpus.said_at.values - start) / DAY_SECONDS).astype(np.float32)
+            said = corpus.said_at.values + corpus.utc_offset.values
+            days = ((said - start) / DAY_SECONDS).astype(np.float32)
             late = days - np.float32((end - start) / DAY_SECONDS)
             said_then[(days >= 0) & (late < 0)] = 1
             away = np.maximum(days / -TOLD_BEFORE_DAYS, late / TOLD_AFTER_DAYS)

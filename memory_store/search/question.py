@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Literal
 
+from nca.memory_store.clock import in_zone
 from nca.memory_store.language.dates import TimeSpan, tense, time_references
 from nca.memory_store.language.sentences import is_question, sentences
-from nca.memory_store.language.words import STOP_WORDS, content_words, fold
+from nca.memory_store.language.words import STOP_WORDS, content_words, fold, search_words
 from nca.memory_store.records import Query
 from nca.memory_store.search.encoding import ends_of
 
@@ -106,10 +107,11 @@ def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]
     whole = "\n".join(wordings)
     asking = [s for s in (whole[a:b] for a, b in sentences(whole)) if is_question(s)]
     asked = " ".join(asking) or whole
+    now = in_zone(query.at, zone)
     # In "My father died last night", the date is the news, and not where to look.
-    spans = time_references(asked, query.at.astimezone(zone)) if query.asked else []
+    spans = time_references(asked, now) if query.asked else []
     spans = [
-        span.model_copy(update={"end": max(span.end, query.at)})
+        span.model_copy(update={"end": max(span.end, now)})
         if re.search(rf"\bsince (?:the )?{re.escape(span.phrase)}", asked, re.I)
         else span
         for span in spans
@@ -122,7 +124,7 @@ def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]
         wordings = [_without(span.phrase, text) or text for text in wordings]
     wordings = [_in_first_person(text, speakers) for text in wordings]
     keywords = not asking and len(whole.split()) <= MOST_KEYWORDS
-    words = [w for w in content_words("\n".join(wordings)) if keywords or w not in _ASKING]
+    words = [w for w in search_words("\n".join(wordings)) if keywords or w not in _ASKING]
     wants_replies = bool(_OF_REPLIES.search(whole))
     return Question(
         text=_in_first_person(whole, speakers),

@@ -9,9 +9,17 @@ from math import log1p
 
 import numpy as np
 
+from nca.memory_store.language.words import identifiers
 from nca.memory_store.search.column import Floats, Mask, Rows, best
 from nca.memory_store.search.corpus import NONE, Corpus, gather
-from nca.memory_store.search.matching import Term, Words, among, match_sittings, match_times
+from nca.memory_store.search.matching import (
+    Term,
+    Words,
+    among,
+    match_identifiers,
+    match_sittings,
+    match_times,
+)
 from nca.memory_store.search.question import Question
 from nca.memory_store.search.settings import Weights
 
@@ -153,6 +161,8 @@ class _Survey:
             np.square(share * self.words + (1 - share) * meaning) * evidence.visible
         )
 
+        if identifiers(question.words):
+            self.signals["exact"] = match_identifiers(corpus, evidence.words.terms)
         if question.spans:
             self.signals["said_then"], self.signals["time"] = match_times(corpus, question)
         if not question.gathers:

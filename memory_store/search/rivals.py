@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nca.memory_store.language.entities import entity_names
 from nca.memory_store.language.sentences import is_question
-from nca.memory_store.language.words import content_words
+from nca.memory_store.language.words import content_words, identifiers, search_words
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.floor import NEAR_IN_TIME
 from nca.memory_store.search.question import Question
@@ -63,7 +63,7 @@ class Statement(NamedTuple):
 
     @property
     def words(self) -> set[str]:
-        return set(content_words(self.text))
+        return set(search_words(self.text))
 
     @property
     def order(self) -> tuple[datetime, int]:
@@ -102,7 +102,7 @@ def _conflict(
     if not known and (not same_voice or likeness < CHANGED.likeness or is_question(other.text)):
         return False
     dropped = first.words.intersection(question.words) - other.words
-    if dropped & _values(question.text):
+    if dropped & {*_values(question.text), *identifiers(question.words)}:
         return False
     bars = [CHANGED] if _CHANGE.search(newer.text) else []
     if not dropped or _units(older.text) & _units(newer.text):

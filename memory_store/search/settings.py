@@ -9,6 +9,7 @@ class Weights(Record):
     """The log-odds that each signal adds at full strength. 0 switches one off."""
 
     words: NonNegativeFloat = 2.6
+    exact: NonNegativeFloat = 4.0
     meaning: NonNegativeFloat = 2.0
     sentence: NonNegativeFloat = 1.3
     neighbours: NonNegativeFloat = 0.9

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from nca.memory_store.clock import from_seconds
 from nca.memory_store.forgetting.tombstones import Tombstones
+from nca.memory_store.log import said_at
 from nca.memory_store.parts import Parts
 from nca.memory_store.transfer.lines import (
     MessageLine,
@@ -40,7 +41,7 @@ def messages(parts: Parts) -> Iterator[MessageLine]:
                 type="message",
                 **{name: row[name] for name in ("text", "role", "speaker", "conversation")},
                 id=row["source_id"],
-                at=_moment(row["said_at"]),
+                at=said_at(row),
                 memory_id=row["id"],
                 position=row["position"],
                 recorded_at=_moment(row["recorded_at"]),

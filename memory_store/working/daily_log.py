@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date, datetime, time, tzinfo
+from datetime import UTC, date, datetime, time
 from typing import TYPE_CHECKING, NamedTuple
 
 from nca.memory_store.clock import DAY
@@ -36,20 +36,21 @@ class _Line(NamedTuple):
 
 def daily_log(parts: "Parts", day: date) -> str:
     """Empty for a day on which nothing was said."""
-    return compacted(messages_on(parts, day), day, parts.settings.zone)
+    return compacted(messages_on(parts, day), day)
 
 
 def messages_on(parts: "Parts", day: date) -> list[LoggedMessage]:
-    start = datetime.combine(day, time(), parts.settings.zone)
+    start = datetime.combine(day, time(), UTC).timestamp()
     rows = parts.db.read(
-        """SELECT * FROM messages WHERE said_at >= ? AND said_at < ? AND NOT superseded
-           ORDER BY said_at, seq""",
-        (start.timestamp(), (start + DAY).timestamp()),
+        """SELECT * FROM messages WHERE said_at BETWEEN :start - :day AND :start + 2 * :day
+             AND said_at + utc_offset >= :start AND said_at + utc_offset < :start + :day
+             AND NOT superseded ORDER BY said_at, seq""",
+        {"start": start, "day": DAY.total_seconds()},
     )
     return [logged(row) for row in rows]
 
 
-def compacted(messages: Sequence[LoggedMessage], day: date, zone: tzinfo) -> str:
+def compacted(messages: Sequence[LoggedMessage], day: date) -> str:
     """Noise and repeats go first, then length, then tools' lines, replies and the thinnest."""
     if not messages:
         return ""
@@ -58,7 +59,7 @@ def compacted(messages: Sequence[LoggedMessage], day: date, zone: tzinfo) -> str
         text = " ".join(_NOISE.sub(" ", message.text).split())
         if telling_words(text[:500]):
             speaker = " ".join((message.speaker or message.role).split())
-            lead = f"{message.at.astimezone(zone):%H:%M} {speaker}"
+            lead = f"{message.at:%H:%M} {speaker}"
             line = _Line(lead, text, _ROLES.index(message.role))
             distinct.setdefault((speaker, text.casefold()), line)
     lines, heading = list(distinct.values()), f"# {day}\n\n"

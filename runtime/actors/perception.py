@@ -5,7 +5,7 @@ from datetime import datetime
 
 import structlog
 
-from nca.memory_store.clock import system_clock
+from nca.memory_store.clock import in_zone, system_clock
 from nca.memory_store.errors import NcaError
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.actors.base import Actor
@@ -38,5 +38,5 @@ class PerceptionActor(Actor):
             return percept
 
     def _reflex(self, text: str, at: datetime) -> Percept:
-        local = at.astimezone(self.settings.memory.zone)
+        local = in_zone(at, self.settings.memory.zone)
         return perceive(text, local, self._encoder, self.settings.focus.spotlight_charge)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, tzinfo
 
 from nca.configs import wording
-from nca.memory_store.clock import DAY
+from nca.memory_store.clock import DAY, in_zone
 from nca.memory_store.language.excerpts import clipped, one_line
 from nca.memory_store.records import Hit, LoggedMessage
 from nca.memory_store.working.items import Jotting, Pad
@@ -30,12 +30,12 @@ class Phrasing:
             persona or self("persona"),
             self("ground_rules"),
             self("portrait", portrait="\n".join(map(one_line, portrait))) if portrait else "",
-            self("today", date=f"{now.astimezone(self._zone):%A}, {self.date(now)}"),
+            self("today", date=f"{in_zone(now, self._zone):%A}, {self.date(now)}"),
         ]
         return "\n\n".join(filter(None, parts))
 
     def memory(self, hit: Hit, reasoning: str | None = None, *, with_dates: bool = False) -> str:
-        text = dated(hit, self._zone) if with_dates else hit.passage
+        text = dated(hit) if with_dates else hit.passage
         said = {"date": self.date(hit.at), "text": one_line(text)}
         if hit.role == "tool":
             return self("tool_memory", tool=one_line(hit.speaker or "a tool"), **said)
@@ -96,5 +96,5 @@ class Phrasing:
         return self(part, lines="\n".join(lines)) if lines else ""
 
     def date(self, moment: datetime) -> str:
-        local = moment.astimezone(self._zone)
+        local = in_zone(moment, self._zone)
         return f"{local.day} {local:%B %Y}"

@@ -1,7 +1,5 @@
 """Works out the dates in a recalled passage. Models count badly from the day it was said."""
 
-from datetime import tzinfo
-
 from nca.memory_store.clock import DAY
 from nca.memory_store.language.dates import TimeSpan, time_references
 from nca.memory_store.records import Hit
@@ -12,10 +10,10 @@ LONGEST_MONTH = 32 * DAY
 SHORTEST_YEAR = 365 * DAY
 
 
-def dated(hit: Hit, zone: tzinfo) -> str:
+def dated(hit: Hit) -> str:
     """As in "I ran a race yesterday [7 May 2023]"."""
     text = hit.passage
-    for span in time_references(text, hit.at.astimezone(zone)):
+    for span in time_references(text, hit.at):
         if str(span.start.year) not in span.phrase:
             text = text.replace(span.phrase, f"{span.phrase} [{_period(span)}]", 1)
     return text

@@ -78,7 +78,7 @@ def _read_day(parts: "Parts", text: str) -> Result:
         messages = messages_on(parts, day)
     except (ValueError, OverflowError):
         return Result.refusal("Give `date` as YYYY-MM-DD.")
-    log = compacted(messages, day, parts.settings.zone)
+    log = compacted(messages, day)
     sources = tuple(message.id for message in messages)
     return Result(
         text=log or wording("tools", "nothing_found"), worth_keeping=False, sources=sources

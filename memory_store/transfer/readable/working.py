@@ -1,9 +1,8 @@
 """The files of what is in hand: pads, tasks, daily logs and pruned text."""
 
 from collections.abc import Iterator
-from datetime import datetime, time
+from datetime import date
 
-from nca.memory_store.clock import DAY, from_seconds
 from nca.memory_store.forgetting.tombstones import FORGOTTEN
 from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.parts import Parts
@@ -37,13 +36,11 @@ def task_pad(parts: Parts) -> Iterator[tuple[str, str]]:
 
 
 def days(parts: Parts) -> Iterator[tuple[str, str]]:
-    zone, since = parts.settings.zone, float("-inf")
-    first = "SELECT min(said_at) FROM messages WHERE said_at >= ?"
-    while (said := parts.db.value(first, (since,))) is not None:
-        day = from_seconds(said).astimezone(zone).date()
-        if log := daily_log(parts, day):
+    for (day,) in parts.db.read(
+        "SELECT DISTINCT date(said_at + utc_offset, 'unixepoch') FROM messages ORDER BY 1"
+    ):
+        if log := daily_log(parts, date.fromisoformat(day)):
             yield f"{day}.md", _inert_log(log)
-        since = datetime.combine(day + DAY, time(), zone).timestamp()
 
 
 def pruned(parts: Parts) -> Iterator[tuple[str, str]]:
@@ -52,7 +49,7 @@ def pruned(parts: Parts) -> Iterator[tuple[str, str]]:
         "SELECT seq, kind FROM work WHERE kind IN ('stage', 'flush') ORDER BY seq"
     ):
         for result in parts.log.by_seq([seq]):
-            at = result.at.astimezone(parts.settings.zone)
+            at = result.at
             state = "Staged for sleep" if kind == "flush" else "Not yet staged"
             about = f"{state}. From {at:%Y-%m-%d %H:%M}, in {result.conversation}."
             head = f"# {inert(f'Result of {result.speaker or result.role}')}\n\n{inert(about)}\n\n"

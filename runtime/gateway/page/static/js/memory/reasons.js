@@ -8,6 +8,7 @@ import { openTrace } from "./trace.js";
 // The signals in a hit's `why`, which add up to its relevance. These tie it to the question,
 const REASONS = {
   words: "Shares words",
+  exact: "Has the exact number",
   meaning: "Close in meaning",
   sentence: "A sentence matches",
   neighbours: "Said near a match",
