@@ -1,8 +1,9 @@
-"""SmolLM2's safetensors to a Q8_0 GGUF, with numpy alone."""
+"""SmolLM2's and SmolLM3's safetensors to a Q8_0 GGUF, with numpy alone."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import gguf
 import numpy as np
@@ -11,29 +12,61 @@ from numpy.typing import NDArray
 from nca.memory_store.errors import InvalidInputError
 from nca.runtime.models.chat import Json
 
-SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 _Q8 = gguf.GGMLQuantizationType.Q8_0
-_SMOLLM_VOCABULARY = 49152
 
 
-def check_convertible(name: str, config: Json) -> None:
+class _Family(NamedTuple):
+    architecture: gguf.MODEL_ARCH
+    pre_tokenizer: str
+    # Published as several weight files under an index, with the chat template in a file of its own.
+    sharded: bool
+
+
+# By `model_type` and vocabulary size.
+_FAMILIES = {
+    ("llama", 49_152): _Family(gguf.MODEL_ARCH.LLAMA, "smollm", sharded=False),
+    ("smollm3", 128_256): _Family(gguf.MODEL_ARCH.SMOLLM3, "llama-bpe", sharded=True),
+}
+
+
+class Source(NamedTuple):
+    family: _Family
+    config: Json
+    tokenizer: Json
+    template: str
+    weights: list[Path]
+
+
+def read_source(name: str, fetch: Callable[[str], Path]) -> Source:
     """Other families need their own pre-tokenizer and tensor layout, and publish GGUF files."""
-    if (config.get("model_type"), config.get("vocab_size")) != ("llama", _SMOLLM_VOCABULARY):
+
+    def read(file: str) -> Json:
+        return dict(json.loads(fetch(file).read_bytes()))
+
+    config = read("config.json")
+    family = _FAMILIES.get((config.get("model_type", ""), config.get("vocab_size", 0)))
+    if family is None:
         raise InvalidInputError(
-            f"{name} is not a SmolLM2 model. Name a GGUF file instead, by its path or as "
-            "OWNER/REPOSITORY/FILE.gguf."
+            f"{name} is not a SmolLM2 or SmolLM3 model. Name a GGUF file instead, by its path or "
+            "as OWNER/REPOSITORY/FILE.gguf."
         )
+    if family.sharded:
+        template = fetch("chat_template.jinja").read_text("utf-8")
+        weights = sorted(set(read("model.safetensors.index.json")["weight_map"].values()))
+    else:
+        template, weights = read("tokenizer_config.json")["chat_template"], ["model.safetensors"]
+    return Source(family, config, read("tokenizer.json"), template, list(map(fetch, weights)))
 
 
-def convert(sources: Mapping[str, Path], target: Path) -> Iterator[float]:
+def convert(source: Source, target: Path) -> Iterator[float]:
     """Write `target`, yielding the share done."""
-    config, tokenizer, chat = (json.loads(sources[name].read_bytes()) for name in SOURCE_FILES[:3])
-    writer = gguf.GGUFWriter(target, "llama")
+    config, architecture = source.config, source.family.architecture
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     _describe_model(writer, config)
-    _describe_tokenizer(writer, config, tokenizer, chat["chat_template"])
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    _describe_tokenizer(writer, source)
+    names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    tensors = _bfloat16_tensors(sources["model.safetensors"])
+    tensors = {k: v for file in source.weights for k, v in _bfloat16_tensors(file).items()}
     for done, (name, bits) in enumerate(tensors.items()):
         # A bfloat16 is the upper half of a float32.
         weights = (bits.astype(np.uint32) << 16).view(np.float32)
@@ -82,22 +115,23 @@ def _describe_model(writer: gguf.GGUFWriter, config: Json) -> None:
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
 
 
-def _describe_tokenizer(
-    writer: gguf.GGUFWriter, config: Json, tokenizer: Json, template: str
-) -> None:
-    vocabulary = tokenizer["model"]["vocab"]
+def _describe_tokenizer(writer: gguf.GGUFWriter, source: Source) -> None:
+    config, tokenizer = source.config, source.tokenizer
+    added = tokenizer["added_tokens"]
+    vocabulary = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}
     tokens = sorted(vocabulary, key=vocabulary.get)
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    types = {
+        token["content"]: gguf.TokenType["CONTROL" if token["special"] else "USER_DEFINED"]
+        for token in added
+    }
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(source.family.pre_tokenizer)
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens]
-    )
+    writer.add_token_types([types.get(token, gguf.TokenType.NORMAL) for token in tokens])
     writer.add_token_merges(
         [m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]]
     )
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(template)
+    writer.add_chat_template(source.template)

@@ -22,7 +22,12 @@ WINDOW = 4096
 PREFIX_CACHE_MIB = 1024
 # Progress reports keep a long prompt from looking like silence, and let a cancellation land.
 # The small model picks facts out of its prompt best when it samples little.
-_PREFERENCES = {"return_progress": True, "temperature": 0.2}
+# At a few tokens a second, thinking would take minutes.
+_PREFERENCES = {
+    "return_progress": True,
+    "temperature": 0.2,
+    "chat_template_kwargs": {"enable_thinking": False},
+}
 
 
 class EmbeddedModel(ChildServer):

@@ -1,6 +1,5 @@
 """Finding, downloading and converting the embedded model's weights, once per machine."""
 
-import json
 import os
 from pathlib import Path
 
@@ -20,7 +19,7 @@ def converted_path(name: str) -> Path:
 
 
 def cached_gguf(name: str) -> Path | None:
-    """`name` is a path, OWNER/REPOSITORY/FILE.gguf on the hub, or a SmolLM2 repository."""
+    """`name` is a path, OWNER/REPOSITORY/FILE.gguf on the hub, or a SmolLM repository."""
     if (path := Path(name).expanduser()).is_file():
         return path.resolve()
     owner, *rest = name.split("/", 2)
@@ -56,15 +55,14 @@ def _download_and_convert(name: str, target: Path) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
-    from nca.runtime.models.conversion import SOURCE_FILES, check_convertible, convert
+    from nca.runtime.models.conversion import convert, read_source
 
-    check_convertible(name, json.loads(fetch(name, "config.json").read_bytes()))
-    sources = {file: fetch(name, file) for file in SOURCE_FILES}
+    source = read_source(name, lambda file: fetch(name, file))
     partial = target.with_suffix(".partial")
     try:
         with Progress(console=Console(stderr=True)) as progress:
             task = progress.add_task(f"Preparing {name}", total=1)
-            for share in convert(sources, partial):
+            for share in convert(source, partial):
                 progress.update(task, completed=share)
             progress.update(task, completed=1)
         with partial.open("rb") as written:
