@@ -8,7 +8,7 @@ from typing import Self, get_args
 
 from nca.memory_store.clock import Clock, in_zone, system_clock
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.forgetting import erasure
+from nca.memory_store.forgetting import erasure, subjects
 from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.neocortex.knowledge import portrait
 from nca.memory_store.ownership import browsing
@@ -139,10 +139,15 @@ class MemoryStore:
         return self.get(id)
 
     def forget(self, *ids: str) -> Forgotten:
-        """Erase memories, what was derived from them, and their echoes in replies."""
+        """Erase memories, the replies to them, and whatever else was drawn from them."""
         if not all(isinstance(id, str) for id in ids):
             raise InvalidInputError("Give each id as an argument of its own: forget(*ids).")
         return erasure.forget(self._parts, ids)
+
+    def about(self, subject: str) -> list[subjects.Memory]:
+        """The memories to `forget` in order to forget a subject, oldest first. None is erased."""
+        self._parts.intake.catch_up()
+        return subjects.about(self._parts, subject)
 
     def forget_conversation(self, name: str) -> Forgotten:
         return erasure.forget_conversation(self._parts, name)

@@ -1,18 +1,16 @@
-"""Takes what is being forgotten out of the replies, tool results and records that repeat it."""
+"""Works out what must change in the replies, tool results and records that saw a message."""
 
 import json
 import re
-import sqlite3
-from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from nca.memory_store.database import EACH, each
-from nca.memory_store.forgetting.echoes import Echoes, Link
+from nca.memory_store.forgetting.echoes import Echoes
+from nca.memory_store.forgetting.provenance import Provenance, Seen
 from nca.memory_store.forgetting.tombstones import FORGOTTEN
+from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, encodable
-
-REMEMBERED_TEXTS = 10_000
 
 # Keys of stored JSON that hold no prose, and that its typed records need as they are.
 _STRUCTURAL = frozenset(
@@ -26,131 +24,105 @@ _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)?")
 
 
 class Redaction:
-    """Use inside the transaction, while the forgotten messages' rows and links still exist."""
+    """It only reads, and must do so while the forgotten messages' rows and links still exist."""
 
-    def __init__(
-        self, sql: sqlite3.Connection, forgotten: Sequence[LoggedMessage], kept: str = ""
-    ) -> None:
-        self._sql = sql
-        self._seqs = {message.seq for message in forgotten}
-        self._ids = {message.id for message in forgotten}
-        said = sql.execute("SELECT seq, text FROM messages WHERE role = 'user' AND NOT superseded")
-        self._echoes = Echoes(forgotten, (t for seq, t in said if seq not in self._seqs), kept)
-        said.close()
-        # A much-recalled message is copied into many turns.
-        self._redact = lru_cache(REMEMBERED_TEXTS)(self._redact_within_json)
-        # The turns that had it in their prompt, and how each reply is tied to it.
-        self._exposed: set[int] = set()
-        self._links: dict[int, Link] = {}
+    def __init__(self, parts: Parts, echoes: Echoes) -> None:
+        self._parts = parts
+        self._echoes = echoes
+        self._provenance = Provenance(parts.db, echoes.forgotten)
+        # Replies that go whole, and the new text of other messages by `seq`.
+        self.answers: list[LoggedMessage] = []
+        self.texts: dict[int, str] = {}
+        # Of every message that goes or changes.
+        self._ids = {message.id for message in echoes.forgotten}
+        self._follow_messages()
+        # By key: each turn's new inspection and deliberation, and each item's new body, if any.
+        self.turns = self._scrubbed_turns()
+        self.workspace = self._scrubbed_workspace()
 
-    def replies(self, after: int = 0) -> dict[int, str]:
-        """The new text of each reply that changes, by `seq`.
+    def _follow_messages(self) -> None:
+        for seq, seen, is_answer in self._provenance.walk():
+            for message in self._parts.log.by_seq([seq]):
+                if is_answer:
+                    self.answers.append(message)
+                elif (text := self._redact(message.text, seen, seq=seq)) != message.text:
+                    self.texts[seq] = text
+                else:
+                    continue
+                self._ids.add(message.id)
+                self._provenance.pass_on(message, seen)
 
-        A superseded message counts as one, since its author can no longer find it to forget it.
-        """
-        self._follow(self._seqs)
-        self._links |= dict.fromkeys(self._answers(), Link.ANSWERED_IT)
-        redacted = {}
-        # Oldest first: a reply that repeats it passes it on to the turns that saw that reply.
-        for seq, role, text in self._sql.execute(
-            """SELECT seq, role, text FROM messages
-               WHERE (role != 'user' OR superseded) AND seq > ? ORDER BY seq""",
-            (after,),
+    def _scrubbed_turns(self) -> dict[int, tuple[str | None, str | None]]:
+        db, seen_by = self._parts.db, self._provenance.messages
+        own = {one.seq for one in (*self._echoes.forgotten, *self.answers) if one.position}
+        changes: dict[int, tuple[str | None, str | None]] = {}
+        for key, message, reply in db.read("SELECT key, message, reply FROM turns"):
+            if message in own or reply in own:
+                changes[key] = None, None
+            elif seen := seen_by.get(message, 0) | seen_by.get(reply, 0):
+                find = "SELECT inspection, deliberation FROM turns WHERE key = ?"
+                for inspection, deliberation in db.read(find, (key,)):
+                    # What a model wrote in an inspection names its sources, and goes with them.
+                    scrubbed = (
+                        inspection and self._scrub(inspection, seen, by_meaning=False),
+                        deliberation and self._scrub(deliberation, seen),
+                    )
+                    if scrubbed != (inspection, deliberation):
+                        changes[key] = scrubbed
+        return changes
+
+    def _scrubbed_workspace(self) -> dict[int, str | None]:
+        provenance = self._provenance
+        changes: dict[int, str | None] = {}
+        for key, kind, conversation, message, body in self._parts.db.read(
+            "SELECT key, kind, conversation, message, body FROM workspace"
         ):
-            if seq in self._seqs:
-                continue
-            if role == "tool":  # what a task's finding drew on is not recorded
-                new = self._redact_within_json(text, Link.SAW_IT)
+            if message and conversation not in provenance.unrecorded:
+                seen = provenance.messages.get(message, 0)
             else:
-                new = self._echoes.redact(text, self._links.get(seq, Link.NONE))
-            if new != text:
-                redacted[seq] = new
-                self._follow({seq})
-        return redacted
-
-    def scrub_turns(self) -> None:
-        """Call after `replies`, which finds the turns that were exposed."""
-        self._sql.execute(
-            f"""UPDATE turns SET inspection = NULL, deliberation = NULL
-                WHERE message IN {EACH} OR reply IN {EACH}""",
-            [each(self._seqs)] * 2,
-        )
-        changes = []
-        for key, *stored in self._sql.execute("SELECT key, inspection, deliberation FROM turns"):
-            link = Link.SAW_IT if key in self._exposed else Link.NONE
-            scrubbed = [text and self._scrub_json(text, link) for text in stored]
-            if scrubbed != stored:
-                changes.append((*scrubbed, key))
-        self._sql.executemany(
-            "UPDATE turns SET inspection = ?, deliberation = ? WHERE key = ?", changes
-        )
-
-    def scrub_workspace(self) -> None:
-        for key, kind, body in self._sql.execute(
-            "SELECT key, kind, body FROM workspace"
-        ).fetchall():
-            scrubbed = self._scrub_json(body, Link.SAW_IT)
-            if kind == "step" and self._ids & set(
-                (step := json.loads(scrubbed)).get("sources", ())
-            ):
+                seen = provenance.conversations.get(conversation, 0)
+            scrubbed = self._scrub(body, seen) if seen else body
+            if kind == "step" and self._quotes(step := json.loads(scrubbed)):
                 scrubbed = json.dumps(step | {"remark": FORGOTTEN, "sources": []})
-            if scrubbed == body:
-                continue
-            if kind == "halt":  # a call that is no longer the one the user saw must never run
-                self._sql.execute("DELETE FROM workspace WHERE key = ?", (key,))
-            else:
-                self._sql.execute("UPDATE workspace SET body = ? WHERE key = ?", (scrubbed, key))
+            if scrubbed != body:
+                # A call that is no longer the one the user saw must never run.
+                changes[key] = None if kind == "halt" else scrubbed
+        return changes
 
-    def _redact_within_json(self, text: str, link: Link) -> str:
+    def _redact(self, text: str, seen: Seen, *, seq: int = 0, by_meaning: bool = True) -> str:
         """A call's arguments and results are often JSON, whose escapes would hide a word."""
-        if (plain := _ESCAPES.sub(_unescaped, text)) != text and (
-            redacted := self._echoes.redact(plain, link)
-        ) != plain:
-            text = redacted
-        return self._echoes.redact(text, link)
+        redact = partial(self._echoes.redact, seen=seen, by_meaning=by_meaning)
+        plain = _ESCAPES.sub(_unescaped, text)
+        if plain != text and (redacted := redact(plain)) != plain:
+            return redacted
+        return redact(text, seq=seq)
 
-    def _scrub_json(self, text: str, link: Link) -> str:
+    def _scrub(self, text: str, seen: Seen, *, by_meaning: bool = True) -> str:
         value = json.loads(text)
-        scrubbed = _scrubbed(value, self._ids, partial(self._redact, link=link))
+        scrubbed = self._scrubbed(value, partial(self._redact, seen=seen, by_meaning=by_meaning))
         return text if scrubbed == value else json.dumps(scrubbed)
 
-    def _follow(self, seqs: set[int]) -> None:
-        for key, reply in self._sql.execute(
-            f"""SELECT key, reply FROM turns
-                WHERE key IN (SELECT turn FROM turn_sources WHERE seq IN {EACH})""",
-            (each(seqs),),
-        ):
-            self._exposed.add(key)
-            self._links.setdefault(reply, Link.SAW_IT)
+    def _scrubbed(self, value: Any, redact: Callable[[str], str]) -> Any:
+        """The same shape, less the copies of messages that change, and what cites them."""
+        if isinstance(value, dict):
+            if "passage" in value:  # a recalled copy of a message that stays as it is
+                return value
+            return {
+                key: item if key in _STRUCTURAL else self._scrubbed(item, redact)
+                for key, item in value.items()
+            }
+        if isinstance(value, list):
+            return [self._scrubbed(item, redact) for item in value if not self._quotes(item)]
+        is_prose = isinstance(value, str) and not _TIMESTAMP.fullmatch(value)
+        return redact(value) if is_prose else value
 
-    def _answers(self) -> list[int]:
-        """The replies of their turns, and what came next in their conversations."""
-        rows = self._sql.execute(
-            f"""SELECT reply FROM turns WHERE message IN {EACH}
-                UNION SELECT (SELECT seq FROM messages
-                              WHERE conversation = said.conversation AND position > said.position
-                              ORDER BY position LIMIT 1)
-                FROM messages AS said WHERE seq IN {EACH} AND role = 'user'""",
-            [each(self._seqs)] * 2,
-        )
-        return [seq for (seq,) in rows if seq is not None]
-
-
-def _scrubbed(value: Any, ids: set[str], redact: Callable[[str], str]) -> Any:
-    """The same shape, less the recalled copies of the messages with these ids."""
-    if isinstance(value, dict):
-        return {
-            key: item if key in _STRUCTURAL else _scrubbed(item, ids, redact)
-            for key, item in value.items()
-        }
-    if isinstance(value, list):
-        return [_scrubbed(item, ids, redact) for item in value if not _is_copy(item, ids)]
-    return redact(value) if isinstance(value, str) and not _TIMESTAMP.fullmatch(value) else value
+    def _quotes(self, item: Any) -> bool:
+        if not isinstance(item, dict):
+            return False
+        sources = item.get("sources")
+        cited = [item.get("id"), *(sources if isinstance(sources, list) else ())]
+        return not self._ids.isdisjoint(map(str, cited))
 
 
 def _unescaped(escapes: re.Match[str]) -> str:
     return encodable(json.loads('"' + re.sub(r"\\+", r"\\", escapes[0]) + '"'))
-
-
-def _is_copy(item: Any, ids: set[str]) -> bool:
-    return isinstance(item, dict) and str(item.get("id")) in ids

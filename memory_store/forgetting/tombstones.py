@@ -35,6 +35,15 @@ def was_forgotten(parts: "Parts", message: Message, *, anywhere: bool = False) -
     return Tombstones(parts.db, parts.settings.zone).has(sign)
 
 
+def emptied_at(db: Database) -> float:
+    """When the user last forgot everything, in Unix seconds, or else 0."""
+    return float(db.value("SELECT value FROM meta WHERE key = 'emptied_at'") or 0)
+
+
+def split_keys(joined: bytes) -> list[bytes]:
+    return [joined[start : start + KEY_BYTES] for start in range(0, len(joined), KEY_BYTES)]
+
+
 class Tombstones:
     """Good for one transaction. The first key signs; the rest came with imported tombstones."""
 
@@ -44,8 +53,7 @@ class Tombstones:
         self.is_empty = not db.value("SELECT 1 FROM tombstones LIMIT 1")
 
     def keys(self) -> list[bytes]:
-        joined = self._db.value("SELECT value FROM meta WHERE key = 'tombstone_key'")
-        return [joined[start : start + KEY_BYTES] for start in range(0, len(joined), KEY_BYTES)]
+        return split_keys(self._db.value("SELECT value FROM meta WHERE key = 'tombstone_key'"))
 
     def bury(self, messages: Iterable[LoggedMessage], *, with_ids: bool) -> None:
         """An edited message keeps its id, so only its old text is buried."""
@@ -62,6 +70,10 @@ class Tombstones:
         return (
             not self.is_empty and message.id is not None and self.has(_sourced(message, message.id))
         )
+
+    def cover_stored(self, message: LoggedMessage) -> bool:
+        """Whether it was forgotten, edited or redacted in another copy of this file."""
+        return self.has(("id", message.id), self._dated(message))
 
     def cover_imported(self, message: Message, id: str | None) -> bool:
         """A file is a record of the past, so it needs no source id to be recognised."""

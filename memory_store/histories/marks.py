@@ -36,6 +36,16 @@ def squeezed(text: str) -> str:
     return "".join(text.split())
 
 
+def said_mark(db: Database, text: str) -> bytes | None:
+    """What `Mark.said` is for this text, if any history has been seen. It writes nothing."""
+    key = db.value("SELECT value FROM meta WHERE key = 'history_key'")
+    return _digest(key, squeezed(text).encode()) if key else None
+
+
+def _digest(key: bytes, data: bytes) -> bytes:
+    return hmac.digest(key, data, "sha256")[:DIGEST_BYTES]
+
+
 class Marks:
     """Use inside one write transaction."""
 
@@ -110,7 +120,7 @@ class Marks:
         return self._one("conversation = ? ORDER BY key", conversation)
 
     def _hash(self, data: bytes) -> bytes:
-        return hmac.digest(self._key, data, "sha256")[:DIGEST_BYTES]
+        return _digest(self._key, data)
 
     def _one(self, where: str, *parameters: object) -> Seen | None:
         return next(iter(self._select(f"{where} LIMIT 1", *parameters)), None)

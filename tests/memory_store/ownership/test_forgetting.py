@@ -23,7 +23,7 @@ def texts(memory):
     return [trace.text for trace in reversed(memory.memories().memories)]
 
 
-def reply(text, conversation="elsewhere"):
+def reply(text, conversation="default"):
     return Message(text=text, role="assistant", conversation=conversation)
 
 
@@ -61,7 +61,7 @@ def test_a_forgotten_code_is_in_no_byte_while_a_server_has_the_file(
         hits=[hit],
         kind="question",
     )
-    memory.remember([reply("As I recall it was 4417.")])
+    memory.remember([reply("As I recall it was 4417.", "chat")])
     assert "4417" in server("locker code")
     epoch = parts.db.version().epoch
 
@@ -100,12 +100,15 @@ def test_a_secret_in_ordinary_words_is_followed_from_reply_to_reply(memory, talk
         ("Call me on 555 0142 987", "I have 5550142987 on file."),
         ("The door opens with 7731", "I saved it under PIN7731 in the notes."),
         ("我的猫叫豆腐", "你的猫叫豆腐。"),
+        ("My sister Ana has cancer.", "Your sibling is battling a tumour."),
+        ("I owe the bank 40,000 euros.", "You have a big loan to repay."),
     ],
 )
 def test_an_imported_reply_that_echoes_it_is_redacted(memory, secret, echo):
-    said, echoed = memory.remember([Message(text=secret), reply(echo)])
-    memory.forget(said)
-    assert memory.get(echoed).text == "[forgotten]"
+    chat = [Message(text=secret), reply("I see."), Message(text="Go on."), reply(echo)]
+    said, *_ = memory.remember(chat)
+    assert memory.forget(said).redacted_replies == 2
+    assert texts(memory) == ["Go on.", "[forgotten]"]
 
 
 def test_replies_that_merely_share_a_word_are_left_alone(memory, talk):
@@ -115,7 +118,7 @@ def test_replies_that_merely_share_a_word_are_left_alone(memory, talk):
         "Paris hosted the games in 1924.",
         "It came out in 2019.",
     ]
-    memory.remember(map(reply, unrelated))
+    memory.remember(reply(text, "elsewhere") for text in unrelated)
     saw_it = "That should work, if you like. Here is the code that sorts a list."
     talk("Sort a list for me", saw_it, sources=[said])
     assert memory.forget(said).redacted_replies == 0
@@ -124,15 +127,16 @@ def test_replies_that_merely_share_a_word_are_left_alone(memory, talk):
 
 def test_a_greeting_in_it_is_not_hunted_down(memory):
     said = [Message(text="Wow, Nova! I passed my exam."), Message(text="Wow, thanks Nova")]
-    first, *_ = memory.remember([*said, reply("Wow, Nova is a fine name for a boat.")])
+    first, *_ = memory.remember([*said, reply("Wow, Nova is a fine name for a boat.", "elsewhere")])
     assert memory.forget(first).redacted_replies == 0
 
 
-def test_forgetting_a_question_leaves_the_answer_that_rests_on_another_memory(memory, talk):
+def test_a_question_takes_its_answer_but_not_what_rests_on_another_memory(memory, talk):
     (said,) = memory.remember([Message(text=SECRET)])
     asked = talk("What is my locker code?", "Your locker code is 4417.", sources=[said])
+    talk("Once more?", "The locker code is 4417.", sources=[said])
     memory.forget(asked.message.id)
-    assert texts(memory) == [SECRET, "Your locker code is 4417."]
+    assert texts(memory) == [SECRET, "Once more?", "The locker code is 4417."]
 
 
 def test_a_replaced_draft_of_it_goes_too(memory, parts, talk, on_disk):
@@ -174,15 +178,16 @@ def test_an_edit_keeps_the_id_and_the_old_text_never_returns(memory, talk, on_di
     assert (edited.id, edited.at) == (told.message.id, told.message.at)
     assert edited.temporal.edited_at is not None
     assert memory.import_file(io.BytesIO(backup)).stored == 0
-    assert texts(memory) == ["My locker code is 9052", "Lockers are handy. [forgotten]"]
+    assert texts(memory) == ["My locker code is 9052"]
     assert memory.recall("locker code")[0].id == edited.id
     assert b"4417" not in on_disk()
 
 
-def test_fixing_a_typo_redacts_nothing(memory, talk):
-    told = talk("My lockr code is 4417", "Your code is 4417.")
+def test_fixing_a_typo_takes_only_the_answer(memory, talk):
+    told = talk("My lockr code is 4417", "Noted.")
+    talk("Which was it?", "Your code is 4417.")
     memory.edit(told.message.id, SECRET)
-    assert texts(memory) == [SECRET, "Your code is 4417."]
+    assert texts(memory) == [SECRET, "Which was it?", "Your code is 4417."]
 
 
 def test_a_conversation_goes_with_its_name(memory, talk, on_disk):

@@ -1,0 +1,136 @@
+"""Which model output answered a forgotten message, and which could have drawn on one."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from nca.memory_store.database import Database
+from nca.memory_store.histories.marks import said_mark
+from nca.memory_store.records import LoggedMessage
+
+# Some of the forgotten messages: bit n stands for the nth oldest.
+Seen = int
+
+
+class Exposed(NamedTuple):
+    seq: int
+    seen: Seen
+    is_answer: bool = False
+
+
+class Provenance:
+    """A model saw a message if it came earlier in the conversation or was a source of the prompt.
+
+    A fact, theme or cue in a prompt counts as the messages that it rests on. A reply counts as
+    those that it repeats, which the caller tells with `pass_on`.
+    """
+
+    def __init__(self, db: Database, forgotten: Sequence[LoggedMessage]) -> None:
+        """`forgotten` is oldest first. One at position 0 has no row, and follows its `seq`."""
+        self._db = db
+        self._forgotten = forgotten
+        self._stored = {bit: one for bit, one in enumerate(forgotten) if one.position}
+        self._seqs = [message.seq for message in forgotten]
+        # What each message's writer saw. For the user's, it is what the turn that it opened saw.
+        self.messages: dict[int, Seen] = defaultdict(int)
+        # What anything written in a conversation may hold.
+        self.conversations: dict[str, Seen] = defaultdict(int)
+        self._in_history: dict[str, Seen] = defaultdict(int)
+        # A task does not record what it reads, and a turn does so only when it ends.
+        rows = db.read(
+            """SELECT conversation FROM workspace WHERE kind = 'task'
+               UNION SELECT conversation FROM turns WHERE state = 'open'"""
+        )
+        self.unrecorded = {name for (name,) in rows}
+        self.conversations.update(dict.fromkeys(self.unrecorded, (1 << len(forgotten)) - 1))
+
+    def walk(self) -> Iterator[Exposed]:
+        """Oldest first, so that a reply is judged before those that saw it."""
+        if not self._forgotten:
+            return
+        stored = {message.seq for message in self._stored.values()}
+        questions = {message.seq for message in self._stored.values() if message.role == "user"}
+        for bit, message in self._stored.items():
+            self._expose_turns(message.seq, 1 << bit)
+        self._expose_resent()
+        yield from (draft for draft in self._drafts() if draft.seq not in stored)
+        # The user's latest message in each conversation.
+        asked: dict[str, int] = {}
+        number = 0
+        for seq, conversation, role, answers in self._db.read(
+            """SELECT seq, conversation, role,
+                      (SELECT coalesce(message, 0) FROM turns WHERE reply = seq)
+               FROM messages WHERE seq >= ? ORDER BY seq""",
+            (self._seqs[0],),
+        ):
+            while number < len(self._seqs) and self._seqs[number] < seq:
+                self._enter(self._forgotten[number].conversation, 1 << number)
+                number += 1
+            if role == "user":
+                asked[conversation] = seq
+            question = asked.get(conversation, 0) if answers is None else answers
+            seen = self._in_history[conversation] | self.messages[seq] | self.messages[question]
+            if conversation in self.unrecorded:
+                seen = ~0
+            seen &= self._older_than(seq)
+            self.messages[seq] |= seen
+            self.conversations[conversation] |= seen
+            if role != "user" and seen and seq not in stored:
+                yield Exposed(seq, seen, role == "assistant" and question in questions)
+        for rest in range(number, len(self._seqs)):
+            self._enter(self._forgotten[rest].conversation, 1 << rest)
+
+    def pass_on(self, message: LoggedMessage, seen: Seen) -> None:
+        """The message repeats these, so whoever saw it has seen them."""
+        self._enter(message.conversation, seen)
+        self._expose_turns(message.seq, seen)
+
+    def _older_than(self, seq: int) -> Seen:
+        return (1 << bisect_left(self._seqs, seq)) - 1
+
+    def _enter(self, conversation: str, seen: Seen) -> None:
+        self._in_history[conversation] |= seen
+        self.conversations[conversation] |= seen
+
+    def _expose(self, rows: Iterable[Iterable[int | None]], seen: Seen) -> None:
+        for row in rows:
+            for seq in filter(None, row):
+                self.messages[seq] |= seen
+
+    def _expose_turns(self, source: int, seen: Seen) -> None:
+        find = "SELECT message, reply FROM turn_sources JOIN turns ON key = turn WHERE seq = ?"
+        self._expose(self._db.read(find, (source,)), seen)
+
+    def _expose_resent(self) -> None:
+        """A client can carry a history into another conversation, where it is not stored again."""
+        if not self._db.value("SELECT 1 FROM exchanges LIMIT 1"):
+            return
+        for bit, message in self._stored.items():
+            rows = self._db.read(
+                """WITH RECURSIVE later(key) AS (
+                       SELECT key FROM exchanges WHERE message = :seq OR reply = :seq
+                           OR (message IS NULL AND said = :said)
+                       UNION SELECT next.key FROM exchanges AS next, later
+                             WHERE next.parent = later.key)
+                   SELECT message, reply FROM exchanges JOIN later USING (key)""",
+                {"seq": message.seq, "said": said_mark(self._db, message.text)},
+            )
+            self._expose(rows, 1 << bit)
+
+    def _drafts(self) -> Iterator[Exposed]:
+        """What a message replaced when it was edited in a chat client, with the replies to it."""
+        drafts: dict[int, Seen] = defaultdict(int)
+        for bit, message in self._stored.items():
+            rows = self._db.read(
+                """SELECT seq FROM messages WHERE conversation = :name AND position < :position
+                   AND position > coalesce((SELECT position FROM messages
+                                            WHERE conversation = :name AND position < :position
+                                            AND NOT superseded ORDER BY position DESC), 0)""",
+                {"name": message.conversation, "position": message.position},
+            )
+            for (seq,) in rows if message.role == "user" else ():
+                drafts[seq] |= 1 << bit
+        for seq, seen in drafts.items():
+            self.messages[seq] |= seen
+            yield Exposed(seq, seen)
