@@ -49,6 +49,9 @@ class Handover(Bus):
     async def cues_before(self, place: Place, epoch: int) -> list[Cue]:
         return self.cues
 
+    async def purge(self, user_key: str) -> None:
+        self.cues = []
+
 
 class Rig:
     """Set `now` to move the clock.

@@ -18,7 +18,7 @@ from nca.memory_store.transfer.formats.detection import Reading
 from nca.memory_store.transfer.formats.entries import Broken, Found, Skipped
 from nca.memory_store.transfer.kinds import KINDS
 from nca.memory_store.transfer.lines import EntryLine, Line, MessageLine
-from nca.memory_store.transfer.restoring import Outcome, Restorer
+from nca.memory_store.transfer.restoring import EmptiedError, Outcome, Restorer
 
 BATCH_RECORDS = 256
 # Keeps a transaction short when messages are long, since other writers wait for it.
@@ -73,6 +73,8 @@ class _Import:
             for batch in self._batches():
                 self._store(batch)
                 self._progress(self._reading.fraction, self._messages.total())
+        except EmptiedError:
+            raise
         except NcaError as error:
             if stored := self._messages[Outcome.STORED]:
                 error.args = (f"{error} Messages stored before this, and kept: {stored:,}.",)

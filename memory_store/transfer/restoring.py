@@ -9,7 +9,8 @@ from functools import cached_property
 
 from nca.memory_store.clock import in_zone
 from nca.memory_store.database import EACH, each
-from nca.memory_store.forgetting.tombstones import Tombstones
+from nca.memory_store.errors import ConflictError
+from nca.memory_store.forgetting.tombstones import Tombstones, emptied_at
 from nca.memory_store.log import spelled
 from nca.memory_store.neocortex.entries import line_id
 from nca.memory_store.neocortex.gathering import Known, gather
@@ -17,6 +18,10 @@ from nca.memory_store.neocortex.knowledge import wordings
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.transfer.lines import MessageLine, TombstoneKeysLine, TombstoneLine, TurnLine
+
+
+class EmptiedError(ConflictError):
+    """The user forgot everything, which takes in what the import had stored."""
 
 
 class Outcome(Enum):
@@ -40,6 +45,7 @@ class Restorer:
         self._rated: list[int] = []
         self.met_forgotten: list[LoggedMessage] = []
         self.now = parts.clock()
+        self._emptied_at = emptied_at(parts.db)
         self.begin()
 
     @cached_property
@@ -54,6 +60,8 @@ class Restorer:
 
     def begin(self) -> None:
         """Another process may have forgotten something since the last transaction."""
+        if emptied_at(self.parts.db) != self._emptied_at:
+            raise EmptiedError("The import was stopped, because everything was forgotten.")
         self.tombstones = Tombstones(self.parts.db, self.parts.settings.zone)
 
     def admit(self) -> list[LoggedMessage]:

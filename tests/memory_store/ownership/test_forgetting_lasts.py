@@ -1,0 +1,109 @@
+"""Neither a backup nor an import that is under way brings back what was forgotten."""
+
+import io
+import subprocess
+
+import pytest
+
+from nca.memory_store import MemorySettings, MemoryStore, Message
+from nca.memory_store.clock import system_clock
+from nca.memory_store.errors import ConflictError
+from nca.memory_store.forgetting.backups import forget_again
+from nca.memory_store.parts import Parts
+from nca.memory_store.search.encoder import load_encoder
+from support.exports import jsonl
+
+KEPT = ["Plant tulips in autumn", "Will do."]
+
+
+def texts(memory):
+    return [trace.text for trace in reversed(memory.memories().memories)]
+
+
+@pytest.fixture
+def told(talk):
+    talk(*KEPT, conversation="garden")
+    told = talk("I work at Deloitte", "A big firm.", conversation="career")
+    talk("A bio?", "You are at Deloitte. You garden.", conversation="career")
+    return told.message.id
+
+
+@pytest.fixture
+def back_up(parts, tmp_path):
+    """Gives a function that restores the backup over a file, and gives the memory and its bytes."""
+    opened = []
+
+    def back_up():
+        (folder := tmp_path / f"backup-{len(opened)}").mkdir()
+        parts.db.read("VACUUM INTO ?", (str(folder / "m.db"),))
+        restored = Parts(folder / "m.db", MemorySettings(), load_encoder("english"), system_clock)
+        opened.append(restored)
+
+        def restore(live=parts.db.path):
+            forget_again(restored, live)
+            return MemoryStore(restored), subprocess.check_output(["cat", *folder.iterdir()])
+
+        restore.path = restored.db.path
+        return restore
+
+    yield back_up
+    for restored in opened:
+        restored.db.close()
+
+
+def test_a_forgotten_message_stays_so_through_two_restores(memory, told, back_up):
+    first, second = back_up(), back_up()
+    memory.forget(told)
+    for restored, on_disk in (first(), second(first.path)):
+        assert texts(restored) == [*KEPT, "A bio?", "[forgotten] You garden."] == texts(memory)
+        assert b"eloitte" not in on_disk
+
+
+def test_an_edit_stands(memory, told, back_up):
+    restore = back_up()
+    memory.edit(told, "I work at Siemens")
+    restored, on_disk = restore()
+    assert texts(restored) == texts(memory)
+    assert restored.get(told).text == "I work at Siemens"
+    assert b"eloitte" not in on_disk
+
+
+def test_a_conversation_stays_gone_with_its_name(memory, told, back_up):
+    restore = back_up()
+    memory.forget_conversation("career")
+    restored, on_disk = restore()
+    assert texts(restored) == KEPT
+    assert b"career" not in on_disk
+
+
+def test_forgetting_everything_empties_the_backups_before_it_and_no_other(memory, told, back_up):
+    first, second = back_up(), back_up()
+    memory.forget_all()
+    memory.remember([Message(text="I keep newts.")])
+    later = back_up()
+    assert texts(first()[0]) == texts(second(first.path)[0]) == []
+    assert texts(later()[0]) == ["I keep newts."]
+
+
+def test_what_was_said_anew_before_the_backup_is_kept(memory, told, back_up):
+    memory.forget(told)
+    again, other = memory.remember(
+        Message(text=text, conversation="career") for text in ("I work at Deloitte", "Hm.")
+    )
+    restore = back_up()
+    memory.forget(other)
+    assert restore()[0].get(again).text == "I work at Deloitte"
+
+
+def test_a_live_file_that_cannot_be_read_does_not_stop_it(told, back_up, tmp_path):
+    (ruined := tmp_path / "ruined.db").write_bytes(b"rubble" * 1000)
+    assert "I work at Deloitte" in texts(back_up()(ruined)[0])
+
+
+def test_forgetting_everything_stops_an_import(memory, parts):
+    file = jsonl(*({"text": f"Note {n}"} for n in range(300)))
+    with MemoryStore.open(parts.db.path) as elsewhere, pytest.raises(ConflictError) as stopped:
+        memory.import_file(io.BytesIO(file), progress=lambda *_: elsewhere.forget_all())
+    assert str(stopped.value) == "The import was stopped, because everything was forgotten."
+    assert texts(memory) == []
+    assert memory.import_file(io.BytesIO(jsonl({"text": "Note 1"}))).stored == 1
