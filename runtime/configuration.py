@@ -56,7 +56,7 @@ def unread_variables() -> list[str]:
 
 
 def _refuse_near_misses(defaults: Table) -> None:
-    """`NCA_GATEWAY_REQUIRE_KEY`, an underscore short, must not leave the gateway open."""
+    """`NCA_GATEWAY_MAX_TURNS`, an underscore short, must not leave the default in force."""
     meant = {variable.replace("__", "_"): variable for variable in _variables(defaults, PREFIX)}
     for variable in unread_variables():
         if name := meant.get(variable.replace("__", "_")):

@@ -20,6 +20,7 @@ ALWAYS = frozenset(
         "nca.memory_store.working.journal.write",
         "nca.memory_store.working.know_how.know_how_for",
         "nca.runtime.layers.census.take_census",
+        "nca.runtime.loop.private.open_privately",
         "nca.runtime.loop.recollection.recollect",
         "nca.runtime.tasks.ledger.briefing",
         "nca.runtime.tasks.ledger.progress",

@@ -57,7 +57,7 @@ class Door:
             if _PUBLIC.fullmatch(scope["path"]):
                 await self._app(scope, receive, send)
             else:
-                caller = scope["auth"] = self._gateway.access.identify(headers)
+                caller = scope["auth"] = await self._gateway.access.identify(scope)
                 check_naming(Request(scope))
                 with self._gateway.admission.request(caller.key):
                     await self._app(scope, receive, send)

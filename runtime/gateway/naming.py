@@ -1,7 +1,12 @@
 """A user named in the wrong place must not silently become the default user."""
 
+from urllib.parse import unquote_to_bytes
+
+from starlette.datastructures import Headers
 from starlette.requests import Request
 
+from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.records import MAX_NAME_LENGTH
 from nca.runtime.gateway.problems import RefusedError
 
 
@@ -24,6 +29,17 @@ def with_user(body: object, request: Request) -> object:
     if body.get("user") not in (None, named):
         raise _misplaced("The query and the body name different users.")
     return body | {"user": named}
+
+
+def named_in(headers: Headers, header: str) -> str | None:
+    """Many clients can send only ASCII in a header, so percent-encoding is read too."""
+    try:
+        name = unquote_to_bytes(headers.get(header, "").encode("latin-1")).decode()
+    except UnicodeError:
+        raise InvalidInputError(f"{header} is not UTF-8.") from None
+    if len(name) > MAX_NAME_LENGTH:
+        raise InvalidInputError(f"{header} may have {MAX_NAME_LENGTH} characters at most.")
+    return name or None
 
 
 def _misplaced(message: str) -> RefusedError:

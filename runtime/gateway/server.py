@@ -125,5 +125,5 @@ async def _relayed_keys(service: "Service") -> AsyncIterator[Keys]:
 def _announce(listener: socket.socket, access: Access) -> None:
     host, port, *_ = listener.getsockname()
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    key = "a key is needed" if access.needs_key else "no key is needed"
+    key = "a key is needed" if access.needs_key else "for your account only"
     print(f"NCA is at {url} ({key}). OpenAI clients: {url}/v1. MCP: {url}/mcp.", file=sys.stderr)

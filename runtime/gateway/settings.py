@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BeforeValidator, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import BeforeValidator, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
 
 from nca.memory_store.records import Record
 
@@ -39,9 +39,9 @@ class GatewaySettings(Record):
     turn_wait_seconds: PositiveFloat = 30
     # Requests of every kind that may be open at once.
     max_requests: PositiveInt = 512
-    # Ask for a key on loopback too, as is needed behind a reverse proxy.
-    require_key: bool = False
-    # Names besides loopback's that `Host` may hold on loopback, such as "host.docker.internal".
+    # What Open WebUI signs its user header with, if it does.
+    open_webui_secret: SecretStr | None = None
+    # Other names of this machine that `Host` may hold while there are no keys.
     allowed_hosts: Names = ()
     # Other sites whose pages may call the gateway, such as "http://localhost:3000".
     allowed_origins: Names = ()

@@ -17,13 +17,19 @@ Speak = Callable[[ClientPrompt], AsyncGenerator[Delta]]
 
 
 class Acting:
-    """`halt` is set if the turn ends on calls that wait for the user."""
+    """`halt` is set if the turn ends on calls that wait for the user.
 
-    def __init__(self, errand: Errand, resumption: Resumption | None, speak: Speak) -> None:
+    Without `can_wait` the halt is not going to be stored, so no answer could release it.
+    """
+
+    def __init__(
+        self, errand: Errand, resumption: Resumption | None, speak: Speak, *, can_wait: bool
+    ) -> None:
         self.errand = errand
         self.halt: Halt | None = None
         self._resumption = resumption
         self._speak = speak
+        self._can_wait = can_wait
         self._spoke = False
 
     async def with_our_tools(
@@ -82,4 +88,5 @@ class Acting:
 
     def _asking(self, halt: Halt) -> Delta:
         gap = "\n\n" if self._spoke else ""
-        return Delta(text=f"{gap}{explained(halt)} {wording('tools', 'ask_to_confirm')}")
+        question = f" {wording('tools', 'ask_to_confirm')}" if self._can_wait else ""
+        return Delta(text=f"{gap}{explained(halt)}{question}")

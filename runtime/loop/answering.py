@@ -46,6 +46,7 @@ class Answering:
         self.sources: list[str] = []
         self._user = request.user
         self._client = request.client
+        self._is_private = request.private
         self._opened = opened
         self._faculties = faculties
         self._memory = memory
@@ -57,9 +58,12 @@ class Answering:
         return Usage(**{name: sum(usage[name] for usage in usages) for name in Usage.model_fields})
 
     async def to(self, scene: Scene) -> AsyncGenerator[Delta]:
-        """A client that brings tools or a format of its own is in charge, and gets none of ours."""
+        """A client that brings tools or a format of its own is in charge, and gets none of ours.
+
+        Nor does a private turn, since each call of ours is written to the journal.
+        """
         client = self._client or ClientPrompt()
-        is_free = not (client.is_in_charge or client.tail)
+        is_free = not (client.is_in_charge or client.tail or self._is_private)
         if (
             is_free
             and self.plan.arousal != "quick"
@@ -94,7 +98,10 @@ class Answering:
             brief, kit, self._memory, self._faculties.settings.tools, self._faculties.clock
         )
         self.acting = Acting(
-            errand, resumed, lambda client: self._reason(replace(scene, client=client))
+            errand,
+            resumed,
+            lambda client: self._reason(replace(scene, client=client)),
+            can_wait=not self._is_private,
         )
         return self.acting
 
@@ -119,7 +126,8 @@ class Answering:
         assembler = await self._faculties.assembler(self.plan.model)
         context = await assembler.assemble(scene)
         # The results of our own tools are stored as they come.
-        if context.pruned.cut and self._client and scene.client is self._client:
+        is_the_clients = self._client and scene.client is self._client
+        if context.pruned.cut and is_the_clients and not self._is_private:
             cut = context.pruned.to_keep(self._opened.message.conversation)
             await self._memory.run(recycling.keep, cut)
         self._assembled()

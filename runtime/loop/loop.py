@@ -21,6 +21,7 @@ from nca.runtime.loop.context import Assembler
 from nca.runtime.loop.faculties import Faculties
 from nca.runtime.loop.ledger import Opened
 from nca.runtime.loop.ports import Ports
+from nca.runtime.loop.private import open_privately
 from nca.runtime.loop.records import CueOrigin, Inspection, Turn, TurnRequest, Workings
 from nca.runtime.loop.turn import OpenTurn
 from nca.runtime.models.chat import Delta
@@ -47,8 +48,27 @@ class Loop:
         # Keeps this process's turns in order of arrival. The turn's lease covers other processes.
         self._queues: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
-    async def take_turn(self, request: TurnRequest) -> AsyncGenerator[Delta | Turn]:
-        """Speech as it comes, then the committed turn. Closing the stream stops the model."""
+    def take_turn(self, request: TurnRequest) -> AsyncGenerator[Delta | Turn]:
+        """Speech as it comes, then the finished turn. Closing the stream stops the model."""
+        return self._private_turn(request) if request.private else self._stored_turn(request)
+
+    async def _private_turn(self, request: TurnRequest) -> AsyncGenerator[Delta | Turn]:
+        """It has no row, so it needs no lease, and the subminds never hear of it."""
+        user, arrived = user_key(request.user), time.perf_counter()
+        history = (request.client.history if request.client else None) or ()
+        opened = await self._ports.memory(user).run(
+            open_privately, request.message, history, clip=self._history_clip()
+        )
+        conversation = opened.message.conversation
+        place = Place.of(user, conversation, opened.key, opened.number)
+        turn = OpenTurn(request, opened, place, self.faculties, arrived)
+        async with aclosing(turn.speak()) as deltas:
+            async for delta in deltas:
+                yield delta
+        outcome = turn.outcome("done")
+        yield _turn(opened.id, opened.number, conversation, outcome.speech, outcome.workings)
+
+    async def _stored_turn(self, request: TurnRequest) -> AsyncGenerator[Delta | Turn]:
         user, conversation = user_key(request.user), request.message.conversation
         memory, runner = self._ports.memory(user), new_id()
         arrived = time.perf_counter()

@@ -44,6 +44,8 @@ class TurnRequest(Record):
     client: ClientPrompt | None = None
     # Answer again although a turn with this message's id is done.
     redo: bool = False
+    # Answer from memory, and leave no trace in it.
+    private: bool = False
 
     @classmethod
     def of(cls, text: str, *, user: str, **message: object) -> Self:

@@ -39,7 +39,7 @@ def test_a_bad_line_is_named_and_the_rest_go_on(mind, user, runtime_variables):
         ([], {"NCA_MODEL_URL": "localhost:11434"}, "NCA_MODEL_URL"),
         ([], {"NCA_MEMORY__NTAS__DECAY": "7"}, "NCA_MEMORY__NTAS__DECAY"),
         ([], {"NCA_FOCUS__EVIDENSE": "7"}, "evidense"),
-        ([], {"NCA_GATEWAY_REQUIRE_KEY": "true"}, "NCA_GATEWAY__REQUIRE_KEY"),
+        ([], {"NCA_GATEWAY_MAX_TURNS": "4"}, "NCA_GATEWAY__MAX_TURNS"),
         ([], {"NCA_MODEL_API_KEY": "…"}, "NCA_MODEL_API_KEY"),
     ],
 )

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import signal
 import socket
@@ -32,6 +33,8 @@ def key(runtime_variables, user):
     ("headers", "status"),
     [
         ({"Host": "evil.example"}, 403),
+        ({"Host": "host.docker.internal:8000"}, 403),
+        ({"X-Forwarded-For": "192.0.2.1"}, 401),
         ({"Host": "localhost.evil.example"}, 403),
         ({"Host": "evil.example", "Origin": "http://evil.example"}, 403),
         ({"Origin": "https://evil.example"}, 403),
@@ -59,15 +62,21 @@ def test_a_key_works_as_soon_as_it_is_made_and_until_it_is_revoked(
         assert server.get("/v1/models", headers=bearer(secret)).status_code == 401
 
 
-def test_a_user_key_reaches_its_user_whatever_the_request_says(gateway, model, key, user, stored):
+def test_a_user_key_reaches_its_user_whatever_the_request_says(
+    gateway, strict_gateway, model, key, user
+):
+    def stored(of):
+        page = strict_gateway.get("/v1/memories", params={"user": of}).json()
+        return [m["text"] for m in page["memories"][::-1] if m["role"] == "user"]
+
     other = f"{user}-other"
     secret = {"user": other, "messages": [{"text": "The safe is behind the clock."}]}
-    (theirs,) = gateway.post("/v1/memories", json=secret).json()["ids"]
+    (theirs,) = strict_gateway.post("/v1/memories", json=secret).json()["ids"]
     chat = {"model": "nca", "user": other, "messages": [{"role": "user", "content": "Two."}]}
     gateway.post("/v1/turns", json={"user": other, "text": "One."}, headers=key)
     gateway.post("/v1/chat/completions", json=chat, headers=key | {"X-OpenWebUI-User-Id": other})
     gateway.post(f"/v1/import?user={other}", content='{"text": "Three."}', headers=key)
-    assert stored("user") == ["One.", "Two.", "Three."]
+    assert stored(user) == ["One.", "Two.", "Three."]
     replies = [
         gateway.post("/v1/recall", json={"user": other, "query": "the safe"}, headers=key),
         gateway.get(f"/v1/export?user={other}", headers=key),
@@ -80,10 +89,18 @@ def test_a_user_key_reaches_its_user_whatever_the_request_says(gateway, model, k
     assert stored(of=other) == ["The safe is behind the clock."]
 
 
-def test_once_there_are_keys_a_wrong_one_or_a_proxied_request_is_refused(gateway, key):
-    assert gateway.get("/v1/models").status_code == 200
-    assert gateway.get("/v1/models", headers=bearer("mistyped")).status_code == 401
-    assert gateway.get("/v1/models", headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 401
+def test_once_there_is_a_key_every_request_needs_one(gateway, key):
+    for headers in ({}, bearer("mistyped")):
+        for path in ("/v1/models", "/v1/memories", "/v1/export", "/metrics", "/mcp"):
+            assert gateway.get(path, headers=headers).status_code == 401
+    assert gateway.get("/v1/models", headers=key).status_code == 200
+    assert gateway.get("/").status_code == 200
+
+
+def test_a_container_gets_in_with_a_key_and_only_so(gateway, key):
+    host = {"Host": "host.docker.internal:8000"}
+    assert gateway.get("/v1/models", headers=host | key).status_code == 200
+    assert gateway.get("/v1/models", headers=host).status_code == 401
 
 
 def test_with_an_operator_key_set_only_health_and_the_page_are_open(strict_gateway):
@@ -98,11 +115,15 @@ def test_with_an_operator_key_set_only_health_and_the_page_are_open(strict_gatew
 def test_beyond_loopback_any_host_will_do_and_revoking_the_last_key_opens_nothing(tmp_path):
     key, secret = Keys(tmp_path).create("ana")
     access = Access(Settings(data_dir=tmp_path), "0.0.0.0")
+
+    def identify(headers):
+        return asyncio.run(access.identify({"headers": Headers(headers).raw}))
+
     access.check_site(Headers({"Host": "nca.example", "Origin": "https://nca.example"}))
-    assert access.identify(Headers(bearer(secret))).reaches("bob") == "ana"
+    assert identify(bearer(secret)).reaches("bob") == "ana"
     Keys(tmp_path).revoke(key.id)
     with pytest.raises(NcaError, match="key is needed"):
-        access.identify(Headers())
+        identify({})
 
 
 def test_a_named_host_and_origin_are_let_in(strict_gateway):

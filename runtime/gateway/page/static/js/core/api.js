@@ -4,6 +4,7 @@ import { query } from "./route.js";
 import { key, user } from "./session.js";
 
 const UNREACHABLE = "NCA is not answering. Is nca serve still running?";
+const NOT_SENT = "That was not sent, because the new key opens another user's memory.";
 
 let askForKey;
 let asking = null;
@@ -18,7 +19,8 @@ export const path = (parts, ...values) =>
   String.raw({ raw: parts }, ...values.map(encodeURIComponent));
 
 export async function request(method, route, { params = {}, json, body, signal } = {}) {
-  const address = `v1/${route}${query(json?.user ? params : { user: user.get(), ...params })}`;
+  const sender = user.get();
+  const address = `v1/${route}${query(json?.user ? params : { user: sender, ...params })}`;
   for (;;) {
     const sentKey = key.get();
     const headers = {
@@ -31,6 +33,9 @@ export async function request(method, route, { params = {}, json, body, signal }
     if (response.ok) return response;
     const error = await refusal(response);
     if (response.status !== 401 || !(await newKey(sentKey, error))) throw error;
+    // A user's key reaches its own user, whoever the request names.
+    signal?.throwIfAborted();
+    if (user.get() !== sender) throw new Error(NOT_SENT);
   }
 }
 

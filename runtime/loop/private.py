@@ -1,0 +1,59 @@
+"""What a private turn starts from. It reads the user's file, and writes nothing to it."""
+
+from typing import TYPE_CHECKING
+
+from nca.memory_store.language.excerpts import clipped
+from nca.memory_store.log import new_id
+from nca.memory_store.records import LoggedMessage, Message, Role
+from nca.memory_store.sleep.sketch import sketch
+from nca.memory_store.working import journal, pads
+from nca.runtime.loop.ledger import Opened
+from nca.runtime.models.chat import ChatMessage
+from nca.runtime.regulation.planning import standing
+
+if TYPE_CHECKING:
+    from nca.memory_store.parts import Parts
+
+# Enough for a question with a pronoun to be searched together with what it points back to.
+RECENT_MESSAGES = 4
+
+
+def open_privately(
+    parts: "Parts", message: Message, history: tuple[ChatMessage, ...], *, clip: int
+) -> Opened:
+    """`history` is the client's, which is the only copy."""
+    conversation, at = f"private-{new_id()}", message.at or parts.clock()
+
+    def unstored(role: Role, text: str) -> LoggedMessage:
+        return LoggedMessage(
+            seq=0,
+            id=new_id(),
+            source_id=None,
+            conversation=conversation,
+            position=0,
+            role=role,
+            speaker=None,
+            text=text,
+            at=at,
+        )
+
+    with parts.db.snapshot():
+        return Opened(
+            key=0,
+            id=new_id(),
+            number=1 + sum(earlier.role == "user" for earlier in history),
+            message=unstored("user", message.text),
+            history=tuple(
+                unstored(earlier.role, clipped(earlier.content, clip))
+                for earlier in history[-RECENT_MESSAGES:]
+                if earlier.role != "system"
+            ),
+            history_from=0,
+            pause=None,
+            portrait=sketch(parts),
+            epoch=parts.db.version().epoch,
+            erasures=journal.erasures(parts),
+            pad=pads.pad_of(parts, conversation),
+            standing=standing(parts),
+            resumption=None,
+        )
