@@ -1,5 +1,6 @@
 """History that was said elsewhere is stored once. What was forgotten stays so."""
 
+import re
 from collections.abc import Sequence
 
 import structlog
@@ -14,6 +15,7 @@ from nca.memory_store.intake import BATCH
 from nca.memory_store.log import new_id
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Message, Role, checked_text
+from nca.memory_store.turns import Turns
 
 logger = structlog.get_logger()
 
@@ -24,6 +26,7 @@ class Adoption:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
         self._new: list[LoggedMessage] = []
+        self._unwrapped: list[LoggedMessage] = []
         self._met_forgotten: list[LoggedMessage] = []
 
     def store(
@@ -45,11 +48,27 @@ class Adoption:
         self._parts.intake.admit(self._new)
         return stored
 
+    def unwrap(self, stored: LoggedMessage, words: str) -> bool:
+        """Leaves only `words` of a message that a client had wrapped in its own text.
+
+        Not if they begin or end in the middle of a line's prose: the client has only cut it short.
+        """
+        set_apart = rf"""(?:^|[:>"'`“] *){re.escape(words := words.strip())}(?: *$| *[<"'`”])"""
+        if not re.search(set_apart, stored.text, re.MULTILINE):
+            return False
+        Turns(self._parts).withdraw([stored.seq])
+        self._parts.db.read(
+            "UPDATE messages SET text = ?, superseded = 0 WHERE seq = ?", (words, stored.seq)
+        )
+        self._unwrapped = self._parts.log.by_seq([stored.seq])
+        self._parts.intake.admit(self._unwrapped)
+        return True
+
     def finish(self) -> None:
         """Only the newest are encoded while the turn waits. The rest are owed."""
         if self._met_forgotten and any(message.role == "assistant" for message in self._new):
             redact_imported(self._parts, self._met_forgotten, self._new[0].seq - 1)
-        self._parts.intake.encode(self._new[-BATCH:])
+        self._parts.intake.encode([*self._unwrapped, *self._new[-BATCH:]])
 
     def _known(self, exchanges: Sequence[Exchange], conversation: str | None) -> set[str]:
         if not exchanges:

@@ -85,6 +85,17 @@ class Marks:
         )
         return sorted(map(Seen._make, rows))
 
+    def rename(self, seen: Seen, mark: Mark) -> None:
+        """From now on its message comes in other words."""
+        self._db.read(
+            "UPDATE exchanges SET said = ?, request = ? WHERE key = ?",
+            (mark.said, mark.request, seen.key),
+        )
+
+    def came_alone(self, seen: Seen) -> bool:
+        """Whether its request held no earlier reply."""
+        return seen.after == self._hash(b"")
+
     def like(self, mark: Mark, conversation: str | None) -> list[Seen]:
         """Exchanges with the same message: those with the same history first, then the newest."""
         return self._select(
@@ -118,6 +129,10 @@ class Marks:
 
     def first(self, conversation: str) -> Seen | None:
         return self._one("conversation = ? ORDER BY key", conversation)
+
+    def latest(self, conversation: str, limit: int) -> list[Seen]:
+        """Newest first."""
+        return self._select("conversation = ? ORDER BY key DESC LIMIT ?", conversation, limit)
 
     def _hash(self, data: bytes) -> bytes:
         return _digest(self._key, data)

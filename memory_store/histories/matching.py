@@ -23,6 +23,8 @@ class Anchor(NamedTuple):
     place: int
     seen: Seen
     certain: bool
+    # It was stored with more around it than the client now sends.
+    was_wrapped: bool = False
 
 
 class _Likeness(NamedTuple):
@@ -75,7 +77,7 @@ class Matcher:
         for seen in self._marks.containing(last.said, named):
             is_latest = self._marks.child(seen) is None
             if is_latest and squeezed(last.reply) in map(squeezed, self.replies_to(seen)):
-                return Anchor(place, seen, certain=False)
+                return Anchor(place, seen, certain=False, was_wrapped=True)
         return None
 
     def _familiar(self) -> Iterator[tuple[int, list[Seen]]]:

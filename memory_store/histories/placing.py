@@ -19,6 +19,8 @@ from nca.memory_store.working import journal
 
 # After this, the same opening words are a new day's question and not a wish for another answer.
 SAME_OPENING_WITHIN = timedelta(hours=1)
+# More lone messages in a row than this are a conversation, not drafts of its opening.
+MOST_DRAFTS = 3
 
 
 def place(parts: Parts, history: History) -> Placement:
@@ -27,7 +29,19 @@ def place(parts: Parts, history: History) -> Placement:
     with parts.db.write():
         message = _Placing(parts, history, adoption).run()
     adoption.finish()
-    messages, replies = forgotten_in(parts, history, message.conversation if message else None)
+    return _placement(parts, history, message, message.conversation if message else None)
+
+
+def peek(parts: Parts, history: History) -> Placement:
+    """For a turn that stores nothing: only what of its history has been forgotten."""
+    with parts.db.snapshot():
+        return _placement(parts, history, None, history.conversation)
+
+
+def _placement(
+    parts: Parts, history: History, message: Message | None, conversation: str | None
+) -> Placement:
+    messages, replies = forgotten_in(parts, history, conversation)
     return Placement(
         message=message,
         forgotten_messages=messages,
@@ -48,15 +62,43 @@ class _Placing:
 
     def run(self) -> Message | None:
         anchor = self._matcher.anchor()
+        if anchor and anchor.was_wrapped:
+            self._unwrap(anchor)
+        if anchor and (draft := self._first_draft(anchor)):
+            self._replace_from(draft)
+            anchor = None
         again = self._same_opening() if self._is_lone else self._same_turn(anchor)
         if self._resumes_forgotten(again):
             return None
         return self._repeat(again) if again else self._add(anchor)
 
+    def _unwrap(self, anchor: Anchor) -> None:
+        stored, words = self._stored(anchor.seen), self._history.exchanges[anchor.place].said
+        if stored and self._adoption.unwrap(stored, words):
+            self._marks.rename(anchor.seen, self._signs[anchor.place])
+
+    def _first_draft(self, anchor: Anchor) -> Seen | None:
+        """A second lone message may be the next turn, or an edit of the first.
+
+        It was an edit if the client now sends a history, and that begins with it.
+        """
+        if anchor.place or not (named := self._history.conversation):
+            return None
+        newest, *drafts = self._marks.latest(named, MOST_DRAFTS + 2)
+        is_opening = newest.key == anchor.seen.key and 0 < len(drafts) <= MOST_DRAFTS
+        all_alone = all(map(self._marks.came_alone, (newest, *drafts)))
+        return drafts[-1] if is_opening and all_alone else None
+
+    def _resends_history(self) -> bool:
+        """If so, a lone message is its conversation's first."""
+        named = self._history.conversation
+        latest = self._marks.latest(named, 1) if named else []
+        return self._history.whole or not all(map(self._marks.came_alone, latest))
+
     def _same_opening(self) -> Seen | None:
         history = self._history
         same = self._marks.same(self._signs[0], history.conversation)
-        if same is None or history.whole:
+        if same is None or self._resends_history():
             return same
         if self._marks.following(same) or not (said := self._stored(same)):
             return None
@@ -116,7 +158,7 @@ class _Placing:
         """The conversation to go on in, less any turns that this request has edited away."""
         named = self._history.conversation
         if anchor is None:
-            if named and self._history.whole and self._is_lone:
+            if named and self._is_lone and self._resends_history():
                 self._replace_from(self._marks.first(named))
             return named or _new_conversation()
         if child := self._marks.child(anchor.seen):

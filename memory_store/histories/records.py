@@ -28,7 +28,7 @@ class History(Record):
 
 
 class Placement(Record):
-    """`message` is None if what is to be answered has been forgotten: nothing may be stored."""
+    """`message` is None if nothing may be stored: the turn is private, or forgotten."""
 
     message: Message | None
     # Indexes of the exchanges whose message, and of those whose reply, has been forgotten.

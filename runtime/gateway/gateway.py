@@ -11,6 +11,7 @@ from nca.memory_store.folder import user_key
 from nca.memory_store.records import Name
 from nca.runtime.gateway.access import DEFAULT_USER, Access, Caller
 from nca.runtime.gateway.admission import Admission
+from nca.runtime.gateway.chat.off_the_record import OffTheRecord
 from nca.runtime.gateway.metrics import Metrics
 from nca.runtime.loop.records import Turn, TurnRequest
 from nca.runtime.models.chat import ChatRequest, Delta
@@ -26,6 +27,7 @@ class Gateway:
         self.settings = service.settings.gateway
         self.admission = Admission(self.settings, embedded=service.settings.reasoner.is_embedded)
         self.metrics = Metrics(self.admission)
+        self.off_the_record = OffTheRecord()
 
     async def stream_turn(self, request: TurnRequest) -> AsyncGenerator[Delta | Turn]:
         async with aclosing(self.service.stream_turn(request)) as events:

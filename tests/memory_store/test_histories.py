@@ -191,3 +191,43 @@ def test_a_message_that_came_wrapped_in_documents_is_known_when_resent_bare(clie
         places.add(client.send(*history, f"Context: a page. Question: {text}", reply=text.upper()))
         history += [text, text.upper()]
     assert (len(client.said()), len(places)) == (3, 1)
+
+
+def test_in_a_named_conversation_an_edit_of_the_first_message_replaces_it(client):
+    client.talk("I live in Oslo.", "And I ski.", conversation="c")
+    client.send("I have moved to Bergen.", conversation="c")
+    assert client.said() == ["I have moved to Bergen."]
+
+
+def test_an_edit_of_the_only_message_is_known_for_one_when_the_chat_goes_on(client):
+    client.send("I live in Oslo.", conversation="c")
+    client.talk("I live in Bergen.", "And I ski.", conversation="c")
+    assert client.said() == ["I live in Bergen.", "And I ski."]
+    assert client.said("assistant") == ["Noted."] * 2
+
+
+def test_a_client_that_sends_only_its_newest_message_or_a_short_history_edits_nothing(client):
+    for text in "abc":
+        client.send(text, conversation="alone")
+    client.send("x", conversation="short")
+    for earlier, text in ("xy", "yz"):
+        client.send(earlier, "Noted.", text, conversation="short")
+    assert client.said() == list("abcxyz")
+
+
+@pytest.mark.parametrize(
+    "template", ["Kontext: Ich bin Pilot.\nFrage: {}", "{}\n\n参考: Ich bin Pilot."]
+)
+def test_a_message_resent_bare_loses_the_text_that_it_was_wrapped_in(client, template):
+    client.send(template.format("Do oboes squeak?"))
+    client.send("Do oboes squeak?", "Noted.", template.format("Why?"))
+    client.send("Do oboes squeak?", "Noted.", "Why?", "Noted.", "Thanks.")
+    assert client.said() == ["Do oboes squeak?", "Why?", "Thanks."]
+    assert not any("Pilot" in hit.text for hit in client.memory.recall("Pilot"))
+    assert client.memory.recall("oboes")[0].text == "Do oboes squeak?"
+
+
+def test_a_message_that_the_client_has_cut_short_stays_whole(client):
+    client.send("I keep bees and I keep hens.")
+    client.send("I keep bees", "Noted.", "Thanks.")
+    assert client.said() == ["I keep bees and I keep hens.", "Thanks."]

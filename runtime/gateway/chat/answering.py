@@ -8,8 +8,9 @@ from urllib.parse import quote
 import structlog
 
 from nca.memory_store.errors import InvalidInputError, UnavailableError
-from nca.memory_store.histories.placing import place
+from nca.memory_store.histories.placing import peek, place
 from nca.memory_store.histories.records import History
+from nca.memory_store.records import Message
 from nca.runtime.gateway.chat.transcript import Transcript
 from nca.runtime.gateway.gateway import Gateway
 from nca.runtime.loop.budget import alternating
@@ -65,6 +66,21 @@ class Answering:
                 async with aclosing(self._seeing_if_able(by_the_loop)) as deltas:
                     async for delta in deltas:
                         yield delta
+
+    async def privately(self, user: str, history: History) -> AsyncGenerator[Delta]:
+        async with self.gateway.admission.turn(object()):
+            placement = await self.gateway.service.memory(user).run(peek, history)
+            message = Message(text=history.exchanges[-1].said)
+
+            def by_the_loop(attachments: bool) -> AsyncGenerator[Delta]:
+                client = self.transcript.prompt(placement, self.options, attachments=attachments)
+                return self._turn(
+                    TurnRequest(user=user, message=message, client=client, private=True)
+                )
+
+            async with aclosing(self._seeing_if_able(by_the_loop)) as deltas:
+                async for delta in deltas:
+                    yield delta
 
     async def _turn(self, request: TurnRequest) -> AsyncGenerator[Delta]:
         async with aclosing(self.gateway.stream_turn(request)) as events:

@@ -25,7 +25,7 @@ _ONLY: dict[str, tuple[JsonValue, ...]] = {
 # Clients send these for "none", and some servers refuse them.
 _EMPTY: Json = {"tools": [], "stop": [], "logit_bias": {}}
 # Bookkeeping of OpenAI's own, which does not shape the reply.
-_IGNORED = {"store", "metadata", "safety_identifier", "prompt_cache_key", "prompt_cache_retention"}
+_IGNORED = {"store", "metadata", "prompt_cache_key", "prompt_cache_retention"}
 
 
 class _Loose(Record):
@@ -105,6 +105,8 @@ class CompletionRequest(Sampling):
     model: Annotated[str, Field(examples=["nca"])]
     messages: Annotated[list[ClientMessage], Field(min_length=1, fail_fast=True)]
     user: Annotated[str, Field(max_length=MAX_NAME_LENGTH)] | None = None
+    # Names the user where `user` does not.
+    safety_identifier: Annotated[str, Field(max_length=MAX_NAME_LENGTH)] | None = None
     stream: bool | None = None
     stream_options: StreamOptions | None = None
 
@@ -121,7 +123,7 @@ class CompletionRequest(Sampling):
                 raise unsupported(name)
         # Mending a user's name could make it another's, so that one is refused instead.
         return {
-            name: value if name == "user" else _mended(value)
+            name: value if name in ("user", "safety_identifier") else _mended(value)
             for name, value in given.items()
             if name in cls.model_fields
         }

@@ -2,26 +2,20 @@
 
 import hashlib
 import json
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from itertools import takewhile
 
 from nca.memory_store.forgetting.tombstones import FORGOTTEN
 from nca.memory_store.histories.records import Exchange, Placement
+from nca.runtime.gateway.chat.client_jobs import is_job, sets_a_job
 from nca.runtime.gateway.chat.request import ClientMessage, unsupported
+from nca.runtime.gateway.chat.wrapping import own_words
 from nca.runtime.gateway.problems import RefusedError
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.models.chat import ChatMessage, Json
 
-# How Open WebUI's prompts for titles, tags and follow-up questions begin.
-TASK_OPENING = "### Task:"
-# What it puts before a message that has documents or a web search. That is no job.
-_PREFACE = re.compile(
-    rf"{TASK_OPENING}\s+Respond to the user query.*</context>"
-    r"(?:\s*<user_query>.*</user_query>)?\s*",
-    re.DOTALL,
-)
 # What stands for a message that holds no words.
 _ATTACHMENTS = {"image_url": "[image]", "file": "[file]"}
 
@@ -31,19 +25,21 @@ class _Round:
     """A message of the user's, and all that came before the next."""
 
     said: ChatMessage
-    preface: str
+    # What the user wrote of it.
+    words: str
     after: list[ChatMessage] = field(default_factory=list)
 
-    @classmethod
-    def of(cls, message: ChatMessage) -> "_Round":
-        found = _PREFACE.match(message.content)
-        if not (found and (words := message.content[found.end() :])):
-            return cls(message, "")
-        return cls(message.model_copy(update={"content": words}), found[0])
+    @property
+    def preface(self) -> str:
+        """The model reads the words last, so where they stood among the rest it has them twice."""
+        sent = self.said.content
+        if sent.rstrip().endswith(self.words.rstrip()):
+            return sent[: sent.rindex(self.words.rstrip())]
+        return f"{sent}\n\n"
 
     @property
-    def is_task(self) -> bool:
-        return self.said.content.lstrip().startswith(TASK_OPENING)
+    def is_job(self) -> bool:
+        return is_job(self.said.content)
 
     @property
     def attached(self) -> bytes:
@@ -63,16 +59,26 @@ class Transcript:
         self._spoken = _paired([message for message in read if message.role != "system"])
         self._greeting: list[ChatMessage] = []
         self._rounds: list[_Round] = []
+        previous = None
         for message in self._spoken:
-            if message.role == "user":
-                self._rounds.append(_Round.of(message))
+            # A result can hold only text, so clients send a tool's images as the user's.
+            is_result = message.attachments and previous == "tool"
+            previous = message.role
+            if message.role == "user" and not is_result:
+                self._rounds.append(_Round(message, own_words(message.content)))
             else:
                 (self._rounds[-1].after if self._rounds else self._greeting).append(message)
 
     @property
     def is_users(self) -> bool:
         """Whether it is a person who is to be answered."""
-        return bool(self._rounds) and not self._rounds[-1].is_task
+        if not self._rounds or self._rounds[-1].is_job:
+            return False
+        return len(self._rounds) > 1 or not sets_a_job(self._system)
+
+    @property
+    def said(self) -> list[str]:
+        return [one.words for one in self._rounds]
 
     @property
     def resumes(self) -> bool:
@@ -87,11 +93,18 @@ class Transcript:
         """What shapes the reply, besides the exchanges."""
         return self._system, self._rounds[-1].preface
 
+    def without(self, rounds: Container[int]) -> "Transcript":
+        rest = copy(self)
+        rest._rounds = [one for index, one in enumerate(self._rounds) if index not in rounds]
+        rest._spoken = [
+            *self._greeting,
+            *(m for one in rest._rounds for m in (one.said, *one.after)),
+        ]
+        return rest
+
     def exchanges(self) -> tuple[Exchange, ...]:
         return tuple(
-            Exchange(
-                said="" if one.is_task else one.said.content, reply=one.reply, attached=one.attached
-            )
+            Exchange(said="" if one.is_job else one.words, reply=one.reply, attached=one.attached)
             for one in self._rounds
         )
 

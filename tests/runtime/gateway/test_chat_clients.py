@@ -48,7 +48,7 @@ def calls_the_weather(body):
 
 
 def test_a_new_chat_knows_what_an_old_one_was_told(client, chat, model):
-    assert [one.id for one in client.models.list()] == ["nca", "nca-plain"]
+    assert [one.id for one in client.models.list()] == ["nca", "nca-plain", "nca-private"]
     chat(dialogue("My sister Ana lives in Oslo."))
     reply = chat(dialogue("Where does my sister live?"))
     assert "Ana lives in Oslo" in model.last_prompt

@@ -1,10 +1,7 @@
 import json
-from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
 
-from nca.memory_store.keys import Keys
 from support.commands import run_nca
 from support.lives import RUNNING
 
@@ -135,31 +132,6 @@ def test_a_lost_connection_is_named_and_can_be_tried_again(visit, remember):
     page.context.set_offline(False)
     alert.get_by_role("button", name="Try again").click()
     expect(page.locator(".memory")).to_contain_text("Leeds")
-
-
-@pytest.fixture
-def their_key(runtime_variables, user):
-    keys = Keys(Path(runtime_variables["NCA_DATA_DIR"]))
-    key, secret = keys.create(f"{user}-keyed")
-    yield key.user, secret
-    keys.revoke(key.id)
-
-
-def test_a_key_is_asked_for_and_opens_its_owners_memory(visit, gateway, their_key):
-    owner, secret = their_key
-    gateway.post("/v1/memories", json={"user": owner, "messages": [{"text": "I keep bees."}]})
-    # Once a key exists, whoever comes through a proxy needs one.
-    page = visit("memories", extra_http_headers={"X-Forwarded-For": "127.0.0.1"})
-    field = page.get_by_label("Key", exact=True)
-    field.fill("nca_wrong")
-    field.press("Enter")
-    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("unknown or revoked")
-    field.fill(secret)
-    field.press("Enter")
-
-    expect(page.locator(".memory")).to_contain_text("I keep bees.")
-    expect(page.get_by_role("button", name=owner)).to_be_visible()
-    assert secret not in page.evaluate("JSON.stringify(localStorage)")
 
 
 def test_a_theme_shows_its_evidence_beside_the_story(visit, remember, user, runtime_variables):

@@ -1,0 +1,61 @@
+"""Decides how a chat request is answered: as whose turn, in which conversation, or as no turn."""
+
+from collections.abc import AsyncGenerator, MutableMapping
+
+from starlette.datastructures import Headers
+
+from nca.memory_store.histories.records import History
+from nca.memory_store.records import checked_text
+from nca.runtime.gateway import open_webui
+from nca.runtime.gateway.access import Caller
+from nca.runtime.gateway.chat import models
+from nca.runtime.gateway.chat.answering import Answering
+from nca.runtime.gateway.chat.client_jobs import TASK_HEADERS
+from nca.runtime.gateway.chat.request import CompletionRequest
+from nca.runtime.gateway.chat.transcript import Transcript
+from nca.runtime.gateway.gateway import Gateway
+from nca.runtime.gateway.naming import named_in
+from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.models.chat import Delta
+
+
+def answer(
+    body: CompletionRequest,
+    headers: Headers,
+    caller: Caller,
+    gateway: Gateway,
+    labels: MutableMapping[str, str],
+) -> AsyncGenerator[Delta]:
+    """`labels` gets the reply's own headers, before its first piece."""
+    model, transcript = models.checked(body.model), Transcript(body.messages)
+    if model == models.PLAIN:
+        return Answering(gateway, transcript, body.options).plainly()
+    if any(headers.get(name) for name in TASK_HEADERS) or not transcript.is_users:
+        job = Answering(gateway, transcript, body.options)
+        return job.guarded(job.plainly())
+    user = caller.chats_as(body.user or body.safety_identifier)
+    private = model == models.PRIVATE or open_webui.is_temporary(headers)
+    unheard = gateway.off_the_record.note(user, transcript.said, private=private)
+    transcript = transcript if private else transcript.without(unheard)
+    answering, history = Answering(gateway, transcript, body.options), _history(transcript, headers)
+    if private:
+        return answering.privately(user, history)
+    return answering.from_memory(user, history, labels)
+
+
+def _history(transcript: Transcript, headers: Headers) -> History:
+    exchanges = transcript.exchanges()
+    if not exchanges[-1].said.strip():
+        raise RefusedError(400, "invalid_input", "The user's message is empty.", param="messages")
+    checked_text(exchanges[-1].said)
+    if exchanges[-1].reply.strip():
+        checked_text(exchanges[-1].reply, "reply to continue")
+    ours, theirs = named_in(headers, "X-NCA-Conversation"), open_webui.saved_chat(headers)
+    return History(
+        exchanges=exchanges,
+        conversation=ours or theirs,
+        whole=bool(theirs and not ours),
+        retry=headers.get("x-stainless-retry-count", "0") != "0",
+        resumes=transcript.resumes,
+        results=transcript.earlier_results(),
+    )
