@@ -2,6 +2,7 @@
 #
 #   echo "NCA_API_KEY=$(openssl rand -hex 24)" > deploy/.env
 #   docker compose -f deploy/compose.yaml up --detach --wait
+#   docker compose -f deploy/compose.yaml exec nca nca keys create --user ana   # for a chat client
 
 name: nca
 
