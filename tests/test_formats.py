@@ -48,7 +48,7 @@ def test_a_store_of_each_format_opens_whole(tmp_path, version):
         memory.export(now := io.BytesIO())
         check_the_life(memory)
     then = (FIXTURES / f"format-{version}.jsonl").read_bytes().splitlines()
-    for old, new in zip(then[1:], now.getvalue().splitlines()[1:], strict=True):
+    for old, new in zip(then[1:], now.getvalue().splitlines()[1:-1], strict=True):
         assert json.loads(old).items() <= json.loads(new).items()
 
 

@@ -12,7 +12,7 @@ from nca.memory_store.disk import whole_file
 from nca.memory_store.errors import InvalidInputError, StorageError
 from nca.memory_store.neocortex.knowledge import memory_md
 from nca.memory_store.parts import Parts
-from nca.memory_store.transfer.formats.native import HEADER
+from nca.memory_store.transfer.formats.native import END, HEADER
 from nca.memory_store.transfer.kinds import KINDS
 from nca.memory_store.transfer.readable.contents import contents
 from nca.memory_store.transfer.readable.packing import write_folder, write_zip
@@ -34,6 +34,7 @@ def _jsonl(parts: Parts) -> Iterator[str]:
     for name, kind in KINDS.items():
         for line in kind.dump(parts):
             yield json_line({"type": name} | line.model_dump(mode="json"))
+    yield json_line(END)
 
 
 def _memory_md(parts: Parts) -> Iterator[str]:

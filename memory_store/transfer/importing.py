@@ -14,11 +14,12 @@ from nca.memory_store.errors import InvalidInputError, NcaError, explain
 from nca.memory_store.forgetting.erasure import redact_imported
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Record, encodable
-from nca.memory_store.transfer.formats.detection import Reading
+from nca.memory_store.transfer.formats.detection import Format, Reading
 from nca.memory_store.transfer.formats.entries import Broken, Found, Skipped
 from nca.memory_store.transfer.kinds import KINDS
 from nca.memory_store.transfer.lines import EntryLine, Line, MessageLine
-from nca.memory_store.transfer.restoring import EmptiedError, Outcome, Restorer
+from nca.memory_store.transfer.restoring import Outcome, Restorer
+from nca.memory_store.transfer.undoing import Recorder
 
 BATCH_RECORDS = 256
 # Keeps a transaction short when messages are long, since other writers wait for it.
@@ -32,11 +33,24 @@ Progress = Callable[[float, int], object]
 
 
 class ImportReport(Record):
-    """`stored` and `known` count messages; `skipped` counts by reason, broken records included."""
+    """Each of the file's `total` messages is `stored`, `known` or `skipped`.
 
+    A broken record counts as one skipped message, since what it held is not known.
+    """
+
+    # What `forget_import` takes to undo it.
+    id: str
+    format: Format
+    total: int
     stored: int
     known: int
     skipped: dict[str, int]
+    # Records that are not messages, such as facts and empty conversations, by reason.
+    skipped_records: dict[str, int]
+    # Messages of earlier imports that this export shows to have been edited away.
+    replaced: int
+    # False if a record was broken or the file was not read to its end.
+    complete: bool
     # The first few broken records, each named by its place in the file.
     problems: tuple[str, ...]
     # Likewise for sound records that were skipped against what one would expect.
@@ -49,10 +63,23 @@ class ImportReport(Record):
         return self.skipped.get(BROKEN, 0)
 
 
-def import_file(parts: Parts, file: Importable, progress: Progress | None = None) -> ImportReport:
+class IncompleteImportError(InvalidInputError):
+    """The file breaks off or is damaged. `report` tells what was stored before that."""
+
+    report: ImportReport
+
+
+def import_file(
+    parts: Parts,
+    file: Importable,
+    progress: Progress | None = None,
+    name: str | None = None,
+    mem0_user: str | None = None,
+) -> ImportReport:
     """If this raises partway, what was stored stays, and importing again adds only the rest."""
-    with _opened(file) as (name, stream):
-        return _Import(parts, Reading(name, stream), progress).run()
+    with _opened(file) as (own_name, stream):
+        reading = Reading(encodable(name or own_name), stream, mem0_user)
+        return _Import(parts, reading, progress).run()
 
 
 class _Import:
@@ -61,11 +88,14 @@ class _Import:
         self._reading = reading
         self._progress = progress or (lambda *_: None)
         self._restorer = Restorer(parts)
+        self._recorder = Recorder(parts)
         self._messages: Counter[Outcome] = Counter()
         self._skipped: Counter[str] = Counter()
+        self._skipped_records: Counter[str] = Counter()
         self._problems: list[str] = []
         self._warnings: list[str] = []
-        self._added = False
+        self._cut: str | None = None
+        self._has_read = self._added = False
         self._newest_before = parts.db.value("SELECT coalesce(max(seq), 0) FROM messages")
 
     def run(self) -> ImportReport:
@@ -73,20 +103,51 @@ class _Import:
             for batch in self._batches():
                 self._store(batch)
                 self._progress(self._reading.fraction, self._messages.total())
-        except EmptiedError:
-            raise
+            self._check_whole()
         except NcaError as error:
-            if stored := self._messages[Outcome.STORED]:
-                error.args = (f"{error} Messages stored before this, and kept: {stored:,}.",)
-            raise
+            if not self._added or self._recorder.is_withdrawn:
+                raise
+            raise self._partway(error) from None
         finally:
             if self._added and self._restorer.met_forgotten:
                 redact_imported(self._parts, self._restorer.met_forgotten, self._newest_before)
+        if not self._has_read:
+            self._store([])  # so that the report's id names an import
         self._progress(1.0, self._messages.total())
+        return self._report(complete=not self._problems)
+
+    def _check_whole(self) -> None:
+        name = self._reading.name
+        if self._cut:
+            raise InvalidInputError(f"{self._cut} Get a whole copy and import that.")
+        if self._problems and not self._has_read:
+            raise InvalidInputError(f"Nothing in {name} can be imported. {self._problems[0]}")
+        if self._reading.format is None:
+            raise InvalidInputError(f"{name} holds no messages.")
+
+    def _partway(self, error: NcaError) -> NcaError:
+        report = self._report(complete=False)
+        error.args = (
+            f"{error} Messages stored before this, and kept: {report.stored:,}. "
+            f"The import's id, to undo it, is {report.id}.",
+        )
+        if type(error) is InvalidInputError:
+            error = IncompleteImportError(*error.args)
+            error.report = report
+        return error
+
+    def _report(self, *, complete: bool) -> ImportReport:
+        stored, known = self._messages[Outcome.STORED], self._messages[Outcome.KNOWN]
         return ImportReport(
-            stored=self._messages[Outcome.STORED],
-            known=self._messages[Outcome.KNOWN],
+            id=self._recorder.id,
+            format=self._format,
+            total=stored + known + self._skipped.total(),
+            stored=stored,
+            known=known,
             skipped=dict(self._skipped.most_common()),
+            skipped_records=dict(self._skipped_records.most_common()),
+            replaced=self._restorer.versions.replaced,
+            complete=complete,
             problems=tuple(self._problems),
             warnings=tuple(self._warnings),
             pending=self._parts.db.value(
@@ -94,6 +155,11 @@ class _Import:
                 (self._newest_before,),
             ),
         )
+
+    @property
+    def _format(self) -> Format:
+        assert self._reading.format, "a record was read, so its format is known"
+        return self._reading.format
 
     def _batches(self) -> Iterator[list[tuple[str, Line]]]:
         """Valid records with their places. The rest are counted on the way."""
@@ -115,29 +181,37 @@ class _Import:
     def _store(self, batch: list[tuple[str, Line]]) -> None:
         with self._parts.db.write():
             self._restorer.begin()
-            outcomes = [KINDS[line.type].restore(self._restorer, line) for _, line in batch]
-            new = self._restorer.admit()
+            with self._recorder.recording(self._format):
+                outcomes = [KINDS[line.type].restore(self._restorer, line) for _, line in batch]
+                new = self._restorer.admit()
+        self._has_read = True
         self._added |= Outcome.STORED in outcomes
         for (place, line), outcome in zip(batch, outcomes, strict=True):
-            if isinstance(line, MessageLine | EntryLine):
+            if is_message := isinstance(line, MessageLine | EntryLine):
                 self._messages[outcome] += 1
             if outcome not in (Outcome.STORED, Outcome.KNOWN):
-                self._skip(Skipped(place, outcome.value, surprising=outcome is Outcome.CONFLICT))
+                self._skip(Skipped(place, outcome.value, outcome is Outcome.CONFLICT, is_message))
         self._parts.intake.encode(new)
 
     def _skip(self, entry: Skipped | Broken) -> None:
         if isinstance(entry, Broken):
             self._skipped[BROKEN] += 1
             _note(self._problems, entry.place, entry.problem)
+            if entry.is_cut and not self._cut:
+                self._cut = _remark(entry.place, entry.problem)
         else:
-            self._skipped[entry.reason] += 1
+            (self._skipped if entry.is_message else self._skipped_records)[entry.reason] += 1
             if entry.surprising:
                 _note(self._warnings, entry.place, entry.reason)
 
 
 def _note(notes: list[str], place: str, remark: str) -> None:
     if len(notes) < MAX_PROBLEMS:
-        notes.append(encodable(f"{place}: {remark.rstrip('.')}."))
+        notes.append(_remark(place, remark))
+
+
+def _remark(place: str, remark: str) -> str:
+    return encodable(f"{place}: {remark.rstrip('.')}.")
 
 
 def _validated(found: Found) -> Line | Broken:

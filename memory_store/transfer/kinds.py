@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from nca.memory_store.parts import Parts
-from nca.memory_store.transfer import corrections, derived, dumping, lines, worked
+from nca.memory_store.transfer import corrections, derived, dumping, lines, versions, worked
 from nca.memory_store.transfer.restoring import Outcome, Restorer
 
 
@@ -17,7 +17,10 @@ class Kind(NamedTuple):
 # By `type`, in the order written. A record may refer only to those before it. Tombstones come
 # last, so that they cannot keep out a message that was forgotten and then said anew.
 KINDS = {
+    # What another product's export shows of a conversation. Ours marks each message instead.
+    "branch": Kind(versions.BranchLine, lambda _: iter(()), Restorer.branch),
     "message": Kind(lines.MessageLine, dumping.messages, Restorer.message),
+    "conversation": Kind(versions.ConversationLine, versions.dump, Restorer.conversation),
     "note": Kind(lines.NoteLine, derived.notes, derived.restore_note),
     "fact": Kind(lines.FactLine, derived.facts, derived.restore_fact),
     "insight": Kind(lines.InsightLine, derived.insights, derived.restore_insight),

@@ -18,6 +18,7 @@ from nca.memory_store.neocortex.knowledge import wordings
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.transfer.lines import MessageLine, TombstoneKeysLine, TombstoneLine, TurnLine
+from nca.memory_store.transfer.versions import BranchLine, ConversationLine, Versions
 
 
 class EmptiedError(ConflictError):
@@ -31,6 +32,7 @@ class Outcome(Enum):
     KNOWN = "known"
     FORGOTTEN = "forgotten earlier"
     CONFLICT = "its id already names other text"
+    OUTDATED = "not in a newer export that was imported earlier"
     MALFORMED = "it does not have the fields of its kind"
     ORPHAN = "its message is not in this memory"
 
@@ -44,6 +46,7 @@ class Restorer:
         self.new: list[LoggedMessage] = []
         self._rated: list[int] = []
         self.met_forgotten: list[LoggedMessage] = []
+        self.versions = Versions(parts)
         self.now = parts.clock()
         self._emptied_at = emptied_at(parts.db)
         self.begin()
@@ -66,7 +69,8 @@ class Restorer:
 
     def admit(self) -> list[LoggedMessage]:
         """Make the new messages findable, and return them to be encoded after the commit."""
-        new, self.new = self.new, []
+        # A later record of the same file may have replaced some already.
+        new, self.new = self.parts.log.unchanged(self.new), []
         self.parts.intake.admit(new)
         self.parts.work.finish("rate", self._rated)
         self._rated.clear()
@@ -76,21 +80,34 @@ class Restorer:
         log = self.parts.log
         named = line if line.id or line.memory_id else self._with_derived_id(line)
         known = log.find(named, line.memory_id)
-        if known and known.text.split() == line.text.split():
+        is_same = known is not None and known.text.split() == line.text.split()
+        is_withheld = not is_same and self.tombstones.cover_imported(line, line.memory_id)
+        self.versions.meet(line, is_withheld=is_withheld)
+        if is_same or (known and is_withheld):  # the latter in its edited or redacted form
             return Outcome.KNOWN
-        if self.tombstones.cover_imported(line, line.memory_id):
-            if known:
-                return Outcome.KNOWN  # in its edited or redacted form
+        if is_withheld:
             self.met_forgotten.append(self._unstored(line))
             return Outcome.FORGOTTEN
+        if self.versions.is_outdated(line.conversation):
+            return Outcome.OUTDATED
         if known:
-            return Outcome.CONFLICT
+            if not (rewritten := self.versions.rewrite(known, line)):
+                return Outcome.CONFLICT
+            self.new.append(rewritten)
+            return Outcome.STORED
         message, _ = log.append(named, line.memory_id)
         if line.memory_id:
             message = self._restore_history(message, line)
         if not line.superseded:
             self.new.append(message)
         return Outcome.STORED
+
+    def branch(self, line: BranchLine) -> Outcome:
+        self.new += self.versions.follow(line)
+        return Outcome.KNOWN
+
+    def conversation(self, line: ConversationLine) -> Outcome:
+        return Outcome.STORED if self.versions.record(line) else Outcome.KNOWN
 
     def turn(self, line: TurnLine) -> Outcome:
         db = self.parts.db

@@ -56,3 +56,16 @@ def zipped(members):
         for name, content in members.items():
             archive.writestr(name, content)
     return packed.getvalue()
+
+
+def load(memory, data, **options):
+    return memory.import_file(io.BytesIO(data), **options)
+
+
+def exported(memory, format="jsonl"):
+    memory.export(stream := io.BytesIO(), format=format)
+    return stream.getvalue()
+
+
+def listed(memory):
+    return [trace.text for trace in reversed(memory.memories().memories)]

@@ -26,6 +26,7 @@ SUFFIXES = (".json", ".jsonl", ".ndjson")
 DAMAGE = (BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError, struct.error)
 
 _CONVERSATIONS = re.compile(r"conversations.*\.jsonl?", re.IGNORECASE)
+_CHAT_EXPORT = re.compile(r"conversations.*\.(jsonl?|zip)", re.IGNORECASE)
 _ENCRYPTED = 0x1
 
 
@@ -62,7 +63,7 @@ class _Unpacker:
         with ZipFile(archive.stream) as zipped:
             listed = zipped.infolist()
             # A chat export also holds account details and uploads, which nobody said.
-            chats_only |= any(_CONVERSATIONS.fullmatch(_path(info).name) for info in listed)
+            chats_only |= any(_CHAT_EXPORT.fullmatch(_path(info).name) for info in listed)
             wanted = sorted((i for i in listed if _is_wanted(i, chats_only)), key=_natural_order)
             total = sum(info.file_size for info in wanted)
             self._count(archive.name, len(listed), total)

@@ -1,23 +1,30 @@
 """ChatGPT's export, where a conversation is a tree of edits and regenerated replies."""
 
+import json
 import re
 from collections.abc import Iterator
 
 from nca.memory_store.transfer.formats.entries import (
+    ABANDONED,
+    NO_MESSAGES,
     NO_TEXT,
     NOT_SPEECH,
     Broken,
     Entry,
     Fields,
     Skipped,
+    chat,
     mapping,
     said,
     text_of,
 )
 
 _SPOKEN_CONTENT = ("text", "multimodal_text")
-# What ChatGPT's page draws as a link to a source.
-_CITATION = re.compile(" ?\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201")
+# What ChatGPT's page draws as a name, a link, a source or a widget: a kind, then its arguments.
+_MARKER = re.compile("( ?)\ue200([^\ue200\ue201]*)(?:\ue201|$)")
+_SEPARATOR = "\ue202"
+# Others bracket the words that a source supports. Older replies cite as 【3†source】.
+_LEFTOVER = re.compile("[\ue200-\ue206]| ?【[\\d:]+†[^【】]*】")
 
 
 def recognises(record: Fields) -> bool:
@@ -26,33 +33,38 @@ def recognises(record: Fields) -> bool:
 
 def read(place: str, record: Fields) -> Iterator[Entry]:
     if not record.get("mapping"):
-        yield Skipped(place, "conversation with no messages", surprising=True)
+        yield Skipped(place, NO_MESSAGES, surprising=True, is_message=False)
         return
     if not isinstance(record["mapping"], dict):
         yield Broken(place, "`mapping` is not an object")
         return
     nodes = {key: mapping(node) for key, node in record["mapping"].items()}
     branch = _branch(nodes, record.get("current_node"))
-    name = record.get("conversation_id") or record.get("id") or next(reversed(branch))
-    at = record.get("create_time") or None
-    for key in [*branch, *(nodes.keys() - branch)]:
+    id = record.get("conversation_id") or record.get("id") or next(reversed(branch))
+    name, at = f"chatgpt:{id}", record.get("create_time") or None
+    times = [at, record.get("update_time")]
+    entries: list[tuple[str, Entry]] = []
+    for key in [*branch, *(key for key in nodes if key not in branch)]:
         where = f"{place}, message {key}"
         if (message := nodes[key].get("message")) is None:
             continue
+        entry: Entry
         if not isinstance(message, dict):
-            yield Broken(where, "`message` is not an object")
+            entry = Broken(where, "`message` is not an object")
         elif key not in branch:
-            yield Skipped(where, "on an abandoned branch")
+            entry = Skipped(where, ABANDONED)
         elif record.get("is_do_not_remember"):
-            yield Skipped(where, "marked do-not-remember")
+            entry = Skipped(where, "marked do-not-remember")
         elif reason := _unspoken(message):
-            yield Skipped(where, reason)
+            entry = Skipped(where, reason)
         else:
             at = message.get("create_time") or at
             role = message["author"]["role"]
-            yield said(
-                where, id=key, conversation=f"chatgpt:{name}", role=role, at=at, text=_text(message)
-            )
+            entry = said(where, id=key, conversation=name, role=role, at=at, text=_text(message))
+        entries.append((key, entry))
+        times.append(mapping(message).get("create_time"))
+    title = None if record.get("is_do_not_remember") else record.get("title")
+    yield from chat(place, name, title, times, entries)
 
 
 def _branch(nodes: dict[str, Fields], current: object) -> dict[str, None]:
@@ -94,4 +106,25 @@ def _unspoken(message: Fields) -> str | None:
 
 def _text(message: Fields) -> str:
     content = mapping(message.get("content"))
-    return _CITATION.sub("", text_of(content.get("parts") or content.get("text")))
+    text = text_of(content.get("parts") or content.get("text"))
+    return _LEFTOVER.sub("", _MARKER.sub(_as_shown, text))
+
+
+def _as_shown(marker: re.Match[str]) -> str:
+    kind, first, second, *_ = (*marker[2].split(_SEPARATOR), "", "")
+    if kind.endswith("entity") or kind == "product":
+        words = _entity_name(first)
+    elif kind in ("url", "link", "link_title", "video"):
+        words = f"{first} ({second})" if second.startswith("http") else first
+    else:
+        words = ""
+    return marker[1] + words if words else ""
+
+
+def _entity_name(argument: str) -> str:
+    """From `["city", "Oslo", "capital of Norway"]`, or the bare name."""
+    try:
+        value = json.loads(argument)
+    except (ValueError, RecursionError):
+        return argument
+    return str(value[:2][-1]) if isinstance(value, list) and value else argument

@@ -1,25 +1,34 @@
-"""Claude's export, where a conversation's messages come in no promised order."""
+"""Claude's export, where a conversation is a tree whose messages come in no promised order."""
 
 from collections.abc import Iterator
-from datetime import UTC
 from typing import Any
 
-from nca.memory_store.clock import in_zone
-from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.transfer.formats.dates import read_date
 from nca.memory_store.transfer.formats.entries import (
+    ABANDONED,
+    NO_MESSAGES,
     NO_TEXT,
     NOT_SPEECH,
     Broken,
     Entry,
     Fields,
     Skipped,
+    chat,
+    instant,
     mapping,
     said,
     text_of,
 )
 
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
+_PARENT = "parent_message_uuid"
+
+
+def downloads(record: Fields) -> list[str] | None:
+    """If this is the manifest that a newer export begins with, the files that hold the chats."""
+    if not isinstance(files := record.get("data_files"), list):
+        return None
+    names = [str(mapping(file).get("filename")) for file in files]
+    return [name for name in names if name.startswith("conversations")] or ["conversations-000.zip"]
 
 
 def recognises(record: Fields) -> bool:
@@ -29,40 +38,75 @@ def recognises(record: Fields) -> bool:
 def read(place: str, record: Fields) -> Iterator[Entry]:
     messages = record["chat_messages"]
     if not messages:
-        yield Skipped(place, "conversation with no messages")
+        yield Skipped(place, NO_MESSAGES, is_message=False)
         return
     if not isinstance(messages, list):
         yield Broken(place, "`chat_messages` is not a list")
         return
-    conversation = f"claude:{record.get('uuid') or record.get('name')}"
+    name = f"claude:{record.get('uuid') or record.get('name')}"
     at = record.get("created_at")
-    for index in _in_order(messages):
+    order = _in_order(messages)
+    branch = _branch({n: mapping(messages[n]) for n in order}, record)
+    entries: list[tuple[Any, Entry]] = []
+    for index in [*branch, *(index for index in order if index not in branch)]:
         where, message = f"{place}, message {index + 1}", messages[index]
+        id = mapping(message).get("uuid")
+        entry: Entry
         if not isinstance(message, dict) or "sender" not in message:
-            yield Broken(where, "it is not an object with a `sender`")
+            entry = Broken(where, "it is not an object with a `sender`")
+        elif index not in branch:
+            entry = Skipped(where, ABANDONED)
         elif not (role := _ROLES.get(str(message["sender"]).strip().lower())):
-            yield Skipped(where, NOT_SPEECH)
+            entry = Skipped(where, NOT_SPEECH)
         # Blocks come first because `text` repeats them with thinking and tool calls mixed in.
         elif (text := text_of(message.get("content")) or text_of(message.get("text"))).strip():
             at = message.get("created_at") or at
-            source_id = message.get("uuid")
-            yield said(where, id=source_id, conversation=conversation, role=role, at=at, text=text)
+            entry = said(where, id=id, conversation=name, role=role, at=at, text=text)
         else:
-            yield Skipped(where, NO_TEXT)
+            entry = Skipped(where, NO_TEXT)
+        entries.append((id, entry))
+    times = [
+        record.get("updated_at"),
+        *(mapping(one).get("created_at") for one in (record, *messages)),
+    ]
+    yield from chat(place, name, record.get("name"), times, entries)
+
+
+def _branch(messages: dict[int, Fields], record: Fields) -> dict[int, None]:
+    """An ordered set: the messages that lead to the one last on screen, or else to the newest."""
+    parents = _parents(messages)
+    answered = set(parents.values())
+    leaves = [index for index in messages if index not in answered] or list(messages)
+    current = record.get("current_leaf_message_uuid")
+    named = [index for index, one in messages.items() if current and one.get("uuid") == current]
+    upward: dict[int, None] = {}
+    step: int | None = (named or leaves)[-1]
+    while step is not None and step not in upward:
+        upward[step] = None
+        step = parents[step]
+    return dict.fromkeys(reversed(upward))
+
+
+def _parents(messages: dict[int, Fields]) -> dict[int, int | None]:
+    """Where an export names no parent, or one that it lacks, a message follows the one before."""
+    indexes = {str(one["uuid"]): index for index, one in messages.items() if one.get("uuid")}
+    is_tree = any(str(one.get(_PARENT)) in indexes for one in messages.values())
+    first = next(iter(messages.values()))
+    parents: dict[int, int | None] = {}
+    for before, (index, one) in zip([None, *messages], messages.items(), strict=False):
+        restarts = is_tree and _PARENT in one and one[_PARENT] == first.get(_PARENT)
+        parents[index] = indexes.get(str(one.get(_PARENT)), None if restarts else before)
+    return parents
 
 
 def _in_order(messages: list[Any]) -> list[int]:
     """By time. A reply can bear the very time of its question, and then follows it."""
     keys: list[tuple[float, bool]] = []
     for message in map(mapping, messages):
-        try:
-            at = read_date(message.get("created_at"))
-        except InvalidInputError:
-            at = None  # named when the message itself is validated
-        if at is None:
+        if (at := instant(message.get("created_at"))) is None:
             keys.append(keys[-1] if keys else (float("-inf"), False))
         else:
-            keys.append((in_zone(at, UTC).timestamp(), message.get("sender") == "assistant"))
+            keys.append((at.timestamp(), message.get("sender") == "assistant"))
     if len({time for time, _ in keys}) == 1 and not keys[0][1]:
         return list(range(len(messages)))  # the times say nothing, so the file's order stands
     return sorted(range(len(messages)), key=keys.__getitem__)

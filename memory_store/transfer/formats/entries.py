@@ -1,6 +1,13 @@
 """What a reader yields. Each names its place in the file, so that an error can too."""
 
+from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
+
+from nca.memory_store.clock import in_zone
+from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.records import MAX_NAME_LENGTH, checked_moment
+from nca.memory_store.transfer.formats.dates import read_date
 
 Fields = dict[str, Any]
 
@@ -19,21 +26,52 @@ class Skipped(NamedTuple):
     reason: str
     # Whether the user may have expected something here, and should be told the place.
     surprising: bool = False
+    is_message: bool = True
 
 
 class Broken(NamedTuple):
     place: str
     problem: str
+    # Whether the file breaks off here, so that how much is missing cannot be known.
+    is_cut: bool = False
 
 
 Entry = Found | Skipped | Broken
 
 NOT_SPEECH = "system or tool message"
+CUT = "the file is cut off here"
 NO_TEXT = "no text"
+ABANDONED = "on an abandoned branch"
+NO_MESSAGES = "conversation with no messages"
 
 
 def said(place: str, **fields: Any) -> Found:
     return Found(place, {"type": "message", **fields})
+
+
+def chat(
+    place: str, name: str, title: Any, times: list[Any], entries: list[tuple[Any, Entry]]
+) -> Iterator[Entry]:
+    """A whole conversation as another product last showed it. `entries` have their source ids.
+
+    The latest of `times` tells which of two exports is the newer.
+    """
+    ids = [(str(id), isinstance(entry, Skipped)) for id, entry in entries if id]
+    about = {"name": name, "updated_at": max(filter(None, map(instant, times)), default=None)}
+    shown, hidden = [id for id, out in ids if not out], [id for id, out in ids if out]
+    yield Found(place, {"type": "branch", **about, "shown": shown, "hidden": hidden})
+    yield from (entry for _, entry in entries)
+    title = " ".join(title.split())[:MAX_NAME_LENGTH] if isinstance(title, str) else ""
+    yield Found(place, {"type": "conversation", **about, "title": title or None})
+
+
+def instant(value: Any) -> datetime | None:
+    """None for a bad date too: that is named when its own message is validated."""
+    try:
+        at = read_date(value)
+        return at and in_zone(checked_moment(at), UTC)
+    except InvalidInputError:
+        return None
 
 
 def mapping(value: Any) -> Fields:

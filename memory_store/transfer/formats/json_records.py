@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import ijson
 
 from nca.memory_store.errors import TooLargeError
-from nca.memory_store.transfer.formats.entries import Broken
+from nca.memory_store.transfer.formats.entries import CUT, Broken
 from nca.memory_store.transfer.formats.text import NOT_UNICODE, check_size, is_undecoded, lines
 
 MAX_DEPTH = 100
@@ -39,18 +39,22 @@ def is_document(head: str) -> bool:
 def read_lines(name: str, parts: Iterator[str]) -> Iterator[Value | Broken]:
     for number, line in lines(name, parts):
         place = f"{name}, line {number}"
+        is_unfinished = not line.endswith("\n")
         # Files joined with `cat` keep their byte-order marks, and DOS ends one with Ctrl-Z.
         if not (line := line.strip().strip("\ufeff\x1a")):
             continue
         if is_undecoded(line):
-            yield Broken(place, NOT_UNICODE)
+            is_cut = is_unfinished and not line.endswith("}")
+            yield Broken(place, CUT if is_cut else NOT_UNICODE, is_cut)
             continue
         try:
             value = json.loads(line, strict=False)
         except RecursionError:
             raise _too_deep(place) from None
         except json.JSONDecodeError as error:
-            yield Broken(place, f"invalid JSON at column {error.colno} ({error.msg})")
+            is_cut = is_unfinished and line.startswith("{") and error.msg != "Extra data"
+            problem = f"invalid JSON at column {error.colno} ({error.msg})"
+            yield Broken(place, f"{CUT}: {problem}" if is_cut else problem, is_cut)
         except ValueError:
             yield Broken(place, "a number is too long")
         else:
@@ -65,10 +69,11 @@ def read_document(name: str, parts: Iterator[str]) -> Iterator[Value | Broken]:
     try:
         yield from parser.records()
     except UnicodeError:
-        yield Broken(parser.place, f"{NOT_UNICODE}. The rest was not read")
+        yield Broken(parser.place, f"{NOT_UNICODE}. The rest was not read", is_cut=True)
     except (ijson.JSONError, ArithmeticError, SystemError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
-        yield Broken(parser.place, f"invalid JSON ({cause}). The rest was not read")
+        problem = f"invalid JSON ({cause}). The rest was not read"
+        yield Broken(parser.place, CUT if parser.is_at_end else problem, is_cut=True)
 
 
 class _Parser:
@@ -76,6 +81,7 @@ class _Parser:
 
     def __init__(self, name: str, parts: Iterator[str]) -> None:
         self._name = name
+        self.is_at_end = False
         self._line = 1
         self._record_size = 0
         self._numbers = count(1)
@@ -129,7 +135,7 @@ class _Parser:
         events = ijson.sendable_list()
         parser = ijson.basic_parse_coro(events, multiple_values=True)
         held: list[str] = []
-        for part in chain(parts, ["\n"]):
+        for part in self._with_last_newline(parts):
             self._record_size += len(part)
             check_size(self.place, self._record_size)
             # Sent up to a quote or a line's end, which no escape sequence straddles.
@@ -147,6 +153,11 @@ class _Parser:
             self._line += part.endswith("\n")
         self._line -= 1
         parser.close()
+
+    def _with_last_newline(self, parts: Iterator[str]) -> Iterator[str]:
+        yield from parts
+        self.is_at_end = True
+        yield "\n"
 
 
 def _encoded(text: str) -> bytes:

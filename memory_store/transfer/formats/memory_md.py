@@ -14,8 +14,6 @@ from nca.memory_store.transfer.formats.text import NOT_UNICODE, is_undecoded
 
 MAX_CHARACTERS = 8 << 20
 MAX_LINES = 100_000
-# A larger share of zero bytes marks a binary file.
-MOST_NULS = 0.002
 METADATA = ("id", "updated", "until", "confidence", "accessed", "source")
 # Other spellings of the four things that the format says are tracked.
 _ALIASES = {"last_updated": "updated", "last_update": "updated", "date": "updated"}
@@ -32,8 +30,11 @@ _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
 def recognises(head: str) -> bool:
-    is_text = head.count("\0") <= MOST_NULS * len(head)
-    return is_text and bool(_SIGNATURE.search(head) or _MARKDOWN.search(head))
+    return bool(_SIGNATURE.search(head) or _MARKDOWN.search(head))
+
+
+def is_signed(head: str) -> bool:
+    return bool(_SIGNATURE.match(head.lstrip()))
 
 
 def read(name: str, parts: Iterator[str]) -> Iterator[Entry]:

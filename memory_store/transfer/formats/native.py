@@ -15,7 +15,9 @@ from nca.memory_store.transfer.formats.entries import (
 )
 
 VERSION = 1
-HEADER = {"type": "header", "format": "nca", "version": VERSION}
+HEADER = {"type": "header", "format": "nca", "version": VERSION, "ends_with": "end"}
+# Without it, an export that was cut between two lines would look whole.
+END = {"type": "end"}
 
 # Other names for a field. A date under one of them must not silently become today.
 _ALIASES = {
@@ -39,10 +41,17 @@ def read(place: str, record: Fields) -> Iterator[Entry]:
     kind = record.get("type")
     if kind == "header":
         _check_version(place, record.get("version"))
-    elif kind is None or (kind == "message" and "memory_id" not in record):
+    elif kind == "end":
+        return
+    elif is_bare(record):
         yield _bare(place, record)
     else:
         yield Found(place, record)
+
+
+def is_bare(record: Fields) -> bool:
+    kind = record.get("type")
+    return kind is None or (kind == "message" and "memory_id" not in record)
 
 
 def _check_version(place: str, version: object) -> None:

@@ -198,6 +198,11 @@ def test_any_value_in_any_field_is_stored_or_named(memory, record, data, junk):
     holder, key = places[data.draw(st.integers(0, len(places) - 1))]
     holder[key] = junk
     before = memory.memories().total
-    report = load(memory, jsonl(record))
+    try:
+        report = load(memory, jsonl(record))
+    except InvalidInputError:
+        assert memory.memories().total == before
+        return
     assert memory.memories().total == before + report.stored
+    memory.forget_all()
     assert len(report.problems) == report.broken

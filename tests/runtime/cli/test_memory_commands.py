@@ -70,7 +70,7 @@ def test_stored_text_cannot_drive_the_terminal(nca):
 def test_looking_at_an_unknown_user_creates_nothing(nca, tmp_path):
     assert json.loads(nca("recall", "van", "--json").stdout) == {"memories": []}
     assert listed(nca) == []
-    assert len(nca("export").stdout.splitlines()) == 1
+    assert len(nca("export").stdout.splitlines()) == 2
     assert not (tmp_path / "data").exists()
 
 

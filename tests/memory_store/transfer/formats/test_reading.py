@@ -19,14 +19,18 @@ def entries(data, kind=object):
     return [entry for entry in Reading("f", io.BytesIO(data)) if isinstance(entry, kind)]
 
 
+def messages(data):
+    return [found.fields for found in entries(data, Found) if found.fields["type"] == "message"]
+
+
 def texts(data):
-    return [found.fields["text"] for found in entries(data, Found)]
+    return [fields["text"] for fields in messages(data)]
 
 
 def test_chatgpt_gives_only_what_was_said_on_the_current_branch():
     data = document([chatgpt()])
     assert texts(data) == ["How do I get to Oslo?", "Take the night train."]
-    assert [found.fields["at"] for found in entries(data, Found)] == [MARCH_4, MARCH_4]
+    assert [fields["at"] for fields in messages(data)] == [MARCH_4, MARCH_4]
     reasons = {skipped.reason for skipped in entries(data, Skipped)}
     assert reasons == {"hidden instructions or context", "on an abandoned branch"}
 
