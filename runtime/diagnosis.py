@@ -24,10 +24,12 @@ from nca.runtime.configuration import unread_variables
 from nca.runtime.gpu.nvml import Gpu, gpus
 from nca.runtime.gpu.plan import gib
 from nca.runtime.models.allotment import shares_for
+from nca.runtime.models.chat import ModelRole
 from nca.runtime.models.checkpoints import cached_checkpoint
-from nca.runtime.models.endpoint import Endpoint
+from nca.runtime.models.checkup import checkup
+from nca.runtime.models.usage import UsageLog
 from nca.runtime.models.vllm_command import INSTALL, VERSION, installed_version, vllm_program
-from nca.runtime.models.weights import cached_gguf, converted_path
+from nca.runtime.models.weights import cached_gguf, check_runnable, converted_path
 from nca.runtime.settings import DEFAULT_MODEL, ModelSettings, Settings
 
 GB = 1e9
@@ -53,12 +55,7 @@ def diagnose(settings: Settings) -> list[Finding]:
         *_data_folder(settings.data_dir),
         *_problem("keys", Keys(settings.data_dir).all),
         *_problem("encoder", lambda: load_encoder(settings.memory.encoder)),
-        *_model(SUBJECTS["reasoner"], settings.reasoner, embedded=settings.embedded),
-        *(
-            _model(SUBJECTS["light"], settings.light, embedded=settings.embedded)
-            if settings.light
-            else ()
-        ),
+        *_models(settings),
         _redis(settings),
         *_gpus(settings, running=running),
         Finding("ok", "runtime", "running" if running else "not running; `nca chat` starts it"),
@@ -112,30 +109,39 @@ def _check_in_place(data_dir: Path, path: Path) -> None:
             check_file(path)
 
 
-def _model(subject: str, model: ModelSettings, *, embedded: bool) -> Iterator[Finding]:
+def _models(settings: Settings) -> Iterator[Finding]:
+    if settings.light:
+        yield from _model(settings, settings.reasoner, ("reasoner",))
+        yield from _model(settings, settings.light, ("light",))
+    else:
+        yield from _model(settings, settings.reasoner, ("reasoner", "light"))
+
+
+def _model(
+    settings: Settings, model: ModelSettings, roles: tuple[ModelRole, ...]
+) -> Iterator[Finding]:
+    async def called() -> list[Finding]:
+        found = checkup(model, roles, UsageLog(settings.data_dir))
+        return [Finding(level, SUBJECTS[role], detail) async for level, role, detail in found]
+
+    subject = SUBJECTS[roles[0]]
     try:
         if model.url:
-            yield Finding("ok", subject, asyncio.run(_describe(model.url, model)))
+            yield from asyncio.run(called())
         elif model.vllm:
             yield Finding("ok", subject, f"{model.label}, on vLLM")
-        elif embedded:
-            yield from _embedded_model(subject, model.name or DEFAULT_MODEL)
+        elif settings.embedded:
+            yield from _embedded_model(subject, model.label)
+            if cached_gguf(model.label):
+                yield from asyncio.run(called())
         else:
             yield Finding("problem", subject, "This profile needs a server. Set NCA_MODEL_URL.")
     except NcaError as error:
         yield Finding("problem", subject, str(error))
 
 
-async def _describe(url: str, model: ModelSettings) -> str:
-    endpoint = Endpoint(url, model)
-    try:
-        card = await endpoint.describe()
-    finally:
-        await endpoint.close()
-    return f"{card.name} at {endpoint.url}, window {card.window:,} tokens"
-
-
 def _embedded_model(subject: str, name: str) -> Iterator[Finding]:
+    check_runnable()
     free = shutil.disk_usage(_nearest_existing(converted_path(name))).free
     if weights := cached_gguf(name):
         yield Finding("ok", subject, f"{name}, at {weights}")

@@ -1,12 +1,23 @@
 """The runtime's settings. A section that belongs to one part of it is defined there."""
 
 import hashlib
+import json
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    StringConstraints,
+    model_validator,
+)
 
 from nca.memory_store.records import Record
 from nca.memory_store.settings import MemorySettings
@@ -36,6 +47,11 @@ def _absolute_if_file(name: str) -> str:
     return str(path.absolute()) if path.suffix in (".gguf", ".json") and path.is_file() else name
 
 
+# A variable holds a table as JSON.
+_FromJson = BeforeValidator(lambda table: json.loads(table) if isinstance(table, str) else table)
+HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$")]
+
+
 class VllmSettings(Record):
     # The server's share of its GPU. Unless given, it is worked out from the model and its window.
     memory_gib: float | None = Field(default=None, ge=0.1, le=10_000)
@@ -58,6 +74,14 @@ class ModelSettings(Record):
     tokenizer: Annotated[str, AfterValidator(_absolute_if_file)] | None = None
     # The longest silence from the server, before its first token or between two.
     timeout_seconds: PositiveFloat = 60
+    # The longest that a server may show life, or a model think, without a word of the answer.
+    thinking_seconds: PositiveFloat = 300
+    load_seconds: PositiveFloat = 600
+    # After 429 or 5xx, while nothing of the reply has come.
+    retries: NonNegativeInt = 3
+    # Sent with every call. A field replaces NCA's own of that name, and gives way to a client's.
+    extra_body: Annotated[dict[str, Any], _FromJson] = {}
+    extra_headers: Annotated[dict[HeaderName, BearerKey], _FromJson] = {}
     threads: PositiveInt | None = None
     vllm: VllmSettings | None = None
 

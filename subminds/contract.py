@@ -80,7 +80,9 @@ class Memory(Protocol):
 
 
 class Ask(Protocol):
-    def __call__(self, prompt: str, shape: type[Shape], /, **values: object) -> Awaitable[Shape]:
+    def __call__(
+        self, prompt: str, shape: type[Shape], tokens: int = ..., /, **values: object
+    ) -> Awaitable[Shape]:
         """Put a prompt from `configs/prompts` to the light model, as background work."""
 
 

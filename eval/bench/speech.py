@@ -55,7 +55,7 @@ class _Listening:
         self.prefix: tuple[ChatMessage, ...] = ()
         self.request = ChatRequest(messages=())
 
-    async def card(self) -> ModelCard:
+    async def card(self, name: str | None = None) -> ModelCard:
         return await self._reasoner.card()
 
     async def count(self, texts: list[str]) -> list[int]:

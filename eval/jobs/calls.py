@@ -82,7 +82,7 @@ class CachedModel:
         for call in self.calls[-1:]:
             (self._folder / f"{call.key}.json").unlink(missing_ok=True)
 
-    async def card(self) -> ModelCard:
+    async def card(self, name: str | None = None) -> ModelCard:
         return self._card
 
     async def count(self, texts: list[str]) -> list[int]:
@@ -96,8 +96,7 @@ class CachedModel:
 
     async def ask_freely(self, request: ChatRequest) -> str:
         """With no limit on a server's model, which may have to think before it answers."""
-        kept = {k: v for k, v in request.preferences.items() if k != "max_tokens"}
-        unlimited = request.model_copy(update={"preferences": kept})
+        unlimited = request.model_copy(update={"answer_tokens": None})
         return await self.ask(request if self._card.embedded else unlimited)
 
     async def speak(self, request: ChatRequest) -> AsyncGenerator[Delta]:

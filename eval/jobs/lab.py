@@ -82,7 +82,7 @@ class _RuntimesModel:
 
         self._link = ReasonerLink(REASONER, settings)
 
-    async def card(self) -> ModelCard:
+    async def card(self, name: str | None = None) -> ModelCard:
         return await self._link.card()
 
     async def count(self, texts: list[str]) -> list[int]:

@@ -34,7 +34,7 @@ class Parrot:
         self._window = window or WINDOW
         self._listens = listens
 
-    async def card(self) -> ModelCard:
+    async def card(self, name: str | None = None) -> ModelCard:
         return ModelCard(name="scripted", window=self._window, embedded=False)
 
     async def count(self, texts: list[str]) -> list[int]:

@@ -75,8 +75,8 @@ class ReasonerLink(Link):
     async def gpus(self) -> tuple[Gpu, ...]:
         return cast(tuple[Gpu, ...], await self.call("gpus"))
 
-    async def card(self) -> ModelCard:
-        return cast(ModelCard, await self.call("card", self._role))
+    async def card(self, name: str | None = None) -> ModelCard:
+        return cast(ModelCard, await self.call("card", name, self._role))
 
     async def count(self, texts: list[str]) -> list[int]:
         return cast(list[int], await self.call("count", texts, self._role))

@@ -12,6 +12,7 @@ from nca.runtime.actors import names
 from nca.runtime.actors.base import ActorStatus
 from nca.runtime.actors.calls import Link
 from nca.runtime.actors.links import PerceptionLink, ReasonerPool, shard_links
+from nca.runtime.models.usage import ByHost
 from nca.runtime.settings import Settings
 from nca.runtime.shards.routing import Router
 
@@ -81,6 +82,14 @@ class Troupe:
         alive = {actor.name for actor in actors if actor.alive}
         pending = await asyncio.gather(*(_pending(s) for s in self.shards if s.name in alive))
         return Status(actors=tuple(actors), pending=sum(pending))
+
+    async def usage(self) -> ByHost:
+        """From the reasoners that answer, each of which counts in its own node's data folder."""
+        spent: ByHost = {}
+        for link in self.reasoner.members:
+            with suppress(NcaError, TimeoutError):
+                spent |= await asyncio.wait_for(link.call("usage"), STATUS_SECONDS)
+        return spent
 
     def _everyone(self) -> list[Link]:
         return [self.perception, *self.shards, *self.reasoner.members, *self._subminds]

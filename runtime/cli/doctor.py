@@ -23,7 +23,7 @@ def doctor(
     config: Config = None,
     address: Address = None,
 ) -> None:
-    """Check the settings, the disk, the models, Redis and GPUs. Only --start downloads a model."""
+    """Check the settings, the disk, Redis and GPUs, and call the models. Only --start downloads."""
     from nca.runtime.configuration import load_settings
     from nca.runtime.diagnosis import diagnose
 

@@ -14,10 +14,12 @@ from nca.runtime.cli.plain import one_line
 
 if TYPE_CHECKING:
     from nca.runtime.layers.records import LayerMap
+    from nca.runtime.models.usage import Spending
     from nca.runtime.service import Service, Status
     from nca.runtime.settings import Settings
 
 READING_CHARACTERS = 200
+_USAGE_COLUMNS = ("calls", "tokens in", "cached", "tokens out")
 _COLOURS = {
     "active": "green",
     "strained": "yellow",
@@ -33,27 +35,32 @@ def status(
     config: Config = None,
     address: Address = None,
 ) -> None:
-    """Show the running actors, and a user's layers and drives. Starts nothing."""
+    """Show the running actors, the models' calls and tokens, and a user's layers and drives."""
     from nca.memory_store.folder import user_key
     from nca.runtime.bridge import Bridge
     from nca.runtime.configuration import load_settings
     from nca.runtime.layers.survey import survey, survey_at_rest
+    from nca.runtime.models.usage import UsageLog, totals
 
     user_key(user)  # refuses a bad name before anything is joined
     settings = load_settings(config, data_dir=data_dir, address=address)
     with _running(settings) as service, closing(Bridge()) as bridge:
         now = bridge.wait(service.status()) if service else None
+        by_host = UsageLog(settings.data_dir).recent()
+        by_host |= bridge.wait(service.actors.usage()) if service else {}
         drawn = _if_readable(
             lambda: (
                 bridge.wait(survey(service, user)) if service else survey_at_rest(settings, user)
             )
         )
+    spent = totals(by_host.values())
     if as_json:
         actors = now.model_dump(mode="json") if now else {"actors": []}
+        actors["usage"] = [one.model_dump() for one in spent]
         print(json.dumps(actors | (drawn.model_dump(mode="json") if drawn else {}), indent=2))
         return
     lines = [*_actors(now)] if now else [f"NCA is not running on {settings.data_dir}."]
-    typer.echo("\n".join([*lines, *(_map(drawn) if drawn else ())]))
+    typer.echo("\n".join([*lines, *(_map(drawn) if drawn else ()), *_usage(spent)]))
 
 
 @contextmanager
@@ -88,6 +95,24 @@ def _actors(now: "Status") -> Iterator[str]:
         where = f"pid {actor.pid}, {f'GPU {actor.gpu}' if actor.gpu else 'CPU'}"
         yield f"{actor.name:<30}{where if actor.alive else 'not answering'}"
     yield f"Messages not yet searchable by meaning: {now.pending:,}"
+
+
+def _usage(spent: list["Spending"]) -> Iterator[str]:
+    from nca.runtime.models.usage import DAYS_SHOWN
+
+    for model in dict.fromkeys(one.model for one in spent):
+        own = [one for one in spent if one.model == model]
+        rows = [
+            (one.purpose, [one.calls, one.prompt_tokens, one.cached_tokens, one.completion_tokens])
+            for one in own
+        ]
+        total = [sum(column) for column in zip(*(counts for _, counts in rows), strict=True)]
+        yield _heading(f"Calls to {one_line(model, READING_CHARACTERS)}, last {DAYS_SHOWN} days")
+        yield f"  {'purpose':<24}" + "".join(f"{name:>13}" for name in _USAGE_COLUMNS)
+        for purpose, counts in (*rows, ("total", total)):
+            yield f"  {purpose:<24}" + "".join(f"{count:>13,}" for count in counts)
+        if estimated := sum(one.estimated for one in own):
+            yield f"  Tokens are estimated for {estimated:,} of these calls, which reported none."
 
 
 def _map(drawn: "LayerMap") -> Iterator[str]:

@@ -1,6 +1,7 @@
 """This machine's GPUs, as NVIDIA's management library reports them."""
 
 import os
+from contextlib import suppress
 from functools import cache
 
 import structlog
@@ -70,18 +71,24 @@ def _read(index: int) -> Gpu | None:
     except pynvml.NVMLError as error:
         _warn_once(index, str(error))
         return None
-    try:
-        celsius = pynvml.nvmlDeviceGetTemperature(handle, pynvml.NVML_TEMPERATURE_GPU)
-    except pynvml.NVMLError:
-        celsius = None
     return Gpu(
         index=index,
         uuid=uuid,
         name=name,
         total_bytes=memory.total,
         free_bytes=memory.free,
-        celsius=celsius,
+        celsius=_celsius(handle),
     )
+
+
+def _celsius(handle: object) -> int | None:
+    import pynvml
+
+    # The second is deprecated, and all that an older driver has.
+    for read in (pynvml.nvmlDeviceGetTemperatureV, pynvml.nvmlDeviceGetTemperature):
+        with suppress(pynvml.NVMLError):
+            return int(read(handle, pynvml.NVML_TEMPERATURE_GPU))
+    return None
 
 
 @cache

@@ -7,6 +7,7 @@ from contextlib import aclosing, suppress
 from time import perf_counter
 from typing import TYPE_CHECKING, NamedTuple
 
+from nca.configs import wording
 from nca.memory_store.errors import NcaError
 from nca.runtime.diagnosis import SUBJECTS, Finding
 from nca.runtime.gpu.nvml import Gpu
@@ -44,8 +45,13 @@ class _Reply(NamedTuple):
 async def trial(service: "Service") -> AsyncGenerator[Finding]:
     on_gpus = service.settings.gpu_models
     models = {"reasoner": service.ports.reasoner, "light": service.ports.light}
+    chosen = {"reasoner": service.settings.reasoner, "light": service.settings.light}
     for role in ("reasoner", "light"):
-        if model := models[role]:
+        if (model := models[role]) and (settings := chosen[role]):
+            if settings.url:
+                # Somebody else's server may think first, and need not hold a model to a schema.
+                yield await _finding(SUBJECTS[role], _is_reached(model))
+                continue
             async for finding in model_trial(SUBJECTS[role], model, on_gpu=role in on_gpus):
                 yield finding
     if on_gpus:
@@ -69,13 +75,20 @@ async def _finding(subject: str, check: Awaitable[Verdict]) -> Finding:
 
 async def _ask(model: Reasoner, prompt: str, options: Json) -> _Reply:
     """As `options`, so that a field which the server refuses is reported and not dropped."""
-    request = ChatRequest(messages=(ChatMessage(role="user", content=prompt),), options=options)
+    request = ChatRequest(
+        messages=(ChatMessage(role="user", content=prompt),), options=options, purpose="doctor"
+    )
     text, tools, usage, began = "", set[str](), Usage(), 0.0
     async with aclosing(model.speak(request)) as deltas:
         async for delta in deltas:
             text, usage, began = text + delta.text, delta.usage or usage, began or perf_counter()
             tools |= {call.get("function", {}).get("name") or "" for call in delta.tool_calls}
     return _Reply(text, tools, usage, began)
+
+
+async def _is_reached(model: Reasoner) -> Verdict:
+    reply = await _ask(model, wording("doctor", "greeting"), {})
+    return (True, "answers the runtime") if reply.text else (False, "The model's reply was empty.")
 
 
 async def _answers(model: Reasoner) -> Verdict:

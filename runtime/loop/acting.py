@@ -7,10 +7,10 @@ from nca.configs import wording
 from nca.memory_store.working.items import Halt
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.models.chat import Delta, Json
-from nca.runtime.tools.calls import StreamedCalls, as_sent
+from nca.runtime.tools.calls import StreamedCalls, as_sent, handed_on
 from nca.runtime.tools.confirmation import Resumption, explained
 from nca.runtime.tools.errand import Errand
-from nca.runtime.tools.passing import declared, handed_on
+from nca.runtime.tools.passing import declared
 
 # One call to the model, with this around the user's message.
 Speak = Callable[[ClientPrompt], AsyncGenerator[Delta]]
@@ -53,6 +53,7 @@ class Acting:
                 yield Delta(text=wording("tools", "gave_up", count=len(errand.entries)))
             if must_answer or not (calls := streamed.calls()[: last - len(errand.entries)]):
                 return
+            errand.expect(streamed)
             self.halt = await errand.vet(calls)
             for call in () if self.halt else calls:
                 await errand.run(call)
@@ -73,15 +74,14 @@ class Acting:
             self.halt = await self.errand.vet(
                 calls, declared(client.options.get("tools", ()), calls)
             )
-            yield self._asking(self.halt) if self.halt else handed_on(streamed.whole)
+            yield self._asking(self.halt) if self.halt else streamed.handed_on()
 
     async def _said(self, client: ClientPrompt, calls: StreamedCalls) -> AsyncGenerator[Delta]:
         """The speech as it comes. Calls are held until they are whole."""
         gap = "\n\n" if self._spoke else ""
         async with aclosing(self._speak(client)) as deltas:
             async for delta in deltas:
-                for piece in delta.tool_calls:
-                    calls.add(piece)
+                calls.hear(delta)
                 if delta.text:
                     yield Delta(text=gap + delta.text)
                     self._spoke, gap = True, ""

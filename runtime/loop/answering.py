@@ -54,8 +54,7 @@ class Answering:
 
     @property
     def usage(self) -> Usage:
-        usages = [dict(reasoning.usage) for reasoning in self.reasonings]
-        return Usage(**{name: sum(usage[name] for usage in usages) for name in Usage.model_fields})
+        return sum((reasoning.usage for reasoning in self.reasonings), Usage())
 
     async def to(self, scene: Scene) -> AsyncGenerator[Delta]:
         """A client that brings tools or a format of its own is in charge, and gets none of ours.
@@ -123,7 +122,8 @@ class Answering:
                     yield delta
 
     async def _call_model(self, scene: Scene) -> AsyncGenerator[Delta]:
-        assembler = await self._faculties.assembler(self.plan.model)
+        name = self._client.model if self._client else None
+        assembler = await self._faculties.assembler(self.plan.model, name)
         context = await assembler.assemble(scene)
         # The results of our own tools are stored as they come.
         is_the_clients = self._client and scene.client is self._client

@@ -16,9 +16,9 @@ class Faculties:
         self.clock = clock
         self.toolbox = Toolbox(settings.tools)
         self.regulator = Regulator(settings.regulation, settings.drives)
-        self.assemblers: dict[ModelRole, Assembler] = {}
         # A model that thought unasked last time is not asked for a cognition block as well.
         self.thinks: dict[ModelRole, bool] = {}
+        self.assemblers: dict[tuple[ModelRole, str | None], Assembler] = {}
 
     @property
     def has_light(self) -> bool:
@@ -29,8 +29,10 @@ class Faculties:
     def model(self, role: ModelRole) -> Reasoner:
         return (self.ports.light if role == "light" else None) or self.ports.reasoner
 
-    async def assembler(self, role: ModelRole = "reasoner") -> Assembler:
-        if role not in self.assemblers:
+    async def assembler(self, role: ModelRole = "reasoner", name: str | None = None) -> Assembler:
+        """`name` is another model of that role's server, with a window of its own."""
+        if (role, name) not in self.assemblers:
             model = self.model(role)
-            self.assemblers[role] = Assembler(await model.card(), self.settings, model.count)
-        return self.assemblers[role]
+            card = await model.card(name)
+            self.assemblers[role, name] = Assembler(card, self.settings, model.count)
+        return self.assemblers[role, name]

@@ -123,7 +123,7 @@ class Loop:
             await asyncio.sleep(BUSY_POLL_SECONDS)
 
     def _history_clip(self) -> int:
-        assembler = self.faculties.assemblers.get("reasoner")
+        assembler = self.faculties.assemblers.get(("reasoner", None))
         budget = assembler.budget if assembler else self._settings.context.embedded
         return CHARACTERS_PER_HISTORY_TOKEN * budget.history
 

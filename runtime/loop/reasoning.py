@@ -81,8 +81,12 @@ class Reasoning:
                 self.usage = delta.usage or self.usage
                 self.called_tools |= bool(delta.tool_calls)
                 self.cut_short |= delta.finish_reason == "length"
-                if text or delta.tool_calls:
-                    yield Delta(text=text, tool_calls=delta.tool_calls)
+                if text or delta.tool_calls or delta.provider_fields:
+                    yield Delta(
+                        text=text,
+                        tool_calls=delta.tool_calls,
+                        provider_fields=delta.provider_fields,
+                    )
                 if len(heard.speech) > LONGEST_SPEECH:
                     self.cut_short = True
                     break
@@ -103,4 +107,5 @@ class Reasoning:
             ),
             preferences=preferences,
             options=self._options,
+            model=self._client.model if self._client else None,
         )

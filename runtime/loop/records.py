@@ -29,6 +29,8 @@ class ClientPrompt(Record):
     tail: tuple[ChatMessage, ...] = ()
     # Request fields for the model, such as `temperature` and `tools`.
     options: Json = {}
+    # Another model of the reasoner's server, to answer in its place.
+    model: str | None = None
     # The start of the reply, when the client asks to continue it.
     begun: str = ""
 

@@ -131,7 +131,7 @@ class OpenTurn:
 
     def _planned(self, percept: Percept, previous: str) -> Plan:
         client, opened = self._client or ClientPrompt(), self._opened
-        needs_reasoner = client.attachments or client.is_in_charge
+        needs_reasoner = client.attachments or client.model or client.is_in_charge
         return self._faculties.regulator.plan(
             opened.message,
             percept,

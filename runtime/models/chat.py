@@ -5,6 +5,7 @@ from typing import Any, Literal, Protocol
 
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.records import Record
+from nca.runtime.models.schemas import strict
 
 Json = dict[str, Any]
 ModelRole = Literal["reasoner", "light"]
@@ -21,6 +22,8 @@ class ChatMessage(Record):
     attachments: tuple[Json, ...] = ()
     tool_calls: tuple[Json, ...] = ()
     tool_call_id: str | None = None
+    # What a provider sent beside an assistant's words and wants back, such as `reasoning_content`.
+    provider_fields: Json = {}
 
 
 class ChatRequest(Record):
@@ -29,12 +32,21 @@ class ChatRequest(Record):
     preferences: Json = {}
     # Request fields that a client asked for: a refusal is the client's to hear.
     options: Json = {}
+    # Another model of the same server, in place of the configured one.
+    model: str | None = None
+    # For an answer that is read whole: the most that it may take, thinking apart.
+    answer_tokens: int | None = None
+    # What `nca status` counts the call under.
+    purpose: str = "reply"
 
 
 class Usage(Record):
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cached_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: count + dict(other)[name] for name, count in self})
 
 
 class Delta(Record):
@@ -44,6 +56,8 @@ class Delta(Record):
     tool_calls: tuple[Json, ...] = ()
     finish_reason: str | None = None
     usage: Usage | None = None
+    # Whole, after a reply's tool calls. They go back as the `provider_fields` of its message.
+    provider_fields: Json = {}
 
 
 class ModelCard(Record):
@@ -54,8 +68,8 @@ class ModelCard(Record):
 
 
 class ChatModel(Protocol):
-    async def card(self) -> ModelCard:
-        """Waits until the model can be called."""
+    async def card(self, name: str | None = None) -> ModelCard:
+        """Waits until the model can be called. `name` is as a request's `model`."""
 
     def stream(self, request: ChatRequest) -> AsyncGenerator[Delta]: ...
 
@@ -64,20 +78,8 @@ class ChatModel(Protocol):
 
 
 def json_schema_format(name: str, schema: Json) -> Json:
-    """The `response_format` field, in the strict form that every server accepts."""
+    """The `response_format` field. As a preference, it is reduced to what a server accepts."""
     return {
         "type": "json_schema",
-        "json_schema": {"name": name, "strict": True, "schema": _strict(schema)},
+        "json_schema": {"name": name, "strict": True, "schema": strict(schema)},
     }
-
-
-def _strict(schema: Json) -> Json:
-    strict = {k: v for k, v in schema.items() if k not in ("default", "title", "description")}
-    for group in ("properties", "$defs"):
-        if group in schema:
-            strict[group] = {name: _strict(inner) for name, inner in schema[group].items()}
-    if "items" in schema:
-        strict["items"] = _strict(schema["items"])
-    if "properties" in schema:
-        strict |= {"required": list(schema["properties"]), "additionalProperties": False}
-    return strict

@@ -41,7 +41,7 @@ class ChildServer(ABC):
 
     def _client(self, url: str, key: str) -> Endpoint:
         keyed = {"api_key": SecretStr(key), "tokenizer": None}
-        return Endpoint(url, self._settings.model_copy(update=keyed))
+        return Endpoint(url, self._settings.model_copy(update=keyed), is_ours=True)
 
     async def _stop(self) -> None:
         if self._running:

@@ -59,7 +59,7 @@ class EmbeddedModel(ChildServer):
         if self._running and self._running[0].returncode is None:
             self._running[0].send_signal(number)
 
-    async def card(self) -> ModelCard:
+    async def card(self, name: str | None = None) -> ModelCard:
         await self._endpoint()
         return ModelCard(name=self._name, window=self._window, embedded=True)
 
@@ -73,9 +73,8 @@ class EmbeddedModel(ChildServer):
         if tokenizer := self._settings.tokenizer or (None if is_gguf(self._name) else self._name):
             self._tokens = self._tokens or TokenCounter(tokenizer)
             return self._tokens.count(texts)
-        endpoint = await self._endpoint()
-        url = endpoint.url.removesuffix("v1") + "tokenize"
-        return [len((await endpoint.post(url, {"content": text}))["tokens"]) for text in texts]
+        server = (await self._endpoint()).connection
+        return [len((await server.json("/tokenize", {"content": t}))["tokens"]) for t in texts]
 
     async def _start(self, key: str) -> tuple[asyncio.subprocess.Process, Endpoint]:
         weights = await asyncio.to_thread(gguf_file, self._name)

@@ -1,207 +1,255 @@
 """A chat model behind any OpenAI-compatible URL."""
 
+import asyncio
 import json
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
-from contextlib import contextmanager
-from urllib.parse import urljoin, urlsplit
+import time
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Literal
 
 import httpx2
-import structlog
 
-from nca.memory_store.errors import InvalidInputError, UnavailableError
-from nca.runtime.models.chat import ChatRequest, Delta, Json, ModelCard
-from nca.runtime.models.tokens import TokenCounter
-from nca.runtime.models.wire import from_wire, to_wire
+from nca.memory_store.errors import InvalidInputError, TooLargeError, UnavailableError
+from nca.runtime.models import discovery
+from nca.runtime.models.chat import ChatRequest, Delta, Json, ModelCard, Usage
+from nca.runtime.models.connection import (
+    BadRequestError,
+    BusyError,
+    Connection,
+    Retries,
+    UnreachableError,
+)
+from nca.runtime.models.dialect import OVERFLOW, Dialect
+from nca.runtime.models.tokens import TokenCounter, estimate, prompt_texts
+from nca.runtime.models.wire import ReplyReader, without_thinking
 from nca.runtime.settings import ModelSettings
 
-ASSUMED_WINDOW = 8192
-CONNECT_SECONDS = 5
-_WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_input_tokens", "n_ctx")
-_BAD_REQUEST = (400, 413, 422)
-# Such a server may state its window later, so none is assumed for it.
-_NOT_NOW = (429, 502, 503, 504)
+# As they name themselves in their lists of models.
+_TEMPLATE_SERVERS = ("llamacpp", "vllm")
 
-logger = structlog.get_logger()
+
+@dataclass
+class Served:
+    """What is known of one model of the server's."""
+
+    name: str
+    dialect: Dialect
+    loader: discovery.Loader | None = None
+    # The model's own window, whatever the settings say, and who gave it.
+    window: int | None = None
+    source: Literal["the server", "the table of models"] = "the server"
 
 
 class Endpoint:
-    def __init__(self, url: str, settings: ModelSettings) -> None:
-        parts = urlsplit(url)
-        # People paste a bare host, the base URL or the full route.
-        path = parts.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
-        self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
+    """`is_ours` is a server that NCA runs itself."""
+
+    def __init__(self, url: str, settings: ModelSettings, *, is_ours: bool = False) -> None:
+        self.connection = Connection(url, settings)
+        self.url = self.connection.url
         self._settings = settings
+        self._is_ours = is_ours
         self._tokens = TokenCounter(settings.tokenizer)
-        self._card: ModelCard | None = None
-        self._refused: set[str] = set()
-        key = settings.api_key.get_secret_value() if settings.api_key else None
-        local = parts.hostname in ("localhost", "127.0.0.1", "::1")
-        self._http = httpx2.AsyncClient(
-            base_url=parts._replace(path=path, query="").geturl(),
-            params=parts.query,
-            headers={"Authorization": f"Bearer {key}"} if key else {},
-            timeout=httpx2.Timeout(settings.timeout_seconds, connect=CONNECT_SECONDS),
-            # llama.cpp drops a connection just after a stream, as the next request is reusing it.
-            limits=httpx2.Limits(
-                max_connections=None, max_keepalive_connections=0 if local else 20
-            ),
-            trust_env=not local,
-        )
+        self._served: dict[str | None, Served] = {}
 
     async def close(self) -> None:
-        await self._http.aclose()
+        for served in self._served.values():
+            if served.loader:
+                served.loader.close()
+        await self.connection.close()
 
-    async def card(self) -> ModelCard:
-        self._card = self._card or await self.describe()
-        return self._card
+    async def card(self, name: str | None = None) -> ModelCard:
+        served = await self.served(name)
+        if served.window is None:
+            await self._load(served)
+        return ModelCard(name=served.name, window=self._window(served), embedded=False)
 
     async def count(self, texts: list[str]) -> list[int]:
         return self._tokens.count(texts)
 
-    async def describe(self) -> ModelCard:
-        """Ask the server now. One with no list of models will do if the model is named."""
-        with self._explained():
-            reply = await self._http.get("models")
-            is_busy = reply.status_code in _NOT_NOW and not self._settings.window
-            if is_busy or (reply.is_error and not self._settings.name):
-                raise self._refusal(reply)
-        listed = _listed_models(reply)
-        name = self._settings.name or next(iter(listed), None)
-        if name is None:
-            raise UnavailableError(f"{self.url} lists no models. Name one with NCA_MODEL.")
-        facts = listed.get(name, {})
-        facts = (facts.get("meta") or {}) | facts
-        stated = next((facts[f] for f in _WINDOW_FIELDS if isinstance(facts.get(f), int)), None)
-        window = self._settings.window or stated or ASSUMED_WINDOW
-        return ModelCard(name=name, window=window, embedded=False)
+    async def models(self) -> dict[str, Json]:
+        return discovery.listed_models(await self.connection.json("models"))
+
+    async def served(self, name: str | None = None) -> Served:
+        """The server's model `name`, or else the configured one."""
+        name = name or self._settings.name
+        if name not in self._served:
+            found = await self._discover(name)
+            self._served.setdefault(name, self._served.setdefault(found.name, found))
+        return self._served[name]
 
     async def stream(self, request: ChatRequest) -> AsyncGenerator[Delta]:
-        base = {
-            "model": (await self.card()).name,
-            "messages": [to_wire(message) for message in request.messages],
-            "stream": True,
-        }
-        refused = set(self._refused)
-        while True:
-            preferred = _acceptable(request.preferences, refused)
-            body = preferred | request.options | base
-            with self._explained():
-                async with self._http.stream("POST", "chat/completions", json=body) as reply:
-                    if reply.is_success:
-                        self._learn(refused)
-                        async for delta in self._deltas(reply):
-                            yield delta
-                        return
-                    await reply.aread()
-            if not (named := _objected_to(reply, preferred.keys() - request.options.keys())):
-                raise self._refusal(reply, clients_fault=bool(request.options))
-            refused |= named
-
-    async def post(self, url: str, body: Json) -> Json:
-        with self._explained():
-            reply = await self._http.post(url, json=body)
-            if reply.is_error:
-                raise self._refusal(reply)
-            return dict(reply.json())
-
-    async def status_of(self, route: str, seconds: float) -> int | None:
-        """The HTTP status of a route at the server's root, or None if there is no answer."""
-        try:
-            reply = await self._http.get(urljoin(self.url, route), timeout=seconds)
-        except httpx2.HTTPError:
-            return None
-        return reply.status_code
-
-    def _learn(self, refused: set[str]) -> None:
-        """Only once a call has gone through without them, or one bad request would cost them."""
-        if new := refused - self._refused:
-            logger.warning("model_refused_fields", fields=sorted(new))
-            self._refused |= new
-
-    async def _deltas(self, reply: httpx2.Response) -> AsyncIterator[Delta]:
-        if reply.headers.get("content-type", "").startswith("application/json"):
-            yield self._delta(await reply.aread())
+        served = await self.served(request.model)
+        await self._load(served)
+        if request.answer_tokens:
+            whole = await self._whole_answer(request, served)
+            yield whole
+            if whole.finish_reason == "length" and not without_thinking(whole.text).strip():
+                raise UnavailableError(
+                    f"The model at {self.url} used all its room for thinking, and gave no answer. "
+                    "Turn its thinking off in `extra_body`, or give it a larger window."
+                )
             return
-        finished = False
-        async for line in reply.aiter_lines():
-            data = line.removeprefix("data:").strip()
-            if data == "[DONE]":
-                finished = True
-            elif line.startswith("data:") and data:
-                delta = self._delta(data)
-                finished = finished or delta.finish_reason is not None
-                if delta != Delta():
-                    yield delta
-        if not finished:
-            raise UnavailableError(f"The model at {self.url} broke off before its reply was done.")
+        async with aclosing(self._persisting(request, served)) as deltas:
+            async for delta in deltas:
+                yield delta
 
-    def _delta(self, data: str | bytes) -> Delta:
+    async def _discover(self, name: str | None) -> Served:
+        try:
+            listed = await self.models()
+        except UnavailableError as error:
+            # One with no list will do if the model is named. A busy one may state a window later.
+            is_busy = isinstance(error, BusyError) and not self._settings.window
+            if name is None or is_busy or isinstance(error, UnreachableError):
+                raise
+            listed = {}
+        if (name := name or next(iter(listed), None)) is None:
+            raise UnavailableError(f"{self.url} lists no models. Name one with NCA_MODEL.")
+        served = Served(name, Dialect(name, self._settings.extra_body, is_ours=self._is_ours))
+        if self._is_ours:
+            return served
+        owners = {model.get("owned_by") for model in listed.values()}
+        served.dialect.has_template = not owners.isdisjoint(_TEMPLATE_SERVERS)
+        served.window = discovery.stated_window(listed.get(name, {}))
+        if served.window is None and "llamacpp" in owners:
+            served.window = await discovery.llama_cpp_window(self.connection)
+        if served.window is None:
+            seconds = self._settings.load_seconds
+            served.loader = await discovery.loader_for(self.connection, name, seconds)
+            await self._look_up(served)
+        return served
+
+    async def _load(self, served: Served) -> None:
+        if served.loader:
+            served.window = await served.loader.window()
+            if served.window is None:
+                served.loader = None
+                await self._look_up(served)
+
+    async def _look_up(self, served: Served) -> None:
+        if served.loader is None:
+            served.source = "the table of models"
+            served.window = await asyncio.to_thread(
+                discovery.published_window, self.url, served.name
+            )
+
+    def _window(self, served: Served) -> int:
+        is_configured = served is self._served.get(self._settings.name)
+        chosen = self._settings.window if is_configured or not served.window else None
+        if chosen and served.loader and served.window:
+            return min(chosen, served.window)
+        return chosen or served.window or discovery.assumed_window(self.url)
+
+    def _room(self, request: ChatRequest, served: Served) -> int | None:
+        """What is left for the reply on a server that would cut the prompt to make more."""
+        if not (served.loader and served.window):
+            return None
+        size = sum(self._tokens.count(prompt_texts(request)))
+        if size >= served.window:
+            raise TooLargeError(
+                f"The prompt has about {size:,} tokens, and {served.name} is loaded with a window "
+                f"of {served.window:,}. {served.loader.remedy}, then restart NCA."
+            )
+        return served.window - size
+
+    async def _whole_answer(self, request: ChatRequest, served: Served) -> Delta:
+        """Asks again, with room, a model that turns out to have spent the allowance on thinking."""
+        spent = Usage()
+        while True:
+            had_room = served.dialect.thinks
+            async with aclosing(self._persisting(request, served)) as stream:
+                deltas = [delta async for delta in stream]
+            text = "".join(delta.text for delta in deltas)
+            usage = next((d.usage for d in reversed(deltas) if d.usage), Usage())
+            reason = next((d.finish_reason for d in deltas if d.finish_reason), None)
+            answer, spent = without_thinking(text).strip(), spent + usage
+            # Some servers show no thinking, and only count it.
+            if reason == "length" and usage.completion_tokens >= 2 * estimate(answer):
+                served.dialect.thinks |= not self._is_ours
+            if reason != "length" or had_room or not served.dialect.thinks:
+                counted = spent if spent != Usage() else None
+                return Delta(text=text, finish_reason=reason, usage=counted)
+
+    async def _persisting(self, request: ChatRequest, served: Served) -> AsyncGenerator[Delta]:
+        """Nothing is sent again once a part of the reply has been passed on."""
+        dialect, room = served.dialect, self._room(request, served)
+        retries, conceded, begun = Retries(self._settings), dialect.conceded, False
+        first_refusal: BadRequestError | None = None
+        while True:
+            try:
+                body = dialect.body(request, conceded, room)
+                async with aclosing(self._reply(body, dialect)) as deltas:
+                    async for delta in deltas:
+                        dialect.learn(conceded)
+                        begun |= bool(delta.text or delta.tool_calls)
+                        yield delta
+                return
+            except BusyError as error:
+                if begun:
+                    raise
+                await retries.wait_out(error)
+            except BadRequestError as error:
+                first_refusal = first_refusal or error
+                more = None if begun else dialect.conceding(request, conceded, error.complaint)
+                if more is None:
+                    raise _blamed(error, first_refusal, request) from None
+                conceded = more
+
+    async def _reply(self, body: Json, dialect: Dialect) -> AsyncGenerator[Delta]:
+        settings, reader = self._settings, ReplyReader()
+        patience = max(settings.thinking_seconds, settings.timeout_seconds)
+        # Thinking that a server keeps to itself is silence.
+        silence = patience if dialect.thinks else settings.timeout_seconds
+        deadline = time.monotonic() + patience
+        async with self.connection.open("chat/completions", body, seconds=silence) as reply:
+            async for data in _events(reply):
+                delta = self._read(reader, data) if data else None
+                dialect.thinks |= reader.has_thought
+                if delta and delta != Delta():
+                    yield delta
+                if delta and reader.is_advancing:
+                    deadline = time.monotonic() + patience
+                elif time.monotonic() > deadline:
+                    raise UnavailableError(
+                        f"The model at {self.url} said nothing for {patience:g} s, though its "
+                        "server is alive. Raise `thinking_seconds` if it needs longer."
+                    )
+        if not reader.is_finished:
+            raise UnavailableError(f"The model at {self.url} broke off before its reply was done.")
+        if fields := reader.provider_fields:
+            yield Delta(provider_fields=fields)
+
+    def _read(self, reader: ReplyReader, data: str) -> Delta | None:
+        if data == "[DONE]":
+            reader.is_finished = True
+            return None
         try:
             chunk = json.loads(data)
+            chunk = chunk[0] if isinstance(chunk, list) else chunk
             if chunk.get("error"):
-                raise UnavailableError(f"The model at {self.url} failed: {_reason(chunk)}")
-            return from_wire(chunk)
+                raise self.connection.failure(chunk)
+            return reader.read(chunk)
         except (ValueError, AttributeError, TypeError, LookupError):
-            raise UnavailableError(f"{self.url} does not answer in OpenAI's format.") from None
-
-    def _refusal(self, reply: httpx2.Response, *, clients_fault: bool = False) -> Exception:
-        if reply.status_code in (401, 403):
-            return UnavailableError(
-                f"The model at {self.url} refused our key ({reply.status_code}). "
-                "Check NCA_MODEL_API_KEY."
-            )
-        try:
-            reason = _reason(reply.json())
-        except (ValueError, AttributeError):
-            reason = reply.reason_phrase
-        message = f"The model at {self.url} answered {reply.status_code}: {reason}"
-        if clients_fault and reply.status_code in _BAD_REQUEST:
-            return InvalidInputError(message)
-        hint = " Check NCA_MODEL_URL and NCA_MODEL." if reply.status_code == 404 else ""
-        return UnavailableError(message.rstrip(".") + "." + hint)
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
-            raise UnavailableError(
-                f"Cannot reach the model at {self.url} ({str(error) or 'timed out'}). "
-                "Check that it is running, and NCA_MODEL_URL."
-            ) from None
-        except httpx2.TimeoutException:
-            raise UnavailableError(
-                f"The model at {self.url} timed out after {self._settings.timeout_seconds:g} s "
-                "of silence. Raise NCA_MODEL_TIMEOUT if it is only slow."
-            ) from None
-        except httpx2.HTTPError as error:
-            raise UnavailableError(
-                f"Lost the connection to the model at {self.url} ({type(error).__name__})."
-            ) from None
+            raise self.connection.foreign() from None
 
 
-def _acceptable(preferences: Json, refused: set[str]) -> Json:
-    wanted = {"stream_options": {"include_usage": True}} | preferences
-    if "max_tokens" in refused and "max_tokens" in wanted:
-        wanted["max_completion_tokens"] = wanted["max_tokens"]
-    return {name: value for name, value in wanted.items() if name not in refused}
+async def _events(reply: httpx2.Response) -> AsyncIterator[str]:
+    """The data of each event, and an empty string for each other sign of life."""
+    if reply.headers.get("content-type", "").startswith("application/json"):
+        pieces = []
+        async for piece in reply.aiter_text():
+            pieces.append(piece)
+            yield ""
+        for data in ("".join(pieces), "[DONE]"):
+            yield data
+    else:
+        async for line in reply.aiter_lines():
+            yield line.removeprefix("data:").strip() if line.startswith("data:") else ""
 
 
-def _objected_to(reply: httpx2.Response, ours: set[str]) -> set[str]:
-    """Servers differ in the fields they take, and name the one they will not."""
-    complaint = reply.text.replace("json_schema", "response_format")
-    if reply.status_code not in _BAD_REQUEST or "context" in complaint:
-        return set()
-    return {name for name in ours if name in complaint}
-
-
-def _listed_models(reply: httpx2.Response) -> dict[str, Json]:
-    try:
-        return {model["id"]: model for model in reply.json()["data"]}
-    except (ValueError, LookupError, TypeError):
-        return {}
-
-
-def _reason(body: Json) -> str:
-    error = body.get("error") or body.get("detail") or body
-    return str(error.get("message", error) if isinstance(error, dict) else error)[:300]
+def _blamed(last: BadRequestError, first: BadRequestError, request: ChatRequest) -> Exception:
+    if OVERFLOW.search(last.complaint):
+        return TooLargeError(f"{last} Set NCA_MODEL_WINDOW to the model's true window.")
+    # The last may be about no more than our own attempt to mend the first.
+    message = str(last) if str(last) == str(first) else f"{last} Before that: {first}"
+    return InvalidInputError(message) if request.options else UnavailableError(message)

@@ -13,6 +13,7 @@ from nca.runtime.models.chat import ChatMessage, ChatModel, ChatRequest, Delta, 
 from nca.runtime.models.embedded import EmbeddedModel
 from nca.runtime.models.endpoint import Endpoint
 from nca.runtime.models.scheduler import Scheduler
+from nca.runtime.models.usage import ByHost, Metered, UsageLog
 from nca.runtime.models.vllm_server import BEHIND_TURNS, VllmModel
 from nca.runtime.regulation.hardware import GpuWatch
 from nca.runtime.settings import ModelSettings, Settings
@@ -44,13 +45,14 @@ class Models:
             else model_for(light, background=self._idle_only)
         )
         self._scheduler = Scheduler(settings.background, GpuWatch(settings.drives).strained)
+        self._usage = UsageLog(settings.data_dir)
         self._warming: tuple[tuple[ChatMessage, ...], asyncio.Task[None]] | None = None
 
-    async def card(self, role: ModelRole = "reasoner") -> ModelCard:
+    async def card(self, name: str | None = None, role: ModelRole = "reasoner") -> ModelCard:
         """Asking after either model sets both loading, if they are on GPUs."""
         for model in self._on_gpus.values():
             model.start()
-        return await self._model(role).card()
+        return await self._model(role).card(name)
 
     async def close(self) -> None:
         for model in {self._reasoner, self._light}:
@@ -61,6 +63,9 @@ class Models:
 
     async def gpus(self) -> tuple[Gpu, ...]:
         return await asyncio.to_thread(gpus)
+
+    async def usage(self) -> ByHost:
+        return await asyncio.to_thread(self._usage.recent)
 
     async def speak(
         self, request: ChatRequest, role: ModelRole = "reasoner"
@@ -77,13 +82,14 @@ class Models:
 
     async def ask(self, request: ChatRequest, *, for_turn: bool = False) -> str:
         """The light model's whole answer. As background work it may raise `PreemptedError`."""
+        light = self._model("light")
         if not for_turn:
             if isinstance(self._light, VllmModel):
                 behind = request.preferences | BEHIND_TURNS
                 request = request.model_copy(update={"preferences": behind})
-            return await self._scheduler.background(lambda: whole_answer(self._light, request))
+            return await self._scheduler.background(lambda: whole_answer(light, request))
         with self._scheduler.turn():
-            return await whole_answer(self._light, request)
+            return await whole_answer(light, request)
 
     async def idle(self) -> None:
         """Returns when background work would be admitted."""
@@ -96,7 +102,7 @@ class Models:
             self._warming = prefix, asyncio.create_task(self._read(prefix))
 
     def _model(self, role: ModelRole) -> ChatModel:
-        return self._light if role == "light" else self._reasoner
+        return Metered(self._light if role == "light" else self._reasoner, self._usage)
 
     def _light_held_back(self) -> AbstractContextManager[None]:
         """An embedded light model would share the reasoner's cores."""
@@ -112,7 +118,7 @@ class Models:
 
     async def _read(self, prefix: tuple[ChatMessage, ...]) -> None:
         try:
-            await whole_answer(self._reasoner, prefix_request(prefix))
+            await whole_answer(self._model("reasoner"), prefix_request(prefix))
         except NcaError as error:
             logger.warning("warming_failed", error=type(error).__name__)
 
@@ -120,7 +126,7 @@ class Models:
 def prefix_request(prefix: tuple[ChatMessage, ...]) -> ChatRequest:
     """The cheapest request that leaves `prefix` in a server's cache."""
     opened = (*prefix, ChatMessage(role="user", content=""))
-    return ChatRequest(messages=opened, options={"max_tokens": 1})
+    return ChatRequest(messages=opened, options={"max_tokens": 1}, purpose="warming")
 
 
 async def whole_answer(model: ChatModel, request: ChatRequest) -> str:

@@ -31,15 +31,19 @@ def agreeable(body: Json) -> str:
     if schema_name(body) is None:
         return "Noted, thank you."
     schema = body["response_format"]["json_schema"]["schema"]
-    answer = {name: _least(field) for name, field in schema.get("properties", {}).items()}
+    answer = _least(schema)
     return json.dumps(answer | ({"speech": "Noted, thank you."} if "speech" in answer else {}))
 
 
 def _least(field: Json) -> Any:
     if "enum" in field:
         return field["enum"][0]
-    empty = {"string": "", "array": [], "boolean": False, "object": {}}
-    return empty.get(field.get("type", "object"), field.get("minimum", 0))
+    if "anyOf" in field:
+        return _least(field["anyOf"][-1])
+    if field.get("type", "object") == "object":
+        return {name: _least(inner) for name, inner in field.get("properties", {}).items()}
+    empty = {"string": "", "array": [], "boolean": False, "null": None}
+    return empty.get(field["type"], field.get("minimum", 0))
 
 
 class ScriptedModel(ThreadingHTTPServer):
@@ -89,6 +93,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _send_head(self, status: int, content_type: str) -> None:
         self.send_response(status)
         self.send_header("Content-Type", content_type)
+        # A script's refusal is meant to be heard.
+        self.send_header("X-Should-Retry", "false")
         self.end_headers()
 
     def _send_json(self, status: int, body: Json) -> None:

@@ -1,11 +1,13 @@
 """Counting tokens without asking a server."""
 
+import json
 from math import ceil
 from pathlib import Path
 
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.hub import fetch
 from nca.memory_store.records import encodable
+from nca.runtime.models.chat import ChatRequest
 
 # English runs near four bytes a token, and code and Chinese near three, so this errs high.
 BYTES_PER_TOKEN = 3
@@ -15,6 +17,17 @@ LONGEST_COUNTED = 100_000
 
 def estimate(text: str) -> int:
     return ceil(len(encodable(text).encode()) / BYTES_PER_TOKEN)
+
+
+def prompt_texts(request: ChatRequest) -> list[str]:
+    """What the model has to read, but for attachments and its template."""
+    calls = (call.get("function") for message in request.messages for call in message.tool_calls)
+    shape = request.preferences.get("response_format") if request.answer_tokens else None
+    others = filter(None, [*calls, request.options.get("tools"), shape])
+    return [
+        *(message.content for message in request.messages),
+        *(json.dumps(one, ensure_ascii=False, separators=(",", ":")) for one in others),
+    ]
 
 
 def tokenizer_file(name: str) -> Path:

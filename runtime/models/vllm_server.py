@@ -69,7 +69,7 @@ class VllmModel(ChildServer):
             self._settled.set()
         await super().close()
 
-    async def card(self) -> ModelCard:
+    async def card(self, name: str | None = None) -> ModelCard:
         await self._serving()
         window = self._settings.window or WINDOW
         return ModelCard(name=self._settings.label, window=window, embedded=False)
@@ -117,7 +117,7 @@ class VllmModel(ChildServer):
             with suppress(TimeoutError):
                 await asyncio.wait_for(process.wait(), HEALTH_SECONDS)
                 return
-            status = await endpoint.status_of("/health_generate", HEALTH_SECONDS)
+            status = await endpoint.connection.status_of("/health_generate", HEALTH_SECONDS)
             if process.returncode is not None:
                 return
             misses = misses + 1 if status is None or status >= 500 else 0
@@ -154,7 +154,7 @@ class VllmModel(ChildServer):
         name, limit = self._settings.label, self._vllm.start_seconds
         with suppress(TimeoutError):
             async with asyncio.timeout(limit):
-                while await endpoint.status_of("/health", HEALTH_SECONDS) != 200:
+                while await endpoint.connection.status_of("/health", HEALTH_SECONDS) != 200:
                     if process.returncode is not None:
                         raise UnavailableError(
                             f"vLLM could not start {name} ({_cause_in(log)}). See {log}."

@@ -1,6 +1,7 @@
 """Finding, downloading and converting the embedded model's weights, once per machine."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
@@ -8,6 +9,14 @@ from platformdirs import user_cache_path
 
 from nca.memory_store.errors import InvalidInputError, StorageError
 from nca.memory_store.hub import cached, fetch
+
+
+def check_runnable() -> None:
+    if find_spec("xllamacpp") is None:
+        raise InvalidInputError(
+            "The embedded model needs the package xllamacpp, which is not installed here. "
+            "Set NCA_MODEL_URL to use a model on a server."
+        )
 
 
 def is_gguf(name: str) -> bool:
@@ -34,6 +43,7 @@ def cached_gguf(name: str) -> Path | None:
 
 
 def gguf_file(name: str) -> Path:
+    check_runnable()
     if path := cached_gguf(name):
         return path
     if is_gguf(name):

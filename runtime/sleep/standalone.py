@@ -50,6 +50,7 @@ async def _alone(
 ) -> R:
     from nca.runtime.models.downloads import download_models
     from nca.runtime.models.roles import model_for, whole_answer
+    from nca.runtime.models.usage import Metered, UsageLog
 
     light = settings.light or settings.reasoner
     model = model_for(light, background=False)
@@ -67,7 +68,7 @@ async def _alone(
                 failure = error
         if failure:
             raise failure
-        return await whole_answer(model, request)
+        return await whole_answer(Metered(model, UsageLog(settings.data_dir)), request)
 
     try:
         return await work(send)

@@ -98,6 +98,7 @@ class Agent:
             if gave_up or not thought.calls:
                 await self._conclude(thought.text, gave_up=gave_up or not thought.text)
                 return True
+            errand.expect(thought.streamed)
             if halt := await errand.vet(thought.calls):
                 await self._memory.run(journal.write, halt, self._claim)
                 return True

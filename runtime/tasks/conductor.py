@@ -76,15 +76,17 @@ class Conductor:
         thinker = await thinker_for(self._faculties, briefing)
 
         async def send(request: ChatRequest) -> str:
-            longer = request.preferences | {
-                "max_tokens": min(PLAN_TOKENS, thinker.assembler.budget.reply)
-            }
-            return (await thinker.send(request.model_copy(update={"preferences": longer}))).text
+            return (await thinker.send(request)).text
 
         tools = ", ".join(await self._faculties.toolbox.kit(self._user))
+        tokens = min(PLAN_TOKENS, thinker.assembler.budget.reply)
         try:
             outline = await Asker(send)(
-                "task_plan", Outline, goal=quoted(now.goal.text, GOAL_CHARACTERS), tools=tools
+                "task_plan",
+                Outline,
+                tokens,
+                goal=quoted(now.goal.text, GOAL_CHARACTERS),
+                tools=tools,
             )
         except UnreadableAnswerError:
             self._tell("The model gave no plan, so the task is done in one part.")

@@ -28,8 +28,12 @@ MOST_FIXED = 0.65
 
 class Thought(NamedTuple):
     text: str
-    calls: list[Call]
+    streamed: StreamedCalls
     tokens: int
+
+    @property
+    def calls(self) -> list[Call]:
+        return self.streamed.calls()
 
 
 class Thinker:
@@ -71,7 +75,9 @@ class Thinker:
         ]
         limit = {"max_tokens": assembler.budget.reply} if assembler.card.embedded else {}
         return await self.send(
-            ChatRequest(messages=alternating(messages), preferences=limit, options=options)
+            ChatRequest(
+                messages=alternating(messages), preferences=limit, options=options, purpose="task"
+            )
         )
 
     async def within(self, texts: Sequence[str], tokens: int) -> list[str]:
@@ -95,9 +101,8 @@ class Thinker:
         async with aclosing(speak(self._model, self.assembler.card, request)) as deltas:
             async for delta in deltas:
                 heard.feed(delta.text)
-                for piece in delta.tool_calls:
-                    calls.add(piece)
+                calls.hear(delta)
                 if delta.usage:
                     tokens = delta.usage.prompt_tokens + delta.usage.completion_tokens
         heard.finish()
-        return Thought(heard.speech.strip(), calls.calls(), tokens)
+        return Thought(heard.speech.strip(), calls, tokens)

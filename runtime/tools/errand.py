@@ -14,7 +14,7 @@ from nca.memory_store.working.items import Attempt, Call, Halt, Mishap, Step
 from nca.memory_store.working.journal import Claim, Entry
 from nca.runtime.models.chat import ChatMessage, Json
 from nca.runtime.tools import action_gate, memory_tools
-from nca.runtime.tools.calls import arguments_of, exchange, is_same
+from nca.runtime.tools.calls import StreamedCalls, arguments_of, exchange, is_same
 from nca.runtime.tools.records import CallReport, Hints, Result
 from nca.runtime.tools.settings import ToolSettings
 from nca.runtime.tools.toolbox import Kit
@@ -52,17 +52,26 @@ class Errand:
         self._memory = memory
         self._settings = settings
         self._clock = clock
+        # By step number. A model's thinking is not journalled, so it lasts only for this run.
+        self._originals: dict[int, ChatMessage | None] = {}
 
     async def resume(self, first: int = 0, inherited: int | None = None) -> None:
         """Takes up the journal. `inherited` of its steps, or else all, are an earlier run's."""
         self.entries = await self._memory.run(journal.entries, self.brief.owner, first)
         self.inherited = len(self.entries) if inherited is None else inherited
 
+    def expect(self, streamed: StreamedCalls) -> None:
+        """These calls are the next steps."""
+        self._originals |= dict(enumerate(streamed.one_by_one(), len(self.entries) + 1))
+
     def messages(self, first: int = 0) -> tuple[ChatMessage, ...]:
+        steps = ((entry.step, told(entry)) for entry in self.entries[first:])
         return tuple(
             message
-            for entry in self.entries[first:]
-            for message in exchange(entry.step.number, entry.step.call, told(entry))
+            for step, result in steps
+            for message in exchange(
+                step.number, step.call, result, self._originals.get(step.number)
+            )
         )
 
     @property

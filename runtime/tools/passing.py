@@ -19,9 +19,8 @@ async def guarded(
     streamed = StreamedCalls()
     async with aclosing(deltas):
         async for delta in deltas:
-            for piece in delta.tool_calls:
-                streamed.add(piece)
-            yield delta.model_copy(update={"tool_calls": ()})
+            streamed.hear(delta)
+            yield delta.model_copy(update={"tool_calls": (), "provider_fields": {}})
     calls, known = streamed.calls(), Precautions(rules=settings.rules)
     hints = declared(tools, calls)
     for call in calls:
@@ -31,11 +30,7 @@ async def guarded(
         if report.halted:
             yield Delta(text=stopped([call], report.reasons, report.conflict))
             return
-    yield handed_on(streamed.whole)
-
-
-def handed_on(calls: Sequence[Json]) -> Delta:
-    return Delta(tool_calls=tuple(call | {"index": index} for index, call in enumerate(calls)))
+    yield streamed.handed_on()
 
 
 def declared(tools: Sequence[Json], calls: Sequence[Call]) -> dict[str, Hints]:

@@ -57,6 +57,7 @@ async def _wanted(reasoner: Reasoner, request: ChatRequest) -> list[Call]:
         messages=alternating([_opening(tools), *_as_calls(request.messages)]),
         preferences={"max_tokens": CALL_TOKENS, "temperature": 0},
         options={"response_format": {"type": "json_schema", "json_schema": shape}},
+        purpose="tool_choice",
     )
     async with aclosing(reasoner.speak(asking)) as deltas:
         calls = _calls_in("".join([delta.text async for delta in deltas]))

@@ -59,7 +59,7 @@ async def until(check):
 def test_each_model_is_served_privately_from_its_own_card(machine):
     async def story(models):
         assert not (await models.card()).embedded
-        assert (await models.card("light")).window == 8192
+        assert (await models.card(role="light")).window == 8192
         placed = {server["model"].rpartition("/")[2]: server["gpu"] for server in machine.servers}
         assert placed == {"small": "GPU-aaaaaaaa", "large": "GPU-bbbbbbbb"}
         for server in machine.servers:

@@ -56,6 +56,13 @@ def _temperature(card, _sensor):
     return card["celsius"]
 
 
+def _temperature_by(call, card, sensor):
+    """A driver has both calls, unless its card names the only one."""
+    if card.get("only", call) != call:
+        raise NVMLError("Function Not Found")
+    return _temperature(card, sensor)
+
+
 def __getattr__(name):
     functions = {
         "nvmlInit": _init,
@@ -64,7 +71,8 @@ def __getattr__(name):
         "nvmlDeviceGetUUID": lambda card: card["uuid"],
         "nvmlDeviceGetName": lambda card: f"Stand-in {card['gib']}GB",
         "nvmlDeviceGetMemoryInfo": _memory,
-        "nvmlDeviceGetTemperature": _temperature,
+        "nvmlDeviceGetTemperature": lambda *given: _temperature_by("deprecated", *given),
+        "nvmlDeviceGetTemperatureV": lambda *given: _temperature_by("versioned", *given),
     }
     if name not in functions:
         raise AttributeError(name)
