@@ -13,6 +13,9 @@ from nca.memory_store.records import LoggedMessage
 
 # The cosine that makes a sentence an echo. The more words it shares, the less it takes.
 NEAR_ENOUGH = {Overlap.NONE: 0.5, Overlap.SOME: 0.42}
+# A message may have been in every prompt for years. Past so many sentences, one is encoded only if
+# it shares a word with the message, or stands in a reply on its topic.
+ALL_COMPARED = 1000
 
 
 class Echoes:
@@ -22,6 +25,7 @@ class Echoes:
         self.forgotten = sorted(forgotten, key=lambda message: message.seq)
         self._parts = parts
         self._kept = kept
+        self._compared = 0
         self._redacted: dict[tuple[str, Seen, bool], str] = {}
 
     def redact(self, text: str, seen: Seen, *, seq: int = 0, by_meaning: bool = True) -> str:
@@ -37,10 +41,14 @@ class Echoes:
             if words_in(text[slice(*place)])
         }
         echoes = {place for place, overlap in overlaps.items() if overlap is Overlap.ENOUGH}
-        if by_meaning and (unsure := [place for place in overlaps if place not in echoes]):
-            cosines = zip(unsure, self._meaning.nearness(text, unsure, seen, seq), strict=True)
-            echoes |= {place for place, near in cosines if near >= NEAR_ENOUGH[overlaps[place]]}
-        return echoes
+        unsure = {place: text[slice(*place)].strip() for place in overlaps if place not in echoes}
+        if not (by_meaning and unsure):
+            return echoes
+        if self._compared >= ALL_COMPARED and not self._meaning.is_on_topic(text, seq):
+            unsure = {place: one for place, one in unsure.items() if self._wording.touches(one)}
+        self._compared += len(unsure)
+        cosines = zip(unsure, self._meaning.nearness(text, [*unsure.values()], seen), strict=True)
+        return echoes | {place for place, near in cosines if near >= NEAR_ENOUGH[overlaps[place]]}
 
     @cached_property
     def _wording(self) -> Wording:

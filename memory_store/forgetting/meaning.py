@@ -8,7 +8,7 @@ import structlog
 
 from nca.memory_store.forgetting.provenance import Seen
 from nca.memory_store.forgetting.wording import is_english, sentences_of, words_in
-from nca.memory_store.language.sentences import Place, is_question, passages
+from nca.memory_store.language.sentences import ONE_THOUGHT_CHARACTERS, is_question
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.encoder import MODELS, Vectors, load_encoder
@@ -17,8 +17,7 @@ from nca.memory_store.search.encoder import MODELS, Vectors, load_encoder
 MOST_SENTENCES = {"user": 256, "assistant": 8, "tool": 8}
 # A model says like things of its own accord, as does an answer to a like question.
 HANDICAP = 0.25
-# A passage that comes no nearer than this holds no sentence that is near.
-NEAR_PASSAGE = 0.15
+ON_TOPIC = 0.25
 MOST_RIVALS = 32
 # A sentence that comes almost as near to something that stays may rest on that.
 RIVAL_MARGIN = 0.08
@@ -76,7 +75,7 @@ class _Claims:
         if vectors is None or self.vectors is None:
             return [0.0] * len(sentences)
         near = (vectors @ self.vectors.T - self._handicaps)[:, visible].max(axis=1)
-        if near.max() > NEAR_PASSAGE and self._rivals is not None:
+        if near.max() > ON_TOPIC and self._rivals is not None:
             near[(vectors @ self._rivals.T).max(axis=1) + RIVAL_MARGIN >= near] = 0
         return [float(one) for one in near]
 
@@ -100,42 +99,24 @@ class Meaning:
         self._foreign = _Claims(other, foreign, lambda: self._rivals)
         self._all = _Claims(other, native + foreign, lambda: self._rivals)
 
-    def nearness(self, text: str, places: Sequence[Place], seen: Seen, seq: int) -> list[float]:
-        """A cosine for each sentence, or 0 where a message that stays accounts for it better.
-
-        `seq` is the message whose text this is, if any.
-        """
-        sentences = [text[start:end].strip() for start, end in places]
+    def nearness(self, text: str, sentences: Sequence[str], seen: Seen) -> list[float]:
+        """A cosine for each of its sentences, or 0 where a message that stays accounts for it."""
         if self._is_foreign(text):
             return self._all.nearness(sentences, seen)
-        near = self._foreign.nearness(sentences, seen)
-        far = self._far_passages(text, seq)
-        close = [
-            number
-            for number, (start, end) in enumerate(places)
-            if not any(opening <= start and end <= closing for opening, closing in far)
-        ]
-        found = self._native.nearness([sentences[number] for number in close], seen)
-        for number, cosine in zip(close, found, strict=True):
-            near[number] = max(near[number], cosine)
-        return near
+        both = (claims.nearness(sentences, seen) for claims in (self._native, self._foreign))
+        return list(map(max, *both))
+
+    def is_on_topic(self, text: str, seq: int) -> bool:
+        """By the vector that the index has for the message, which costs no encoding."""
+        if (vector := self._parts.index.vectors([seq]).get(seq)) is None:
+            return False
+        if len(text) <= ONE_THOUGHT_CHARACTERS:
+            self._own.known.setdefault(text.strip(), vector)
+        claims = self._native.vectors
+        return claims is not None and bool((claims @ vector).max() >= ON_TOPIC)
 
     def _is_foreign(self, text: str) -> bool:
         return self._knows_only_english and not is_english(text)
-
-    def _far_passages(self, text: str, seq: int) -> list[Place]:
-        """The index has their vectors, which spares encoding most sentences."""
-        if not (stored := self._parts.index.passage_vectors(seq)):
-            return []
-        places, claims = passages(text), self._native.vectors
-        stored = {number: vector for number, vector in stored.items() if number < len(places)}
-        for number, vector in stored.items():
-            self._own.known.setdefault(text[slice(*places[number])].strip(), vector)
-        return [
-            places[number]
-            for number, vector in stored.items()
-            if claims is None or (claims @ vector).max() < NEAR_PASSAGE
-        ]
 
     @cached_property
     def _rivals(self) -> list[str]:

@@ -91,6 +91,9 @@ class Wording:
         for owner, message in enumerate(forgotten):
             self._learn(owner, message)
 
+    def touches(self, sentence: str) -> bool:
+        return any(word in self._sentences_with for word in words_in(sentence))
+
     def overlap(self, sentence: str, seen: Seen) -> Overlap:
         shared = {word for word in words_in(sentence) if word in self._sentences_with}
         if shared <= self._kept:

@@ -7,7 +7,7 @@ import pytest
 
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.forgetting import erasure
+from nca.memory_store.forgetting import echoes, erasure
 from nca.memory_store.search.encoder import load_encoder
 from nca.memory_store.turns import Turns
 from support.exports import jsonl
@@ -52,8 +52,8 @@ def test_with_everything_in_the_prompt_only_its_echoes_go(memory, talk):
         "Your sister would enjoy a book.",
         "Boil the pasta for nine minutes.",
     ]
-    echoes = ["Since Ana has cancer, keep it short.", "Your sister is seriously ill."]
-    later = talk("Gift ideas?", " ".join([*innocent, *echoes]), sources=said)
+    telling = ["Since Ana has cancer, keep it short.", "Your sister is seriously ill."]
+    later = talk("Gift ideas?", " ".join([*innocent, *telling]), sources=said)
     memory.forget(said[0])
     assert memory.get(later.reply.id).text == " ".join([*innocent, "[forgotten]"])
 
@@ -173,6 +173,15 @@ def test_a_long_log_is_not_encoded_line_by_line(tmp_path):
         memory.forget(said)
         assert texts(memory) == ["And?", "[forgotten] Trains run late."]
         assert len(encoded) < 300
+
+
+def test_far_into_a_long_history_a_paraphrase_still_goes(memory, monkeypatch):
+    monkeypatch.setattr(echoes, "ALL_COMPARED", 0)
+    aside = "Knead the dough, and let it rise. " * 20 + "Your sister is seriously ill."
+    said, *_ = memory.remember(
+        chat("c", ILL, "Oh.", "And?", "Your sibling is battling a tumour.", "Bread?", aside)
+    )
+    assert memory.forget(said).redacted_replies == 3
 
 
 def test_an_erasure_without_tombstones_can_be_imported_again(memory, parts):
