@@ -20,10 +20,11 @@ class Exposed(NamedTuple):
 
 
 class Provenance:
-    """A model saw a message if it came earlier in the conversation or was a source of the prompt.
+    """A model saw a message if that was a source of its prompt, or had reached its conversation.
 
     A fact, theme or cue in a prompt counts as the messages that it rests on. A reply counts as
-    those that it repeats, which the caller tells with `pass_on`.
+    those that it repeats, which the caller tells with `pass_on`. Within a conversation a message
+    lives on in the history, the scratchpad and earlier reasoning, whether or not it is repeated.
     """
 
     def __init__(self, db: Database, forgotten: Sequence[LoggedMessage]) -> None:
@@ -34,9 +35,8 @@ class Provenance:
         self._seqs = [message.seq for message in forgotten]
         # What each message's writer saw. For the user's, it is what the turn that it opened saw.
         self.messages: dict[int, Seen] = defaultdict(int)
-        # What anything written in a conversation may hold.
+        # What has reached each conversation, by the end of the walk.
         self.conversations: dict[str, Seen] = defaultdict(int)
-        self._in_history: dict[str, Seen] = defaultdict(int)
         # A task does not record what it reads, and a turn does so only when it ends.
         rows = db.read(
             """SELECT conversation FROM workspace WHERE kind = 'task'
@@ -52,7 +52,7 @@ class Provenance:
         stored = {message.seq for message in self._stored.values()}
         questions = {message.seq for message in self._stored.values() if message.role == "user"}
         for bit, message in self._stored.items():
-            self._expose_turns(message.seq, 1 << bit)
+            self.pass_on(message.seq, 1 << bit)
         self._expose_resent()
         yield from (draft for draft in self._drafts() if draft.seq not in stored)
         # The user's latest message in each conversation.
@@ -65,42 +65,32 @@ class Provenance:
             (self._seqs[0],),
         ):
             while number < len(self._seqs) and self._seqs[number] < seq:
-                self._enter(self._forgotten[number].conversation, 1 << number)
+                self.conversations[self._forgotten[number].conversation] |= 1 << number
                 number += 1
             if role == "user":
                 asked[conversation] = seq
             question = asked.get(conversation, 0) if answers is None else answers
-            seen = self._in_history[conversation] | self.messages[seq] | self.messages[question]
-            if conversation in self.unrecorded:
-                seen = ~0
+            seen = self.conversations[conversation] | self.messages[seq] | self.messages[question]
             seen &= self._older_than(seq)
             self.messages[seq] |= seen
             self.conversations[conversation] |= seen
             if role != "user" and seen and seq not in stored:
                 yield Exposed(seq, seen, role == "assistant" and question in questions)
         for rest in range(number, len(self._seqs)):
-            self._enter(self._forgotten[rest].conversation, 1 << rest)
+            self.conversations[self._forgotten[rest].conversation] |= 1 << rest
 
-    def pass_on(self, message: LoggedMessage, seen: Seen) -> None:
-        """The message repeats these, so whoever saw it has seen them."""
-        self._enter(message.conversation, seen)
-        self._expose_turns(message.seq, seen)
+    def pass_on(self, seq: int, seen: Seen) -> None:
+        """Whoever had this message in their prompt has seen these."""
+        find = "SELECT message, reply FROM turn_sources JOIN turns ON key = turn WHERE seq = ?"
+        self._expose(self._db.read(find, (seq,)), seen)
 
     def _older_than(self, seq: int) -> Seen:
         return (1 << bisect_left(self._seqs, seq)) - 1
-
-    def _enter(self, conversation: str, seen: Seen) -> None:
-        self._in_history[conversation] |= seen
-        self.conversations[conversation] |= seen
 
     def _expose(self, rows: Iterable[Iterable[int | None]], seen: Seen) -> None:
         for row in rows:
             for seq in filter(None, row):
                 self.messages[seq] |= seen
-
-    def _expose_turns(self, source: int, seen: Seen) -> None:
-        find = "SELECT message, reply FROM turn_sources JOIN turns ON key = turn WHERE seq = ?"
-        self._expose(self._db.read(find, (source,)), seen)
 
     def _expose_resent(self) -> None:
         """A client can carry a history into another conversation, where it is not stored again."""

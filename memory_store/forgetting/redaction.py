@@ -50,7 +50,7 @@ class Redaction:
                 else:
                     continue
                 self._ids.add(message.id)
-                self._provenance.pass_on(message, seen)
+                self._provenance.pass_on(seq, seen)
 
     def _scrubbed_turns(self) -> dict[int, tuple[str | None, str | None]]:
         db, seen_by = self._parts.db, self._provenance.messages

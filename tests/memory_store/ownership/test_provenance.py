@@ -97,6 +97,14 @@ def test_of_several_each_is_sought_only_where_it_was_seen(memory, talk):
     assert texts(memory) == [between.message.text, between.reply.text]
 
 
+def test_a_turn_that_only_thought_of_it_passes_it_on(memory, talk):
+    (said,) = memory.remember([Message(text=ILL)])
+    talk("Shall I travel?", "Better not.", sources=[said], thoughts="Ana has cancer.")
+    why = talk("Why?", "Because Ana has cancer.")
+    memory.forget(said)
+    assert memory.get(why.reply.id).text == "[forgotten]"
+
+
 def test_a_line_that_cites_it_goes_from_a_later_inspection(memory, parts, talk):
     (said,) = memory.remember([Message(text=ILL)])
     cues = [{"text": "Tread gently.", "sources": [said]}, {"text": "Be brief.", "sources": []}]
