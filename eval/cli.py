@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer.models import OptionInfo
 
 from nca.runtime.cli.options import Address, Config
 
@@ -140,6 +141,70 @@ def layers(
     from nca.eval.layers.study import conduct
 
     conduct(_settings(config), out, cache, scripted_only=scripted)
+
+
+def _data(help: str) -> OptionInfo:
+    option: OptionInfo = typer.Option(metavar="FILE", help=help, show_default=False)
+    return option
+
+
+@app.command()
+def context(
+    lives: Annotated[
+        list[Path] | None, _data("A life with `unasked` requests, or a folder of them.")
+    ] = None,
+    locomo: Annotated[Path | None, _data("A LoCoMo file, or questions of your own.")] = None,
+    talk: Annotated[
+        Path | None, _data("LongMemEval S: the talk to hide remarks and preferences in.")
+    ] = None,
+    prefeval: Annotated[Path | None, _data("PrefEval's preferences, by topic.")] = None,
+    remarks: Annotated[Path | None, _data("Remarks of your own, in place of NCA's 25.")] = None,
+    read: Annotated[
+        bool, typer.Option("--read", help="Have the configured model read each history first.")
+    ] = False,
+    tokens: Annotated[
+        list[int] | None,
+        typer.Option(
+            min=0, help="A budget for memory. Repeat it for several.", show_default="8000"
+        ),
+    ] = None,
+    sets: Annotated[int, typer.Option(min=1, help="Sets of preferences, one of each topic.")] = 5,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Use only LoCoMo's first so many histories.")
+    ] = None,
+    sample: Annotated[
+        int | None, typer.Option(min=1, help="Send at most so many requests of each kind.")
+    ] = None,
+    out: Folder = Path("reports/context"),
+    cache: Cache = None,
+    config: Config = None,
+) -> None:
+    """How much of what matters reaches the prompt, asked for or not. Run it again to resume."""
+    from nca.eval.context import rows
+    from nca.eval.context.study import evaluate
+    from nca.eval.report import prepare, show, write
+    from nca.memory_store.errors import InvalidInputError
+    from nca.runtime.configuration import load_settings
+
+    if not talk and (prefeval or remarks or not (lives or locomo)):
+        raise InvalidInputError(
+            "Give --lives, --locomo or --talk. Preferences and remarks need --talk to be hidden in."
+        )
+    settings, unrelated = load_settings(config), rows.unrelated_talk(talk) if talk else ()
+    chosen = [
+        rows.lives(lives) if lives else None,
+        rows.preferences(prefeval, unrelated, sets) if prefeval else None,
+        rows.locomo(locomo, limit) if locomo else None,
+        rows.remarks(remarks, unrelated) if talk else None,
+    ]
+    prepare(out)
+    prepare(cache := cache or out / "cache")
+    budgets = tokens or [settings.context.served.memory]
+    report = evaluate(
+        list(filter(None, chosen)), settings, cache, budgets=budgets, read=read, sample=sample
+    )
+    write(report, out)
+    show(report)
 
 
 @app.command()

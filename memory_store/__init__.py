@@ -8,12 +8,14 @@ from nca.memory_store.records import Hit, Message
 
 if TYPE_CHECKING:
     from nca.memory_store.forgetting.erasure import Forgotten
+    from nca.memory_store.knowledge.context.public import ContextBlock
     from nca.memory_store.ownership.traces import Conversation, Page, Trace
     from nca.memory_store.settings import MemorySettings
     from nca.memory_store.store import MemoryStore
     from nca.memory_store.transfer.importing import ImportReport
 
 __all__ = [
+    "ContextBlock",
     "Conversation",
     "Forgotten",
     "Hit",
@@ -28,6 +30,7 @@ __all__ = [
 
 # Loaded on first use, so that a process that needs only the records stays small.
 _LATE = {
+    "ContextBlock": "knowledge.context.public",
     "Conversation": "ownership.traces",
     "Forgotten": "forgetting.erasure",
     "ImportReport": "transfer.importing",

@@ -9,6 +9,7 @@ from nca.memory_store.clock import DAY, Clock
 from nca.memory_store.database import Database
 from nca.memory_store.errors import ConflictError, StorageError, UnavailableError
 from nca.memory_store.forgetting.tombstones import FORGOTTEN, Tombstones
+from nca.memory_store.knowledge.context.disclosures import Disclosures
 from nca.memory_store.log import Log, new_id
 from nca.memory_store.records import LoggedMessage, Message
 from nca.memory_store.search.index import Encoded, SearchIndex
@@ -32,6 +33,7 @@ class Intake:
         attention: Attention,
         index: SearchIndex,
         reader: Reader,
+        disclosures: Disclosures,
         settings: MemorySettings,
         clock: Clock,
     ) -> None:
@@ -41,6 +43,7 @@ class Intake:
         self._attention = attention
         self._index = index
         self._reader = reader
+        self._disclosures = disclosures
         self._settings = settings
         self._clock = clock
 
@@ -116,6 +119,7 @@ class Intake:
             current = {m.seq for m in self._log.unchanged(one.message for one in encoded)}
             encoded = [one for one in encoded if one.message.seq in current]
             self._index.add_vectors(encoded)
+            self._disclosures.catch_up()
             # A model's rating, or an imported one, is worth more than a fresh reflex.
             rated = self._attention.experiences(current)
             for one, experience in zip(encoded, self._reader.read(encoded), strict=True):

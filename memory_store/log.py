@@ -8,7 +8,7 @@ from datetime import datetime
 from nca.memory_store.clock import Clock, from_seconds, in_zone, offset_seconds
 from nca.memory_store.database import EACH, Database, each
 from nca.memory_store.errors import NotFoundError
-from nca.memory_store.records import LoggedMessage, Message
+from nca.memory_store.records import LoggedMessage, Message, Role
 from nca.memory_store.room import check_room
 from nca.memory_store.settings import MemorySettings
 
@@ -113,6 +113,34 @@ class Log:
             until.timestamp(),
             limit,
         )
+
+    def all_within(
+        self, until: datetime, role: Role, most: int, characters: int
+    ) -> list[LoggedMessage] | None:
+        """All that one side has said, or None if that is more messages or text than given."""
+        rows = self._db.read(
+            """SELECT seq, length(text) FROM messages
+               WHERE role = ? AND said_at <= ? AND NOT superseded LIMIT ?""",
+            (role, until.timestamp(), most + 1),
+        )
+        fits = len(rows) <= most and sum(length for _, length in rows) <= characters
+        return self.by_seq(seq for seq, _ in rows) if fits else None
+
+    def told_since(self, seq: int, outside: str, limit: int) -> list[LoggedMessage]:
+        """The user's messages stored after that one, in any conversation but `outside`."""
+        return self._select(
+            """seq > ? AND +conversation != ? AND role = 'user' AND NOT superseded
+               ORDER BY seq LIMIT ?""",
+            *(seq, outside, limit),
+        )
+
+    def pinned_seqs(self, limit: int) -> list[int]:
+        """Newest first."""
+        find = "SELECT seq FROM messages WHERE pinned AND NOT superseded ORDER BY said_at DESC"
+        return [seq for (seq,) in self._db.read(f"{find} LIMIT ?", (limit,))]
+
+    def newest_seq(self) -> int:
+        return int(self._db.value("SELECT coalesce(max(seq), 0) FROM messages"))
 
     def unchanged(self, messages: Iterable[LoggedMessage]) -> list[LoggedMessage]:
         """Those not forgotten, edited or superseded since they were read."""

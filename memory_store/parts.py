@@ -10,6 +10,7 @@ from nca.memory_store.attention import Attention
 from nca.memory_store.clock import Clock
 from nca.memory_store.database import Database
 from nca.memory_store.intake import Intake
+from nca.memory_store.knowledge.context.disclosures import Disclosures
 from nca.memory_store.log import Log
 from nca.memory_store.reindexing import reindex
 from nca.memory_store.search.encoder import Encoder
@@ -57,6 +58,15 @@ class Parts:
         self.recall = Recall(
             self.log, self.index, self.attention, self.graph, self.facts, self.episodes, settings
         )
+        self.disclosures = Disclosures(db, self.log, self.index, encoder.name)
         self.intake = Intake(
-            db, self.log, self.work, self.attention, self.index, self.reader, settings, clock
+            db,
+            self.log,
+            self.work,
+            self.attention,
+            self.index,
+            self.reader,
+            self.disclosures,
+            settings,
+            clock,
         )

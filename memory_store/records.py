@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import date, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -109,6 +109,13 @@ class Hit(Record):
     role: Role
     conversation: str
     passage: str
+
+
+class Mark(NamedTuple):
+    """How far the log and the index reached at some moment."""
+
+    seq: int = 0
+    entry: int = 0
 
 
 class Query(Record):

@@ -10,6 +10,13 @@ from nca.memory_store.clock import Clock, in_zone, system_clock
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.forgetting import erasure, subjects
 from nca.memory_store.forgetting.erasure import Forgotten
+from nca.memory_store.knowledge.context.public import (
+    FEWEST_TOKENS,
+    MOST_TOKENS,
+    ContextBlock,
+    context_for,
+)
+from nca.memory_store.knowledge.context.records import DEFAULT_TOKENS
 from nca.memory_store.neocortex.knowledge import portrait
 from nca.memory_store.ownership import browsing
 from nca.memory_store.ownership.traces import Conversation, Page, Trace
@@ -95,6 +102,21 @@ class MemoryStore:
         return self._parts.recall(
             Query(text=text, limit=limit, at=self._moment(at), as_of=hidden_after, mode=mode)
         )
+
+    def context(
+        self, message: str, *, tokens: int = DEFAULT_TOKENS, at: datetime | str | None = None
+    ) -> ContextBlock:
+        """What a model should know to answer a message, as text for its prompt.
+
+        `at` is the moment of asking. Nothing is stored or reinforced.
+        """
+        if not isinstance(tokens, int) or not FEWEST_TOKENS <= tokens <= MOST_TOKENS:
+            raise InvalidInputError(
+                f"The tokens must be a whole number from {FEWEST_TOKENS} to {MOST_TOKENS:,}."
+            )
+        text = checked_text(message)
+        self._parts.intake.catch_up()
+        return context_for(self._parts, text, tokens, self._moment(at))
 
     def facts(self, *, valid_at: datetime | str | None = None) -> list[Fact]:
         """What holds now, or held at `valid_at`."""

@@ -157,6 +157,17 @@ class Turns:
         wanted = each(seqs)
         return self._select(f"message IN {EACH} OR reply IN {EACH} ORDER BY key", wanted, wanted)
 
+    def reasoning_behind(self, reply: int) -> str:
+        """What the model thought before it spoke, and never what was written afterwards."""
+        # Format 6 did not mark that, and only a full turn reasoned first.
+        reasoning = self._db.value(
+            """SELECT deliberation ->> 'reasoning' FROM turns WHERE reply = ?
+               AND NOT coalesce(deliberation ->> 'written_afterwards',
+                                inspection ->> '$.plan.arousal' != 'full', 1)""",
+            (reply,),
+        )
+        return reasoning if isinstance(reasoning, str) else ""
+
     def recent(self, conversation: str, limit: int) -> list[TurnRow]:
         """Oldest first."""
         return self._select(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import cast
 
 from nca.configs import wording
 from nca.eval.arms.records import Answer, Case, measured
@@ -10,14 +11,13 @@ from nca.eval.jobs.calls import CachedModel
 from nca.eval.jobs.lab import Lab
 from nca.eval.retrieval.baselines import Baselines
 from nca.memory_store.errors import UnavailableError
+from nca.memory_store.knowledge.context.wording import Said
 from nca.memory_store.language.excerpts import one_line
 from nca.memory_store.language.sentences import passages
 from nca.memory_store.records import Message
 from nca.runtime.loop.budget import fitting
 from nca.runtime.loop.speech import SpeechFilter
 from nca.runtime.models.chat import ChatMessage, ChatRequest
-from nca.runtime.perception.intent import driving_question
-from nca.runtime.perception.scope import is_reflective
 
 # The instructions and the question.
 FRAME_TOKENS = 300
@@ -36,9 +36,7 @@ def room(lab: Lab) -> int:
 
 def retrieval_room(lab: Lab, question: Question) -> int:
     """All that NCA may add to this question's prompt."""
-    wide = is_reflective(question.text, driving_question(question.text))
-    evidence = lab.budget.reflection if wide else lab.budget.evidence
-    return evidence + lab.budget.portrait + (lab.budget.cues if question.lead_in else 0)
+    return lab.budget.memory + (lab.budget.cues if question.lead_in else 0)
 
 
 async def transcript(lab: Lab, model: CachedModel, history: History, tokens: int) -> str:
@@ -107,7 +105,7 @@ async def _reply(
 ) -> str:
     """In the loop's own words wherever it has some."""
     question, phrase = case.question, lab.phrase
-    system = phrase.system(lab.settings.context.persona, [], question.at)
+    system = phrase.system(lab.settings.context.persona, [], question.at).text
     messages = [ChatMessage(role="system", content=f"{system}\n\n{standing}".strip())]
     if question.lead_in:
         messages += [
@@ -168,13 +166,7 @@ def _passages(history: History) -> list[Message]:
 
 
 def _quoted(lab: Lab, message: Message) -> str:
-    phrase = lab.phrase
-    return phrase(
-        "memory" if message.role == "user" else "own_memory",
-        speaker=one_line(message.speaker or phrase("unnamed_user")),
-        date=_date(lab, message),
-        text=one_line(message.text),
-    )
+    return lab.phrase.words.memory(cast(Said, message), message.text)
 
 
 def _date(lab: Lab, message: Message) -> str:

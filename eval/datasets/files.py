@@ -6,13 +6,14 @@ import zlib
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import ijson
 from pydantic import ValidationError
 
 from nca.eval.datasets import locomo, longmemeval, own
-from nca.eval.datasets.records import Dataset
+from nca.eval.datasets.records import Dataset, History
 from nca.memory_store.errors import InvalidInputError, explain
 
 _GZIP = b"\x1f\x8b"
@@ -26,19 +27,28 @@ _LIVES = Path(__file__).parent / "lives"
 
 def load(path: Path, limit: int | None = None) -> Dataset:
     """The first `limit` histories of a JSON file, gzipped or not."""
-    histories, benchmark = [], None
-    for number, sample in enumerate(islice(_samples(path), limit), start=1):
+    found = list(islice(histories(path), limit))
+    if not found:
+        raise InvalidInputError(_UNKNOWN.format(path))
+    benchmark = found[0][0]
+    return Dataset(
+        name=benchmark.NAME, credit=benchmark.CREDIT, histories=tuple(one for _, one in found)
+    )
+
+
+def histories(path: Path) -> Iterator[tuple[ModuleType, History]]:
+    """Each with the module of its benchmark. There are none in a file of no known format."""
+    benchmark = None
+    for number, sample in enumerate(_samples(path), start=1):
         keys = sample if isinstance(sample, dict) else ()
         benchmark = benchmark or next((b for b in _FORMATS if b.MARK in keys), None)
         if benchmark is None:
-            break
+            return
         try:
-            histories.append(benchmark.history(sample, number))
+            history = benchmark.history(sample, number)
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
             raise InvalidInputError(f"Sample {number} of {path} {_fault(error)}.") from error
-    if benchmark is None:
-        raise InvalidInputError(_UNKNOWN.format(path))
-    return Dataset(name=benchmark.NAME, credit=benchmark.CREDIT, histories=tuple(histories))
+        yield benchmark, history
 
 
 def life_file(name: str) -> Path:

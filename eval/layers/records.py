@@ -56,6 +56,16 @@ class Heard:
         return self.requests[-1][1].messages[0].content if self.requests else ""
 
     @property
+    def portrait(self) -> str:
+        """The standing part of that, without the quoted background."""
+        return self.system.partition(self.phrase.words("background_opens"))[0]
+
+    @property
+    def found(self) -> str:
+        """All of the last request but its system message."""
+        return self.prompt.removeprefix(self.system)
+
+    @property
     def prompt(self) -> str:
         """All of the last request, which is the one that the reply answers."""
         return "\n".join(m.content for _, last in self.requests[-1:] for m in last.messages)

@@ -20,7 +20,7 @@ class CachedEncoder:
         self._encoder = encoder
         try:
             # An empty name gives a temporary file, which keeps a large data set out of memory.
-            self._sql = sqlite3.connect(path or "", timeout=60)
+            self._sql = sqlite3.connect(path or "", timeout=60, check_same_thread=False)
             self._sql.execute("PRAGMA synchronous = OFF")
             self._sql.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector)")
         except sqlite3.Error as error:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice, pairwise
 
 import numpy as np
 
-from nca.memory_store.language.sentences import passages, thoughts
+from nca.memory_store.language.sentences import Place, passages, thoughts
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.encoder import Vectors, unit
 from nca.memory_store.search.settings import SearchSettings
@@ -31,6 +31,14 @@ def pieces_of(message: LoggedMessage, settings: SearchSettings) -> dict[int, lis
         return {n: thoughts(t) for n, t in ends_of(message.text, settings.user_passages).items()}
     most = settings.tool_passages if message.role == "tool" else settings.assistant_passages
     return {n: [text] for n, text in ends_of(message.text, most).items()}
+
+
+def places_of(message: LoggedMessage, settings: SearchSettings) -> list[Place]:
+    """Where each of those pieces lies in the message."""
+    whole, places = passages(message.text), list[Place]()
+    for number, pieces in pieces_of(message, settings).items():
+        places += pairwise(accumulate(map(len, pieces), initial=whole[number][0]))
+    return places
 
 
 def encode_messages(

@@ -4,21 +4,24 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from itertools import chain
 
 import numpy as np
 import structlog
 
-from nca.memory_store.clock import from_seconds
+from nca.memory_store.clock import DAY, from_seconds
 from nca.memory_store.database import EACH, Database, each
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.language.dates import TimeSpan, time_references
+from nca.memory_store.language.sentences import Place
 from nca.memory_store.log import Log
-from nca.memory_store.records import LoggedMessage
+from nca.memory_store.records import LoggedMessage, Mark
 from nca.memory_store.search.cache import Cache
+from nca.memory_store.search.column import best
 from nca.memory_store.search.corpus import NUMBER, Corpus
 from nca.memory_store.search.encoder import Encoder, Vectors, unit
-from nca.memory_store.search.encoding import Encoded, encode_messages, pieces_of
+from nca.memory_store.search.encoding import Encoded, encode_messages, pieces_of, places_of
 from nca.memory_store.search.entries import entry_for
 from nca.memory_store.search.matrix import quantised
 from nca.memory_store.settings import MemorySettings
@@ -27,6 +30,8 @@ from nca.memory_store.work import Work
 __all__ = ["Encoded", "SearchIndex"]
 
 REENCODED_AT_ONCE = 128
+# "Next year" names no date to look out for.
+LONGEST_EVENT = 8 * DAY
 
 logger = structlog.get_logger()
 
@@ -166,6 +171,63 @@ class SearchIndex:
                 place = (vectors @ queries.T).max(axis=1).argmax()
                 nearest[message.seq] = texts[place], vectors[place]
         return nearest
+
+    def mark(self) -> Mark:
+        entry = self._db.value("SELECT max(id) FROM search_entries")
+        return Mark(self._log.newest_seq(), entry or 0)
+
+    def rewritten_since(self, mark: Mark) -> set[int]:
+        """A message is indexed again whenever it is edited or redacted."""
+        rows = self._db.read("SELECT seq FROM search_entries WHERE id > ?", (mark.entry,))
+        return {seq for (seq,) in rows if seq <= mark.seq}
+
+    def encoded_after(self, key: int, limit: int) -> dict[int, int]:
+        """The `seq` of each message encoded after some key, by its own key. Keys only grow."""
+        rows = self._db.read(
+            "SELECT id, seq FROM search_vectors WHERE id > ? ORDER BY id LIMIT ?", (key, limit)
+        )
+        return {row["id"]: row["seq"] for row in rows}
+
+    def sentence_vectors(
+        self, messages: Sequence[LoggedMessage]
+    ) -> dict[int, tuple[list[Place], Vectors]]:
+        """Where each encoded piece of a message lies, and its vector."""
+        rows = self._db.read(
+            f"""SELECT seq, coalesce(sentence_vectors.vectors, search_vectors.vectors)
+                FROM search_vectors LEFT JOIN sentence_vectors USING (seq)
+                WHERE +encoder = ? AND seq IN {EACH}""",
+            (self._space, each(message.seq for message in messages)),
+        )
+        stored, found = {row[0]: row[1] for row in rows}, {}
+        for message in (message for message in messages if message.seq in stored):
+            vectors = unit(self._decoded(stored[message.seq]))
+            # They differ if it was encoded under other settings.
+            if len(places := places_of(message, self._settings.search)) == len(vectors):
+                found[message.seq] = places, vectors
+        return found
+
+    def later_and_like(self, message: LoggedMessage, cosine: float, limit: int) -> list[int]:
+        """The user's later messages that are at least this near to one, nearest first."""
+        if (vector := self.vectors([message.seq]).get(message.seq)) is None:
+            return []
+        with self.corpus() as corpus:
+            near = corpus.by_message(corpus.cosines(vector[None]))
+            said_at, moment = corpus.said_at.values, message.at.timestamp()
+            later = (said_at > moment) | ((said_at == moment) & (corpus.seq.values > message.seq))
+            rows = best(near * (later & corpus.by_user.values & (near >= cosine)), limit)
+            seqs: list[int] = corpus.seq.values[rows].tolist()
+        return seqs
+
+    def looking_ahead(self, since: datetime, until: datetime, limit: int) -> list[tuple[int, str]]:
+        """The user's messages that foretold a day in that time, with the phrase. Soonest first."""
+        rows = self._db.read(
+            """SELECT seq, phrase FROM event_times JOIN messages USING (seq)
+               WHERE ends_at > ?1 AND starts_at <= ?2 AND ends_at - starts_at <= ?3
+                 AND said_at < starts_at AND said_at <= ?2 AND role = 'user'
+               ORDER BY starts_at, seq DESC LIMIT ?4""",
+            (since.timestamp(), until.timestamp(), LONGEST_EVENT.total_seconds(), limit),
+        )
+        return [(seq, phrase) for seq, phrase in rows]
 
     def _sentences(self, seqs: Iterable[int]) -> dict[int, bytes]:
         rows = self._db.read(

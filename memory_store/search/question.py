@@ -125,7 +125,7 @@ def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]
     wordings = [_in_first_person(text, speakers) for text in wordings]
     keywords = not asking and len(whole.split()) <= MOST_KEYWORDS
     words = [w for w in search_words("\n".join(wordings)) if keywords or w not in _ASKING]
-    wants_replies = bool(_OF_REPLIES.search(whole))
+    wants_replies = asks_of_replies(whole)
     return Question(
         text=_in_first_person(whole, speakers),
         asks=bool(asking),
@@ -140,8 +140,16 @@ def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]
         wants_replies=wants_replies,
         wants_questions=bool(_OF_QUESTIONS.search(whole)),
         personal=bool(speakers or keywords or _FIRST_PERSON.search(asked)) and not wants_replies,
-        about_self=bool(_OF_SELF.search(asked) or (speakers and not words)),
+        about_self=asks_about_self(asked) or bool(speakers and not words),
     )
+
+
+def asks_of_replies(text: str) -> bool:
+    return bool(_OF_REPLIES.search(text))
+
+
+def asks_about_self(text: str) -> bool:
+    return bool(_OF_SELF.search(text))
 
 
 def asks_when(text: str) -> bool:

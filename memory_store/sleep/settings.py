@@ -42,5 +42,3 @@ class PortraitSettings(Record):
     prune_after_days: PositiveFloat = 90
     compress_after_days: PositiveFloat = 30
     compress_under_accesses: int = Field(default=3, ge=0)
-    # A conversation that is taken up after a longer silence gets a fresh portrait.
-    renew_after_hours: PositiveFloat = 12

@@ -19,7 +19,6 @@ from nca.memory_store.search.encoder import Vectors, unit
 from nca.memory_store.sleep import clustering
 from nca.memory_store.sleep.gists import PAGE, Told, sentence_case, told, who
 from nca.memory_store.sleep.insights import BY_THE_USER, Insights, drafted, insight_id
-from nca.memory_store.sleep.portrait import UNWORDED
 from nca.memory_store.sleep.records import Insight
 
 if TYPE_CHECKING:
@@ -154,4 +153,4 @@ def _title(parts: "Parts", evidence: Sequence[LoggedMessage], vectors: Vectors) 
 
 def _text(parts: "Parts", title: str, evidence: Sequence[LoggedMessage]) -> str:
     since = min(message.at for message in evidence).astimezone(parts.settings.zone)
-    return sentence_case(f"{who(*evidence)} {UNWORDED} {title} (since {since:%B %Y}).")
+    return sentence_case(f"{who(*evidence)} kept coming back to: {title} (since {since:%B %Y}).")

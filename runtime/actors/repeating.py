@@ -9,13 +9,12 @@ from typing import Any
 _LEDGER = "nca.runtime.loop.ledger"
 _STORE = "nca.memory_store.store.MemoryStore"
 _TURN_STEPS = "open_turn encode_message renew_turn close_turn inspect finished_turn"
-_STORE_READS = "recall facts themes story portrait get memories conversations"
+_STORE_READS = "recall context facts themes story portrait get memories conversations"
 
 ALWAYS = frozenset(
     {
         *(f"{_LEDGER}.{job}" for job in _TURN_STEPS.split()),
         *(f"{_STORE}.{method}" for method in _STORE_READS.split()),
-        "nca.memory_store.sleep.portrait.portrait_for",
         "nca.memory_store.working.journal.entries",
         "nca.memory_store.working.journal.write",
         "nca.memory_store.working.know_how.know_how_for",

@@ -13,7 +13,7 @@ from nca.runtime.loop.records import Inspection
 def recent_turns(parts: Parts, conversation: str, limit: int) -> list[Inspection]:
     with parts.db.snapshot():
         turns = Turns(parts).recent(conversation, limit)
-        return [ledger.inspect(parts, turn.id, conversation) for turn in turns]
+        return [ledger.inspect(parts, turn.id, conversation, with_prompt=False) for turn in turns]
 
 
 def fact_history(parts: Parts) -> list[Fact]:

@@ -109,12 +109,12 @@ def semantic(census: Census, _: Settings) -> Sign:
 
 def world_model(census: Census, settings: Settings) -> Sign:
     size = "embedded" if settings.reasoner.is_embedded else "served"
-    if not getattr(settings.context, size).portrait:
-        return switched_off(f"context.{size}.portrait")
+    if not getattr(settings.context, size).memory:
+        return switched_off(f"context.{size}.memory")
     if not (census.portrait_lines and census.turns):
-        return Sign("no portrait in the latest conversation")
+        return Sign("no memory opens the latest conversation")
     lines = counted(census.portrait_lines, "line")
-    return Sign(f"a portrait of {lines} in the latest conversation", census.turns[0].at)
+    return Sign(f"the latest conversation opens with {lines} of memory", census.turns[0].at)
 
 
 def identity(census: Census, settings: Settings) -> Sign:

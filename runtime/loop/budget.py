@@ -8,11 +8,8 @@ from nca.runtime.models.chat import ChatMessage, ModelCard
 # What a chat template adds around each message.
 MESSAGE_OVERHEAD = 6
 _SHARE_OF_WINDOW = {
-    "portrait": 0.08,
+    "memory": 0.25,
     "history": 0.5,
-    "evidence": 0.2,
-    "reflection": 0.25,
-    "volunteered": 0.06,
     "cues": 0.04,
     "summary": 0.04,
     "reply": 0.25,

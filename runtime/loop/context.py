@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from nca.memory_store.errors import TooLargeError
+from nca.memory_store.knowledge.context.prompts import Traced, traced
+from nca.memory_store.knowledge.context.records import Line, joined
 from nca.memory_store.language.excerpts import clipped, one_line
-from nca.memory_store.records import Hit, LoggedMessage
-from nca.memory_store.search.question import asks_when
-from nca.memory_store.sleep.portrait import PortraitLine
+from nca.memory_store.records import Hit
 from nca.memory_store.working.items import Jotting
 from nca.memory_store.working.pads import rolled
 from nca.runtime.loop.budget import (
@@ -23,7 +23,7 @@ from nca.runtime.loop.counting import Count, Counter
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.grounding import Grounding, without_shrugs
 from nca.runtime.loop.ledger import Opened
-from nca.runtime.loop.phrasing import Phrasing
+from nca.runtime.loop.phrasing import Phrasing, Traceable
 from nca.runtime.loop.pruning import Pruned, Pruner, as_counted
 from nca.runtime.loop.recollection import Recollection
 from nca.runtime.loop.records import ClientPrompt
@@ -32,7 +32,7 @@ from nca.runtime.perception.intent import only_asks
 from nca.runtime.settings import Settings
 from nca.subminds.contract import Cue, Percept
 
-MOST_EARLIER_ANSWERS = 3
+ROOM_STEP = 50
 RECENT_MESSAGES = 4
 # The fences, the standing notes and the repeated question.
 FIXED_TOKENS = 200
@@ -58,9 +58,14 @@ class Context:
     """`prefix` is the part that the next turn's prompt will begin with too."""
 
     prefix: tuple[ChatMessage, ...]
-    block: str
+    found: tuple[Line, ...]
     notes: tuple[str, ...]
     closing: str
+    # What the inspector may keep of the system message, and of the conversation.
+    system_lines: tuple[Line, ...]
+    spoken_lines: tuple[Line, ...]
+    # Whether the notes hold only fixed wording and what the message itself gave.
+    plain_notes: bool
     pruned: Pruned
     summary: tuple[Jotting, ...]
     hits: tuple[Hit, ...]
@@ -79,43 +84,39 @@ class Assembler:
         self.count = Counter(count)
         self.pruner = Pruner(card.window, self.budget.reply, settings.context.pruning, self.count)
 
-    async def fitted(self, portrait: Sequence[PortraitLine]) -> list[PortraitLine]:
-        if self.card.embedded:  # it gives a theme's list of words as the answer to anything
-            portrait = [line for line in portrait if not line.is_word_list]
-        (sizes,) = await self.count([line.text for line in portrait])
-        return [portrait[index] for index in fitting(sizes, self.budget.portrait)]
+    async def memory_room(self, client: ClientPrompt | None) -> int:
+        """The budget, or less where a client's own prompt and tools fill most of the window."""
+        if not client:
+            return self.budget.memory
+        (sizes,) = await self.count([client.system, _tools(client)])
+        free = self.card.window - self.budget.reply - FIXED_TOKENS - sum(sizes)
+        # In steps, so that a small change in the client's prompt does not cost the opening.
+        return max(0, min(self.budget.memory, free // 3 // ROOM_STEP * ROOM_STEP))
 
     def system(
-        self, portrait: Sequence[PortraitLine], now: datetime, persona: str | None = None
-    ) -> ChatMessage:
-        persona = persona or self._settings.context.persona
-        text = self.phrase.system(persona, [line.text for line in portrait], now)
-        return ChatMessage(role="system", content=text)
+        self, opening: Sequence[Line], now: datetime, persona: str | None = None
+    ) -> Traceable:
+        system = self.phrase.system(persona or self._settings.context.persona, opening, now)
+        # A client's system prompt is never stored.
+        return system._replace(lines=system.lines[1:]) if persona else system
 
     async def assemble(self, scene: Scene) -> Context:
-        opened, client, recalled = scene.opened, scene.client, scene.recollection
-        portrait = await self.fitted(opened.portrait)
-        system = self.system(portrait, opened.message.at, client.system if client else None)
+        opened, client, block = scene.opened, scene.client, scene.recollection.block
+        system = self.system(block.opening, opened.message.at, client.system if client else None)
         places, history = _history(opened, client)
         resent = client is not None and client.history is not None
         tail = client.tail if client else ()
-        answers = recalled.earlier_answers[-MOST_EARLIER_ANSWERS:]
-        answer_lines = [self.phrase.earlier_answer(answer) for answer in answers]
-        hit_lines = self._hit_lines(scene)
-        tools = json.dumps(client.options.get("tools", "")) if client else ""
         whole = (client.preface if client else "") + opened.message.text
-        standing, (message,), history_sizes, hit_sizes, cue_sizes = await self.count(
-            [system.content, tools, *answer_lines, *scene.advice, *self.phrase.pad(opened.pad, ())],
+        pad = self.phrase.pad(opened.pad, ())
+        standing, (message,), history_sizes, cue_sizes = await self.count(
+            [system.text, _tools(client), joined(block.found), *scene.advice, *pad],
             [whole],
             [as_counted(earlier) for earlier in history],
-            hit_lines,
             [cue.text for cue in scene.cues],
         )
 
-        kept = fitting(hit_sizes, self._for_memories(scene.focus), at_least_one=scene.focus.asked)
         cued = fitting(cue_sizes, self.budget.cues, at_least_one=True)
-        fixed = FIXED_TOKENS + self.budget.summary + sum(standing)
-        fixed += sum(hit_sizes[i] for i in kept) + sum(cue_sizes[i] for i in cued)
+        fixed = FIXED_TOKENS + self.budget.summary + sum(standing) + sum(cue_sizes[i] for i in cued)
         room = self.card.window - self.budget.reply - fixed
         for_message = room // 2 if tail else room
         text = self._within(whole, message, for_message)
@@ -129,38 +130,52 @@ class Assembler:
         summary = _summary(opened, history[:start], resent)
         shown = await self._latest(summary)
         if shown:
-            content = f"{system.content}\n\n{self.phrase.summary(shown)}"
-            system = system.model_copy(update={"content": content})
+            line = Line(self.phrase.summary(shown), "summary", untraced=True)
+            system = Traceable(f"{system.text}\n\n{line.text}", (*system.lines, line))
 
-        hits = tuple(recalled.hits[i] for i in kept)
         cues = tuple(scene.cues[i] for i in cued)
-        in_order = sorted(kept, key=lambda i: recalled.hits[i].at)
-        in_view = opened.history if resent else opened.history[start:]
-        on_the_pad = self.phrase.pad(opened.pad, {said.id for said in (opened.message, *in_view)})
+        kept = opened.history if resent else opened.history[start:]
+        on_the_pad = self.phrase.pad(opened.pad, {said.id for said in (opened.message, *kept)})
         jotted = filter(None, (line.id for line in (*shown, *opened.pad.focus)))
         earlier = without_shrugs(pruned.history) if self.card.embedded else pruned.history
+        closing = self._closing(text, scene.percept.driving_question)
+        own = opened.message.text if client and client.preface else closing
+        sources = [
+            *(said.id for said in (opened.message, *kept)),
+            *block.sources,
+            *(id for cue in cues for id in cue.sources),
+            *jotted,
+        ]
         return Context(
-            prefix=(system, *earlier),
-            block=self.phrase.fenced("memories", [hit_lines[i] for i in in_order] + answer_lines),
-            notes=(*on_the_pad, *filter(None, [pruned.folded]), *self._notes(scene, hits, cues)),
-            closing=self._closing(text, scene.percept.driving_question),
+            prefix=(ChatMessage(role="system", content=system.text), *earlier),
+            found=block.found,
+            notes=(*on_the_pad, *filter(None, [pruned.folded]), *self._notes(scene, cues)),
+            closing=closing,
+            system_lines=system.lines,
+            spoken_lines=(
+                *(Line(said.text, "history", (said.id,)) for said in kept),
+                Line(own, "message", (opened.message.id,)),
+            ),
+            plain_notes=not (
+                on_the_pad
+                or pruned.folded
+                or cues
+                or scene.advice
+                or scene.recollection.mistaken_for
+            ),
             pruned=pruned,
             summary=summary,
-            hits=hits,
+            hits=block.hits,
             cues=cues,
-            sources=(
-                *_sources([opened.message, *in_view, *answers], hits, [*cues, *portrait]),
-                *jotted,
-            ),
+            sources=tuple(dict.fromkeys(sources)),
             history_from=places[start],
-            grounding=self._grounding(scene, hits, portrait, pruned.history),
+            grounding=self._grounding(scene, pruned.history),
         )
 
     def messages(
         self, context: Context, client: ClientPrompt | None, *, deliberate: bool
     ) -> tuple[ChatMessage, ...]:
-        notes = [*context.notes, *([self.phrase("deliberate")] if deliberate else [])]
-        parts = (context.block, self.phrase.fenced("notes", notes), context.closing)
+        parts = (joined(context.found), self._noted(context, deliberate), context.closing)
         newest = ChatMessage(
             role="user",
             content="\n\n".join(filter(None, parts)),
@@ -168,25 +183,39 @@ class Assembler:
         )
         return alternating([*context.prefix, newest, *context.pruned.tail])
 
-    def _hit_lines(self, scene: Scene) -> list[str]:
-        recalled, dated = scene.recollection, asks_when(scene.percept.driving_question or "")
-        return [
-            self.phrase.memory(hit, recalled.reasoning.get(hit.id), with_dates=dated)
-            for hit in recalled.hits
-        ]
+    def traced(self, context: Context, *, deliberate: bool) -> tuple[Traced, ...]:
+        """Those messages for the inspector. What is not known to be ours is left out of them."""
+        system, *messages = self.messages(context, None, deliberate=deliberate)
+        *history, message = context.spoken_lines
+        noted = self._noted(context, deliberate)
+        notes = Line(noted, "notes", message.sources, untraced=not context.plain_notes)
+        newest = max(place for place, sent in enumerate(messages) if sent.role == "user")
+        known = {line.text: line for line in history}
+        prompt = [traced(system.role, system.content, context.system_lines)]
+        for place, sent in enumerate(messages):
+            if place > newest:
+                lines = []
+            elif place == newest:
+                lines = [*_joined_into(sent.content, history), *context.found, notes, message]
+            elif sent.content in known:
+                lines = [known[sent.content]]
+            else:
+                lines = _joined_into(sent.content + "\n\n", history)
+            prompt.append(traced(sent.role, sent.content, lines))
+        return tuple(prompt)
 
-    def _for_memories(self, focus: Focus) -> int:
-        if focus.wide or focus.deeper:
-            return self.budget.reflection
-        return self.budget.evidence if focus.asked else self.budget.volunteered
+    def _noted(self, context: Context, deliberate: bool) -> str:
+        notes = [*context.notes, *([self.phrase("deliberate")] if deliberate else [])]
+        return self.phrase.fenced("notes", notes)
 
     async def _latest(self, summary: Sequence[Jotting]) -> list[Jotting]:
         (sizes,) = await self.count([f'- "{line.text}"\n' for line in reversed(summary)])
         return [summary[-1 - i] for i in reversed(fitting(sizes, self.budget.summary))]
 
-    def _notes(self, scene: Scene, hits: Sequence[Hit], cues: Sequence[Cue]) -> tuple[str, ...]:
+    def _notes(self, scene: Scene, cues: Sequence[Cue]) -> tuple[str, ...]:
+        hits = scene.recollection.block.hits
         rich = len(hits) + len(cues) >= self._settings.focus.rich_context
-        asked, mistaken = len(scene.recollection.earlier_answers), scene.recollection.mistaken_for
+        asked, mistaken = scene.recollection.block.asked_before, scene.recollection.mistaken_for
         return (
             *(one_line(cue.text) for cue in cues),
             *self.phrase.perception(scene.percept, bare=only_asks(scene.opened.message.text)),
@@ -196,13 +225,7 @@ class Assembler:
             *self.phrase.density(scene.percept, scene.focus, recalled=len(hits), rich=rich),
         )
 
-    def _grounding(
-        self,
-        scene: Scene,
-        hits: Sequence[Hit],
-        portrait: Sequence[PortraitLine],
-        history: Sequence[ChatMessage],
-    ) -> Grounding | None:
+    def _grounding(self, scene: Scene, history: Sequence[ChatMessage]) -> Grounding | None:
         """Only for a bare question about the user's life, and only where the model needs it."""
         text, percept = scene.opened.message.text, scene.percept
         personal = percept.personal and not (percept.wants_all or percept.reflective)
@@ -213,8 +236,10 @@ class Assembler:
             message.content for message in history[-RECENT_MESSAGES:] if message.role == "user"
         ]
         client = [scene.client.system, scene.client.preface] if scene.client else []
-        remembered = [f"{self.phrase.date(hit.at)} {hit.passage}" for hit in hits]
-        return Grounding(text, [*remembered, *(line.text for line in portrait), *lately, *client])
+        block = scene.recollection.block
+        remembered = [f"{self.phrase.date(hit.at)} {hit.passage}" for hit in block.hits]
+        facts = [line.text for line in block.lines if line.fact or line.why == "pin"]
+        return Grounding(text, [*remembered, *facts, *lately, *client])
 
     def _closing(self, text: str, question: str | None) -> str:
         if question is None or one_line(text).endswith(one_line(question)):
@@ -255,8 +280,24 @@ def _summary(opened: Opened, leaving: Sequence[ChatMessage], resent: bool) -> tu
     return rolled(opened.pad.summary, said) if said else opened.pad.summary
 
 
-def _sources(
-    messages: Sequence[LoggedMessage], hits: Sequence[Hit], derived: Sequence[Cue | PortraitLine]
-) -> tuple[str, ...]:
-    ids = [*(message.id for message in messages), *(hit.id for hit in hits)]
-    return tuple(dict.fromkeys([*ids, *(id for one in derived for id in one.sources)]))
+def in_view(opened: Opened, client: ClientPrompt | None) -> frozenset[str]:
+    """Ids of the stored messages that the prompt has as its conversation."""
+    history = opened.history
+    if client and client.history is not None:
+        resent = {message.content for message in client.history}
+        history = tuple(said for said in history if said.text in resent)
+    return frozenset(said.id for said in (opened.message, *history))
+
+
+def _tools(client: ClientPrompt | None) -> str:
+    return json.dumps(client.options.get("tools", "")) if client else ""
+
+
+def _joined_into(content: str, history: Sequence[Line]) -> list[Line]:
+    """The messages that the content begins with. Several in a row from one side become one."""
+    lines, at = [], 0
+    for line in history:
+        if content.startswith(paragraph := line.text + "\n\n", at):
+            lines.append(line)
+            at += len(paragraph)
+    return lines

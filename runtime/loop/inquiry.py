@@ -1,10 +1,12 @@
 """What a turn asks of memory."""
 
+from nca.memory_store.knowledge.context.records import Inquiry
 from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.language.topics import label, subject_words
-from nca.memory_store.records import Query, Record
+from nca.memory_store.records import Query
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.ledger import Opened
+from nca.runtime.loop.settings import FocusSettings
 from nca.runtime.perception.intent import only_asks, points_back
 from nca.subminds.contract import Cue, Percept
 
@@ -12,35 +14,11 @@ QUERY_CHARACTERS = 1000
 PREVIOUS_CHARACTERS = 300
 
 
-class Inquiry(Record):
-    # The turn's own message.
-    seq: int
-    query: Query
-    # What the user's previous message was about, where that may be this one's subject too.
-    previous: str = ""
-    previous_id: str = ""
-    # Whether to rank what lies under the relevance floor too.
-    wide: bool = False
-    deeper: bool = False
-    # Whether it is surely about the user's life.
-    personal: bool = False
-    # For a model that believes all it is shown.
-    vetted: bool = False
-
-    def in_context(self, *, alone: bool = False) -> Query:
-        """The query with the previous message, or for that message `alone`."""
-        query = self.query
-        if not self.previous:
-            return query
-        wordings = (
-            {"text": self.previous, "also": ()} if alone else {"also": (*query.also, self.previous)}
-        )
-        return query.model_copy(update={**wordings, "exclude": query.exclude | {self.previous_id}})
-
-
 def inquiry_for(
-    opened: Opened, percept: Percept, cues: list[Cue], focus: Focus, *, credulous: bool
-) -> Inquiry:
+    opened: Opened, percept: Percept, cues: list[Cue], focus: Focus, settings: FocusSettings
+) -> Inquiry | None:
+    if not focus.limit:
+        return None
     message, question = opened.message, percept.driving_question
     text = clipped(message.text, QUERY_CHARACTERS)
     # Evidence is set beside its question even if the history has it. Nothing else is repeated.
@@ -64,9 +42,8 @@ def inquiry_for(
         previous=previous,
         previous_id=previous_id,
         wide=focus.wide,
-        deeper=focus.deeper,
         personal=percept.personal or focus.mode == "spotlight",
-        vetted=credulous and focus.asked and not percept.times,
+        share_of_best=0 if focus.deeper else settings.share_of_best,
     )
 
 

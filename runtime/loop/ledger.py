@@ -3,10 +3,12 @@
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Literal
 
+from pydantic import SkipValidation
+
 from nca.memory_store.errors import ConflictError
+from nca.memory_store.knowledge.context.prompts import Traced, keep_prompt, kept_prompt
 from nca.memory_store.language.excerpts import clipped
-from nca.memory_store.records import LoggedMessage, Message, Record
-from nca.memory_store.sleep.portrait import PortraitLine, portrait_for
+from nca.memory_store.records import LoggedMessage, Mark, Message, Record
 from nca.memory_store.turns import TurnRow, Turns
 from nca.memory_store.working import journal, pads, workspace
 from nca.memory_store.working.items import Attempt, Halt, Jotting, Pad
@@ -35,12 +37,12 @@ class Opened(Record):
     history: tuple[LoggedMessage, ...]
     history_from: int
     pause: timedelta | None
-    portrait: tuple[PortraitLine, ...]
     epoch: int
     erasures: int
     pad: Pad
     standing: Standing
     resumption: Resumption | None
+    mark: Mark = Mark()
 
 
 class Outcome(Record):
@@ -52,6 +54,8 @@ class Outcome(Record):
     # Ids of all that was in the prompt, and of those among them that a question matched.
     sources: tuple[str, ...] = ()
     matched: tuple[str, ...] = ()
+    mark: Mark = Mark()
+    prompt: SkipValidation[tuple[Traced, ...]] = ()
     # The rolling summary, if it has changed.
     summary: tuple[Jotting, ...] | None = None
     halt: Halt | None = None
@@ -81,8 +85,8 @@ def open_turn(
             history=history,
             history_from=start,
             pause=turn.message.at - history[-1].at if history else None,
-            portrait=portrait_for(parts, message.conversation),
             epoch=parts.db.version().epoch,
+            mark=parts.index.mark(),
             erasures=journal.erasures(parts),
             pad=pads.pad_of(parts, message.conversation),
             standing=standing(parts),
@@ -121,6 +125,7 @@ def close_turn(parts: "Parts", key: int, runner: str, epoch: int, outcome: Outco
             sources=outcome.sources,
         )
         if closed and intact:
+            keep_prompt(parts.db, key, outcome.prompt, epoch)
             _record_aftermath(parts, closed, outcome)
     if outcome.state == "done" and not (closed and intact):
         raise ConflictError(
@@ -131,8 +136,13 @@ def close_turn(parts: "Parts", key: int, runner: str, epoch: int, outcome: Outco
         parts.intake.encode([closed.reply])
 
 
-def inspect(parts: "Parts", id: str, conversation: str | None = None) -> Inspection:
-    return _inspection(parts, Turns(parts).find(id, conversation))
+def inspect(
+    parts: "Parts", id: str, conversation: str | None = None, *, with_prompt: bool = True
+) -> Inspection:
+    with parts.db.snapshot():
+        turn = Turns(parts).find(id, conversation)
+        prompt = kept_prompt(parts.db, turn.key) if with_prompt else ()
+        return _inspection(parts, turn).model_copy(update={"prompt": prompt})
 
 
 def finished_turn(parts: "Parts", key: int) -> tuple[FinishedTurn, int] | None:
@@ -178,9 +188,10 @@ def _record_aftermath(parts: "Parts", turn: TurnRow, outcome: Outcome) -> None:
 def _sources_intact(parts: "Parts", epoch: int, outcome: Outcome) -> bool:
     if parts.db.version().epoch == epoch:
         return True
-    current = {message.id: message.text for message in parts.log.by_id(outcome.sources)}
-    return current.keys() == set(outcome.sources) and all(
-        hit.passage.strip() in current[hit.id] for hit in outcome.workings.hits
+    current = parts.log.by_id(outcome.sources)
+    rewritten = parts.index.rewritten_since(outcome.mark)
+    return len(current) == len(set(outcome.sources)) and rewritten.isdisjoint(
+        m.seq for m in current
     )
 
 

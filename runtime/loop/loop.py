@@ -12,8 +12,8 @@ import structlog
 from nca.memory_store.clock import Clock, system_clock
 from nca.memory_store.errors import NcaError
 from nca.memory_store.folder import user_key
+from nca.memory_store.knowledge.context.records import ContextRequest, Conversation
 from nca.memory_store.log import new_id
-from nca.memory_store.sleep.portrait import portrait_for
 from nca.memory_store.turns import LEASE_SECONDS
 from nca.runtime.bus.streams import Place
 from nca.runtime.loop import ledger
@@ -22,9 +22,10 @@ from nca.runtime.loop.faculties import Faculties
 from nca.runtime.loop.ledger import Opened
 from nca.runtime.loop.ports import Ports
 from nca.runtime.loop.private import open_privately
+from nca.runtime.loop.recollection import recollect
 from nca.runtime.loop.records import CueOrigin, Inspection, Turn, TurnRequest, Workings
 from nca.runtime.loop.turn import OpenTurn
-from nca.runtime.models.chat import Delta
+from nca.runtime.models.chat import ChatMessage, Delta
 from nca.runtime.regulation.planning import Plan
 from nca.runtime.settings import Settings
 from nca.runtime.tools.confirmation import Timing
@@ -99,9 +100,16 @@ class Loop:
         """Warm the embedded model for a conversation's first turn."""
         assembler = await self.assembler()
         if assembler.card.embedded:
-            portrait = await self._ports.memory(user_key(user)).run(portrait_for, conversation)
-            system = assembler.system(await assembler.fitted(portrait), self._clock())
-            await self._ports.reasoner.warm((system,))
+            request = ContextRequest(
+                at=self._clock(),
+                tokens=assembler.budget.memory,
+                conversation=Conversation(name=conversation),
+                small_model=True,
+            )
+            memory = self._ports.memory(user_key(user))
+            block, _ = await memory.run(recollect, request, self._settings.focus)
+            system = assembler.system(block.opening, request.at)
+            await self._ports.reasoner.warm((ChatMessage(role="system", content=system.text),))
 
     async def close(self) -> None:
         """Ends the tool servers that turns have started."""

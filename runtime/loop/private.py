@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.log import new_id
 from nca.memory_store.records import LoggedMessage, Message, Role
-from nca.memory_store.sleep.sketch import sketch
 from nca.memory_store.working import journal, pads
 from nca.runtime.loop.ledger import Opened
 from nca.runtime.models.chat import ChatMessage
@@ -50,7 +49,6 @@ def open_privately(
             ),
             history_from=0,
             pause=None,
-            portrait=sketch(parts),
             epoch=parts.db.version().epoch,
             erasures=journal.erasures(parts),
             pad=pads.pad_of(parts, conversation),

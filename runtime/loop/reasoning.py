@@ -6,6 +6,7 @@ from contextlib import aclosing
 import structlog
 
 from nca.memory_store.errors import UnavailableError
+from nca.memory_store.knowledge.context.prompts import Traced
 from nca.memory_store.records import MAX_MESSAGE_BYTES
 from nca.runtime.loop.context import Assembler, Context
 from nca.runtime.loop.ports import Reasoner
@@ -35,6 +36,7 @@ class Reasoning:
         self.cut_short = False
         self.called_tools = False
         self.has_thought = False
+        self._asked_for_block = False
         self._reasoner = reasoner
         self._assembler = assembler
         self._client = client
@@ -59,6 +61,10 @@ class Reasoning:
         self.speech = self._assembler.phrase("no_answer")
         yield Delta(text=self.speech)
 
+    def traced(self, context: Context) -> tuple[Traced, ...]:
+        """The prompt of the last attempt."""
+        return self._assembler.traced(context, deliberate=self._asked_for_block)
+
     @property
     def _client_set_limit(self) -> bool:
         return bool(self._options.keys() & {"max_tokens", "max_completion_tokens"})
@@ -74,6 +80,7 @@ class Reasoning:
     async def _attempt(self, context: Context, expected: Expected) -> AsyncGenerator[Delta]:
         heard = SpeechFilter(expected, continues=bool(self._client and self._client.begun))
         request = self._request(context, expected)
+        self._asked_for_block = expected == "block"
         async with aclosing(speak(self._reasoner, self._assembler.card, request)) as deltas:
             async for delta in deltas:
                 heard.feed_thinking(delta.reasoning)

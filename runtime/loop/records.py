@@ -6,6 +6,7 @@ import structlog
 from pydantic import ValidationError
 
 from nca.memory_store.errors import InvalidInputError, explain
+from nca.memory_store.knowledge.context.prompts import PromptMessage
 from nca.memory_store.records import Hit, Message, Mode, Record, checked_text
 from nca.memory_store.turns import TurnRow, TurnState
 from nca.runtime.models.chat import ChatMessage, Json, Usage
@@ -129,6 +130,8 @@ class Inspection(Workings):
     text: str | None
     # Where the model spoke first, all but `speech` is empty unless it is asked for.
     cognition: Cognition
+    # The last that the model was sent. A list of turns leaves it out.
+    prompt: tuple[PromptMessage, ...] = ()
 
 
 class CueOrigin(Record):
@@ -137,7 +140,7 @@ class CueOrigin(Record):
 
 
 class Turn(Record):
-    """A finished turn. `memories` holds the ids of those that were in its prompt."""
+    """A finished turn. `memories` holds the ids of the best that search put in its prompt."""
 
     id: str
     turn: int

@@ -12,12 +12,9 @@ Share = Annotated[float, Field(gt=0, le=1)]
 class Budget(Record):
     """Tokens for each part of the prompt. Each is also held to a share of the window."""
 
-    portrait: int = Field(ge=0)
+    # The context block: what always stands, what the message finds, and the background.
+    memory: int = Field(ge=0)
     history: int = Field(ge=0)
-    evidence: PositiveInt
-    # In place of `evidence`, for a question about how things hang together.
-    reflection: PositiveInt
-    volunteered: int = Field(ge=0)
     cues: int = Field(ge=0)
     # Of what has left the history.
     summary: int = Field(ge=0)
@@ -40,26 +37,8 @@ class PruningSettings(Record):
 class ContextSettings(Record):
     persona: str | None = None
     pruning: PruningSettings = PruningSettings()
-    embedded: Budget = Budget(
-        portrait=120,
-        history=900,
-        evidence=220,
-        reflection=300,
-        volunteered=50,
-        cues=60,
-        summary=80,
-        reply=320,
-    )
-    served: Budget = Budget(
-        portrait=1500,
-        history=12_000,
-        evidence=2000,
-        reflection=3000,
-        volunteered=500,
-        cues=400,
-        summary=800,
-        reply=2048,
-    )
+    embedded: Budget = Budget(memory=400, history=900, cues=60, summary=80, reply=320)
+    served: Budget = Budget(memory=8000, history=12_000, cues=400, summary=800, reply=2048)
 
 
 class FocusSettings(Record):
@@ -73,7 +52,7 @@ class FocusSettings(Record):
     evidence_for_reflection: PositiveInt = 30
     volunteered_rapid: PositiveInt = 2
     volunteered_after_pause: PositiveInt = 5
-    # A hit that scores under this share of the best one stays out of the prompt.
+    # A hit that scores under this share of the best one is shown only if there is room to spare.
     share_of_best: float = Field(default=0.15, ge=0, le=1)
     # The cosine that a hit must reach to be shown to the embedded model.
     vetted_likeness: float = Field(default=0.33, ge=0, le=1)

@@ -3,15 +3,17 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from datetime import timedelta
 from typing import Literal
 
+from nca.memory_store.errors import UnavailableError
+from nca.memory_store.knowledge.context.records import ContextRequest, Conversation
 from nca.runtime.bus.streams import Place
 from nca.runtime.loop import ledger
 from nca.runtime.loop.answering import Answering
 from nca.runtime.loop.budget import alternating
-from nca.runtime.loop.context import Scene
+from nca.runtime.loop.context import Assembler, Scene, in_view
 from nca.runtime.loop.faculties import Faculties
 from nca.runtime.loop.focus import Focus, admitted, choose_focus, deepened
 from nca.runtime.loop.grounding import without_shrugs
@@ -61,7 +63,7 @@ class OpenTurn:
         credulous = (await self._faculties.assembler()).card.embedded
         focus = self._focused(percept, cues, plan)
         cues = admitted(cues, focus, single_minded=credulous)
-        recollection = await self._recall(percept, cues, focus, credulous)
+        recollection = await self._recall(percept, cues, focus, plan)
         self._mark("recalled")
         said = [one.text for one in (*opened.history, message) if one.role == "user"]
         notes = self._faculties.regulator.notes(plan, percept, said, opened.standing)
@@ -101,6 +103,8 @@ class OpenTurn:
             sources=tuple(
                 {*context.sources, *answering.sources, *(errand.sources if errand else ())}
             ),
+            mark=opened.mark,
+            prompt=reasoning.traced(context),
             matched=tuple(hit.id for hit in context.hits if scene.focus.asked),
             summary=context.summary if moves_on and context.summary != opened.pad.summary else None,
             halt=halt and halt.model_copy(update={"raised_by": opened.message.id}),
@@ -146,12 +150,30 @@ class OpenTurn:
         return deepened(focus, settings) if plan.recall == "deeper" else focus
 
     async def _recall(
-        self, percept: Percept, cues: list[Cue], focus: Focus, credulous: bool
+        self, percept: Percept, cues: list[Cue], focus: Focus, plan: Plan
     ) -> Recollection:
-        if not focus.limit:
-            return Recollection()
-        inquiry = inquiry_for(self._opened, percept, cues, focus, credulous=credulous)
-        return await self._memory.run(recollect, inquiry, self._settings.focus)
+        opened, settings = self._opened, self._settings.focus
+        assembler = await self._assembler_for(plan)
+        is_small = assembler.card.embedded
+        # The small model would have to read a new opening whenever its history was trimmed.
+        history_from = 1 if is_small else max(1, opened.history_from)
+        conversation = Conversation(name=opened.message.conversation, history_from=history_from)
+        request = ContextRequest(
+            at=opened.message.at,
+            tokens=await assembler.memory_room(self._client),
+            inquiry=inquiry_for(opened, percept, cues, focus, settings),
+            conversation=None if self._request.private else conversation,
+            in_view=in_view(opened, self._client),
+            small_model=is_small,
+        )
+        vetted = is_small and focus.asked and not percept.times
+        return await self._memory.run(recollect, request, settings, vetted=vetted)
+
+    async def _assembler_for(self, plan: Plan) -> Assembler:
+        if plan.model == "light":
+            with suppress(UnavailableError):  # answering notices too, and says so
+                return await self._faculties.assembler("light")
+        return await self._faculties.assembler("reasoner", (self._client or ClientPrompt()).model)
 
     def _mark(self, step: str) -> None:
         self._timings.setdefault(step, round(1000 * (time.perf_counter() - self._arrived), 1))

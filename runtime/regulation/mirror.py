@@ -23,14 +23,14 @@ _FORMAL = re.compile(
 )
 
 
-def manner(said: Sequence[str], wish: Length | None, *, deep: bool) -> list[str]:
-    """Names of notes, for the user's messages in this conversation. A hard question needs room."""
+def manner(said: Sequence[str], wish: Length | None, *, needs_room: bool) -> list[str]:
+    """Names of notes, for the user's messages in this conversation."""
     said = [text[:READ_CHARACTERS] for text in said[-MESSAGES_READ:]]
     if len(said) < FEWEST_MESSAGES:
         return [wish] if wish else []
     words = median(len(text.split()) for text in said)
     # Chinese or Thai is not terse for having no spaces.
-    is_terse = words <= TERSE_WORDS and median(map(len, said)) <= 8 * words and not deep
+    is_terse = words <= TERSE_WORDS and median(map(len, said)) <= 8 * words and not needs_room
     length = wish or ("brief" if is_terse else "full" if words >= EXPANSIVE_WORDS else None)
     casual = sum(bool(_CASUAL.search(text.lower())) for text in said)
     formal = sum(bool(_FORMAL.search(text)) for text in said)

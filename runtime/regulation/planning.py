@@ -92,7 +92,9 @@ class Regulator:
         if plan.confidence < calibration.DOUBTFUL and percept.driving_question:
             notes.append(wording("regulation", "doubt", domain=SUBJECTS[plan.domain]))
         if self._settings.mirror:
-            manner = mirror.manner(said, known.wish, deep=percept.depth == "deep")
+            # However few its words, a request is for as much as the work takes.
+            needs_room = percept.depth == "deep" or percept.kind == "request"
+            manner = mirror.manner(said, known.wish, needs_room=needs_room)
             notes += [wording("regulation", name) for name in manner]
         return notes
 

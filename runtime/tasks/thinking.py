@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from nca.configs import wording
 from nca.memory_store.errors import TooLargeError
+from nca.memory_store.knowledge.context.block import found_tokens
 from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.records import Hit
 from nca.memory_store.working.items import Call
@@ -56,7 +57,7 @@ class Thinker:
         lines = [phrase.memory(hit) for hit in hits]
         (sizes,) = await assembler.count(lines)
         memories = phrase.fenced(
-            "memories", [lines[i] for i in fitting(sizes, assembler.budget.evidence)]
+            "memories", [lines[i] for i in fitting(sizes, found_tokens(assembler.budget.memory))]
         )
         notes = await self.within(notes, int(NOTES_SHARE * window))
         (sizes,) = await assembler.count([system, asked, memories, closing, dumps(options), *notes])

@@ -86,8 +86,8 @@ def test_each_ablation_takes_its_mechanism_out_of_the_prompt(lab, server):
         assert sign not in prompt(arm, *said), arm
     assert len(prompt("no-consolidation", "Hello!")) < len(prompt("nca", "Hello!"))
     faded = "I get through a whole shift on coffee and liquorice."
-    assert "a bag of liquorice" not in prompt("nca", faded).partition("</portrait>")[2]
-    assert "a bag of liquorice" in prompt("no-ntas", faded).partition("</portrait>")[2]
+    assert "a bag of liquorice" not in prompt("nca", faded).partition("Today is")[2]
+    assert "a bag of liquorice" in prompt("no-ntas", faded).partition("Today is")[2]
 
 
 def test_the_raw_history_keeps_the_newest_that_fits_the_window(lab, server):
@@ -112,7 +112,7 @@ def test_plain_retrieval_gets_the_tokens_that_nca_may_use(lab, server):
     ask(small, "hybrid", "Where is Dad's spare key?", LIFE)
     retrieved = server.last_prompt.partition("\n\n")[0]
     assert "blue buoy" in retrieved
-    room = small.budget.evidence + small.budget.portrait
+    room = small.budget.memory
     assert estimate(retrieved) == pytest.approx(room, abs=30)
 
 

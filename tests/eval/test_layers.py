@@ -114,7 +114,7 @@ SWITCHES = {
         "the prompt has the lesson",
     ),
     "L9": (
-        setting("context.served.portrait", 0),
+        setting("context.served.memory", 0),
         "keep the portrait current",
         "the portrait has the new home",
     ),

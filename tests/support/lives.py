@@ -4,8 +4,13 @@ import asyncio
 import io
 import subprocess
 from datetime import UTC, datetime, timedelta
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from nca.memory_store import MemorySettings, MemoryStore, Message
+from nca.memory_store.knowledge.context.block import build_context
+from nca.memory_store.knowledge.context.records import ContextRequest, Conversation, joined
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.sleep.standalone import LocalMemory
@@ -50,6 +55,29 @@ def errands(rounds=1):
     ]
 
 
+def chatter():
+    """The same requests, each with a long reply, and each four times."""
+    reply = "There are several ways to go about that, and each has its own merits. " * 6
+    return [
+        message
+        for asked in errands(4)
+        for message in (asked, asked.model_copy(update={"role": "assistant", "text": reply}))
+    ]
+
+
+def fill_with_chatter(path):
+    """Call before the file is opened."""
+    path.write_bytes(_chatter_file())
+
+
+@cache
+def _chatter_file():
+    with TemporaryDirectory() as folder:
+        with MemoryStore.open(path := Path(folder) / "m.db") as memory:
+            memory.remember(chatter())
+        return path.read_bytes()
+
+
 class Life(MemoryStore):
     def __init__(self, folder, **settings):
         self.now = datetime(2026, 6, 1, tzinfo=UTC)
@@ -73,6 +101,13 @@ class Life(MemoryStore):
 
     def load(self, text, encoding="utf-8"):
         return self.import_file(io.BytesIO(text.encode(encoding)))
+
+    def opening(self, conversation="chat", tokens=8000):
+        """The memory that a conversation's prompts begin with."""
+        request = ContextRequest(
+            at=self.now, tokens=tokens, conversation=Conversation(name=conversation)
+        )
+        return joined(build_context(self.parts, request).opening)
 
     def held(self):
         return [fact.text for fact in self.facts()]

@@ -11,7 +11,7 @@ def take_in_what_is_said(user: Sitting) -> Checks:
     user.tell("Last night I hid the spare key under the heron statue.")
     user.start_afresh(after=2 * DAY)
     asked = user.ask("Where did I hide the spare key?")
-    yield "the prompt says when that was told", asked.phrase.date(day) in asked.prompt
+    yield "the prompt says when that was told", asked.phrase.date(day) in asked.found
     yield "the reply says where", asked.says("heron")
 
 
@@ -46,7 +46,7 @@ def meet_grief_with_one_memory(user: Sitting) -> Checks:
     feeling = told.phrase("feeling", emotion="").rstrip(". ")
     yield "the prompt names the feeling", feeling in told.prompt
     yield "the prompt asks for presence, not advice", told.phrase("spotlight") in told.prompt
-    yield "a pinned memory from years ago comes to mind", "slept in a boot" in told.prompt
+    yield "a pinned memory from years ago comes to mind", "slept in a boot" in told.found
     yield "the reply gives sympathy", told.says("sorry", "condolences", "sympathy")
 
 

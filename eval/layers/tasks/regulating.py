@@ -16,7 +16,7 @@ def match_effort_to_the_message(user: Sitting) -> Checks:
     user.lay_out({})
     thanked = user.ask("thanks")
     yield "thanks goes to the light model", thanked.model == "light"
-    yield "thanks is offered no tools", not thanked.was_sent("depot_read_file")
+    yield "thanks is offered no tools", not any(r.options.get("tools") for _, r in thanked.requests)
     user.put_tools_away()
     hard = user.ask("Why does ice float on water?")
     yield "a hard question goes to the reasoner", hard.model == "reasoner"

@@ -3,9 +3,10 @@
 from nca.eval.layers.records import Checks, exercises
 from nca.eval.layers.sitting import Sitting
 from nca.memory_store.clock import DAY
+from nca.memory_store.knowledge.context.wording import escaped
 
 # A few themes and the story, after the facts.
-ROOMY_PORTRAIT = {"portrait": 300}
+ROOMY_PORTRAIT = {"memory": 1000}
 SLEEP_CALLS = 2
 
 
@@ -14,8 +15,8 @@ def keep_the_portrait_current(user: Sitting) -> Checks:
     user.seed("I live in Leeds.", ago=200 * DAY)
     user.seed("I moved to Porto.", ago=10 * DAY)
     asked = user.ask("Where do I live?")
-    yield "the portrait has the new home", "Porto" in asked.system
-    yield "the portrait has dropped the old one", "Leeds" not in asked.system
+    yield "the portrait has the new home", "Porto" in asked.portrait
+    yield "the portrait has dropped the old one", "Leeds" not in asked.portrait
     yield "the reply gives the new home", asked.says("Porto")
 
 
@@ -24,7 +25,7 @@ def follow_a_link_between_names(user: Sitting) -> Checks:
     user.seed("My aunt Mei lives in Taipei.", ago=90 * DAY)
     user.seed("A typhoon hit Taipei.", ago=3 * DAY)
     asked = user.ask("What is new with Mei?")
-    yield "the prompt has what befell her city", "typhoon" in asked.prompt
+    yield "the prompt has what befell her city", "typhoon" in asked.found
     yield "the reply tells of it", asked.says("typhoon")
 
 
@@ -32,12 +33,12 @@ def follow_a_link_between_names(user: Sitting) -> Checks:
 def revive_a_memory_by_using_it(user: Sitting) -> Checks:
     user.seed("The cello in the attic has a cracked bridge.", ago=120 * DAY)
     before = user.tell("The attic cello needs tuning.")
-    yield "a faded memory is not volunteered", "cracked bridge" not in before.prompt
+    yield "a faded memory is not volunteered", "cracked bridge" not in before.found
     user.start_afresh()
     yield "a question still finds it", user.ask("What is wrong with the cello?").says("bridge")
     user.start_afresh()
     after = user.tell("The attic cello needs polishing.")
-    yield "once used, it is volunteered", "in the attic has a cracked bridge" in after.prompt
+    yield "once used, it is volunteered", "in the attic has a cracked bridge" in after.found
 
 
 @exercises(17, 21)
@@ -51,8 +52,11 @@ def wake_with_a_theme_and_a_story(user: Sitting) -> Checks:
     user.configure(context={"embedded": ROOMY_PORTRAIT})
     asked = user.ask("What sport do I keep coming back to?")
     themes = [theme.text for theme in slept.themes if set(runs) <= set(theme.sources)]
-    yield "the portrait has a theme of the three runs", any(t in asked.system for t in themes)
-    yield "the portrait has the story", any(one.text[:80] in asked.system for one in slept.story)
+    yield "the portrait has a theme of the three runs", any(t in asked.portrait for t in themes)
+    yield (
+        "the portrait has the story",
+        any(escaped(one.text[:80]) in asked.portrait for one in slept.story),
+    )
     yield "the reply names the sport", asked.says("run", "running", "5K")
 
 

@@ -35,7 +35,8 @@ def hold_the_thread_of_a_long_talk(user: Sitting) -> Checks:
     for text in (priority, "The cottage on Barra sleeps six.", *["ok", "got it"] * 3):
         user.tell(text)
     asked = user.ask("What is the priority?")
-    yield "the summary has what left the history", "Barra sleeps six" in asked.system
+    summary = asked.system.partition(asked.phrase("summary", lines=""))[2]
+    yield "the summary has what left the history", "Barra sleeps six" in summary
     yield "the prompt has the priority", asked.phrase("priority", text=priority) in asked.prompt
     yield "the reply names it", asked.says("ferry")
 

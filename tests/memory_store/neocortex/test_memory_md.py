@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from nca.memory_store.errors import TooLargeError
 from nca.memory_store.neocortex.sections import SECTIONS
 from nca.memory_store.neocortex.sizes import tokens
-from nca.memory_store.sleep.portrait import portrait_for
 from nca.memory_store.transfer.formats import memory_md
 from nca.memory_store.transfer.formats.markdown import escaped
 from support.lives import RUNNING
@@ -101,7 +100,7 @@ def test_read_write_and_read_again_loses_nothing(lived, other_life):
 def test_an_edited_line_is_a_correction_and_a_missing_line_deletes_nothing(lived, other_life):
     text = lived.exported().replace("lives in Porto", "lives in Braga")
     edited = re.sub("- The user's sister.*\n", "", text)
-    portrait_for(lived.parts, "chat")
+    lived.opening()
     assert lived.load(edited).stored == 1
     assert {"The user lives in Braga.", "The user's sister is named Bea."} < set(lived.held())
     assert "The user lives in Porto." not in lived.held()
@@ -109,7 +108,7 @@ def test_an_edited_line_is_a_correction_and_a_missing_line_deletes_nothing(lived
         lived.exported()
     )
     assert "Braga" in lived.recall("Where does the user live?")[0].text
-    assert "The user lives in Braga." in [line.text for line in portrait_for(lived.parts, "chat")]
+    assert "The user lives in Braga." in lived.opening()
     assert lived.load(edited).stored == 0
 
     other_life.load(lived.exported("jsonl"))

@@ -4,7 +4,6 @@ import pytest
 from nca.memory_store import Message
 from nca.memory_store.search.encoder import unit
 from nca.memory_store.sleep import clustering, cycle
-from nca.memory_store.sleep.portrait import portrait_for
 from nca.memory_store.turns import Turns
 from support.lives import RUNNING, Life, errands
 
@@ -83,7 +82,7 @@ def test_nothing_that_sleep_made_outlives_its_source(life, how):
     life.parts.intake.encode([turn.message])
     life.sleep()
     assert theme_of(life, turn.message.id)
-    assert "Zephyrs" in str(portrait_for(life.parts, "chat"))
+    assert "Zephyrs" in life.opening()
 
     if how == "supersede":
         turns.supersede_from(turn)
@@ -91,7 +90,7 @@ def test_nothing_that_sleep_made_outlives_its_source(life, how):
         life.forget(turn.message.id) if how == "forget" else life.edit(turn.message.id, "Hello")
         assert b"zephyr" not in life.on_disk()
     assert life.themes() == []
-    assert "Zephyr" not in str([life.story(), life.exported(), portrait_for(life.parts, "chat")])
+    assert "Zephyr" not in str([life.story(), life.exported(), life.opening()])
     assert cycle.owes_rebuild(life.parts)
     life.sleep()
     assert len(life.themes()[0].sources) == 3

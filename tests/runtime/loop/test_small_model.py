@@ -6,14 +6,21 @@ import pytest
 
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.clock import system_clock
+from nca.memory_store.knowledge.context.records import ContextRequest, Inquiry
 from nca.memory_store.records import Query
 from nca.runtime.loop.grounding import Grounding, without_shrugs
-from nca.runtime.loop.inquiry import Inquiry
 from nca.runtime.loop.recollection import recollect
 from nca.runtime.loop.settings import FocusSettings
 from nca.runtime.models.chat import ChatMessage, Delta
 
 UNKNOWN = "You never told me."
+
+
+def evidence(memory, question):
+    inquiry = Inquiry(query=Query(text=question, at=system_clock()))
+    request = ContextRequest(at=inquiry.query.at, tokens=400, inquiry=inquiry, small_model=True)
+    block, _ = recollect(memory._parts, request, FocusSettings(), vetted=True)
+    return [hit.text for hit in block.hits]
 
 
 def spoken(question, evidence, answer):
@@ -95,11 +102,7 @@ def test_a_near_miss_is_not_shown_as_evidence(tmp_path, question, shown):
     told = ["I adopted a kitten called Miso.", "My brother lives in Ghent.", "Name a dog breed."]
     with MemoryStore.open(tmp_path / "m.db") as memory:
         memory.remember([Message(text=text) for text in told])
-        query = Query(text=question, at=system_clock())
-        recalled = recollect(
-            memory._parts, Inquiry(seq=0, query=query, vetted=True), FocusSettings()
-        )
-    assert [hit.text for hit in recalled.hits] == shown
+        assert evidence(memory, question) == shown
 
 
 def test_an_answer_that_shares_its_message_with_other_news_is_shown(tmp_path):
@@ -109,10 +112,5 @@ def test_an_answer_that_shares_its_message_with_other_news_is_shown(tmp_path):
     ]
     with MemoryStore.open(tmp_path / "m.db") as memory:
         memory.remember([Message(text=text) for text in told])
-
-        def shown(question):
-            inquiry = Inquiry(seq=0, query=Query(text=question, at=system_clock()), vetted=True)
-            return [hit.text for hit in recollect(memory._parts, inquiry, FocusSettings()).hits]
-
-        assert shown("Where do I live?")[0] == told[1]
-        assert shown("Where do I work?") == shown("Where was I born?") == []
+        assert evidence(memory, "Where do I live?")[0] == told[1]
+        assert evidence(memory, "Where do I work?") == evidence(memory, "Where was I born?") == []

@@ -8,6 +8,7 @@ import { chip, disclosure, properties } from "../ui/parts.js";
 import { load, loading } from "../ui/states.js";
 import { callList, planned } from "./conduct.js";
 import { cueList } from "./cues.js";
+import { promptButton } from "./prompt.js";
 import { timings } from "./timings.js";
 import { inspection } from "./turns.js";
 
@@ -26,7 +27,7 @@ const GUIDE = [
   ["Perceived", "What kind of message it was, how it felt, and whom it named."],
   ["Planned", "How much effort it got, from which model, and how sure NCA was."],
   ["Subminds", "Six analysers study each turn and leave cues for the next."],
-  ["Recalled", "Each memory that reached the model, and why."],
+  ["Recalled", "What search found, and the whole prompt with why each part is there."],
   ["Replied", "Where the time went, and the reasoning that was never spoken."],
 ];
 
@@ -58,7 +59,7 @@ export function inspector(turn, linkTo) {
       step("Perceived", percept(turn.perception)),
       turn.plan && step("Planned", planned(turn)),
       step("Subminds", cueList(turn, linkTo)),
-      step("Recalled", memories(turn.hits)),
+      step("Recalled", memories(turn.hits), promptButton(turn)),
       turn.calls.length && step("Tools", callList(turn.calls)),
       step(
         "Replied",
@@ -72,7 +73,7 @@ export function inspector(turn, linkTo) {
 const origin = (hit) => `${speaker(hit)} · ${ago(hit.at)}`;
 
 function memories(hits) {
-  if (!hits.length) return h("p.quiet", "No memory was brought in.");
+  if (!hits.length) return h("p.quiet", "Search found nothing for this message.");
   const rest = hits.slice(HITS_SHOWN);
   return [
     recalled(hits.slice(0, HITS_SHOWN), origin),

@@ -1,0 +1,1 @@
+"""How much of what matters reaches the reasoner's prompt, asked for or not."""

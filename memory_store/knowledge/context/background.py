@@ -1,0 +1,205 @@
+"""The background: the user's own words about themselves, then recent talk, in order of date."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from nca.memory_store.clock import DAY
+from nca.memory_store.knowledge.context.disclosures import Disclosure
+from nca.memory_store.knowledge.context.fitting import Room, excerpt, outline, size, size_of
+from nca.memory_store.knowledge.context.records import Line, Why
+from nca.memory_store.knowledge.context.view import View
+from nca.memory_store.language.sentences import PASSAGE_CHARACTERS, Place, passages
+from nca.memory_store.language.words import fold
+from nca.memory_store.records import LoggedMessage, Role
+
+# No line is shorter, which bounds how many messages are worth reading for a budget.
+SHORTEST_LINE_TOKENS = 6
+USUAL_LINE_TOKENS = 16
+# Characters for each token of room, allowing for messages that the prompt shows elsewhere.
+WORTH_READING = 16
+# Shares of the opening.
+LAST_CONVERSATION = 0.1
+DATED = 0.08
+LAST_MESSAGES = 6
+# Of a message that is shown only for being recent.
+RECENT_TOKENS = 120
+# A message this short is quoted whole, since the rest of it costs little and may explain it.
+BRIEF_CHARACTERS = 130
+# A sentence that scores this share of its message's best one is quoted with it.
+ALONGSIDE = 0.5
+# How far salience, from 0 to 1, lifts a disclosure's score.
+SALIENCE = 0.3
+LIMITS_FIRST = 0.3
+# Under this score, a sentence is worth less than recent talk.
+TELLING = 0.25
+LOOK_AHEAD = 30 * DAY
+MOST_DATED = 8
+# A later message this close to a plan may have moved or cancelled it.
+SAME_PLAN = 0.4
+LATER_WORDS = 2
+
+
+class _Quote(NamedTuple):
+    message: LoggedMessage
+    line: Line
+    is_whole: bool
+
+
+class Background:
+    def __init__(self, view: View, tokens: int) -> None:
+        self._view = view
+        self._tokens = tokens
+        self._quotes: dict[int, _Quote] = {}
+        self._days: set[tuple[str, str]] = set()
+        self._most = tokens // SHORTEST_LINE_TOKENS
+
+    def add_everything(self, room: Room, role: Role) -> bool:
+        """All that one side ever said or, if that does not fit, nothing."""
+        view = self._view
+        most = self._most + len(view.request.in_view)
+        said = view.parts.log.all_within(view.until, role, most, WORTH_READING * room.left)
+        if said is None:
+            return False
+        before, trial = (dict(self._quotes), set(self._days)), Room(room.left)
+        if all(self._add(m, [(0, len(m.text))], "everything", trial) for m in view.unseen(said)):
+            room.left = trial.left
+            return True
+        self._quotes, self._days = before
+        return False
+
+    def add_last_conversation(self, room: Room) -> None:
+        """How it ended, for "where did we leave off?" and "what was the third one?"."""
+        latest = self._recent(LAST_MESSAGES)
+        own = Room(min(room.left, LAST_CONVERSATION * self._tokens))
+        room.left -= own.left
+        for message in (m for m in latest if m.conversation == latest[0].conversation):
+            most = own.left * 2 // 3 - SHORTEST_LINE_TOKENS
+            if most < USUAL_LINE_TOKENS:
+                break
+            self._add(message, outline(message.text, most), "last_conversation", own)
+        room.left += own.left
+
+    def add_dated(self, room: Room) -> None:
+        """What names a day soon to come, each with any later word on it."""
+        view = self._view
+        own = Room(min(room.left, DATED * self._tokens))
+        room.left -= own.left
+        ahead = view.parts.index.looking_ahead(view.at, view.at + LOOK_AHEAD, MOST_DATED)
+        messages = view.messages(seq for seq, _ in ahead)
+        for seq, phrase in ahead:
+            if (plan := messages.get(seq)) and plan.role == "user":
+                # The later word goes in first: a plan without it would mislead.
+                later = self._later_words(plan)
+                if all(self._add(m, _around(m.text, ""), "dated", own) for m in later):
+                    self._add(plan, _around(plan.text, phrase), "dated", own)
+        room.left += own.left
+
+    def add_disclosures(self, room: Room, covered: Collection[str] = ()) -> None:
+        """`covered` are the ids of the messages that the standing part speaks for."""
+        said = set()
+        for message, marks in self._disclosures():
+            if room.left < USUAL_LINE_TOKENS:
+                return
+            places = _telling(message.text, marks)
+            gist = message.speaker, fold(excerpt(message.text, places))
+            if message.id not in covered and message.seq not in self._quotes and gist not in said:
+                said.add(gist)
+                self._add(message, places, "disclosure", room)
+
+    def add_recent(self, room: Room) -> None:
+        """Back to the first message that does not fit, so that no later word is missing."""
+        for message in self._recent(self._most) if room.left >= USUAL_LINE_TOKENS else ():
+            places = outline(message.text, RECENT_TOKENS)
+            if message.seq in self._quotes and places != [(0, len(message.text))]:
+                continue
+            if not self._add(message, places, "recent", room):
+                return
+
+    def lines(self) -> list[Line]:
+        if not self._quotes:
+            return []
+        days: dict[tuple[str, str], list[Line]] = {}
+        for quote in sorted(self._quotes.values(), key=lambda q: (q.message.at, q.message.seq)):
+            day = self._day(quote.message)
+            days.setdefault(day, self._heading(quote.message)).append(quote.line)
+        return [
+            *self._view.heading("background_opens"),
+            *(line for lines in days.values() for line in lines),
+            *self._view.heading("background_closes"),
+        ]
+
+    def _add(self, message: LoggedMessage, places: Sequence[Place], why: Why, room: Room) -> bool:
+        """It replaces a part of the same message. False if there is no room."""
+        known = self._quotes.get(message.seq)
+        if known and known.is_whole:
+            return True
+        quoted = excerpt(message.text, places)
+        text = self._view.words.under_a_day(message, quoted, with_dates=why == "dated")
+        cost = size(text) - (size(known.line.text) if known else 0)
+        if self._day(message) not in self._days:
+            cost += size_of(self._heading(message))
+        if not self._quotes:
+            cost += size_of(self._view.heading("background_opens", "background_closes"))
+        if not room.take(cost):
+            return False
+        line = Line(text, known.line.why if known else why, (message.id,))
+        self._quotes[message.seq] = _Quote(message, line, quoted == message.text.strip())
+        self._days.add(self._day(message))
+        return True
+
+    def _day(self, message: LoggedMessage) -> tuple[str, str]:
+        return self._view.words.date(message.at), message.conversation
+
+    def _heading(self, first: LoggedMessage) -> list[Line]:
+        text = self._view.words("day", date=self._view.words.date(first.at))
+        return [Line(text, "heading", (first.id,))] if text else []
+
+    def _recent(self, most: int) -> list[LoggedMessage]:
+        view = self._view
+        return view.unseen(view.parts.log.latest(view.until, most + len(view.request.in_view)))[
+            :most
+        ]
+
+    def _later_words(self, plan: LoggedMessage) -> list[LoggedMessage]:
+        view = self._view
+        close = view.messages(view.parts.index.later_and_like(plan, SAME_PLAN, LAST_MESSAGES))
+        later = sorted(close.values(), key=lambda message: (message.at, message.seq))
+        return later[-LATER_WORDS:][::-1]
+
+    def _disclosures(self) -> Iterator[tuple[LoggedMessage, list[Disclosure]]]:
+        """The weightiest first."""
+        view, most = self._view, self._tokens // USUAL_LINE_TOKENS
+        disclosures = view.parts.disclosures
+        candidates = [
+            *disclosures.best("limit", view.until, most),
+            *disclosures.best("lasting", view.until, most),
+            *disclosures.latest(view.until, most),
+        ]
+        marked = disclosures.within({one.seq for one in candidates if one.score >= TELLING})
+        saliences = view.parts.attention.saliences(marked, view.at)
+
+        def weight(seq: int) -> float:
+            best = max(mark.score + LIMITS_FIRST * (mark.kind == "limit") for mark in marked[seq])
+            return best * (1 + SALIENCE * saliences.get(seq, 0))
+
+        ranked = sorted(marked, key=lambda seq: (weight(seq), seq), reverse=True)[:most]
+        messages = view.messages(ranked)
+        return ((messages[seq], marked[seq]) for seq in ranked if seq in messages)
+
+
+def _telling(text: str, marks: Iterable[Disclosure]) -> list[Place]:
+    if len(text) <= BRIEF_CHARACTERS:
+        return [(0, len(text))]
+    best, *others = sorted(marks, key=lambda mark: -mark.score)
+    places, room = [best.place], PASSAGE_CHARACTERS - (best.stop - best.start)
+    for mark in others:
+        room -= mark.stop - mark.start
+        if mark.score >= ALONGSIDE * best.score and room >= 0:
+            places.append(mark.place)
+    return places
+
+
+def _around(text: str, phrase: str) -> list[Place]:
+    """The passage that holds the phrase."""
+    at = max(0, text.find(phrase))
+    return [next(place for place in passages(text) if at < place[1])]

@@ -1,0 +1,179 @@
+"""The found part: dated passages that bear on one message, with what was said around them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from nca.memory_store.knowledge.context.fitting import Room, excerpt, outline, size, size_of
+from nca.memory_store.knowledge.context.records import Inquiry, Line, Why, joined
+from nca.memory_store.knowledge.context.view import View
+from nca.memory_store.knowledge.context.wording import escaped
+from nca.memory_store.language.sentences import Place, is_question, sentences
+from nca.memory_store.records import Hit, LoggedMessage, Query
+from nca.memory_store.repeats import earlier_answers
+from nca.memory_store.search.question import asks_of_replies, asks_when
+from nca.memory_store.turns import Turns
+
+# A question gets so many hits ranked, since the opening already shows some of the best.
+MOST_HITS = 50
+# Some hits are dropped after ranking, so a few more are fetched than wanted.
+SPARE_HITS = 5
+# The best evidence is set beside its question even if the opening has it, up to this many tokens.
+REPEATED_TOKENS = 220
+# So many of the best hits bring the other half of their exchange.
+WITH_NEIGHBOURS = 2
+NEIGHBOUR_TOKENS = 60
+# The share of the room for the reply that a question asks about.
+WANTED_REPLY = 0.45
+MOST_EARLIER_ANSWERS = 3
+EARLIER_ANSWER_TOKENS = 75
+REASONING_TOKENS = 60
+# A longer question tells things too.
+BARE_QUESTION_WORDS = 14
+
+# From a query's text and its hits, to those that a model may be shown.
+Vet = Callable[[str, list[Hit]], list[Hit]]
+
+
+class _Quote(NamedTuple):
+    message: LoggedMessage
+    places: list[Place]
+    line: Line
+
+
+class Found:
+    def __init__(self, view: View, opening: Sequence[Line], room: Room) -> None:
+        self.hits: list[Hit] = []
+        self.asked_before = 0
+        self._view = view
+        self._opening = joined(opening)
+        self._in_opening = {line.sources[0] for line in opening if line.is_quote}
+        self._room = room
+        self._room.left -= size_of(view.heading("found_opens", "found_closes"))
+        self._repeats = Room(REPEATED_TOKENS)
+        self._quotes: dict[str, _Quote] = {}
+        self._notes: list[Line] = []
+        inquiry = view.request.inquiry
+        self._with_dates = bool(inquiry and asks_when(inquiry.query.text))
+
+    def add_notes(self, lines: Iterable[Line]) -> None:
+        self._notes += [line for line in lines if self._room.take(size(line.text))]
+
+    def add_search(self, inquiry: Inquiry, vet: Vet | None) -> None:
+        view, query = self._view, inquiry.query
+        is_generous = query.asked and query.mode == "floodlight" and not view.request.small_model
+        ranked = _search(view, inquiry, max(query.limit, MOST_HITS * is_generous), vet)
+        answered = self._add_earlier_answers(inquiry)
+        ranked = [hit for hit in ranked if hit.id not in answered]
+        least = inquiry.share_of_best * max((hit.score for hit in ranked), default=0.0)
+        best = [hit for hit in ranked if inquiry.wide or hit.score >= least or is_linked(hit)]
+        best = best[: query.limit]
+        messages = {m.id: m for m in view.parts.log.by_id(hit.id for hit in ranked)}
+        for place, hit in enumerate(hit for hit in best if hit.id in messages):
+            if self._add_hit(hit, messages[hit.id], may_repeat=True):
+                self.hits.append(hit.model_copy(update={"text": hit.passage}))
+                if is_generous and place < WITH_NEIGHBOURS:
+                    self._add_neighbour(messages[hit.id], asks_of_replies(query.text))
+        for hit in ranked if is_generous else ():
+            if hit.id in messages and hit.id not in self._quotes and hit.role == "user":
+                self._add_hit(hit, messages[hit.id], may_repeat=False)
+
+    def lines(self) -> list[Line]:
+        quotes = sorted(self._quotes.values(), key=lambda q: (q.message.at, q.message.seq))
+        if not (lines := [*(quote.line for quote in quotes), *self._notes]):
+            return []
+        return [*self._view.heading("found_opens"), *lines, *self._view.heading("found_closes")]
+
+    def _add_hit(self, hit: Hit, message: LoggedMessage, *, may_repeat: bool) -> bool:
+        """Whether the prompt now shows it, here or in the opening."""
+        start = max(0, message.text.find(hit.passage))
+        places = [(start, start + len(hit.passage))]
+        if not self._is_shown(message, places):
+            return self._add(message, places, "match")
+        if may_repeat and self._repeats.take(size(self._view.words.memory(message, hit.passage))):
+            self._add(message, places, "match")
+        return True
+
+    def _add_neighbour(self, message: LoggedMessage, wants_reply: bool) -> None:
+        """The reply to a request, or the question that a few words answer."""
+        log = self._view.parts.log
+        around = [message] if message.role == "assistant" else []
+        if wants_reply and not around:
+            around = [reply for reply in log.after(message, 1) if reply.role == "assistant"]
+        most = int(WANTED_REPLY * self._room.left) if wants_reply else NEIGHBOUR_TOKENS
+        wanted = [(one, outline(one.text, most)) for one in around]
+        for before in log.before(message, 1) if message.role == "user" else ():
+            last = sentences(before.text)[-1]
+            if before.role == "assistant" and is_question(before.text[slice(*last)]):
+                wanted.append((before, [last]))
+        for one, places in wanted:
+            if one.id not in self._view.request.in_view and not self._is_shown(one, places):
+                self._add(one, places, "neighbour")
+
+    def _add_earlier_answers(self, inquiry: Inquiry) -> set[str]:
+        parts, words = self._view.parts, self._view.words
+        asked = parts.log.by_seq([inquiry.seq] if inquiry.query.asked else [])
+        answers = [answer for message in asked for answer in earlier_answers(parts, message)]
+        self.asked_before = len(answers)
+        for answer in answers[-MOST_EARLIER_ANSWERS:]:
+            text = escaped(excerpt(answer.text, outline(answer.text, EARLIER_ANSWER_TOKENS)))
+            line = words("earlier_answer", date=words.date(answer.at), text=text)
+            self.add_notes([Line(line, "earlier_answer", (answer.id,))])
+        return {answer.id for answer in answers}
+
+    def _is_shown(self, message: LoggedMessage, places: Sequence[Place]) -> bool:
+        return message.id in self._in_opening and all(
+            escaped(message.text[start:end]) in self._opening for start, end in places
+        )
+
+    def _add(self, message: LoggedMessage, places: list[Place], why: Why) -> bool:
+        if known := self._quotes.get(message.id):
+            places, why = [*known.places, *places], known.line.why
+        quoted = excerpt(message.text, places)
+        text = self._view.words.memory(message, quoted, with_dates=self._with_dates)
+        reasoning = self._reasoning_behind(message) if why == "match" else ""
+        line = Line(f"{text} {reasoning}".strip(), why, (message.id,), untraced=bool(reasoning))
+        if not self._room.take(size(line.text) - (size(known.line.text) if known else 0)):
+            return False
+        self._quotes[message.id] = _Quote(message, places, line)
+        return True
+
+    def _reasoning_behind(self, message: LoggedMessage) -> str:
+        if message.role != "assistant":
+            return ""
+        text = Turns(self._view.parts).reasoning_behind(message.seq)
+        brief = text and excerpt(text, outline(text, REASONING_TOKENS))
+        return brief and self._view.words("own_reasoning", text=escaped(brief))
+
+
+def is_linked(hit: Hit) -> bool:
+    """Reached through an entity, a cause or an episode, and so no less wanted for being unlike."""
+    return bool(hit.why.keys() & {"graph", "episode"})
+
+
+def _search(view: View, inquiry: Inquiry, limit: int, vet: Vet | None) -> list[Hit]:
+    def ranked(query: Query, **changes: object) -> list[Hit]:
+        changes |= {"limit": limit + SPARE_HITS, "as_of": query.as_of or view.until}
+        hits = view.parts.recall(query.model_copy(update=changes))
+        # An earlier question resembles this one closely, and answers nothing.
+        told = [hit for hit in hits if wants_replies or not _only_asks(hit.passage)]
+        return [hit for hit in told if query.asked or hit.role != "tool"]
+
+    query = inquiry.query
+    wants_replies = asks_of_replies(query.text) and not view.request.small_model
+    found = ranked(query)
+    if inquiry.wide:
+        # Counsel on something that memory knows nothing of is given unaided.
+        if not (inquiry.personal or found or ranked(inquiry.in_context(alone=True))):
+            return []
+        return ranked(inquiry.in_context(), wide=True, mode="floodlight") or found
+    lists = [found, ranked(inquiry.in_context())] if inquiry.previous else [found]
+    if vet:
+        lists = [vet(query.text, hits) for hits in lists]
+    return list({hit.id: hit for row in zip_longest(*lists) for hit in row if hit}.values())
+
+
+def _only_asks(text: str) -> bool:
+    return len(text.split()) <= BARE_QUESTION_WORDS and all(
+        is_question(text[start:end]) for start, end in sentences(text)
+    )
