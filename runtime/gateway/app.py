@@ -10,7 +10,7 @@ from starlette.routing import Route
 
 from nca.configs import release
 from nca.runtime.gateway import page
-from nca.runtime.gateway.bodies import CHAT_PATH
+from nca.runtime.gateway.bodies import OPENAI_PATHS
 from nca.runtime.gateway.door import Door
 from nca.runtime.gateway.gateway import Gateway
 from nca.runtime.gateway.problems import ErrorReply, invalid, refusal
@@ -22,6 +22,7 @@ from nca.runtime.gateway.routes import (
     operations,
     reference,
     regulation,
+    responses,
     transfer,
     turns,
     understanding,
@@ -30,6 +31,7 @@ from nca.runtime.gateway.routes.mcp import McpRoute
 
 _ROUTES = (
     chat,
+    responses,
     turns,
     memories,
     understanding,
@@ -81,7 +83,7 @@ def build_app(gateway: Gateway) -> FastAPI:
 async def _to_the_door(request: Request, error: Exception) -> Response:
     """FastAPI would answer these itself, in a shape of its own."""
     if isinstance(error, RequestValidationError):
-        raise invalid(error.errors(), 400 if request.scope["path"] == CHAT_PATH else 422)
+        raise invalid(error.errors(), 400 if request.scope["path"] in OPENAI_PATHS else 422)
     failure = refusal(error)
     path = getattr(request.scope.get("route"), "path_format", None)
     if failure.status == HTTPStatus.METHOD_NOT_ALLOWED and (

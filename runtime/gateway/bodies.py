@@ -15,6 +15,8 @@ from nca.runtime.gateway.problems import RefusedError
 from nca.runtime.gateway.settings import MEBIBYTE, GatewaySettings
 
 CHAT_PATH = "/v1/chat/completions"
+RESPONSES_PATH = "/v1/responses"
+OPENAI_PATHS = (CHAT_PATH, RESPONSES_PATH)
 
 
 async def pieces(request: Request, most_bytes: int, stall_seconds: float) -> AsyncIterator[bytes]:
@@ -62,7 +64,7 @@ def parsed(body: bytes, max_nesting: int) -> object:
 
 def _check_batch(value: object, most: int) -> None:
     """Before validation, which would first go through every one of them."""
-    messages = value.get("messages") if isinstance(value, dict) else None
+    messages = value.get("messages") or value.get("input") if isinstance(value, dict) else None
     if isinstance(messages, list) and len(messages) > most:
         raise TooLargeError(f"There are {len(messages):,} messages, and the limit is {most:,}.")
 
@@ -102,7 +104,8 @@ class JsonRoute(APIRoute):
             arriving = pieces(request, limits.max_body_bytes, limits.stall_seconds)
             body = b"".join([piece async for piece in arriving])
             value = parsed(body, limits.max_nesting)
-            _check_batch(value, limits.max_history if self.path == CHAT_PATH else limits.max_batch)
+            is_chat = self.path in OPENAI_PATHS
+            _check_batch(value, limits.max_history if is_chat else limits.max_batch)
             value = with_user(value, request) if names_user else value
             return await handle(_ReadRequest(request, body, value))
 

@@ -39,6 +39,8 @@ class GatewaySettings(Record):
     turn_wait_seconds: PositiveFloat = 30
     # Requests of every kind that may be open at once.
     max_requests: PositiveInt = 512
+    # Other models of the reasoner's server, which clients are offered as `nca/NAME`.
+    models: Names = ()
     # What Open WebUI signs its user header with, if it does.
     open_webui_secret: SecretStr | None = None
     # Other names of this machine that `Host` may hold while there are no keys.

@@ -9,12 +9,12 @@ import structlog
 
 from nca.memory_store.errors import InvalidInputError, UnavailableError
 from nca.memory_store.histories.placing import peek, place
-from nca.memory_store.histories.records import History
+from nca.memory_store.histories.records import History, Placement
 from nca.memory_store.records import Message
 from nca.runtime.gateway.chat.transcript import Transcript
 from nca.runtime.gateway.gateway import Gateway
 from nca.runtime.loop.budget import alternating
-from nca.runtime.loop.records import Turn, TurnRequest
+from nca.runtime.loop.records import ClientPrompt, Turn, TurnRequest
 from nca.runtime.models.chat import ChatRequest, Delta, Json
 from nca.runtime.tools.passing import guarded
 
@@ -26,6 +26,8 @@ class Answering:
     gateway: Gateway
     transcript: Transcript
     options: Json
+    # The server's name for the model, if it is not the configured one.
+    model: str | None
 
     async def plainly(self) -> AsyncGenerator[Delta]:
         async with (
@@ -43,7 +45,13 @@ class Answering:
     ) -> AsyncGenerator[Delta]:
         """Names the turn and its conversation in `headers`, before the first piece."""
         admission = self.gateway.admission
-        request = (user, history.conversation, history.exchanges, self.transcript.setting)
+        request = (
+            user,
+            history.conversation,
+            history.exchanges,
+            self.transcript.setting,
+            self.model,
+        )
         with admission.sighting(request) as already_in_hand:
             history = history.model_copy(update={"retry": history.retry or already_in_hand})
             async with admission.turn((user, history.conversation or history.exchanges)):
@@ -56,9 +64,7 @@ class Answering:
                         return self.guarded(self._by_the_model(attachments))
                     headers["X-NCA-Turn"] = message.id or ""
                     headers["X-NCA-Conversation"] = quote(message.conversation)
-                    client = self.transcript.prompt(
-                        placement, self.options, attachments=attachments
-                    )
+                    client = self._prompt(placement, attachments)
                     return self._turn(
                         TurnRequest(user=user, message=message, client=client, redo=not replay)
                     )
@@ -73,7 +79,7 @@ class Answering:
             message = Message(text=history.exchanges[-1].said)
 
             def by_the_loop(attachments: bool) -> AsyncGenerator[Delta]:
-                client = self.transcript.prompt(placement, self.options, attachments=attachments)
+                client = self._prompt(placement, attachments)
                 return self._turn(
                     TurnRequest(user=user, message=message, client=client, private=True)
                 )
@@ -81,6 +87,10 @@ class Answering:
             async with aclosing(self._seeing_if_able(by_the_loop)) as deltas:
                 async for delta in deltas:
                     yield delta
+
+    def _prompt(self, placement: Placement, attachments: bool) -> ClientPrompt:
+        prompt = self.transcript.prompt(placement, self.options, attachments=attachments)
+        return prompt.model_copy(update={"model": self.model})
 
     async def _turn(self, request: TurnRequest) -> AsyncGenerator[Delta]:
         async with aclosing(self.gateway.stream_turn(request)) as events:
@@ -92,7 +102,7 @@ class Answering:
 
     def _by_the_model(self, attachments: bool) -> AsyncGenerator[Delta]:
         messages = alternating(self.transcript.as_sent(attachments=attachments))
-        request = ChatRequest(messages=messages, options=self.options)
+        request = ChatRequest(messages=messages, options=self.options, model=self.model)
         return self.gateway.service.reasoner.speak(request)
 
     async def _seeing_if_able(

@@ -25,8 +25,9 @@ class Completion:
         self._usage = delta.usage or self._usage
         if delta.finish_reason in ("length", "content_filter"):
             self._finish_reason = delta.finish_reason
+        self._calls.provider_fields |= delta.provider_fields
         calls = [self._calls.add(call) for call in delta.tool_calls]
-        news = {"content": delta.text, "tool_calls": calls}
+        news = {"content": delta.text, "tool_calls": calls} | delta.provider_fields
         news = {name: value for name, value in news.items() if value}
         return [*self._opening(), self._chunk(news)] if news else []
 
@@ -41,6 +42,7 @@ class Completion:
         message: Json = {"role": "assistant", "content": self._text, "refusal": None}
         if self._calls.whole:
             message |= {"content": self._text or None, "tool_calls": self._calls.whole}
+            message |= self._calls.provider_fields
         choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": self._finish()}
         return self._json("chat.completion", choices=[choice], usage=self._counts())
 

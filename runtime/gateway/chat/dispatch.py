@@ -1,6 +1,7 @@
 """Decides how a chat request is answered: as whose turn, in which conversation, or as no turn."""
 
 from collections.abc import AsyncGenerator, MutableMapping
+from dataclasses import replace
 
 from starlette.datastructures import Headers
 
@@ -27,20 +28,20 @@ def answer(
     labels: MutableMapping[str, str],
 ) -> AsyncGenerator[Delta]:
     """`labels` gets the reply's own headers, before its first piece."""
-    model, transcript = models.checked(body.model), Transcript(body.messages)
-    if model == models.PLAIN:
-        return Answering(gateway, transcript, body.options).plainly()
+    served_by = models.served_by(body.model, caller, gateway.service.settings)
+    transcript = Transcript(body.messages)
+    answering = Answering(gateway, transcript, body.options, served_by)
+    if body.model == models.PLAIN:
+        return answering.plainly()
     if any(headers.get(name) for name in TASK_HEADERS) or not transcript.is_users:
-        job = Answering(gateway, transcript, body.options)
-        return job.guarded(job.plainly())
+        return answering.guarded(answering.plainly())
     user = caller.chats_as(body.user or body.safety_identifier)
-    private = model == models.PRIVATE or open_webui.is_temporary(headers)
+    private = body.model == models.PRIVATE or open_webui.is_temporary(headers)
     unheard = gateway.off_the_record.note(user, transcript.said, private=private)
-    transcript = transcript if private else transcript.without(unheard)
-    answering, history = Answering(gateway, transcript, body.options), _history(transcript, headers)
     if private:
-        return answering.privately(user, history)
-    return answering.from_memory(user, history, labels)
+        return answering.privately(user, _history(transcript, headers))
+    answering = replace(answering, transcript=transcript.without(unheard))
+    return answering.from_memory(user, _history(answering.transcript, headers), labels)
 
 
 def _history(transcript: Transcript, headers: Headers) -> History:

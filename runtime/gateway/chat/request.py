@@ -20,7 +20,11 @@ _ONLY: dict[str, tuple[JsonValue, ...]] = {
     "top_logprobs": (0,),
     "echo": (False,),
     "modalities": (["text"],),
-    "service_tier": ("auto", "default"),
+    "audio": (),
+    "functions": ([],),
+    "function_call": ("none",),
+    # OpenRouter's list of stand-ins would get round the operator's choice of models.
+    "models": ([],),
 }
 # Clients send these for "none", and some servers refuse them.
 _EMPTY: Json = {"tools": [], "stop": [], "logit_bias": {}}
@@ -51,13 +55,26 @@ class Function(_Loose):
     arguments: str = ""
 
 
-class ToolCall(_Loose):
+class _Returned(_Loose):
+    """It may carry what a provider sent beside a tool call, and wants back with the result."""
+
+    reasoning_content: JsonValue = None
+    reasoning: JsonValue = None
+    reasoning_details: JsonValue = None
+    extra_content: JsonValue = None
+
+    @property
+    def provider_fields(self) -> Json:
+        return self.model_dump(include=set(_Returned.model_fields), exclude_none=True)
+
+
+class ToolCall(_Returned):
     id: str
     type: Literal["function"] = "function"
     function: Function
 
 
-class ClientMessage(_Loose):
+class ClientMessage(_Returned):
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: str | list[Part] | None = None
     tool_calls: list[ToolCall] | None = None
@@ -74,9 +91,9 @@ class StreamOptions(_Loose):
 
 
 class Sampling(Body):
-    """The fields that go to the model."""
+    """The fields that go to the model. So does any that NCA does not know."""
 
-    model_config = ConfigDict(strict=True)
+    model_config = ConfigDict(strict=True, extra="allow")
 
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     top_p: Annotated[float, Field(ge=0, le=1)] | None = None
@@ -93,12 +110,6 @@ class Sampling(Body):
     response_format: ResponseFormat | None = None
     reasoning_effort: str | None = None
     verbosity: str | None = None
-    # Not OpenAI's, but known to llama.cpp or vLLM.
-    top_k: int | None = None
-    min_p: float | None = None
-    repeat_penalty: float | None = None
-    repetition_penalty: float | None = None
-    chat_template_kwargs: Json | None = None
 
 
 class CompletionRequest(Sampling):
@@ -119,14 +130,13 @@ class CompletionRequest(Sampling):
             name: value for name, value in body.items() if value not in (None, _EMPTY.get(name))
         }
         for name, value in given.items():
-            if not (name in cls.model_fields or name in _IGNORED or value in _ONLY.get(name, ())):
+            if name in _ONLY and value not in _ONLY[name]:
                 raise unsupported(name)
-        # Mending a user's name could make it another's, so that one is refused instead.
-        return {
-            name: value if name in ("user", "safety_identifier") else _mended(value)
-            for name, value in given.items()
-            if name in cls.model_fields
-        }
+            # Such as Mem0's `user_id`. Passed on, it would leave the turn in the default memory.
+            if name != "user" and name.lower().startswith("user"):
+                problem = f"The field that names the user is `user`, not `{name}`."
+                raise RefusedError(400, "unsupported_parameter", problem, param=name)
+        return mended({k: v for k, v in given.items() if k not in _IGNORED and k not in _ONLY})
 
     @model_validator(mode="after")
     def _tools_are_well_formed(self) -> Self:
@@ -147,6 +157,7 @@ class CompletionRequest(Sampling):
     @property
     def options(self) -> Json:
         options = self.model_dump(include=set(Sampling.model_fields), exclude_none=True)
+        options |= self.model_extra or {}
         if not self.tools:
             # Servers refuse these two without tools.
             options.pop("tool_choice", None)
@@ -161,8 +172,18 @@ def unsupported(name: str) -> RefusedError:
     return RefusedError(400, "unsupported_parameter", message, param=name)
 
 
+def mended(body: Json) -> Json:
+    """With no lone surrogate, which could be neither stored nor sent on.
+
+    Mending a user's name could make it another's, so that is left to be refused.
+    """
+    return {
+        encodable(name): value if name in ("user", "safety_identifier") else _mended(value)
+        for name, value in body.items()
+    }
+
+
 def _mended(value: Any) -> Any:
-    """With no lone surrogate, which could be neither stored nor sent on."""
     if isinstance(value, dict):
         return {encodable(key): _mended(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -157,8 +157,9 @@ def _read(message: ClientMessage, index: int) -> ChatMessage:
         role="system" if message.role == "developer" else message.role,
         content=_ATTACHMENTS[attached[0].type] if attached and not text.strip() else text,
         attachments=tuple(part.model_dump(exclude_unset=True) for part in attached),
-        tool_calls=tuple(call.model_dump() for call in calls or ()),
+        tool_calls=tuple(call.model_dump(exclude_none=True) for call in calls or ()),
         tool_call_id=message.tool_call_id if message.role == "tool" else None,
+        provider_fields=message.provider_fields if calls else {},
     )
 
 

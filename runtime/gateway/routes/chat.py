@@ -59,15 +59,16 @@ async def complete_chat(
 
 
 @router.get("/v1/models")
-async def list_models() -> Models:
+async def list_models(gateway: TheGateway) -> Models:
     """`nca` has a memory, `nca-private` reads it and stores nothing, and `nca-plain` has none."""
-    return Models(data=[Model(id=name) for name in models.NAMES])
+    return Models(data=[Model(id=name) for name in models.offered(gateway.service.settings)])
 
 
-@router.get("/v1/models/{model}")
-async def get_model(model: str) -> Model:
-    """One of those that are listed."""
-    return Model(id=models.checked(model))
+@router.get("/v1/models/{model:path}")
+async def get_model(model: str, gateway: TheGateway, caller: TheCaller) -> Model:
+    """One that the caller may ask for."""
+    models.served_by(model, caller, gateway.service.settings)
+    return Model(id=model)
 
 
 async def _written(

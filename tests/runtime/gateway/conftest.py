@@ -41,6 +41,7 @@ def strict_gateway(shared_mind, runtime_variables, tmp_path_factory):
         "REQUESTS_PER_SECOND": "0.1",
         "BURST": "60",
         "ALLOWED_ORIGINS": "http://localhost:3000",
+        "MODELS": "org/large",
         "OPEN_WEBUI_SECRET": "what-open-webui-signs-its-tokens-with",
     }
     variables = runtime_variables | {f"NCA_GATEWAY__{name}": v for name, v in limits.items()}

@@ -7,7 +7,7 @@ SCHEMATHESIS = Path(sys.executable).with_name("schemathesis")
 # chat must end in something to answer. Every other check holds for these too.
 CONFIG = """
 [[operations]]
-include-operation-id = ["import_file", "list_memories", "complete_chat"]
+include-operation-id = ["import_file", "list_memories", "complete_chat", "create_response"]
 checks.positive_data_acceptance.enabled = false
 """
 
