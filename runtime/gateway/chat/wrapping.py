@@ -31,7 +31,8 @@ _QUESTION = re.compile(
 )
 _ANSWER = re.compile(r"^[#* ]{0,6}(?:\w+ )?(?:answer|assistant)\**:\**\s*\Z", re.I | re.M)
 _INSTRUCTION = re.compile(
-    rf"\b(?:use|using|answer|respond|given|based on)\b[^.\n]{{0,80}}\b{_MATERIAL}\b"
+    r"(?:^|\. )(?:please |you (?:must|should|will) )?(?:use|using|answer|respond|given|based on)\b"
+    rf"(?:(?! (?:I|my) )[^.\n]){{0,80}}\b{_MATERIAL}\b"
     rf"|^(?:here (?:is|are) [^.\n]{{0,40}}{_MATERIAL}|context information is below)\b|^### Task:",
     re.I | re.M,
 )
@@ -56,8 +57,11 @@ def _beside_tags(text: str) -> str | None:
     if not ends or ends[-1] < openings[0].end():
         return None
     before, after = text[: openings[0].start()].strip(), text[ends[-1] :].strip()
-    if asked := _labelled(after) or _labelled(before):
-        return asked
+    for side in (after, before):
+        # A label that follows the user's own words is theirs too.
+        is_form = _INSTRUCTION.search(side) or _QUESTION.match(side) or side.startswith("<")
+        if is_form and (asked := _labelled(side)):
+            return asked
     is_template = bool(_INSTRUCTION.search(before))
     if after:
         words = _past_instructions(after)

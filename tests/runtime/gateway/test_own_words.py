@@ -47,6 +47,8 @@ def test_documents_and_web_results_are_not_the_users_words(template):
         "My pom has\n<source>1.8</source>\nand will not build.",
         "What does <context> mean in a prompt?",
         "I use these documents daily.\nThey are in Dutch.",
+        "Using my knowledge of French, I found a job.\nQuestion: how do I write a CV?",
+        "I use two sources for news.\nQuestion: is that enough?",
         "Suggest a title for the conversation I had with my boss.",
         "Give me a name for the chat app that I am building.",
         "Write a title for my essay on bees.",
@@ -60,6 +62,8 @@ def test_what_a_person_typed_is_theirs_whole(typed):
 def test_words_on_both_sides_of_a_document_are_kept_and_an_upload_alone_has_none():
     sent = f"I rent in Leeds.\n<document>{PAGE}</document>\nIs this fair?"
     assert own_words(sent) == "I rent in Leeds.\n\nIs this fair?"
+    typed = "I am vegan. Question: which recipe?"
+    assert own_words(f"### Task:\nAnswer.\n<context>{PAGE}</context>\n{typed}") == typed
     assert own_words('<attached_files>\n<file name="a"/>\n</attached_files>\n\n') == "[file]"
 
 

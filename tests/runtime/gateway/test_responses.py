@@ -113,7 +113,7 @@ def test_after_a_restart_the_words_come_from_the_log(respond, elsewhere, model, 
 def test_a_response_is_its_own_users_and_goes_when_forgotten(respond, gateway, model, user):
     model.reply = "I have 4417."
     first = respond("My locker code is 4417.")
-    with pytest.raises(openai.BadRequestError, match="previous_response_not_found"):
+    with pytest.raises(openai.BadRequestError, match="has no response"):
         respond("Say it.", first.id, user=f"{user}-other")
     model.reply = "Noted."
     said = gateway.get("/v1/memories", params={"user": user}).json()["memories"][-1]
@@ -121,7 +121,7 @@ def test_a_response_is_its_own_users_and_goes_when_forgotten(respond, gateway, m
     second = respond("Say it.", first.id)
     assert "4417" not in whole(model.turns[-1])
     gateway.delete(f"/v1/users/{user}")
-    with pytest.raises(openai.BadRequestError, match="previous_response_not_found"):
+    with pytest.raises(openai.BadRequestError, match="has no response"):
         respond("Again.", second.id)
 
 
