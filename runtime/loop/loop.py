@@ -19,6 +19,7 @@ from nca.runtime.bus.streams import Place
 from nca.runtime.loop import ledger
 from nca.runtime.loop.context import Assembler
 from nca.runtime.loop.faculties import Faculties
+from nca.runtime.loop.forgetting import ForgettingTurn, is_about_forgetting
 from nca.runtime.loop.ledger import Opened
 from nca.runtime.loop.ports import Ports
 from nca.runtime.loop.private import open_privately
@@ -80,6 +81,17 @@ class Loop:
             if isinstance(opened, Inspection):
                 yield Delta(text=opened.cognition.speech)
                 yield _turn(opened.id, opened.turn, conversation, opened.cognition.speech, opened)
+                return
+            if is_about_forgetting(opened):
+                asked = ForgettingTurn(opened, user, memory, self._ports.bus)
+                async with _holding(memory, opened, runner, asked):
+                    await asked.answer()
+                outcome = asked.outcome("done")
+                await memory.run(ledger.close_turn, opened.key, runner, opened.epoch, outcome)
+                yield Delta(text=outcome.speech)
+                yield _turn(
+                    opened.id, opened.number, conversation, outcome.speech, outcome.workings
+                )
                 return
             place = Place.of(user, conversation, opened.key, opened.number)
             turn = OpenTurn(request, opened, place, self.faculties, arrived)
@@ -143,7 +155,7 @@ class Loop:
 
 @asynccontextmanager
 async def _holding(
-    memory: Memory, opened: Opened, runner: str, turn: OpenTurn
+    memory: Memory, opened: Opened, runner: str, turn: OpenTurn | ForgettingTurn
 ) -> AsyncIterator[None]:
     """Keeps the turn's lease, and marks the turn failed if it ends in any way but success."""
 

@@ -44,6 +44,10 @@ class Timing(Record):
     patience: timedelta
 
 
+def is_yes(text: str) -> bool:
+    return bool(_YES.fullmatch(text.strip()))
+
+
 def answer_halt(parts: "Parts", message: LoggedMessage, timing: Timing) -> Resumption | None:
     """Call in the transaction that opens the message's turn. Any other answer ends the halt."""
     if (halt := workspace.get(parts, Halt, message.conversation)) is None:
@@ -52,7 +56,7 @@ def answer_halt(parts: "Parts", message: LoggedMessage, timing: Timing) -> Resum
     if message.id == halt.confirmed_by:
         return Resumption(halt=halt, released=halt.calls if is_fresh else ())
     is_open = halt.confirmed_by is None and _follows(parts, message, halt, timing.arrived)
-    if is_open and _YES.fullmatch(message.text.strip()) and is_fresh:
+    if is_open and is_yes(message.text) and is_fresh:
         workspace.put(parts, halt.model_copy(update={"confirmed_by": message.id}))
         return Resumption(halt=halt, released=halt.calls)
     workspace.drop(parts, Halt, halt.id)
