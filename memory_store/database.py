@@ -1,14 +1,13 @@
 """One user's SQLite file: opening, migrating and transactions."""
 
 import json
-import os
 import re
 import sqlite3
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
@@ -16,8 +15,16 @@ from typing import Any, NamedTuple
 
 import structlog
 
-from nca.memory_store.disk import existing_database, locked
-from nca.memory_store.errors import StorageError
+from nca.memory_store.disk import (
+    MENDING,
+    existing_database,
+    locked,
+    refuse_emptied,
+    remove_logs,
+    whole_file,
+)
+from nca.memory_store.errors import DamagedError, StorageError
+from nca.memory_store.folder import PLACEHOLDER, has_content
 from nca.memory_store.write_lock import WriteLock
 
 APPLICATION_ID = int.from_bytes(b"NCAm")
@@ -64,13 +71,16 @@ class Database:
         self.lock = threading.RLock()
         self._is_frozen = False
         self._until_commit = ExitStack()
-        with _explained(self.path):
+        with explained_file(self.path):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # Switching to WAL ignores the busy timeout, and a migration must run once. The lock is
             # on the folder, since closing any handle on the file would drop SQLite's own locks.
             with locked(path.parent):
-                if not path.exists():
-                    os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+                if not path.exists() or (
+                    not has_content(path) and path.read_bytes() == PLACEHOLDER
+                ):
+                    _create(path.resolve())
+                refuse_emptied(path)
                 self._connection = sqlite3.connect(
                     path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
                 )
@@ -86,13 +96,22 @@ class Database:
         with self.lock:
             self._connection.close()
 
+    def check_in_place(self) -> None:
+        """Raises if the file has been moved, removed or emptied, as every write does."""
+        with explained_file(self.path):
+            self._write_lock.check_in_place()
+
     def freeze(self) -> None:
         """From now on, every write raises `FrozenError`."""
         self._is_frozen = True
 
     def read(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
         """The rows of one statement, which may be a write with `RETURNING`."""
-        with self.lock, _explained(self.path), self._writing() if _writes(sql) else nullcontext():
+        with (
+            self.lock,
+            explained_file(self.path),
+            self._writing() if _writes(sql) else nullcontext(),
+        ):
             return self._connection.execute(sql, parameters).fetchall()
 
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
@@ -135,7 +154,7 @@ class Database:
         `secure_delete` misses the stale copies that moving rows between pages leaves behind, so
         the file is rebuilt. Other processes may keep it open.
         """
-        with self.lock, _explained(self.path):
+        with self.lock, explained_file(self.path):
             if (owed := self.value("SELECT value FROM meta WHERE key = 'wipe_owed'")) is None:
                 return
             self.read("VACUUM")
@@ -176,7 +195,7 @@ class Database:
 
     @contextmanager
     def _transaction(self, *, writes: bool) -> Iterator[bool]:
-        with self.lock, _explained(self.path), self._writing() if writes else nullcontext():
+        with self.lock, explained_file(self.path), self._writing() if writes else nullcontext():
             if self._connection.in_transaction:
                 yield False
                 return
@@ -205,8 +224,17 @@ class Database:
 
 def check_file(path: Path) -> None:
     """Raises what opening it would, but migrates nothing."""
-    with _explained(path), existing_database(path) as sql:
+    with explained_file(path), existing_database(path) as sql:
+        refuse_emptied(path)
         _format_of(sql, path)
+
+
+def _create(path: Path) -> None:
+    """With a header from the first moment, so that an empty file can only be a damaged one."""
+    remove_logs(path)
+    with closing(sqlite3.connect(":memory:")) as sql, whole_file(path) as file:
+        sql.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        file.write(sql.serialize())
 
 
 @lru_cache(maxsize=512)
@@ -228,7 +256,7 @@ def _format_of(sql: sqlite3.Connection, path: Path) -> int:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained_file(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -236,8 +264,10 @@ def _explained(path: Path) -> Iterator[None]:
     except sqlite3.DatabaseError as error:
         if "closed database" in str(error):
             raise StorageError(f"Cannot use {path}: it has been closed.") from error
-        reason = _REASONS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-        if reason is None:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if damage := _DAMAGE.get(code):
+            raise DamagedError(f"Cannot use {path}: {damage} {MENDING}") from error
+        if (reason := _REASONS.get(code)) is None:
             raise
         raise StorageError(f"Cannot use {path}: {reason}") from error
 
@@ -248,7 +278,9 @@ _REASONS = {
     sqlite3.SQLITE_BUSY: f"another process held it for over {BUSY_SECONDS} s. Try again.",
     sqlite3.SQLITE_READONLY: "it is read-only. Check its permissions.",
     sqlite3.SQLITE_CANTOPEN: "it cannot be opened. Check that it is a file that you may write.",
-    sqlite3.SQLITE_CORRUPT: "it is damaged. Restore it from a backup or an export.",
+}
+_DAMAGE = {
+    sqlite3.SQLITE_CORRUPT: "it is damaged.",
     sqlite3.SQLITE_NOTADB: "it is not a memory file, or is damaged.",
 }
 

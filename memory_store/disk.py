@@ -10,7 +10,12 @@ from pathlib import Path
 from tempfile import mkstemp
 from typing import IO
 
-from nca.memory_store.errors import StorageError
+from nca.memory_store.errors import DamagedError, StorageError
+
+MENDING = (
+    "Bring it back with `nca restore FILE --user NAME --replace`, or erase it with "
+    "`nca forget --user NAME --all` (outside a data folder, delete it)."
+)
 
 
 @contextmanager
@@ -27,6 +32,18 @@ def existing_database(path: Path, busy_seconds: float = 30) -> closing[sqlite3.C
     """Neither creates nor migrates it."""
     uri = f"{path.absolute().as_uri()}?mode=rw"
     return closing(sqlite3.connect(uri, busy_seconds, isolation_level=None, uri=True))
+
+
+def refuse_emptied(database: Path) -> None:
+    """SQLite takes a file of a byte or none for a new database, and deletes its WAL."""
+    if database.stat().st_size <= 1:
+        raise DamagedError(f"Cannot use {database}: it is damaged (it is empty). {MENDING}")
+
+
+def remove_logs(database: Path) -> None:
+    """Before another file takes its place, to which SQLite would apply them."""
+    for log in ("wal", "shm"):
+        Path(f"{database}-{log}").unlink(missing_ok=True)
 
 
 def make_folder(folder: Path) -> Path:

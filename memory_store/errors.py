@@ -27,6 +27,10 @@ class StorageError(NcaError):
     """The memory file cannot be read or written."""
 
 
+class DamagedError(StorageError):
+    """The memory file is cut short or overwritten."""
+
+
 class UnavailableError(NcaError):
     """A model or a process that the request needs is not answering."""
 

@@ -6,6 +6,9 @@ from pathlib import Path
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.records import MAX_NAME_LENGTH
 
+# Stands at a user's path from before they are recorded until their file is made.
+PLACEHOLDER = b"NCA is keeping this place for a new memory.\n"
+
 
 def user_key(user: str) -> str:
     """A hash, so that `../x` stays inside the folder and `Bob` is not `bob` on any disk."""
@@ -23,9 +26,9 @@ def memory_file(data_dir: Path, key: str) -> Path:
 
 
 def has_content(path: Path) -> bool:
-    """An empty file only holds a place: it is made before its user is recorded."""
+    """An emptied or damaged file counts, so that it is reported and not passed over."""
     try:
-        return path.stat().st_size > 0
+        return path.stat().st_size != len(PLACEHOLDER)
     except (FileNotFoundError, NotADirectoryError):
         return False
 

@@ -56,6 +56,8 @@ class Shelf:
             self._borrowers[user] += 1
             parts = self._open.get(user)
         try:
+            if parts:
+                parts.db.check_in_place()
             # Opened outside the lock, so that one slow file holds up nobody else.
             yield self._kept(user, parts or self._opened(user, create), keep_open)
         finally:

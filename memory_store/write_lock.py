@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from nca.memory_store.disk import refuse_emptied
 from nca.memory_store.errors import StorageError
 
 RETRY_SECONDS = 0.002
@@ -35,7 +36,7 @@ class WriteLock:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        self._check_in_place()
+        self.check_in_place()
         with self._wal.open("rb", buffering=0) as wal:
             self._acquire(wal.fileno())
             self.is_held = True
@@ -59,10 +60,11 @@ class WriteLock:
                     ) from None
                 time.sleep(RETRY_SECONDS)
 
-    def _check_in_place(self) -> None:
+    def check_in_place(self) -> None:
         """SQLite would go on writing to a file that nobody can open again."""
         try:
             if all(map(os.path.samestat, self._opened, self._identity())):
+                refuse_emptied(self._path)
                 return
         except (FileNotFoundError, NotADirectoryError):
             pass

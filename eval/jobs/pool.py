@@ -12,6 +12,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from nca.eval.bench.scratch import scratch_settings
 from nca.eval.jobs.calls import CachedModel
 from nca.eval.jobs.lab import Lab
+from nca.eval.jobs.workers import check_start, on_this_node
 from nca.memory_store.errors import NcaError
 from nca.runtime.launch import launch
 from nca.runtime.settings import Settings
@@ -48,6 +49,10 @@ async def attempt(job: Job[T, R], lab: Lab, item: T) -> R | Failure:
         return Failure(str(model.failures[0])) if model.failures else result
 
 
+def _ready() -> None:
+    """A worker that can run this has imported NCA."""
+
+
 def _task(job: Job[T, R], lab: Lab, item: T) -> R | Failure:
     return asyncio.run(attempt(job, lab, item))
 
@@ -61,11 +66,9 @@ class Pool:
 
     def map(self, job: Job[T, R], items: Sequence[T], doing: str) -> list[R | Failure]:
         import ray
-        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-        # The caches and memories are files, so the tasks stay on the node that has them.
-        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        task: Any = ray.remote(_task).options(num_cpus=0, scheduling_strategy=here)
+        task = on_this_node(_task)
+        check_start(on_this_node(_ready))
         results: dict[int, R | Failure] = {}
         running: dict[Any, int] = {}
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())

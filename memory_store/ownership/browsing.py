@@ -1,15 +1,11 @@
 """Looking through a memory, and pinning. Neither counts as a retrieval."""
 
-import math
 import sqlite3
-import struct
-from base64 import b64decode, urlsafe_b64encode
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import timedelta
-from hashlib import sha256
 
 from nca.memory_store.clock import from_seconds
+from nca.memory_store.cursors import cursor_at, place_of
 from nca.memory_store.database import Database
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.log import said_at
@@ -35,8 +31,6 @@ CURVE_POINTS = 60
 CURVE_AHEAD = timedelta(days=30)
 
 # The time and `seq` of a page's last trace, then a checksum that catches a mistyped cursor.
-_PLACE = struct.Struct(">dq")
-_CHECKSUM_BYTES = 2
 
 
 def get(parts: Parts, id: str) -> Trace:
@@ -55,7 +49,7 @@ def memories(
     """Newest first. What is added or forgotten between pages makes none repeat or go missing."""
     if not 1 <= limit <= MAX_PAGE:
         raise InvalidInputError(f"The limit must be between 1 and {MAX_PAGE:,}.")
-    place = _place(cursor) if cursor else (math.inf, 0)
+    place = place_of(cursor)
     names = [] if conversation is None else [encodable(conversation)]
     listed = "FROM messages WHERE NOT superseded" + " AND conversation = ?" * len(names)
     with parts.db.snapshot():
@@ -64,10 +58,11 @@ def memories(
                 ORDER BY said_at DESC, seq DESC LIMIT ?""",
             (*names, *place, limit + 1),
         )
+        last = rows[limit - 1] if len(rows) > limit else None
         return Page(
             memories=_traces(parts, rows[:limit]),
             total=parts.db.value(f"SELECT count(*) {listed}", names),
-            next_cursor=_cursor(rows[limit - 1]) if len(rows) > limit else None,
+            next_cursor=cursor_at(last["said_at"], last["seq"]) if last else None,
         )
 
 
@@ -183,21 +178,3 @@ def _linked(db: Database, seq: int) -> tuple[str, ...]:
         {"seq": seq, "most": MAX_LINKED},
     )
     return tuple(id for (id,) in rows)
-
-
-def _cursor(row: sqlite3.Row) -> str:
-    place = _PLACE.pack(row["said_at"], row["seq"])
-    return urlsafe_b64encode(place + _checksum(place)).decode()
-
-
-def _place(cursor: str) -> tuple[float, int]:
-    with suppress(ValueError):
-        raw = b64decode(cursor, altchars=b"-_", validate=True)
-        if raw[_PLACE.size :] == _checksum(place := raw[: _PLACE.size]):
-            seconds, seq = _PLACE.unpack(place)
-            return seconds, seq
-    raise InvalidInputError("That is not a cursor. Pass the `next_cursor` of the page before.")
-
-
-def _checksum(place: bytes) -> bytes:
-    return sha256(place).digest()[:_CHECKSUM_BYTES]

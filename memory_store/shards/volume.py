@@ -1,18 +1,27 @@
 """One shard's folder. A user's file in it is either live, or set aside while it moves."""
 
+import io
+import os
 import secrets
 import sqlite3
 import time
+import weakref
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
 
 from nca.memory_store import disk
-from nca.memory_store.database import Database
-from nca.memory_store.errors import ConflictError, StorageError
-from nca.memory_store.folder import has_content, memory_file, shard_folder, users_folder
+from nca.memory_store.database import Database, explained_file
+from nca.memory_store.errors import ConflictError, DamagedError, UnavailableError
+from nca.memory_store.folder import (
+    PLACEHOLDER,
+    has_content,
+    memory_file,
+    shard_folder,
+    users_folder,
+)
 
 
 class Volume:
@@ -21,6 +30,27 @@ class Volume:
         self._data_dir = data_dir
         self._label = self.path / "label"
         self._aside = self.path / "moving"
+        self._anchor: int | None = None
+
+    def anchor(self) -> None:
+        """Takes the folder that is at the path now, if any, for the one to stay with."""
+        with disk.explained(self.path), suppress(FileNotFoundError):
+            # Held open, so that no new folder is given its inode.
+            self._anchor = os.open(self.path, os.O_RDONLY)
+            weakref.finalize(self, os.close, self._anchor)
+
+    def check_in_place(self) -> None:
+        """Otherwise everybody would look like a stranger, and be given a second memory."""
+        if self._anchor is None:
+            self.anchor()
+            return
+        with disk.explained(self.path), suppress(FileNotFoundError, NotADirectoryError):
+            if os.path.samestat(os.fstat(self._anchor), self.path.stat()):
+                return
+        raise UnavailableError(
+            f"{self.path} was moved or removed while in use. Put it back, or start NCA again "
+            "where it is now."
+        )
 
     def label(self) -> str | None:
         """What tells this folder from an empty one at the same path."""
@@ -44,8 +74,14 @@ class Volume:
         """So that a user who is on record always has a file, and a missing one means a loss."""
         with disk.explained(path := self.file(user)), disk.locked(disk.make_folder(path.parent)):
             if not path.exists():
-                path.touch(mode=0o600)
-                disk.sync_folder(path.parent)
+                disk.copy_whole(io.BytesIO(PLACEHOLDER), path)
+
+    def discard(self, user: str) -> None:
+        """Leaves only the user's place, whatever state the file is in."""
+        self.hold_place(user)
+        with self._alone_with(user, sound=False) as path:
+            disk.remove_logs(path)
+            disk.copy_whole(io.BytesIO(PLACEHOLDER), path)
 
     def aside(self, user: str, copy_id: str) -> Path:
         return self._aside / f"{user}.{copy_id}"
@@ -75,9 +111,10 @@ class Volume:
     def resolve(self, user: str, copies: list[str], current: str | None) -> None:
         """The current copy goes live, unless it is so already, and the others are removed."""
         with disk.explained(self._aside), disk.locked(self._data_dir):
+            is_live = self.holds(user) and self.file(user).stat().st_size > 0
             for copy_id in copies:
                 path = self.aside(user, copy_id)
-                if copy_id == current and path.exists() and not self.holds(user):
+                if copy_id == current and path.exists() and not is_live:
                     disk.make_folder(users_folder(self.path))
                     disk.rename(path, self.file(user))
                 path.unlink(missing_ok=True)
@@ -91,9 +128,7 @@ class Volume:
             Database(draft).close()
             self.hold_place(user)
             with self._alone_with(user, sound=False) as path:
-                # SQLite would apply the old file's log to the new one.
-                for log in ("wal", "shm"):
-                    Path(f"{path}-{log}").unlink(missing_ok=True)
+                disk.remove_logs(path)
                 disk.rename(draft, path)
         finally:
             draft.unlink(missing_ok=True)
@@ -101,15 +136,16 @@ class Volume:
     def snapshot(self, user: str) -> IO[bytes]:
         """The file as it stands at one moment, in a file with no name. Writers are not held up."""
         with (
-            disk.explained(path := self.file(user)),
+            explained_file(path := self.file(user)),
             NamedTemporaryFile(dir=disk.make_folder(self._aside), prefix=".snapshot-") as draft,
         ):
+            disk.refuse_emptied(path)
             with disk.existing_database(path) as live, closing(sqlite3.connect(draft.name)) as copy:
                 copy.execute("PRAGMA journal_mode = OFF")
                 copy.execute("PRAGMA synchronous = OFF")
                 live.backup(copy)
                 if copy.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                    raise StorageError(f"Cannot use {path}: it is damaged.")
+                    raise DamagedError(f"Cannot use {path}: it is damaged. {disk.MENDING}")
             return Path(draft.name).open("rb")
 
     @contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from nca.memory_store.clock import from_seconds
+from nca.memory_store.cursors import place_of
 from nca.memory_store.database import EACH, Database, each
 from nca.memory_store.language.topics import label, order_asked_about
 from nca.memory_store.understanding.finder import Finder
@@ -34,10 +35,12 @@ class Episodes:
         episodes = {episode.id: episode for episode in found}
         return {seq: episodes[episode] for seq, episode in members}
 
-    def list(self, limit: int, before: datetime | None = None) -> builtins.list[Episode]:
+    def list(
+        self, limit: int, before: datetime | None = None, cursor: str | None = None
+    ) -> builtins.list[Episode]:
         """Newest first."""
-        moment = before.timestamp() if before else float("inf")
-        return self._select(f"started_at < ? {_NEWEST_FIRST} LIMIT ?", moment, limit)
+        place = min(place_of(cursor), (before.timestamp() if before else float("inf"), 0))
+        return self._select(f"(started_at, id) < (?, ?) {_NEWEST_FIRST} LIMIT ?", *place, limit)
 
     def asked_about(self, text: str, at: datetime) -> dict[int, float]:
         """For "what were we doing before X?", or after it, the messages of that episode."""

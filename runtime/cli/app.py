@@ -1,6 +1,7 @@
 """The table of commands, and the one place where errors become messages."""
 
 import errno
+import io
 import os
 import sys
 from importlib.metadata import entry_points
@@ -68,6 +69,9 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Memories hold any script, and the terminal's encoding may not.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()()
     except KeyboardInterrupt:

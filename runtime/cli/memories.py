@@ -68,20 +68,26 @@ def forget(
     config: Config = None,
 ) -> None:
     """Erase memories for good, with all that was derived from them."""
-    from nca.memory_store.errors import InvalidInputError
+    from nca.memory_store.errors import DamagedError, InvalidInputError
 
     if [bool(ids), conversation is not None, everything].count(True) != 1:
         raise InvalidInputError("Say what to forget: ids, --conversation NAME or --all (only one).")
-    with open_memory(user, data_dir, config, create=False) as memory:
-        if ids:
-            forgotten = memory.forget(*ids)
-        else:
-            if not yes and sys.stdin.isatty():
-                _confirm(memory, user, conversation)
-            if conversation is None:
-                forgotten = memory.forget_all()
+    try:
+        with open_memory(user, data_dir, config, create=False) as memory:
+            if ids:
+                forgotten = memory.forget(*ids)
             else:
-                forgotten = memory.forget_conversation(conversation)
+                if not yes and sys.stdin.isatty():
+                    _confirm(memory, user, conversation)
+                if conversation is None:
+                    forgotten = memory.forget_all()
+                else:
+                    forgotten = memory.forget_conversation(conversation)
+    except DamagedError:
+        if not everything:
+            raise
+        _erase_damaged(user, data_dir, config, ask=not yes and sys.stdin.isatty())
+        return
     _purge_cues(user, data_dir, config)
     print(_outcome(forgotten))
 
@@ -183,6 +189,19 @@ def _purge_cues(user: str, data_dir: Path | None, config: str | None) -> None:
     from nca.runtime.configuration import load_settings
 
     asyncio.run(purge_cues(load_settings(config, data_dir=data_dir), user))
+
+
+def _erase_damaged(user: str, data_dir: Path | None, config: str | None, *, ask: bool) -> None:
+    from nca.memory_store.folder import user_key
+    from nca.runtime.cli.cluster import with_shards
+    from nca.runtime.configuration import load_settings
+
+    if ask:
+        typer.confirm(f"The file of {user!r} is damaged. Erase it, for good?", abort=True, err=True)
+    settings = load_settings(config, data_dir=data_dir)
+    with_shards(settings, lambda router: router.discard(user_key(user)))
+    _purge_cues(user, data_dir, config)
+    print("The file was damaged, and has been erased.")
 
 
 def _confirm(memory: "MemoryStore", user: str, conversation: str | None) -> None:

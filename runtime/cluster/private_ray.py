@@ -25,9 +25,11 @@ CONNECT_SECONDS = 10
 
 def prepare(*, private: bool) -> None:
     os.environ.update(_QUIET | (_LOOPBACK_ONLY if private else {}))
-    # A program that imported Ray first would look for the private one at the machine's own address.
-    if private and (constants := sys.modules.get("ray._private.ray_constants")):
-        vars(constants)["ENABLE_RAY_CLUSTER"] = False
+    # In a program that imported Ray first, the variables come too late.
+    if constants := sys.modules.get("ray._private.ray_constants"):
+        vars(constants)["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = False
+        if private:
+            vars(constants)["ENABLE_RAY_CLUSTER"] = False
     if hook := sys.modules.get("ray._private.auto_init_hook"):
         vars(hook)["enable_auto_connect"] = False
 
@@ -65,6 +67,14 @@ def is_whole() -> bool:
     assert _global_node
     dead = {kind for kind, _ in _global_node.dead_processes()}
     return not dead & {"gcs_server", "raylet"}
+
+
+def worker_errors() -> Path:
+    """Where a worker on this node writes until it has started."""
+    from ray._private.worker import _global_node
+
+    assert _global_node
+    return Path(_global_node.get_logs_dir_path(), "raylet.err")
 
 
 def join(address: str) -> None:

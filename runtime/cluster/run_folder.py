@@ -32,7 +32,11 @@ class Contact(Record):
 
 class Lock:
     def __init__(self, path: Path) -> None:
+        self._path = path
         self.handle = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
+
+    def is_in_place(self) -> bool:
+        return self._path.exists() and os.path.samestat(os.fstat(self.handle), self._path.stat())
 
     def take(self, *, shared: bool = False, wait: bool = True) -> bool:
         how = (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB)

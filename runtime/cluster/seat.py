@@ -50,7 +50,8 @@ class Seat:
 
     def has_lost_keeper(self) -> bool:
         """Another command may have started the next already."""
-        if not self._run.path.is_dir():
+        # The runtime of a folder that has taken the place of ours serves other memories.
+        if not self._clients.is_in_place():
             return False
         contact = self._run.contact()
         return not (contact and contact.keeper == self._keeper and self._run.is_running())

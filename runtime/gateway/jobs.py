@@ -24,5 +24,7 @@ def graph(parts: Parts, limit: int, around: str | None) -> GraphView:
     return parts.graph.overview(limit, around)
 
 
-def episodes(parts: Parts, limit: int, before: datetime | None) -> list[Episode]:
-    return parts.episodes.list(limit, before and in_zone(before, parts.settings.zone))
+def episodes(
+    parts: Parts, limit: int, before: datetime | None, cursor: str | None
+) -> list[Episode]:
+    return parts.episodes.list(limit, before and in_zone(before, parts.settings.zone), cursor)

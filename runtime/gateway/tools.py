@@ -8,7 +8,7 @@ from typing import Annotated, Any, Concatenate, Protocol
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 from pydantic import Field
 
 from nca.configs import release
@@ -77,8 +77,24 @@ class Findings(Record):
     memories: list[Found]
 
 
+class _ForModels(MCPServer[Any]):
+    """Models fill in the arguments that they mean to leave out."""
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        schemas = {tool.name: tool.input_schema for tool in await self.list_tools()}
+        required = schemas.get(name, {}).get("required", ())
+        given = {
+            key: value
+            for key, value in arguments.items()
+            if key in required or value not in (None, "", "null")
+        }
+        return await super().call_tool(name, given, context)
+
+
 def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any]:
-    server: MCPServer[Any] = MCPServer(
+    server: MCPServer[Any] = _ForModels(
         "nca",
         instructions=_INSTRUCTIONS,
         version=release(),
@@ -93,7 +109,7 @@ def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any
         speaker: Annotated[Name | None, Field(description="Who, if not the user.")] = None,
         at: Annotated[Moment | None, Field(description="When it was said, if not now.")] = None,
         conversation: Name = "default",
-        id: Annotated[Name | None, Field(description="Repeating it stores nothing new.")] = None,
+        id: Annotated[Name | None, Field(description="Yours, unique to this text.")] = None,
     ) -> Stored:
         """Keep something that the user said, to be recalled in any later conversation."""
         with _told():

@@ -39,6 +39,9 @@ class Router:
         await self.at_home(user, lambda shard: shard.call("move", user, to))
         self._remember(user, to)
 
+    async def discard(self, user: str) -> None:
+        await self.at_home(user, lambda shard: shard.call_once("discard", user))
+
     async def locate(self, user: str) -> int:
         """For a stranger, the shard that is to take them in."""
         if self.count == 1:

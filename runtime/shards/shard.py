@@ -114,6 +114,17 @@ class Shard:
                     await asyncio.to_thread(self._volume.replace, user, file)
         return True
 
+    async def discard(self, user: str) -> None:
+        """Erases a memory whose file is damaged or lost."""
+        await self.tenure.mount()
+        async with self._lock(user):
+            await self._resolve(user)
+            if home := await self.tenure.home_of(user):
+                self.tenure.check_own(home)
+            async with self._withdrawn(user):
+                await asyncio.to_thread(self._volume.discard, user)
+            await asyncio.to_thread(self._open, user)
+
     async def move(self, user: str, to: int) -> None:
         if to == self.tenure.number:
             async with self._holding(user):
@@ -176,7 +187,7 @@ class Shard:
             self.tenure.check_own(await self.tenure.home_of(user) or home)
             raise LostError(
                 f"Shard {self.tenure.number} should hold {path}, and does not. Bring it back "
-                "with `nca restore`, or put an empty file there to begin this user afresh."
+                "with `nca restore`, or begin afresh with DELETE /v1/users/{user}."
             )
         await asyncio.to_thread(self._open, user)
         return True

@@ -37,6 +37,7 @@ class Tenure:
     async def mount(self, *, reclaim: bool = False) -> None:
         """Raises until the shard is on its files. `reclaim` makes those that it finds its own."""
         if self._mounted and not reclaim:
+            self.volume.check_in_place()
             return
         # Outside the lock, so that callers do not queue for a shard 0 that is down.
         known = await self.consult(Register.labels) if self.number else {}
@@ -45,6 +46,7 @@ class Tenure:
                 await self._mount_branch(known, reclaim)
             else:
                 await asyncio.to_thread(self._mount_root, reclaim)
+            self.volume.anchor()
             self._mounted = True
 
     async def consult(self, method: Callable[[Register, *Ts], R], *args: *Ts) -> R:

@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import ConfigDict, Field, StrictBool
 
-from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.errors import DamagedError, InvalidInputError
+from nca.memory_store.folder import user_key
 from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.ownership import browsing
 from nca.memory_store.ownership.traces import Page, SaliencePoint, Trace
@@ -16,6 +17,7 @@ from nca.runtime.gateway.bodies import JsonRoute
 from nca.runtime.gateway.fields import Asked, Body, Said, Time
 from nca.runtime.gateway.gateway import TheCaller, TheGateway, TheUser
 from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.shards.peers import LostError
 
 router = APIRouter(prefix="/v1", tags=["memories"], route_class=JsonRoute)
 
@@ -144,4 +146,8 @@ async def forget_user(user: Name, gateway: TheGateway, caller: TheCaller) -> For
     if caller.reaches(user) != user:
         raise RefusedError(403, "other_user", "This key belongs to another user.")
     async with gateway.erasing(user):
-        return await gateway.service.on_store(user, MemoryStore.forget_all)
+        try:
+            return await gateway.service.on_store(user, MemoryStore.forget_all)
+        except (DamagedError, LostError):
+            await gateway.service.actors.router.discard(user_key(user))
+            return Forgotten(memories=0)

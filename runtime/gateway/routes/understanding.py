@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from nca.memory_store.cursors import cursor_at
 from nca.memory_store.records import Record
 from nca.memory_store.sleep.records import Insight
 from nca.memory_store.store import MemoryStore
@@ -25,6 +26,7 @@ class Facts(Record):
 
 class Episodes(Record):
     episodes: list[Episode]
+    next_cursor: str | None
 
 
 class Themes(Record):
@@ -66,9 +68,15 @@ async def list_episodes(
     user: TheUser,
     limit: Annotated[int, Query(ge=1, le=MAX_EPISODES)] = 50,
     before: Time | None = None,
+    cursor: str | None = None,
 ) -> Episodes:
-    """Stretches of conversation on one subject, newest first."""
-    return Episodes(episodes=await gateway.service.memory(user).run(jobs.episodes, limit, before))
+    """Stretches of conversation on one subject, newest first. Page with `next_cursor`."""
+    found = await gateway.service.memory(user).run(jobs.episodes, limit + 1, before, cursor)
+    last = found[limit - 1] if len(found) > limit else None
+    return Episodes(
+        episodes=found[:limit],
+        next_cursor=cursor_at(last.start.timestamp(), last.id) if last else None,
+    )
 
 
 @router.get("/themes")

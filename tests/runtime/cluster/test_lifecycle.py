@@ -118,3 +118,17 @@ def test_nothing_phones_home(chat, tmp_path):
     calls = re.findall(r'sin6?_port=htons\((\d+)\).*?"([\da-f.:]+)"', trace.read_text())
     assert calls
     assert [call for call in calls if not LOOPBACK.fullmatch(call[1]) or call[0] == "53"] == []
+
+
+def test_a_server_whose_folder_is_moved_says_so(variables, tmp_path):
+    data, body = tmp_path / "data", {"user": "ana", "messages": [{"text": "I keep bees."}]}
+    with served(tmp_path / "serve.log", **variables | {"NCA_DATA_DIR": str(data)}) as http:
+        assert http.post("/v1/memories", json=body).is_success
+        data.rename(moved := tmp_path / "moved")
+        for user in ("ana", "ben"):
+            reply = http.post("/v1/memories", json=body | {"user": user})
+            assert (reply.status_code, "moved or removed" in reply.text) == (503, True)
+        assert (http.get("/health").status_code, data.exists()) == (503, False)
+        moved.rename(data)
+        assert http.get("/health").is_success
+        assert http.get("/v1/memories", params={"user": "ana"}).json()["total"] == 1

@@ -3,6 +3,7 @@
 import re
 import shutil
 import threading
+from pathlib import Path
 
 import httpx2
 import pytest
@@ -13,6 +14,7 @@ from nca.eval.bench.chaos.site import HEAD, RAY, WORKER, deployed, premises
 from nca.eval.bench.chaos.storm import KINDS, Storm
 from nca.eval.bench.serving import NCA
 from nca.memory_store.folder import user_key
+from nca.runtime.bus.server import redis_program
 from nca.runtime.models.scripted import ScriptedModel
 from support.commands import eventually
 
@@ -182,9 +184,10 @@ def test_a_newcomer_needs_only_ray_start():
                 assert machine.attempt(*chat, input="Hello.\n").stdout == first.stdout
             assert "bees" in machine.run(*NCA, "recall", "bees")
             assert "memory:0" in machine.run(*NCA, "status", "--address", "auto")
-            assert "redis-server" in machine.run("sh", "-c", "cat /proc/[0-9]*/comm; true")
+            redis = Path(redis_program()).name
+            assert redis in machine.run("sh", "-c", "cat /proc/[0-9]*/comm; true")
             assert machine.run(*NCA, "down") == "Ended 10 actors.\n"
-            ours = re.compile("redis-server|ray::nca")
+            ours = re.compile(f"{redis}|ray::nca")
             eventually(
                 lambda: not ours.search(machine.run("sh", "-c", "cat /proc/[0-9]*/comm; true"))
             )

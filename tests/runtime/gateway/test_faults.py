@@ -44,6 +44,22 @@ def test_a_write_with_no_id_waits_for_a_restarting_shard_and_is_stored_once(gate
     assert stored() == ["I row."]
 
 
+def test_a_file_that_is_emptied_while_open_is_reported_and_can_be_erased(
+    gateway, user, file, stored
+):
+    def remember(text):
+        return gateway.post("/v1/memories", json={"user": user, "messages": [{"text": text}]})
+
+    remember("I keep bees.")
+    file.write_bytes(b"")
+    for reply in (gateway.get("/v1/memories", params={"user": user}), remember("I sing.")):
+        assert (reply.status_code, "damaged" in reply.text) == (507, True)
+    assert gateway.delete(f"/v1/users/{user}").is_success
+    assert not any(b"bees" in path.read_bytes() for path in file.parent.glob(f"{file.name}*"))
+    assert remember("I row.").is_success
+    assert stored() == ["I row."]
+
+
 def from_a_newer_release(file):
     with closing(sqlite3.connect(file)) as sql:
         sql.execute("PRAGMA user_version = 999")

@@ -252,3 +252,27 @@ def test_a_command_that_is_told_of_a_cluster_takes_nobody_for_new(tmp_path, monk
     monkeypatch.setenv("NCA_CLUSTER__SHARDS", "2")
     with pytest.raises(UnavailableError, match="may be on another shard"):
         open_memory(BEN, tmp_path, None, create=False)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_data_folder_that_is_moved_is_not_made_again(tmp_path, wait, count):
+    (path := tmp_path / "data").mkdir()
+    folder = Folder(path, count)
+    wait(folder.shards[-1].mount())
+    wait(folder.tell(ANA, "I keep bees."))
+    path.rename(moved := tmp_path / "moved")
+    for refused in (folder.tell(ANA, "I sing."), folder.tell(BEN, "I row."), folder.texts(BEN)):
+        with pytest.raises(UnavailableError, match="moved or removed"):
+            wait(refused)
+    assert not path.exists()
+    path.mkdir()
+    with pytest.raises(UnavailableError, match="moved or removed"):
+        wait(folder.tell(BEN, "I row."))
+    moved.replace(path)
+    assert wait(folder.texts(ANA)) == ["I keep bees."]
+
+
+def test_an_empty_file_that_an_earlier_release_left_does_not_cost_a_move_its_copy(folder, wait):
+    folder.file(ANA, 1).touch()
+    wait(folder.move(ANA, 1))
+    assert wait(folder.texts(ANA)) == ["I keep bees."]
