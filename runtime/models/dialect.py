@@ -43,7 +43,7 @@ class Dialect:
         self.conceded: Concessions = frozenset()
         self.thinks = False
         # Whether the server fills in a chat template, whose switch turns thinking off.
-        self.has_template = False
+        self.has_template = is_ours
         self._name = name
         self._extra = extra
         self._is_ours = is_ours

@@ -94,7 +94,8 @@ class Loader(ABC):
 
     async def _load_and_look(self) -> int | None:
         await self._load()
-        self._window = await self._loaded_window()
+        # A call to another model may have unloaded it already.
+        self._window = await self._loaded_window() or self._window
         return self._window
 
     @abstractmethod
@@ -110,6 +111,10 @@ class _Ollama(Loader):
     async def _load(self) -> None:
         body = {"model": self._name, "stream": False}
         await self._connection.json("/api/generate", body, seconds=self._seconds)
+        if not (self._window or await self._loaded_window()):
+            # A server may be set to unload each model at once.
+            held = body | {"keep_alive": "10s"}
+            await self._connection.json("/api/generate", held, seconds=self._seconds)
 
     async def _loaded_window(self) -> int | None:
         names = (self._name.lower(), f"{self._name.lower()}:latest")

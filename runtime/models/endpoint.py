@@ -249,7 +249,7 @@ async def _events(reply: httpx2.Response) -> AsyncIterator[str]:
 
 def _blamed(last: BadRequestError, first: BadRequestError, request: ChatRequest) -> Exception:
     if OVERFLOW.search(last.complaint):
-        return TooLargeError(f"{last} Set NCA_MODEL_WINDOW to the model's true window.")
+        return TooLargeError(f"{last} Send less, or check NCA_MODEL_WINDOW.")
     # The last may be about no more than our own attempt to mend the first.
     message = str(last) if str(last) == str(first) else f"{last} Before that: {first}"
     return InvalidInputError(message) if request.options else UnavailableError(message)

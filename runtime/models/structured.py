@@ -57,10 +57,11 @@ class Asker:
         output = await self._send(request)
         if _is_cut_short(output):
             raise CutShortError(f"The model's answer to {prompt!r} was cut short.")
-        with suppress(ValueError):
-            if answer := json_object_in(output):
-                schema = response_format["json_schema"]["schema"]
-                return shape.model_validate(conformed(answer, schema))
+        answer = conformed(json_object_in(output), response_format["json_schema"]["schema"])
+        # A shape's defaults must not pass prose, or some other object, for "nothing to say".
+        if answer or without_thinking(output).strip() == "{}":
+            with suppress(ValueError):
+                return shape.model_validate(answer)
         raise UnreadableAnswerError(f"The model's answer to {prompt!r} was unreadable.")
 
 

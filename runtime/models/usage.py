@@ -58,6 +58,8 @@ class UsageLog:
     def add(self, model: str, purpose: str, usage: Usage, *, estimated: bool) -> None:
         key = (datetime.now(UTC).date().isoformat(), socket.gethostname(), model, purpose)
         counts = (estimated, usage.prompt_tokens, usage.cached_tokens, usage.completion_tokens)
+        if not self._path.parent.parent.is_dir():  # `nca doctor`, before anything has been stored
+            return
         try:
             self._path.parent.mkdir(mode=0o700, exist_ok=True)
             self._path.touch(mode=0o600)

@@ -319,7 +319,7 @@ class Ollama(Provider):
 
     def __init__(self, model=None):
         super().__init__(model)
-        self.window, self.loaded = 4096, None
+        self.window, self.loaded, self.keeps_models = 4096, None, True
         self.is_loading, self.may_finish = threading.Event(), threading.Event()
         self.may_finish.set()
 
@@ -333,6 +333,7 @@ class Ollama(Provider):
             if not select.select([handler.connection], [], [], 0)[0]:
                 self.loaded = self.window
         if path == "/api/generate" and body["model"] == self.model:
+            self.loaded = self.loaded if self.keeps_models or "keep_alive" in body else None
             return {"done": True, "done_reason": "load"}
         return super().route(path, body, handler)
 

@@ -164,6 +164,20 @@ def test_an_answer_cut_short_is_told_from_a_bad_one(connect, output, error):
     assert raised.type is error
 
 
+@pytest.mark.parametrize("output", ["Nothing to note.", '{"type": "object"}'])
+def test_defaults_do_not_make_a_bad_answer_good(connect, output):
+    class Found(BaseModel):
+        notes: list[Note] = []
+
+    client = connect()
+    ask = Asker(partial(whole_answer, client.endpoint))
+    client.server.script = finished(output)
+    with pytest.raises(UnreadableAnswerError):
+        client.run(ask("doctor", Found))
+    client.server.script = finished("{}")
+    assert client.run(ask("doctor", Found)) == Found()
+
+
 def test_an_answer_is_brought_within_the_bounds_that_the_server_was_not_sent(connect):
     client, note = connect(), {"kind": "Wish", "text": "x" * 30, "until": "May", "why": ""}
     client.server.script = finished(json.dumps({"first": note, "others": [note] * 3}) + " Done.")
@@ -289,6 +303,14 @@ def test_ollama_is_never_sent_a_prompt_that_it_would_cut(connect):
     assert client.server.calls == []
     client.server.window, client.server.loaded = 16_384, None
     assert client.say(long) == "Hello."
+
+
+def test_ollamas_window_is_learned_though_it_unloads_each_model_at_once(connect):
+    client = connect("qwen3:14b")
+    client.server.keeps_models = False
+    assert client.window() == 4096
+    client.server.loaded = None
+    assert (client.say(), client.window()) == ("Hello.", 4096)
 
 
 def test_a_slow_load_outlasts_the_timeout_and_a_caller_who_gives_up(connect):
