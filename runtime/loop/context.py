@@ -88,7 +88,7 @@ class Assembler:
         """The budget, or less where a client's own prompt and tools fill most of the window."""
         if not client:
             return self.budget.memory
-        (sizes,) = await self.count([client.system, _tools(client)])
+        (sizes,) = await self.count([client.system, self._tools(client)])
         free = self.card.window - self.budget.reply - FIXED_TOKENS - sum(sizes)
         # In steps, so that a small change in the client's prompt does not cost the opening.
         return max(0, min(self.budget.memory, free // 3 // ROOM_STEP * ROOM_STEP))
@@ -109,7 +109,7 @@ class Assembler:
         whole = (client.preface if client else "") + opened.message.text
         pad = self.phrase.pad(opened.pad, ())
         standing, (message,), history_sizes, cue_sizes = await self.count(
-            [system.text, _tools(client), joined(block.found), *scene.advice, *pad],
+            [system.text, self._tools(client), joined(block.found), *scene.advice, *pad],
             [whole],
             [as_counted(earlier) for earlier in history],
             [cue.text for cue in scene.cues],
@@ -246,6 +246,12 @@ class Assembler:
             return text
         return f"{text}\n\n{self.phrase('question', question=question)}"
 
+    def _tools(self, client: ClientPrompt | None) -> str:
+        """As far as they take room. They cannot be cut, so no guess at the window refuses them."""
+        if client is None or self.card.window_is_assumed:
+            return ""
+        return json.dumps(client.options.get("tools", ""))
+
     def _within(self, text: str, tokens: int, room: int) -> str:
         """The message is stored whole. The model reads as much of it as there is room for."""
         if tokens <= room:
@@ -253,7 +259,8 @@ class Assembler:
         if room < FEWEST_MESSAGE_TOKENS:
             raise TooLargeError(
                 f"The system prompt and tools leave no room in the model's window of "
-                f"{self.card.window:,} tokens. Shorten them, or raise NCA_MODEL_WINDOW."
+                f"{self.card.window:,} tokens. Send fewer tools (in Open WebUI, turn off the "
+                "model's Builtin Tools), or use a larger window and set NCA_MODEL_WINDOW to it."
             )
         # The ends of a text can be denser in tokens than its average.
         return clipped(text, int(0.8 * len(text) * room / tokens))
@@ -287,10 +294,6 @@ def in_view(opened: Opened, client: ClientPrompt | None) -> frozenset[str]:
         resent = {message.content for message in client.history}
         history = tuple(said for said in history if said.text in resent)
     return frozenset(said.id for said in (opened.message, *history))
-
-
-def _tools(client: ClientPrompt | None) -> str:
-    return json.dumps(client.options.get("tools", "")) if client else ""
 
 
 def _joined_into(content: str, history: Sequence[Line]) -> list[Line]:

@@ -65,6 +65,8 @@ class ModelCard(Record):
     window: int
     # The embedded model reads slowly and loses its voice in JSON, so it is prompted differently.
     embedded: bool
+    # Nobody has stated the window, and it may well be larger.
+    window_is_assumed: bool = False
 
 
 class ChatModel(Protocol):

@@ -62,7 +62,12 @@ class Endpoint:
         served = await self.served(name)
         if served.window is None:
             await self._load(served)
-        return ModelCard(name=served.name, window=self._window(served), embedded=False)
+        return ModelCard(
+            name=served.name,
+            window=self._window(served),
+            embedded=False,
+            window_is_assumed=not (served.window or self._settings.window),
+        )
 
     async def count(self, texts: list[str]) -> list[int]:
         return self._tokens.count(texts)
