@@ -1,6 +1,7 @@
 """File operations that survive a crash, and that say what went wrong."""
 
 import fcntl
+import glob
 import os
 import shutil
 import sqlite3
@@ -69,15 +70,28 @@ def rename(old: Path, new: Path) -> None:
 @contextmanager
 def whole_file(path: Path) -> Iterator[IO[bytes]]:
     """It appears complete or not at all, and only its owner can read it."""
-    handle, name = mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".partial")
+    _remove_abandoned_drafts(path)
+    handle, name = mkstemp(dir=path.parent, prefix=f".{path.name}.nca-", suffix=".partial")
     try:
         with os.fdopen(handle, "wb") as stream:
+            fcntl.flock(handle, fcntl.LOCK_EX)
             yield stream
             stream.flush()
             os.fsync(handle)
-        rename(Path(name), path)
+            rename(Path(name), path)
     finally:
         Path(name).unlink(missing_ok=True)
+
+
+def _remove_abandoned_drafts(path: Path) -> None:
+    """What a killed writer left in the folder would outlive a later forget."""
+    for pattern in (".*.nca-*.partial", f".{glob.escape(path.name)}.????????.partial"):
+        for draft in path.parent.glob(pattern):
+            # A living writer holds the lock from before its first byte.
+            with suppress(OSError):
+                if draft.lstat().st_size and draft.is_file():
+                    with locked(draft, wait=False):
+                        draft.unlink()
 
 
 def copy_whole(source: IO[bytes], path: Path) -> None:
