@@ -21,6 +21,7 @@ from nca.memory_store.ownership.traces import (
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import encodable
 from nca.memory_store.salience import salience, tier
+from nca.memory_store.transfer import versions
 
 DEFAULT_PAGE = 50
 MAX_PAGE = 1000
@@ -72,9 +73,14 @@ def conversations(parts: Parts) -> list[Conversation]:
         """SELECT conversation, count(*), min(said_at), max(said_at) AS last FROM messages
            WHERE NOT superseded GROUP BY conversation ORDER BY last DESC, conversation"""
     )
+    titles = versions.titles(parts.db)
     return [
         Conversation(
-            name=name, messages=n, first_at=from_seconds(first), last_at=from_seconds(last)
+            name=name,
+            title=titles.get(name),
+            messages=n,
+            first_at=from_seconds(first),
+            last_at=from_seconds(last),
         )
         for name, n, first, last in rows
     ]

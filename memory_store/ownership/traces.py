@@ -64,7 +64,10 @@ class Page(Record):
 
 
 class Conversation(Record):
+    """An imported one has the `title` that its export gave it."""
+
     name: str
+    title: str | None
     messages: int
     first_at: datetime
     last_at: datetime

@@ -92,10 +92,11 @@ def undo(parts: Parts, id: str) -> Forgotten:
         added = sql.execute(f"SELECT seq FROM {_ADDED_MESSAGES} WHERE import = ?", (key,))
         seqs = [seq for (seq,) in added]
         Turns(parts).withdraw(seqs)
+        tables = _last_keys(db)
         for table, first, last in db.read(
             "SELECT name, first, last FROM import_rows WHERE import = ?", (key,)
         ):
-            if table in _last_keys(db):  # an upgrade may have dropped it since
+            if table in tables:  # an upgrade may have dropped it since
                 sql.execute(f'DELETE FROM "{table}" WHERE rowid BETWEEN ? AND ?', (first, last))
         sql.execute(
             """DELETE FROM tombstones

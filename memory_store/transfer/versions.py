@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from nca.memory_store.clock import from_seconds, in_zone
 from nca.memory_store.database import EACH, Database, each
+from nca.memory_store.forgetting.tombstones import Tombstones
 from nca.memory_store.log import logged
 from nca.memory_store.parts import Parts
-from nca.memory_store.records import MAX_NAME_LENGTH, LoggedMessage, Name, Words
+from nca.memory_store.records import MAX_NAME_LENGTH, LoggedMessage, Message, Name, Words
 from nca.memory_store.transfer.lines import Line, MessageLine, OptionalDate
 from nca.memory_store.turns import Turns
 
@@ -28,6 +29,8 @@ class BranchLine(Line):
     updated_at: OptionalDate = None
     shown: tuple[Words, ...]
     hidden: tuple[Words, ...]
+    # By source id, a reply as format 6 stored it and as it is read now, where those differ.
+    reworded: dict[Words, tuple[Words, Words]] = Field(default_factory=dict)
 
 
 class ConversationLine(Line):
@@ -66,6 +69,7 @@ class Versions:
 
     def follow(self, line: BranchLine) -> list[LoggedMessage]:
         """Withdraw what was edited away, and return what is shown again and must be admitted."""
+        self._keep_forgotten(line)
         # What was said to NCA in the same conversation is in no export.
         rows = self._parts.db.read(
             """SELECT * FROM messages WHERE conversation = ? AND source_id IS NOT NULL
@@ -134,6 +138,23 @@ class Versions:
             (name, title, at, opening[0]["seq"], opening[-1]["seq"]),
         )
         return True
+
+    def _keep_forgotten(self, line: BranchLine) -> None:
+        """A tombstone knows a reply by its words, and so would miss it in other words."""
+        tombstones = Tombstones(self._parts.db, self._parts.settings.zone)
+        reply: dict[str, Any] = {"role": "assistant", "conversation": line.name, "speaker": None}
+        for id, (old, new) in line.reworded.items():
+            if tombstones.cover_source(Message.model_construct(**reply, id=id, text=old)):
+                again = LoggedMessage(
+                    **reply,
+                    seq=0,
+                    id="",
+                    source_id=id,
+                    position=0,
+                    text=new,
+                    at=self._parts.clock(),
+                )
+                tombstones.bury([again], with_ids=False)
 
     def _withdraw(self, conversation: str, seqs: list[int]) -> None:
         if seqs:

@@ -25,6 +25,8 @@ _MARKER = re.compile("( ?)\ue200([^\ue200\ue201]*)(?:\ue201|$)")
 _SEPARATOR = "\ue202"
 # Others bracket the words that a source supports. Older replies cite as 【3†source】.
 _LEFTOVER = re.compile("[\ue200-\ue206]| ?【[\\d:]+†[^【】]*】")
+# The only marker that was removed from the replies in a format-6 file.
+_CITATION = re.compile(" ?\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201")
 
 
 def recognises(record: Fields) -> bool:
@@ -44,6 +46,7 @@ def read(place: str, record: Fields) -> Iterator[Entry]:
     name, at = f"chatgpt:{id}", record.get("create_time") or None
     times = [at, record.get("update_time")]
     entries: list[tuple[str, Entry]] = []
+    reworded = {}
     for key in [*branch, *(key for key in nodes if key not in branch)]:
         where = f"{place}, message {key}"
         if (message := nodes[key].get("message")) is None:
@@ -61,10 +64,12 @@ def read(place: str, record: Fields) -> Iterator[Entry]:
             at = message.get("create_time") or at
             role = message["author"]["role"]
             entry = said(where, id=key, conversation=name, role=role, at=at, text=_text(message))
+            if role == "assistant" and (old := _CITATION.sub("", _raw(message))) != _text(message):
+                reworded[key] = (old, _text(message))
         entries.append((key, entry))
         times.append(mapping(message).get("create_time"))
     title = None if record.get("is_do_not_remember") else record.get("title")
-    yield from chat(place, name, title, times, entries)
+    yield from chat(place, name, title, times, entries, reworded=reworded)
 
 
 def _branch(nodes: dict[str, Fields], current: object) -> dict[str, None]:
@@ -104,14 +109,17 @@ def _unspoken(message: Fields) -> str | None:
     return None if _text(message).strip() else NO_TEXT
 
 
-def _text(message: Fields) -> str:
+def _raw(message: Fields) -> str:
     content = mapping(message.get("content"))
-    text = text_of(content.get("parts") or content.get("text"))
-    return _LEFTOVER.sub("", _MARKER.sub(_as_shown, text))
+    return text_of(content.get("parts") or content.get("text"))
+
+
+def _text(message: Fields) -> str:
+    return _LEFTOVER.sub("", _MARKER.sub(_as_shown, _raw(message)))
 
 
 def _as_shown(marker: re.Match[str]) -> str:
-    kind, first, second, *_ = (*marker[2].split(_SEPARATOR), "", "")
+    kind, first, second, *_ = [*str(marker[2]).split(_SEPARATOR), "", ""]
     if kind.endswith("entity") or kind == "product":
         words = _entity_name(first)
     elif kind in ("url", "link", "link_title", "video"):

@@ -50,7 +50,12 @@ def said(place: str, **fields: Any) -> Found:
 
 
 def chat(
-    place: str, name: str, title: Any, times: list[Any], entries: list[tuple[Any, Entry]]
+    place: str,
+    name: str,
+    title: Any,
+    times: list[Any],
+    entries: list[tuple[Any, Entry]],
+    **branch: Any,
 ) -> Iterator[Entry]:
     """A whole conversation as another product last showed it. `entries` have their source ids.
 
@@ -59,7 +64,7 @@ def chat(
     ids = [(str(id), isinstance(entry, Skipped)) for id, entry in entries if id]
     about = {"name": name, "updated_at": max(filter(None, map(instant, times)), default=None)}
     shown, hidden = [id for id, out in ids if not out], [id for id, out in ids if out]
-    yield Found(place, {"type": "branch", **about, "shown": shown, "hidden": hidden})
+    yield Found(place, {"type": "branch", **about, "shown": shown, "hidden": hidden, **branch})
     yield from (entry for _, entry in entries)
     title = " ".join(title.split())[:MAX_NAME_LENGTH] if isinstance(title, str) else ""
     yield Found(place, {"type": "conversation", **about, "title": title or None})

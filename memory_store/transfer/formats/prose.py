@@ -11,7 +11,8 @@ LONGEST_JUDGED_LINE = 400
 
 # A list in YAML is also a list in Markdown, so here the name knows more than the content.
 _NOT_NOTES = re.compile(
-    r"\.(ya?ml|toml|ini|cfg|conf|env|properties|json|xml|html?|[ct]sv|log|sql|py|[jt]sx?|sh|rb)",
+    r"\.(ya?ml|toml|ini|cfg|conf|env|properties|(nd)?jsonl?|zip|xml|html?|[ct]sv|log"
+    r"|sql|py|[jt]sx?|sh|rb)",
     re.IGNORECASE,
 )
 # Front matter, comments and fenced code: notes may hold these, and are judged by the rest.

@@ -45,9 +45,10 @@ def test_a_memory_is_imported_found_corrected_moved_and_forgotten(nca, tmp_path)
     assert "Bergen" in shown
 
     assert nca("forget", hit["id"]).stdout == "Forgot 1 memory.\n"
-    assert "chatgpt:c1" in nca("memory", "conversations").stdout
-    nca("forget", "--conversation", "chatgpt:c1")
-    assert (len(listed(nca)), len(listed(nca, "--user", "copy"))) == (0, 2)
+    assert listed(nca) == []
+    assert "chatgpt:c1" in nca("memory", "conversations", "--user", "copy").stdout
+    nca("forget", "--conversation", "chatgpt:c1", "--user", "copy")
+    assert listed(nca, "--user", "copy") == []
 
 
 def test_a_broken_line_is_named_and_shows_in_the_exit_code(nca):

@@ -1,5 +1,6 @@
 // The chat, and beside it the chosen turn as it happened.
 
+import { get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { href, recordRoute } from "../core/route.js";
 import { announce, lastConversation, listen } from "../core/session.js";
@@ -51,6 +52,13 @@ export function chatView({ params, signal }) {
       h("h1", { dir: "auto" }, name || "New conversation"),
       name && iconButton("trash", "Forget this conversation", { onclick: forget }),
     );
+  }
+
+  async function showTitle() {
+    if (!name) return;
+    const { conversations } = await get("conversations", {}, signal);
+    const title = conversations.find((one) => one.name === name)?.title;
+    fill(head.querySelector("h1"), title ?? name);
   }
 
   async function forget() {
@@ -116,7 +124,10 @@ export function chatView({ params, signal }) {
 
   const refresh = () =>
     load(log, async () => {
-      const { turns, earlier, more } = await transcript(name, limit, signal);
+      const [{ turns, earlier, more }] = await Promise.all([
+        transcript(name, limit, signal),
+        showTitle(),
+      ]);
       const chosenId = chosen?.turn.id;
       exchanges = turns.map(build);
       const last = exchanges.at(-1);

@@ -83,7 +83,7 @@ function explainSilence(error) {
 async function refusal(response) {
   const body = await response.json().catch(() => null);
   const message = body?.error?.message ?? `The server answered with status ${response.status}.`;
-  return Object.assign(new Error(message), { status: response.status });
+  return Object.assign(new Error(message), { status: response.status, body });
 }
 
 /** Requests that are refused together share one question. */

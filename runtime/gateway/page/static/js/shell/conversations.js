@@ -59,12 +59,12 @@ export function conversationList() {
   );
 }
 
-function link({ name, messages, last_at }, topic) {
+function link({ name, title, messages, last_at }, topic) {
   const open = currentRoute().name === "chat" && name === lastConversation.get();
   return h(
     "a",
     { href: href("chat", { conversation: name }), "aria-current": open },
-    h("span", { dir: "auto" }, name),
+    h("span", { dir: "auto" }, title ?? name),
     h("small", `${label(ago(last_at))} · ${topic || count(messages, "message")}`),
   );
 }
