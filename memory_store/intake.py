@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import structlog
 
 from nca.memory_store.attention import Attention
-from nca.memory_store.clock import DAY, Clock
+from nca.memory_store.clock import Clock
 from nca.memory_store.database import Database
 from nca.memory_store.errors import ConflictError, StorageError, UnavailableError
 from nca.memory_store.forgetting.tombstones import FORGOTTEN, Tombstones
 from nca.memory_store.knowledge.context.disclosures import Disclosures
+from nca.memory_store.knowledge.stretches import Stretches
 from nca.memory_store.log import Log, new_id
 from nca.memory_store.records import LoggedMessage, Message
 from nca.memory_store.search.index import Encoded, SearchIndex
@@ -34,6 +35,7 @@ class Intake:
         index: SearchIndex,
         reader: Reader,
         disclosures: Disclosures,
+        stretches: Stretches,
         settings: MemorySettings,
         clock: Clock,
     ) -> None:
@@ -44,6 +46,7 @@ class Intake:
         self._index = index
         self._reader = reader
         self._disclosures = disclosures
+        self._stretches = stretches
         self._settings = settings
         self._clock = clock
 
@@ -61,11 +64,8 @@ class Intake:
         """Call in the transaction that logs or edits them, and call `encode` after it."""
         self._index.add_text(messages)
         self._work.owe("encode", [m.seq for m in messages], leased_for=LEASE_SECONDS)
-        said = [m for m in messages if m.role == "user"]
-        note_directives(self._db, said)
-        self._work.owe("consolidate", [m.seq for m in said])
-        recent = self._clock() - self._settings.rate_within_days * DAY
-        self._work.owe("rate", [m.seq for m in said if m.at >= recent])
+        note_directives(self._db, [m for m in messages if m.role == "user"])
+        self._stretches.owe(messages)
 
     def encode(self, messages: Sequence[LoggedMessage]) -> None:
         """Never raises for a failing encoder: the messages are safe, and the work stays owed."""

@@ -148,6 +148,12 @@ class Log:
         current = self._select(f"seq IN {EACH} AND NOT superseded ORDER BY seq", each(read))
         return [message for message in current if message == read[message.seq]]
 
+    def is_edited(self, message: LoggedMessage) -> bool:
+        return bool(self._db.value("SELECT edited_at FROM messages WHERE seq = ?", (message.seq,)))
+
+    def ever_stored(self) -> int:
+        return int(self._db.value("SELECT coalesce(max(seq), 0) FROM messages"))
+
     def count(self) -> int:
         return int(self._db.value("SELECT count(*) FROM messages WHERE NOT superseded"))
 

@@ -11,6 +11,9 @@ from nca.memory_store.clock import Clock
 from nca.memory_store.database import Database
 from nca.memory_store.intake import Intake
 from nca.memory_store.knowledge.context.disclosures import Disclosures
+from nca.memory_store.knowledge.facts import Facts
+from nca.memory_store.knowledge.stretches import Stretches
+from nca.memory_store.knowledge.upgrade import upgrade_format_6
 from nca.memory_store.log import Log
 from nca.memory_store.reindexing import reindex
 from nca.memory_store.search.encoder import Encoder
@@ -19,7 +22,6 @@ from nca.memory_store.search.recall import Recall
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.understanding.causes import Causes
 from nca.memory_store.understanding.episodes import Episodes
-from nca.memory_store.understanding.facts import Facts
 from nca.memory_store.understanding.finder import Finder
 from nca.memory_store.understanding.graph import Graph
 from nca.memory_store.understanding.names import Names
@@ -50,11 +52,14 @@ class Parts:
         reindex(db, self.log, self.index, settings.zone)
         names, finder = Names(db), Finder(self.index)
         causes = Causes(db, self.log, finder)
-        self.facts = Facts(db, settings)
-        self.graph = Graph(db, names, self.facts, causes, settings)
+        self.facts = Facts(db, self.index, settings)
+        self.stretches = Stretches(db, self.log, self.work, names)
+        self.graph = Graph(db, names, self.facts, causes, settings, clock)
         self.episodes = Episodes(db, finder)
         segmenter = Segmenter(db, self.index.vectors, settings)
-        self.reader = Reader(names, self.facts, causes, segmenter, encoder)
+        self.reader = Reader(
+            self.log, names, self.facts, self.stretches, causes, segmenter, encoder, settings
+        )
         self.recall = Recall(
             self.log, self.index, self.attention, self.graph, self.facts, self.episodes, settings
         )
@@ -67,6 +72,8 @@ class Parts:
             self.index,
             self.reader,
             self.disclosures,
+            self.stretches,
             settings,
             clock,
         )
+        upgrade_format_6(self, names)

@@ -4,9 +4,10 @@ from datetime import tzinfo
 from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator
 
 from nca.memory_store.clock import MachineZone
+from nca.memory_store.knowledge.reading.settings import ReadingSettings
 from nca.memory_store.records import Record
 from nca.memory_store.salience import Ntas, Tiers
 from nca.memory_store.search.settings import SearchSettings
@@ -27,12 +28,11 @@ class MemorySettings(Record):
     # None is the machine's.
     timezone: Annotated[str, AfterValidator(_known_zone)] | None = None
     encoder: str = "english"
-    # An older message has faded whatever its rating, so a large import costs no model calls.
-    rate_within_days: float = Field(default=14, ge=0)
     ntas: Ntas = Ntas()
     tiers: Tiers = Tiers()
     search: SearchSettings = SearchSettings()
     understanding: UnderstandingSettings = UnderstandingSettings()
+    reading: ReadingSettings = ReadingSettings()
     sleep: SleepSettings = SleepSettings()
     portrait: PortraitSettings = PortraitSettings()
     recycling: RecyclingSettings = RecyclingSettings()

@@ -10,6 +10,7 @@ from nca.memory_store.clock import Clock, in_zone, system_clock
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.forgetting import erasure, subjects
 from nca.memory_store.forgetting.erasure import Forgotten
+from nca.memory_store.knowledge import corrections
 from nca.memory_store.knowledge.context.public import (
     FEWEST_TOKENS,
     MOST_TOKENS,
@@ -17,6 +18,7 @@ from nca.memory_store.knowledge.context.public import (
     context_for,
 )
 from nca.memory_store.knowledge.context.records import DEFAULT_TOKENS
+from nca.memory_store.knowledge.records import Fact, FactKind
 from nca.memory_store.neocortex.knowledge import portrait
 from nca.memory_store.ownership import browsing
 from nca.memory_store.ownership.traces import Conversation, Page, Trace
@@ -37,7 +39,6 @@ from nca.memory_store.sleep.records import Insight
 from nca.memory_store.transfer import exporting, importing
 from nca.memory_store.transfer.exporting import Destination
 from nca.memory_store.transfer.importing import Importable, ImportReport, Progress
-from nca.memory_store.understanding.records import Fact
 
 MAX_RECALL = 1000
 
@@ -118,9 +119,23 @@ class MemoryStore:
         self._parts.intake.catch_up()
         return context_for(self._parts, text, tokens, self._moment(at))
 
-    def facts(self, *, valid_at: datetime | str | None = None) -> list[Fact]:
-        """What holds now, or held at `valid_at`."""
-        return self._parts.facts.valid_at(self._moment(valid_at))
+    def facts(
+        self, *, valid_at: datetime | str | None = None, kind: str | None = None
+    ) -> list[Fact]:
+        """What holds now, or held at `valid_at`. Oldest first."""
+        return _of_kind(self._parts.facts.valid_at(self._moment(valid_at)), kind)
+
+    def fact_history(self, *, kind: str | None = None) -> list[Fact]:
+        """Every fact that ever held. Oldest first."""
+        return _of_kind(self._parts.facts.history(), kind)
+
+    def edit_fact(self, id: str, text: str) -> Fact:
+        """The user's word stands: no later reading or rebuild undoes it."""
+        return corrections.edit_fact(self._parts, id, text)
+
+    def remove_fact(self, id: str) -> None:
+        """The fact goes for good. The messages that it rested on stay."""
+        corrections.remove_fact(self._parts, id)
 
     def themes(self) -> list[Insight]:
         """What several conversations are about together, as of the last sleep. Weightiest first."""
@@ -195,3 +210,9 @@ class MemoryStore:
 
     def _moment(self, moment: datetime | str | None) -> datetime:
         return in_zone(checked_moment(moment or self._parts.clock()), self._parts.settings.zone)
+
+
+def _of_kind(facts: list[Fact], kind: str | None) -> list[Fact]:
+    if kind not in (None, *get_args(FactKind)):
+        raise InvalidInputError(f"The kind must be one of {', '.join(get_args(FactKind))}.")
+    return [fact for fact in facts if kind in (None, fact.kind)]

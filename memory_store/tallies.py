@@ -58,15 +58,15 @@ def tallies(db: Database) -> Tallies:
         unencoded=_tally(db, "work WHERE kind = 'encode'"),
         is_encoder_failing=bool(_most(db, "failures", "work WHERE kind = 'encode'")),
         traces=_tally(db, "experiences"),
-        unrated=_tally(db, "work WHERE kind = 'rate'"),
+        unrated=_tally(db, "work WHERE kind = 'read'"),
         retrievals=Tally(
             _count(db, "retrievals"), _moment(_most(db, "at", "retrievals ORDER BY seq DESC"))
         ),
         episodes=Tally(_count(db, "episodes"), _last(db, "episode_messages")),
-        claims=_tally(db, "claims"),
+        claims=_tally(db, "changes"),
         indexed=_tally(db, "search_entries"),
         mentions=_tally(db, "mentions"),
-        relations=_count(db, "claims WHERE object_key IS NOT NULL"),
+        relations=_count(db, "changes WHERE object_key IS NOT NULL"),
         to_stage=_tally(db, "work WHERE kind = 'stage'"),
         to_flush=_tally(db, "work WHERE kind = 'flush'"),
         rules=_tally(db, "directives WHERE kind = 'rule'"),

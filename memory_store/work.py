@@ -6,7 +6,7 @@ from typing import Literal
 
 from nca.memory_store.database import EACH, Database, each
 
-WorkKind = Literal["encode", "rate", "consolidate", "stage", "flush"]
+WorkKind = Literal["encode", "read", "stage", "flush"]
 
 RETRY_SECONDS = 5
 LONGEST_RETRY_SECONDS = 6 * 3600
@@ -44,6 +44,18 @@ class Work:
     def finish(self, kind: WorkKind, seqs: Iterable[int]) -> None:
         with self._db.write() as sql:
             sql.execute(f"DELETE FROM work WHERE kind = ? AND seq IN {EACH}", (kind, each(seqs)))
+
+    def progress(self, kind: WorkKind, seqs: Iterable[int]) -> dict[int, int]:
+        """For those that are owed, how many characters are done."""
+        rows = self._db.read(
+            f"SELECT seq, progress FROM work WHERE kind = ? AND seq IN {EACH}", (kind, each(seqs))
+        )
+        return {row["seq"]: row["progress"] for row in rows}
+
+    def advance(self, kind: WorkKind, seq: int, progress: int) -> None:
+        """Still owed, from so many characters into the message."""
+        self.owe(kind, [seq])
+        self._update(kind, [seq], "progress = ?", progress)
 
     def release(self, kind: WorkKind, seqs: Iterable[int]) -> None:
         """Hand back work that was interrupted."""

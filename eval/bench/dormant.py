@@ -43,12 +43,12 @@ def run(users: int = USERS) -> list[Section]:
 
 
 def _write_memory(path: Path) -> None:
-    """As upkeep leaves it: rated, and slept on."""
+    """As upkeep leaves it: read, and slept on."""
     settings, then = MemorySettings(), system_clock() - AWAY
     parts = Parts(path, settings, load_encoder(settings.encoder), lambda: then)
     with MemoryStore(parts) as memory:
         memory.remember(Message(text=said("the farm", n)) for n in range(MESSAGES))
-        parts.work.finish("rate", parts.work.available("rate", MESSAGES))
+        parts.work.finish("read", parts.work.available("read", MESSAGES))
         cycle.consolidate(parts, "full", system_clock())
 
 

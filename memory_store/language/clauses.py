@@ -3,54 +3,26 @@
 import re
 from collections.abc import Iterator
 
-from nca.memory_store.language.kinds import COLOURS, ROLES, any_of
-from nca.memory_store.language.partings import told_by_one
-from nca.memory_store.language.predicates import VERB
 from nca.memory_store.language.prose import prose
 
-_CONTRACTIONS = [
-    (re.compile(pattern), full)
-    for pattern, full in (
-        (r"'m\b", " am"),
-        (r"n't\b(?<!can't)(?<!won't)", " not"),
-        (r"'ve\b", " have"),
-        (r"'re\b", " are"),
-        (r"'s(?= (?:been|got|moved|just (?:got|moved|started))\b)", " has"),
-        (r"'s(?:(?<=\b[Hh]e's)|(?<=\b[Ss]he's)|(?<=\b[Ii]t's)|(?<=name's))", " is"),
-        (rf"'s(?= {any_of(COLOURS)}(?: now|\W*$))", " is"),
-        (r"'s(?= (?:an?|my|our|not|now|called|named|allergic)\b)", " is"),
-    )
-]
-# News is often told with no subject: "Just moved to Berlin!"
-_NO_SUBJECT = re.compile(
-    r"(?:(?:just|recently|finally) )?(?:moved|relocated|switched|adopted|bought|sold|started) ",
-    re.IGNORECASE,
-)
-_HASTY = {"i": "I", "im": "I am", "Im": "I am", "ive": "I have", "Ive": "I have", "dont": "do not"}
-_HASTY_WORD = re.compile(rf"\b(?:{'|'.join(_HASTY)})\b(?!\.)")
-_ROLE = rf"(?:[Mm]y|[Oo]ur) (?:[a-z-]+ )?{any_of(ROLES)}"
-_NAME = r"[A-Z][\w-]+(?: [A-Z][\w-]+)?"
-_ROLE_THEN_NAME = re.compile(rf"\b({_ROLE}), ((?!I\b){_NAME})(?:,|(?=[.!]|$))")
-_NAME_THEN_ROLE = re.compile(rf"^({_NAME})(?:, | \()({_ROLE})[,)]")
+_CONTRACTION = re.compile(r"'m\b|'ve\b|'re\b|(?<=do)n't\b|(?<=does)n't\b|\bi\b(?!\.)|\b[Ii]m\b")
+_IN_FULL = {"'m": " am", "'ve": " have", "'re": " are", "n't": " not", "i": "I", "im": "I am"}
 
 # What follows one of these, to the end of the message, is a fiction or somebody else's text.
 _FICTION = re.compile(
     r"\b(?:pretend|role-?play|hypothetical(?:ly)?|in character|act as)\b"
     r"|^(?:please |now |let's )?(?:imagine|suppose|assume)\b|^let's say\b"
-    r"|\b(?:translate|rewrite|rephrase|proofread|paraphrase|summari[sz]e|correct|edit|wrote|writes"
-    r"|says|said|reads|example|email(?:ed)?|letter|story|lyrics|text(?:ed)?|sentence|following"
-    r"|messaged?|forwarded|sent (?:me|us)|this from|(?:reply|respond) to"
-    r"|grammar|spelling|typos)\b[^:]{0,60}:",
+    r"|:$|:.*\b(?:I|my|we)\b",
     re.IGNORECASE,
 )
-# On a line of its own after the first, it opens a pasted letter.
+# On a line of its own, it opens a letter.
 _SALUTATION = re.compile(r"(?:Hi|Hello|Hey|Dear)(?: [\w.'-]+){1,3},")
 _JOKE = re.compile(r"\b(?:just kidding|only joking|just joking|jk|yeah,? right)\b", re.IGNORECASE)
 # From one of these to the end of the sentence, nothing is asserted.
 _DOUBT = re.compile(
     r"\b(?:if|unless|whether|suppos\w+|imagine|assuming|wish|hope|hoping|maybe|perhaps|probably"
-    r"|someday|one day|dream(?:t|ed)|(?:my|a|the) dream|said|says|claims?|claimed|thinks|thought"
-    r"|believes|told|lied|rumou?r|apparently|not true|in (?:the|my|this) (?:story|novel|game))\b",
+    r"|someday|one day|dream\w*|said|says|claims?|claimed|thinks|thought|believes|told|lied"
+    r"|rumou?r|apparently|not true|in (?:the|my|this) (?:story|novel|game))\b",
     re.IGNORECASE,
 )
 _QUESTION = re.compile(
@@ -59,55 +31,43 @@ _QUESTION = re.compile(
     re.IGNORECASE,
 )
 _QUOTATION = re.compile(r"\"[^\"]*(?:\"|$)|(?<!\w)'[^']{12,}'(?!\w)")
-_SUBJECT = r"(?:I|[Ww]e|[Mm]y|[Oo]ur|s?he|it|his|her|now)\b"
-# A predicate that borrows the subject before it keeps its "and", to be told from "apps, like Anki".
-_BUT = re.compile(rf",? (?:and|but) (?=(?:now |also |no longer )?{VERB})")
+# A verb that borrows the subject before it keeps its "and".
 _BREAK = re.compile(
     r"[,;:] | [-–—]+ |[–—()]|\.\.\. ?"
-    rf"| (?:and|but|so|because|since|although|though|now that) (?={_SUBJECT}|[A-Z]\w+ {VERB})"
+    r"| (?:and|but|so|because|since|although|though) (?=(?:I|[Ww]e|[Mm]y|[Oo]ur)\b)"
+    r"| (?=and (?:now |also )?(?:works?|lives?|joined|quit|am|is)\b)"
 )
-_NICKNAME = re.compile(r"(?:, | \()(?:or )?((?:aka|(?:also )?known as) [\w ]{1,40})[,)]")
-_WITH_ME = re.compile(r"\b(?:[Mm]y (?:[a-z-]+ )?[a-z]+|[A-Z][a-z]+) and I\b")
 _PREAMBLE = re.compile(
-    rf"^(?:(?:and(?! (?:now |also |no longer )?{VERB})|but|so|plus"
-    r"|well|oh|also|actually|anyway|yes|yeah|btw|fyi|by the way|honestly"
-    r"|(?:it )?turn(?:s|ed) out(?: that)?"
-    r"|currently|recently|today|yesterday|these days|nowadays|last (?:week|month|night|weekend)"
-    r"|(?:since|because|although)(?= I| my)"
-    r"|(?:please )?(?:remember|note|keep in mind|just so you know)(?: that)?) )+",
+    r"^(?:(?:and(?= I| my)|but|so|plus|well|oh|also|actually|anyway|yes|yeah|btw|fyi|by the way"
+    r"|(?:it )?turn(?:s|ed) out(?: that)?|(?:since|because)(?= I| my)"
+    r"|(?:please )?(?:remember|note|keep in mind)(?: that)?) )+",
     re.IGNORECASE,
 )
 
 
-def asserted_clauses(text: str) -> Iterator[str]:
-    """With contractions written out, and without closing punctuation."""
-    if not (said := prose(text)):
-        return
-    quoted = False
-    for place, (sentence, following) in enumerate(zip(said, (*said[1:], ""), strict=True)):
-        if _FICTION.search(sentence) or (place and _SALUTATION.fullmatch(sentence)):
+def assertions(text: str) -> Iterator[tuple[str, list[str]]]:
+    """Each sentence that asserts something, and its clauses with contractions written out."""
+    said, quoted = prose(text), False
+    for sentence, following in zip(said, (*said[1:], ""), strict=False):
+        if _FICTION.search(sentence) or _SALUTATION.fullmatch(sentence):
             return
         # A quotation may run over several sentences.
         whole = f'"{sentence}' if quoted else sentence
         quoted = whole.count('"') % 2 == 1
-        if not (sentence.startswith(">") or _JOKE.search(sentence) or _JOKE.match(following)):
-            yield from _clauses(_QUOTATION.sub('""', whole))
+        is_meant = not (
+            sentence.startswith(">") or _JOKE.search(sentence) or _JOKE.match(following)
+        )
+        if is_meant and (clauses := _clauses(_QUOTATION.sub('""', whole))):
+            yield sentence, clauses
+
+
+def asserted_clauses(text: str) -> list[str]:
+    return [clause for _, clauses in assertions(text) for clause in clauses]
 
 
 def _clauses(sentence: str) -> list[str]:
-    if _QUESTION.match(sentence):
-        return []
-    if _NO_SUBJECT.match(sentence):
-        sentence = f"I {sentence[0].lower()}{sentence[1:]}"
-    sentence = _HASTY_WORD.sub(lambda word: _HASTY[word[0]], sentence)
-    for pattern, full in _CONTRACTIONS if "'" in sentence else ():
-        sentence = pattern.sub(full, sentence)
-    if "," in sentence or "(" in sentence:
-        sentence = _NAME_THEN_ROLE.sub(r"\2 \1", _ROLE_THEN_NAME.sub(r"\1 \2", sentence))
-    if opening := _WITH_ME.match(sentence := told_by_one(sentence)):
-        sentence = f"{opening[0].removesuffix(' and I')}; we{sentence[opening.end() :]}"
     asserted: list[str] = []
-    for piece in _BREAK.split(_BUT.sub("; and ", _NICKNAME.sub(r" \1,", sentence))):
+    for piece in _BREAK.split(_CONTRACTION.sub(lambda m: _IN_FULL[m[0].lower()], sentence)):
         clause = _PREAMBLE.sub("", piece.strip(" -*•").rstrip(".!? "))
         if _QUESTION.match(clause) or _DOUBT.search(clause):
             return asserted

@@ -6,13 +6,17 @@ from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
-from nca.memory_store.language.kinds import word_set
+from nca.memory_store.language.kinds import SAME_ROLE, word_set
 from nca.memory_store.language.prose import prose
 
 COMMON_WORDS = Path(__file__).parent / "data" / "common_words.txt"
 MOST_NAMES = 32
 LONGEST_NAME = 5
 LONGEST_WORD = 40
+
+_PROPER = r"(?!I\b)(?:[A-ZÀ-ÖØ-ÞĀ-ſ]|[a-z]+[A-Z])[\w&+#-]*(?:[.'](?!s\b)\w+)*"
+# For use inside other patterns.
+NAME = rf"(?:(?:Dr|Mr|Mrs|Ms|St)\.? )?{_PROPER}(?: (?:(?:of|de|da|van|von|&) )?{_PROPER}){{0,4}}"
 
 _TOKEN = re.compile(r"[^\W_]+(?:[-&'.][^\W_]+)*[+#]*|\S")
 _LOWER_CASE = re.compile(r"\b[a-zà-öø-ÿ]{3,40}\b")
@@ -55,6 +59,14 @@ def name_key(name: str) -> str:
     """The same for every spelling of a name that differs only in case or accents."""
     letters = unicodedata.normalize("NFKD", name.casefold())
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+def entity_key(name: str) -> str:
+    """Also the same for "my mum" and "the user's mother"."""
+    words = name_key(name).removeprefix("the ").split()
+    if words[:1] == ["my"]:
+        words[0] = "user's"
+    return " ".join(SAME_ROLE.get(word, word) for word in words)
 
 
 @cache

@@ -3,14 +3,19 @@
 import hashlib
 from datetime import datetime
 
+from nca.memory_store.knowledge.records import Section
 from nca.memory_store.log import spelled
-from nca.memory_store.neocortex.sections import Section
 from nca.memory_store.records import Record
 
 
 def line_id(text: str) -> str:
     """A line is named by its words, so one whose id no longer fits them has been edited."""
     return spelled(hashlib.blake2b(" ".join(text.split()).encode(), digest_size=8).digest())
+
+
+def is_line_id(id: str) -> bool:
+    """Another program's ids say nothing of whether a line was edited."""
+    return len(id) == len(line_id("")) and id.isalpha() and id.islower()
 
 
 class Entry(Record):

@@ -9,11 +9,11 @@ from weakref import WeakKeyDictionary
 
 from nca.memory_store.database import Version
 from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.knowledge.records import USER, Section
 from nca.memory_store.language.kinds import SAME_ROLE
-from nca.memory_store.language.statements import USER
 from nca.memory_store.language.words import content_words
 from nca.memory_store.neocortex.gathering import Known, gather
-from nca.memory_store.neocortex.sections import SECTIONS, Section, sections_named
+from nca.memory_store.neocortex.sections import SECTIONS, sections_named
 from nca.memory_store.neocortex.sizes import tokens
 from nca.memory_store.records import Record, checked_text
 
@@ -149,8 +149,7 @@ def _index(parts: "Parts") -> _Index:
 def _entry(known: Known) -> IndexEntry:
     entry = known.entry
     key, colon, value = entry.text.partition(": ")
-    if len(known.facts) == 1 and known.facts[0].text == entry.text:
-        (fact,) = known.facts
+    if (fact := known.fact) and fact.relation and fact.value:
         key, value = f"{fact.subject} {fact.relation}", fact.value
     elif known.insight:
         key, value = known.insight.title, entry.text.removeprefix(f"{known.insight.title}: ")

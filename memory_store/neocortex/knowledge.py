@@ -7,8 +7,10 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from nca.memory_store.clock import DAY
+from nca.memory_store.knowledge.records import digest
 from nca.memory_store.language.prose import prose
-from nca.memory_store.neocortex.entries import Entry
+from nca.memory_store.neocortex.entries import Entry, line_id
+from nca.memory_store.neocortex.file_lines import file_line, note_lines
 from nca.memory_store.neocortex.gathering import Known, gather
 from nca.memory_store.neocortex.sections import HIGH_STABILITY, SECTIONS
 from nca.memory_store.neocortex.sizes import cut_to, tokens
@@ -19,8 +21,7 @@ if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
 
 MOST_HISTORY = 3
-# Of the portrait's facts, how many a turn chooses from.
-FACTS_FOR_TURNS = 60
+NEVER_PRUNED = ("constraint", "instruction", "plan", "promise")
 
 
 def memory_md(parts: "Parts") -> str:
@@ -29,7 +30,11 @@ def memory_md(parts: "Parts") -> str:
     kept = fitted(known, now, rules, rules.max_tokens)
     agent = next((k.agent for k in reversed(known) if k.agent), None)
     owner = next((k.owner for k in reversed(known) if k.owner), None)
-    return document(kept, agent, owner, now.astimezone(parts.settings.zone), rules)
+    ids = [line_id(k.entry.text) for k in kept]
+    file = digest(*sorted(ids))
+    shown = zip(ids, (k.fact or k.insight for k in kept), strict=True)
+    note_lines(parts, file, [file_line(parts, id, id, item) for id, item in shown if item])
+    return document(kept, agent, owner, now.astimezone(parts.settings.zone), rules, file)
 
 
 def portrait(parts: "Parts", now: datetime) -> str:
@@ -41,22 +46,6 @@ def portrait(parts: "Parts", now: datetime) -> str:
         for name in SECTIONS
     }
     return "\n".join(f"## {name}\n{lines}" for name, lines in sections.items() if lines)
-
-
-def keep_portrait(parts: "Parts", now: datetime) -> None:
-    """Marks the facts that a conversation may open with, however old they are."""
-    through = parts.db.value("SELECT coalesce(max(id), 0) FROM claims")
-    rules = parts.settings.portrait
-    held = [k for k in gather(parts, now) if not (k.entry.until or _is_pruned(k, now, rules))]
-    facts = [fact for k in sorted(held, key=_weightiest) for fact in k.facts if not fact.valid_to]
-    with parts.db.write() as sql:
-        sql.execute("DELETE FROM portrait_claims")
-        sql.executemany(
-            """INSERT OR IGNORE INTO portrait_claims SELECT id FROM claims
-               WHERE seq = (SELECT seq FROM messages WHERE id = ?) AND text = ?""",
-            [(fact.sources[0], fact.text) for fact in facts[:FACTS_FOR_TURNS]],
-        )
-        sql.execute("INSERT OR REPLACE INTO meta VALUES ('portrait_through', ?)", (through,))
 
 
 def fitted(known: Sequence[Known], now: datetime, rules: PortraitSettings, cap: int) -> list[Known]:
@@ -89,7 +78,7 @@ def fitted(known: Sequence[Known], now: datetime, rules: PortraitSettings, cap: 
                 kept[place] = k
                 spent[section] += size
                 counts[section] += 1
-    return sorted(kept.values(), key=lambda k: (k.note is None, k.note or 0, _weightiest(k)))
+    return sorted(kept.values(), key=_as_written)
 
 
 def condensed(known: Known, now: datetime, rules: PortraitSettings) -> Entry:
@@ -123,10 +112,18 @@ def _opening(text: str) -> str:
 def _is_pruned(known: Known, now: datetime, rules: PortraitSettings) -> bool:
     return (
         not known.pinned
+        and not (known.fact and known.fact.kind in NEVER_PRUNED and not known.entry.until)
         and SECTIONS[known.entry.section].stability < HIGH_STABILITY
         and not known.entry.accessed
         and now - known.learned > rules.prune_after_days * DAY
     )
+
+
+def _as_written(known: Known) -> tuple[bool, int, float, tuple[bool, float, str]]:
+    """The user's own lines as they stood, then facts, themes and the story in its order."""
+    insight = known.insight
+    place = insight.start.timestamp() if insight and insight.kind == "story" else bool(insight)
+    return known.note is None, known.note or 0, place, _weightiest(known)
 
 
 def _weightiest(known: Known) -> tuple[bool, float, str]:

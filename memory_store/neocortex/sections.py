@@ -1,12 +1,10 @@
-"""The seven sections, and which of them a fact or a heading belongs to."""
+"""The seven sections, which of them a heading names, and how much an entry is worth keeping."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from nca.memory_store.knowledge.records import Fact, Section
 from nca.memory_store.language import kinds
-from nca.memory_store.language.statements import USER
-
-Section = Literal["Identity", "People", "Projects", "Knowledge", "Patterns", "Lessons", "Context"]
 
 
 class Traits(NamedTuple):
@@ -32,44 +30,13 @@ SECTIONS = {
     for name, stability, share, words in _TABLE
 }
 
-# What a stranger would need to know first, in that order.
-DEFINING = (
-    *("is named", "goes by", "lives in", "works as", "works at", "is allergic to"),
-    *("is married to", "has the diet", "is aged", "has the status", "is dating", "is from"),
-)
-_OF_IDENTITY = frozenset({*DEFINING, "was born in", "grew up in", "speaks"})
-_HABIT = kinds.word_set("likes dislikes prefers plays uses drinks eats does switched loves enjoys")
-_UNDERTAKING = re.compile(
-    r"studies|(?:is |has been |started )(?:learning|working|building|writing|training|planning"
-    r"|studying|preparing|developing|organi[sz]ing|saving)|plans|wants|decided"
-)
+_OF_KIND = {"constraint": 0.95, "instruction": 0.9, "plan": 0.7, "promise": 0.65, "event": 0.5}
 _WORD = re.compile("[a-z]+")
 
 
-class Placing(NamedTuple):
-    section: Section
-    # From 0 to 1.
-    importance: float
-
-
-def place_fact(subject: str, relation: str, value: str, speaker: str | None) -> Placing:
-    """`subject` and `speaker` are keys. What a speaker says of themselves is about the user."""
-    owner, _, thing = subject.partition("'s ")
-    rank = DEFINING.index(relation) if relation in DEFINING else len(DEFINING)
-    if owner not in (USER, speaker):
-        is_person = relation in _OF_IDENTITY or relation.split(" ")[0] in _HABIT
-        return Placing("People", 0.5) if is_person else Placing("Knowledge", 0.35)
-    if kinds.is_among(thing, kinds.ROLES):
-        return Placing("People", 0.85 if relation in ("is named", "has died") else 0.55)
-    if thing:
-        return Placing("Patterns", 0.5) if "favourite" in thing else Placing("Knowledge", 0.4)
-    if relation in _OF_IDENTITY or (relation == "is" and value in kinds.CONDITIONS):
-        return Placing("Identity", 1 - rank / 60)
-    if relation == "has" and kinds.is_among(value, kinds.ROLES):
-        return Placing("People", 0.7)
-    if _UNDERTAKING.match(f"{relation} {value}"):
-        return Placing("Projects", 0.6)
-    return Placing("Patterns" if relation.split(" ")[0] in _HABIT else "Knowledge", 0.5)
+def importance_of(fact: Fact) -> float:
+    """From 0 to 1."""
+    return _OF_KIND.get(fact.kind) or 0.2 + 0.7 * SECTIONS[fact.section].stability
 
 
 def sections_named(text: str) -> list[Section]:

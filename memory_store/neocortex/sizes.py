@@ -2,7 +2,7 @@
 
 import re
 
-from nca.memory_store.sleep.gists import shortened
+from nca.memory_store.sleep.moments import shortened
 
 CHARACTERS_PER_TOKEN = 4
 

@@ -22,8 +22,9 @@ def document(
     owner: str | None,
     now: datetime,
     rules: PortraitSettings,
+    file: str,
 ) -> str:
-    """`now` is in the zone that dates are written in."""
+    """`now` is in the zone that dates are written in. An import knows the file by its id."""
     names = {"agent": agent or AGENT, "owner": owner}
     head = "<!-- neocortex.md v1.0 -->\n" + "".join(
         f"<!-- {key}: {escaped_value(name[:NAME_CHARACTERS])} -->\n"
@@ -44,6 +45,7 @@ def document(
 - Compress: accessed<{rules.compress_under_accesses} AND age>{rules.compress_after_days:g}d
 - Frequency: daily (light), weekly (deep), monthly (full)
 -->
+<!-- file: {file} -->
 """
     counts = "<!-- entries: {} | tokens: ~{:,} -->\n"
     size = tokens(head + counts.format(len(kept), tokens(head + body)) + body)

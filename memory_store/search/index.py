@@ -45,7 +45,7 @@ class SearchIndex:
         self._work = work
         self._encoder = encoder
         self._settings = settings
-        self._space = f"{encoder.name}/{encoder.width}"
+        self.space = f"{encoder.name}/{encoder.width}"
         self._cache: Cache | None = None
         self._reencoding = threading.Lock()
         self._adopted = False
@@ -103,7 +103,7 @@ class SearchIndex:
                 [
                     (
                         one.message.seq,
-                        self._space,
+                        self.space,
                         np.array(one.numbers, NUMBER).tobytes(),
                         quantised(one.passages).tobytes(),
                     )
@@ -126,7 +126,7 @@ class SearchIndex:
             return
         try:
             foreign = "SELECT seq FROM search_vectors WHERE encoder < ?1 OR encoder > ?1"
-            seqs = sorted((seq for (seq,) in self._db.read(foreign, (self._space,))), reverse=True)
+            seqs = sorted((seq for (seq,) in self._db.read(foreign, (self.space,))), reverse=True)
             if seqs:
                 logger.info("encoder_changed", encoder=self._encoder.name, messages=len(seqs))
                 self.embed(["ready"])  # an encoder that cannot run must not cost the old vectors
@@ -196,7 +196,7 @@ class SearchIndex:
             f"""SELECT seq, coalesce(sentence_vectors.vectors, search_vectors.vectors)
                 FROM search_vectors LEFT JOIN sentence_vectors USING (seq)
                 WHERE +encoder = ? AND seq IN {EACH}""",
-            (self._space, each(message.seq for message in messages)),
+            (self.space, each(message.seq for message in messages)),
         )
         stored, found = {row[0]: row[1] for row in rows}, {}
         for message in (message for message in messages if message.seq in stored):
@@ -233,7 +233,7 @@ class SearchIndex:
         rows = self._db.read(
             f"""SELECT seq, sentence_vectors.vectors FROM sentence_vectors
                     JOIN search_vectors USING (seq) WHERE +encoder = ? AND seq IN {EACH}""",
-            (self._space, each(seqs)),
+            (self.space, each(seqs)),
         )
         return {row["seq"]: row["vectors"] for row in rows}
 
@@ -244,7 +244,7 @@ class SearchIndex:
         """One unit vector for each message that this encoder has encoded."""
         rows = self._db.read(
             f"SELECT seq, vectors FROM search_vectors WHERE +encoder = ? AND seq IN {EACH}",
-            (self._space, each(seqs)),
+            (self.space, each(seqs)),
         )
         return {seq: unit(unit(self._decoded(codes)).sum(axis=0)) for seq, codes in rows}
 
@@ -253,7 +253,7 @@ class SearchIndex:
         find = "SELECT numbers, vectors FROM search_vectors WHERE +encoder = ? AND seq = ?"
         return {
             int(number): vector
-            for numbers, codes in self._db.read(find, (self._space, seq))
+            for numbers, codes in self._db.read(find, (self.space, seq))
             for number, vector in zip(
                 np.frombuffer(numbers, NUMBER), unit(self._decoded(codes)), strict=True
             )
@@ -287,7 +287,7 @@ class SearchIndex:
             with self._db.snapshot() as sql:
                 version = self._db.version()
                 if cache is None or not cache.holds(sql, version):
-                    cache = Cache(self._encoder.width, self._space)
+                    cache = Cache(self._encoder.width, self.space)
                 changed = cache.follow(sql, version)
                 # Rows read inside a caller's transaction may yet be rolled back.
                 if not changed:

@@ -25,8 +25,8 @@ from nca.memory_store.search.shortlist import SPARE, Candidate, Match, shortlist
 from nca.memory_store.settings import MemorySettings
 
 if TYPE_CHECKING:
+    from nca.memory_store.knowledge.facts import Facts
     from nca.memory_store.understanding.episodes import Episodes
-    from nca.memory_store.understanding.facts import Facts
     from nca.memory_store.understanding.graph import Graph
 
 ALIAS_SHARE = 0.8

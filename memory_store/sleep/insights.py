@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
 
 RULES = "rules/1"
+MODEL = "model/2"
 CORRECTION = "correction"
 RETRACTION = "retraction"
 # No sleep rewords or drops what the user has put right or struck out.
 BY_THE_USER = (CORRECTION, RETRACTION)
-MOST_ATTEMPTS = 2
 
 
 def insight_id(kind: InsightKind, title: str, evidence: Iterable[LoggedMessage]) -> str:
@@ -35,6 +35,7 @@ def drafted(
     text: str,
     weight: float,
     evidence: Sequence[LoggedMessage],
+    producer: str = RULES,
 ) -> Insight:
     in_order = sorted(evidence, key=lambda message: (message.at, message.seq))
     return Insight(
@@ -45,7 +46,7 @@ def drafted(
         start=in_order[0].at,
         end=in_order[-1].at,
         weight=round(weight, 4),
-        producer=RULES,
+        producer=producer,
         sources=tuple(message.id for message in in_order),
     )
 
@@ -74,18 +75,6 @@ class Insights:
             RETRACTION,
             each(ids),
         )
-
-    def next_to_word(self) -> Insight | None:
-        """The weightiest themes and the latest of the story, in turn."""
-        found = self._select(
-            """key = (SELECT key FROM (
-                   SELECT *, row_number() OVER (PARTITION BY kind ORDER BY weight DESC) AS place
-                   FROM insights WHERE kind IN ('theme', 'story'))
-               WHERE producer = ? AND attempts < ? ORDER BY attempts, place, kind DESC LIMIT 1)""",
-            RULES,
-            MOST_ATTEMPTS,
-        )
-        return found[0] if found else None
 
     def add(self, insight: Insight) -> bool:
         """False if it is already here. The caller has checked its sources, in this transaction."""
@@ -134,16 +123,12 @@ class Insights:
             )
             return bool(changed.rowcount)
 
-    def count_attempt(self, id: str, *, final: bool) -> None:
-        with self._db.write() as sql:
-            sql.execute(
-                "UPDATE insights SET attempts = attempts + ? WHERE id = ?",
-                (MOST_ATTEMPTS if final else 1, id),
-            )
-
-    def allow_new_attempts(self) -> None:
-        with self._db.write() as sql:
-            sql.execute("UPDATE insights SET attempts = 0 WHERE attempts")
+    def drop_resting_on(self, ids: Iterable[str]) -> None:
+        """The next sleep makes them again, from what is known by then."""
+        if resting := self.resting_on(ids):
+            with self._db.write() as sql:
+                self.replace(resting, [], [])
+                sql.execute("INSERT OR IGNORE INTO meta VALUES ('rebuild_owed', 1)")
 
     def _select(self, where: str, *parameters: object) -> list[Insight]:
         rows = self._db.read(

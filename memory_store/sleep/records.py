@@ -11,7 +11,7 @@ InsightKind = Literal["theme", "story", "lesson", "decision"]
 class Insight(Record):
     """Something drawn from messages said between `start` and `end`. `sources` are their ids.
 
-    `title` is a theme's key words, or the period that a line of the story tells of.
+    `title` names a theme; for the story it is the period that a line tells of.
     """
 
     id: str

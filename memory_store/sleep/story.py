@@ -1,16 +1,16 @@
-"""The story so far: for each period, its weightiest moments. Older periods are longer."""
+"""The story so far with no model: each period's weightiest moments. Older periods are longer."""
 
 import heapq
 from collections import defaultdict
-from collections.abc import Sequence
-from datetime import date
+from collections.abc import Callable, Sequence
+from datetime import date, datetime
 from typing import TYPE_CHECKING
 
 from nca.memory_store.clock import DAY, from_seconds
 from nca.memory_store.language.topics import subject_words
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.sleep.gists import Told, gist, personal_clauses, shortened, told, who
-from nca.memory_store.sleep.insights import BY_THE_USER, Insights, drafted, insight_id
+from nca.memory_store.sleep.insights import MODEL, RULES, Insights, drafted, insight_id
+from nca.memory_store.sleep.moments import Told, gist, personal_clauses, quotable, shortened, who
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
@@ -26,23 +26,33 @@ MOST_OVERLAP = 0.5
 
 
 def tell_story(parts: "Parts") -> None:
-    insights, zone = Insights(parts), parts.settings.zone
-    traces = told(parts)
-    days = [from_seconds(trace.said_at).astimezone(zone).date() for trace in traces]
-    latest = max(days, default=date.min)
-    titles = {day: _period(day, latest) for day in sorted(set(days))}
+    """For the periods that neither a model nor the user has told."""
+    insights, title_of = Insights(parts), periods_of(parts)
     periods: defaultdict[str, list[Told]] = defaultdict(list)
-    for trace, day in zip(traces, days, strict=True):
-        periods[titles[day]].append(trace)
-    old = insights.all("story")
-    settled = {line.title for line in old if line.producer in BY_THE_USER}
+    for trace in sorted(quotable(parts), key=lambda trace: trace.said_at):
+        periods[title_of(from_seconds(trace.said_at))].append(trace)
+    lines = insights.all("story")
+    # Weeks become a month as they age, and are then told again.
+    old = [
+        line
+        for line in lines
+        if line.producer == RULES or (line.producer == MODEL and line.title != title_of(line.end))
+    ]
+    settled = {line.title for line in lines if line not in old}
     new, read = [], []
-    for place, title in enumerate(dict.fromkeys(titles.values()), start=1):
-        if title not in settled and (moments := _moments(parts, periods[title])):
+    for place, (title, traces) in enumerate(periods.items(), start=1):
+        if title not in settled and (moments := _moments(parts, traces)):
             id, text = insight_id("story", title, moments), f"{title}: {_told(moments)}"
             new.append(drafted(id, "story", title, text, place / len(periods), moments))
             read += moments
     insights.replace(old, new, read)
+
+
+def periods_of(parts: "Parts") -> Callable[[datetime], str]:
+    """The title of the period that a moment lies in."""
+    now, zone = parts.clock(), parts.settings.zone
+    latest = next((message.at for message in parts.log.latest(now, 1)), now).astimezone(zone)
+    return lambda moment: _period(moment.astimezone(zone).date(), latest.date())
 
 
 def _period(day: date, latest: date) -> str:
@@ -53,12 +63,12 @@ def _period(day: date, latest: date) -> str:
 
 
 def _moments(parts: "Parts", traces: Sequence[Told]) -> list[LoggedMessage]:
-    """What the user told of their life or, in a period with none of that, what they asked."""
+    """What the user told of their life."""
     weights = {t.seq: t.weight for t in heapq.nlargest(TRACES_WEIGHED, traces, lambda t: t.weight)}
     messages = sorted(parts.log.by_seq(weights), key=lambda message: -weights[message.seq])
     chosen: list[LoggedMessage] = []
     seen: set[str] = set()
-    for message in [m for m in messages if personal_clauses(m.text)] or messages:
+    for message in [m for m in messages if personal_clauses(m.text)] or messages[:1]:
         words = set(subject_words(gist(message.text)))
         if words and len(words & seen) <= MOST_OVERLAP * len(words):
             chosen.append(message)

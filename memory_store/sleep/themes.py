@@ -1,59 +1,64 @@
-"""Themes: what several traces from several conversations are about, though none of them says so."""
+"""Themes with no model: what the user keeps telling of, in their own words."""
 
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from math import log1p, sqrt
+from math import log1p
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nca.memory_store.clock import DAY
-from nca.memory_store.language.entities import entity_names
-from nca.memory_store.language.prose import prose
-from nca.memory_store.language.topics import subject_words
-from nca.memory_store.language.words import fold
+from nca.memory_store.language.sentences import is_question
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.search.encoder import Vectors, unit
+from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.sleep import clustering
-from nca.memory_store.sleep.gists import PAGE, Told, sentence_case, told, who
-from nca.memory_store.sleep.insights import BY_THE_USER, Insights, drafted, insight_id
+from nca.memory_store.sleep.insights import BY_THE_USER, MODEL, Insights, drafted, insight_id
+from nca.memory_store.sleep.moments import (
+    PAGE,
+    Told,
+    gist,
+    personal_clauses,
+    quotable,
+    sentence_case,
+    shortened,
+    who,
+)
 from nca.memory_store.sleep.records import Insight
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
 
 MOST_EVIDENCE = 24
-CANDIDATE_WORDS = 24
-TITLE_WORDS = 4
+QUOTES = 3
+QUOTE_CHARACTERS = 90
 # Traces this alike say one thing again, which is a repeat and no theme.
 REPEAT_COSINE = 0.97
 HALF_WEIGHT_DAYS = 180
 # A group with more of its traces in weightier themes is no theme of its own.
 MOST_OVERLAP = 0.67
 
-_ASKS_OF_ONESELF = re.compile(
-    r"(?:wh\w+|how (?:old|tall|many|much))[^.?!]{0,30}\b(?:my|(?:do|did|am|was) i)\b[^.?!]{0,40}\?",
-    re.IGNORECASE,
-)
-_WORD = re.compile(r"\w[\w+#-]{1,29}")
-
 
 def find_themes(parts: "Parts", now: datetime, reach: int | None) -> None:
-    """Themes that go back further than `reach` messages stay, unless weightier ones oust them."""
+    """Among the messages that no model has read, since it finds better ones in those.
+
+    Themes that go back further than `reach` messages stay, unless weightier ones oust them.
+    """
     insights, rules = Insights(parts), parts.settings.sleep
-    traces = told(parts, reach)
+    traces = quotable(parts, reach)
     in_reach = traces[-1].seq if len(traces) == reach else 0
+    unread = parts.stretches.unread(trace.seq for trace in traces)
     old: dict[str, Insight] = {}
     taken: set[int] = set()
     for theme in insights.all("theme"):
         seqs = [message.seq for message in parts.log.by_id(theme.sources)]
-        if theme.producer in BY_THE_USER or min(seqs, default=0) < in_reach:
+        if theme.producer in (*BY_THE_USER, MODEL) or min(seqs, default=0) < in_reach:
             taken.update(seqs)
         else:
             old[theme.id] = theme
-    traces, vectors = _with_vectors(parts, [trace for trace in traces if trace.seq not in taken])
+    traces, vectors = _with_vectors(
+        parts, [trace for trace in traces if trace.seq in unread and trace.seq not in taken]
+    )
     weighed = [
         (_weight([traces[row] for row in group], vectors[group], now), group)
         for group in clustering.groups(vectors, rules.theme_likeness)
@@ -66,12 +71,13 @@ def find_themes(parts: "Parts", now: datetime, reach: int | None) -> None:
             continue
         seqs = _evidence([traces[row] for row in group], vectors[group])
         evidence = parts.log.by_seq(seqs) if len(seqs) >= rules.theme_traces else []
-        evidence = [message for message in evidence if not _only_tests_memory(message.text)]
+        evidence = [message for message in evidence if _tells(message.text)]
         conversations = len({message.conversation for message in evidence})
         if len(evidence) >= rules.theme_traces and conversations >= rules.theme_conversations:
             id = insight_id("theme", "", evidence)
-            title = old[id].title if id in old else _title(parts, evidence, vectors[group])
-            new.append(drafted(id, "theme", title, _text(parts, title, evidence), weight, evidence))
+            typical = sorted(evidence, key=lambda message: seqs.index(message.seq))[:QUOTES]
+            title, text = _quote(typical[0]), _text(evidence, typical)
+            new.append(drafted(id, "theme", title, text, weight, evidence))
             read += evidence
             covered.update(group.tolist())
         if len(new) == rules.most_themes:
@@ -80,9 +86,9 @@ def find_themes(parts: "Parts", now: datetime, reach: int | None) -> None:
     insights.replace(insights.themes()[rules.most_themes :], [], [])
 
 
-def _only_tests_memory(text: str) -> bool:
-    """Asking "What is my shoe size?" is no sign of an interest in shoes."""
-    return bool(_ASKS_OF_ONESELF.fullmatch(text.strip()))
+def _tells(text: str) -> bool:
+    """Asking about shoes three times is no theme of a life."""
+    return bool(personal_clauses(text)) and not is_question(gist(text))
 
 
 def _with_vectors(parts: "Parts", traces: Sequence[Told]) -> tuple[list[Told], Vectors]:
@@ -122,35 +128,11 @@ def _evidence(traces: Sequence[Told], vectors: Vectors) -> list[int]:
     return [traces[row].seq for row in chosen]
 
 
-def _title(parts: "Parts", evidence: Sequence[LoggedMessage], vectors: Vectors) -> str:
-    """Of the words that the evidence uses, those that mean most nearly what all of it does."""
-    spellings: defaultdict[str, list[str]] = defaultdict(list)
-    spans = parts.index.event_times(message.seq for message in evidence).values()
-    times = {word for some in spans for span in some for word in fold(span.phrase).split()}
-    no_subject = times | {fold(message.speaker or "") for message in evidence}
-    for message in evidence:
-        names = {word for name in entity_names(message.text) for word in name.split()}
-        written = {
-            stems[0]: word if word in names or word.isupper() else word.lower()
-            for word in _WORD.findall(" ".join(prose(message.text)))
-            if fold(word) not in no_subject
-            and not word.isdigit()
-            and (stems := subject_words(word))
-        }
-        for stem, word in written.items():
-            spellings[stem].append(word)
-    common = sorted(spellings.values(), key=len, reverse=True)[:CANDIDATE_WORDS]
-    if not (words := [Counter(uses).most_common(1)[0][0] for uses in common]):
-        return "one subject"
-    nearness = parts.index.embed(words) @ unit(vectors.sum(axis=0))
-    scores = nearness * [sqrt(len(uses)) for uses in common]
-    title: list[str] = []
-    for word in (words[row] for row in np.argsort(-scores)):
-        if set(subject_words(word)).isdisjoint(subject_words(" ".join(title))):
-            title.append(word)
-    return ", ".join(title[:TITLE_WORDS])
+def _quote(message: LoggedMessage) -> str:
+    return shortened(gist(message.text), QUOTE_CHARACTERS)
 
 
-def _text(parts: "Parts", title: str, evidence: Sequence[LoggedMessage]) -> str:
-    since = min(message.at for message in evidence).astimezone(parts.settings.zone)
-    return sentence_case(f"{who(*evidence)} kept coming back to: {title} (since {since:%B %Y}).")
+def _text(evidence: Sequence[LoggedMessage], typical: Sequence[LoggedMessage]) -> str:
+    since = min(message.at for message in evidence)
+    quotes = "; ".join(f'"{_quote(one)}"' for one in sorted(typical, key=lambda one: one.at))
+    return sentence_case(f"{who(*evidence)} has come back to this since {since:%B %Y}: {quotes}")

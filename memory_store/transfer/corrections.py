@@ -1,172 +1,192 @@
-"""Takes in a line of a MEMORY.md: as news, as a correction of what was known, or not at all."""
+"""Takes in a MEMORY.md: each line as news, as a correction of what was known, or not at all."""
 
-import json
+from contextlib import suppress
+from datetime import datetime
+from functools import cached_property
 
 from nca.memory_store.clock import in_zone
-from nca.memory_store.language.statements import CONFIDENCE, Statement, statements
-from nca.memory_store.neocortex.entries import line_id
-from nca.memory_store.neocortex.gathering import Known
+from nca.memory_store.errors import NotFoundError
+from nca.memory_store.knowledge import corrections
+from nca.memory_store.knowledge.corrections import STRUCK_OUT, Correction
+from nca.memory_store.knowledge.facts import SAME_WORDS
+from nca.memory_store.knowledge.notes import Note, add_note, state_note
+from nca.memory_store.knowledge.records import CONFIDENCE, MEMORY_MD, Fact
+from nca.memory_store.language.words import content_words
+from nca.memory_store.neocortex import file_lines
+from nca.memory_store.neocortex.entries import is_line_id, line_id
+from nca.memory_store.neocortex.file_lines import FileLine
+from nca.memory_store.neocortex.gathering import Known, gather
+from nca.memory_store.neocortex.knowledge import wordings
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Message
 from nca.memory_store.sleep.insights import CORRECTION, RETRACTION, Insights
-from nca.memory_store.sleep.support import in_first_person
-from nca.memory_store.transfer.derived import add_note
-from nca.memory_store.transfer.lines import EntryLine
+from nca.memory_store.sleep.records import Insight
+from nca.memory_store.transfer.lines import EntriesLine, EntryLine
 from nca.memory_store.transfer.restoring import Outcome, Restorer
-from nca.memory_store.understanding.records import Fact
 
-CONVERSATION = "memory-md"
 IMPORT = "import"
-CORRECTION_CONFIDENCE = 0.95
-MORE_WORDS = 2
-# It must not repeat the line, whose words may yet be forgotten.
-STRUCK_OUT = "A line of MEMORY.md was struck out."
+
+Item = Fact | Insight
+
+
+def begin_file(restorer: Restorer, line: EntriesLine) -> Outcome:
+    """What the file had and has no longer is removed, unless the file may have been cut short."""
+    restorer.memory_md = file = _File(restorer, line)
+    deleted = [one for key, one in file.had.items() if key not in file.keys and line.is_whole]
+    for one in deleted:
+        if item := file.item_of(one):
+            file.put_right(item, "remove", STRUCK_OUT)
+            restorer.removed += 1
+    file_lines.drop_lines(restorer.parts, file.id, (one.line for one in deleted))
+    return Outcome.KNOWN
 
 
 def absorb(restorer: Restorer, line: EntryLine) -> Outcome:
-    """A stored line's id is that of its words, so the log and the tombstones both know it again."""
-    parts, id = restorer.parts, line_id(line.text)
-    is_edited = line.id not in (None, id) and _is_ours(line.id) and not line.struck
-    if is_edited or (line.struck and not (line.until or line.is_history)):
-        target = restorer.entries.pop(line.id or id, None)
-        if target and not target.entry.until:
-            return _correct(restorer, line, target)
-    # An unchanged line says nothing that its source did not.
-    ids = [id] if is_edited or not line.source else [id, line.source]
-    if parts.log.by_id(ids):
-        return Outcome.KNOWN
-    if restorer.tombstones.has(*(("id", one) for one in ids)):
-        return Outcome.FORGOTTEN
-    if id in restorer.entries:
-        return Outcome.KNOWN
-    if is_edited:
-        line = line.model_copy(update={"updated": None, "source": CORRECTION})
-    message = _store(restorer, line, id)
-    if not line.struck:
-        for statement in _said_of_user(line.text):
-            parts.facts.add(statement, [message], _confidence(line), IMPORT)
-    return Outcome.STORED
+    if not isinstance(restorer.memory_md, _File):
+        restorer.memory_md = _File(restorer, EntriesLine(type="entries", lines=()))
+    return restorer.memory_md.absorb(line)
 
 
-def _correct(restorer: Restorer, line: EntryLine, target: Known) -> Outcome:
-    parts, old = restorer.parts, target.entry
-    if len(parts.log.unchanged(parts.log.by_id(old.sources))) < len(old.sources):
-        return Outcome.ORPHAN
-    replaces = old.sources[0] if target.note else line_id(old.text)
-    producer = RETRACTION if line.struck else CORRECTION
-    # The user is surer of a line that they have rewritten than the file was of the old one.
-    changes = {
-        "updated": max(restorer.now, old.updated),
-        "confidence": CORRECTION_CONFIDENCE,
-        "source": producer,
-        "struck": False,
-        "text": STRUCK_OUT if line.struck else line.text,
+class _File:
+    def __init__(self, restorer: Restorer, listed: EntriesLine) -> None:
+        self._restorer = restorer
+        self._parts = parts = restorer.parts
+        self._matters: set[str] = set()
+        self.keys = set(listed.lines)
+        self.id = listed.file or file_lines.file_with(parts, listed.lines)
+        self.had = file_lines.lines_of_file(parts, self.id)
+
+    def absorb(self, line: EntryLine) -> Outcome:
+        id = line_id(line.text)
+        key = line.id if line.id and is_line_id(line.id) else id
+        is_struck_now = line.struck and not (line.until or line.is_history)
+        seen = line_id(f"~~{line.text}") if is_struck_now else id
+        had = None if line.is_history else self.had.get(key)
+        if had and had.seen == seen:
+            return Outcome.KNOWN
+        known = self._known.get(key)
+        item = self.item_of(had) if had else known and (known.fact or known.insight)
+        if item and (had or seen != key) and not (line.is_history or line.until):
+            outcome, item = Outcome.STORED, self._correct(item, line)
+        else:
+            outcome = self._take(line, id, is_edited=key != id)
+            if outcome is Outcome.STORED or not item:
+                item = next(iter(self._parts.facts.resting_on([self._stored_id(id)])), None)
+        if item and not line.is_history:
+            noted = file_lines.file_line(self._parts, key, seen, item)
+            file_lines.note_lines(self._parts, self.id, [noted])
+        return outcome
+
+    def item_of(self, line: FileLine) -> Item | None:
+        parts = self._parts
+        with suppress(NotFoundError):
+            return parts.facts.version(line.item).fact()
+        if insight := next((one for one in Insights(parts).all() if one.id == line.item), None):
+            return insight
+        words = set(line.words.split())
+        again = [
+            fact
+            for fact in parts.facts.resting_on(m.id for m in parts.log.by_seq([line.seq]))
+            if words
+            and len(words.intersection(content_words(fact.text))) >= SAME_WORDS * len(words)
+        ]
+        return next(iter(again), None)
+
+    def put_right(self, item: Item, how: Correction, text: str) -> LoggedMessage:
+        parts = self._parts
+        version = parts.facts.version(item.id) if isinstance(item, Fact) else None
+        message = corrections.log_correction(parts, version, text, MEMORY_MD)
+        if version:
+            corrections.correct(parts, version, how, message)
+        elif isinstance(item, Insight):
+            insights = Insights(parts)
+            is_reworded = how == "state"
+            insights.reword(
+                item, text if is_reworded else item.text, CORRECTION if is_reworded else RETRACTION
+            )
+            if is_reworded:
+                insights.rest_on(item.id, [message.id])
+            else:
+                corrections.retire(parts, [message])
+        return message
+
+    @cached_property
+    def _known(self) -> dict[str, Known]:
+        """What was known before the import, by each id that a MEMORY.md may have given it."""
+        return _by_line_id(self._parts, self._restorer.now)
+
+    def _correct(self, item: Item, line: EntryLine) -> Item:
+        parts = self._parts
+        if isinstance(item, Fact):
+            # A conversation may have changed the fact since the file was written.
+            item = parts.facts.history(item)[-1]
+        if line.struck:
+            self.put_right(item, "end", STRUCK_OUT)
+            return item
+        message = self.put_right(item, "state", line.text)
+        # The user is surer of a line that they have rewritten than the file was of the old one.
+        note = self._note(line, message, CORRECTION, CONFIDENCE["user"])
+        add_note(parts, message, note)
+        if isinstance(item, Insight):
+            state_note(parts, message, note, self._matters)
+        self._restorer.new.append(message)
+        return parts.facts.resting_on([message.id])[-1]
+
+    def _take(self, line: EntryLine, id: str, *, is_edited: bool) -> Outcome:
+        """A stored line's id is that of its words, so the log and the tombstones know it again."""
+        parts, restorer = self._parts, self._restorer
+        # An unchanged line says nothing that its source did not.
+        ids = [id] if is_edited or not line.source else [id, line.source]
+        is_back = bool(self.had) and not line.struck and self._was_removed(id)
+        if parts.log.by_id(ids) and not is_back:
+            return Outcome.KNOWN
+        if restorer.tombstones.has(*(("id", one) for one in ids)):
+            return Outcome.FORGOTTEN
+        if id in self._known and not is_back:
+            return Outcome.KNOWN
+        updated = None if is_edited or is_back else line.updated
+        at = in_zone(updated or restorer.now, parts.settings.zone)
+        stored_id = line_id(self._stored_id(id)) if is_back else id
+        message, _ = parts.log.append(
+            Message(text=line.text, at=at, conversation=MEMORY_MD), stored_id
+        )
+        confidence = CONFIDENCE["import"] if line.confidence is None else line.confidence
+        note = self._note(line, message, CORRECTION if is_edited else line.source, confidence)
+        add_note(parts, message, note)
+        state_note(parts, message, note, self._matters)
+        if line.struck:
+            corrections.retire(parts, [message])
+        else:
+            restorer.new.append(message)
+        return Outcome.STORED
+
+    def _was_removed(self, id: str) -> bool:
+        """A line that was deleted from this file, and has been put back, is stored anew."""
+        stored = self._parts.log.by_id([self._stored_id(id)])
+        return bool(stored) and not self._parts.facts.resting_on([stored[0].id])
+
+    def _stored_id(self, id: str) -> str:
+        while self._parts.log.by_id([line_id(id)]):
+            id = line_id(id)
+        return id
+
+    def _note(
+        self, line: EntryLine, message: LoggedMessage, source: str | None, confidence: float
+    ) -> Note:
+        return Note(
+            **line.model_dump(include={"section", "accessed", "agent", "owner"}),
+            confidence=confidence,
+            source=source or IMPORT,
+            imported_at=self._restorer.now,
+            until=(line.until or message.at) if line.struck else None,
+            replaces=line.follows and line_id(line.follows),
+        )
+
+
+def _by_line_id(parts: Parts, now: datetime) -> dict[str, Known]:
+    rules = parts.settings.portrait
+    return {
+        line_id(text): known
+        for known in gather(parts, now)
+        for text in wordings(known.entry.text, rules)
     }
-    id = line_id(f"{STRUCK_OUT} {replaces}" if line.struck else line.text)
-    # Words that were themselves corrected once can be put back, as a new message.
-    while (same := parts.log.by_id([id])) and not parts.log.unchanged(same):
-        id = line_id(id)
-    if same:
-        return Outcome.KNOWN
-    if restorer.tombstones.has(("id", id)):
-        return Outcome.FORGOTTEN
-    message = _store(restorer, line.model_copy(update=changes), id, replaces)
-    if target.note:
-        _strike(parts, target.note, message)
-    held = [fact for fact in target.facts if not fact.valid_to]
-    for fact in held:
-        _end(parts, fact, message, producer)
-    if not line.struck:
-        said = [one for fact in held if (one := _with_new_value(fact, line.text))]
-        said = said or _said_of_user(line.text)
-        if held and not (said or statements(line.text, None)):
-            said = [Statement(subject=held[0].subject, relation="is corrected to", value=line.text)]
-        worded = [one.model_copy(update={"wording": line.text}) for one in said]
-        for statement in worded if len(said) == 1 else said:
-            parts.facts.add(statement, [message], CORRECTION_CONFIDENCE, producer)
-    if target.insight:
-        Insights(parts).reword(target.insight, old.text if line.struck else line.text, producer)
-        Insights(parts).rest_on(target.insight.id, [message.id])
-    return Outcome.STORED
-
-
-def _store(
-    restorer: Restorer, line: EntryLine, id: str, replaces: str | None = None
-) -> LoggedMessage:
-    parts = restorer.parts
-    at = in_zone(line.updated or restorer.now, parts.settings.zone)
-    message, _ = parts.log.append(Message(text=line.text, at=at, conversation=CONVERSATION), id)
-    add_note(
-        parts,
-        message,
-        **line.model_dump(include={"section", "accessed", "agent", "owner"}),
-        confidence=_confidence(line),
-        source=line.source or IMPORT,
-        imported_at=restorer.now,
-        until=(line.until or at) if line.struck else None,
-        replaces=replaces or (line.follows and line_id(line.follows)),
-    )
-    if line.struck:
-        with parts.db.write() as sql:
-            sql.execute("UPDATE messages SET superseded = 1 WHERE seq = ?", (message.seq,))
-    else:
-        restorer.new.append(message)
-    return message
-
-
-def _end(parts: Parts, fact: Fact, correction: LoggedMessage, producer: str) -> None:
-    """The ending holds the old value, so it goes when the message that gave that value does."""
-    ending = Statement(
-        subject=fact.subject, relation=fact.relation, value=fact.value, change="ended"
-    )
-    sources = [*parts.log.by_id(fact.sources[-1:]), correction]
-    parts.facts.add(ending, sources, CORRECTION_CONFIDENCE, producer)
-
-
-def _strike(parts: Parts, seq: int, correction: LoggedMessage) -> None:
-    """An imported line that was put right stays as history, and leaves recall."""
-    with parts.db.write() as sql:
-        endings = sql.execute(
-            "SELECT * FROM claims WHERE seq = ? AND change = 'ended' AND producer = ?",
-            (seq, CORRECTION),
-        ).fetchall()
-        parts.reader.remove([seq])
-        # What it had itself put right stays ended.
-        for row in endings:
-            ending = Statement(**{n: row[n] for n in ("subject", "relation", "value", "change")})
-            sources = parts.log.by_id(json.loads(row["sources"]))
-            parts.facts.add(ending, sources, CORRECTION_CONFIDENCE, CORRECTION)
-        parts.index.remove([seq])
-        sql.execute("DELETE FROM work WHERE seq = ?", (seq,))
-        sql.execute("UPDATE messages SET superseded = 1 WHERE seq = ?", (seq,))
-        sql.execute("UPDATE notes SET until = ? WHERE seq = ?", (correction.at.timestamp(), seq))
-
-
-def _with_new_value(fact: Fact, text: str) -> Statement | None:
-    """For a line in which only the value was changed."""
-    lead, found, _ = fact.text.rpartition(fact.value) if fact.value else ("", "", "")
-    value = text.removeprefix(lead).rstrip(". ")
-    if not (found and lead and value and text.startswith(lead)) or _has_more(value, fact.value):
-        return None
-    return Statement(subject=fact.subject, relation=fact.relation, value=value)
-
-
-def _has_more(value: str, old: str) -> bool:
-    """Whether a denial or a further clause was added, which is not a value."""
-    words = value.split()
-    return words[0] in ("not", "no", "never") or len(words) > len(old.split()) + MORE_WORDS
-
-
-def _said_of_user(text: str) -> list[Statement]:
-    """The rules read every message, but do not take "The user" for its speaker."""
-    own = in_first_person(text)
-    return statements(own, None) if own != text else []
-
-
-def _is_ours(id: str | None) -> bool:
-    """Another program's ids say nothing of whether a line was edited."""
-    return id is not None and len(id) == len(line_id("")) and id.isalpha() and id.islower()
-
-
-def _confidence(line: EntryLine) -> float:
-    return CONFIDENCE if line.confidence is None else line.confidence

@@ -1,41 +1,52 @@
 """Export records for what cannot be made again from the messages by rule alone."""
 
 import json
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
-from nca.memory_store.clock import from_seconds, in_zone
-from nca.memory_store.language.statements import Statement
+from nca.memory_store.clock import in_zone
+from nca.memory_store.knowledge.notes import Note, add_note, all_notes, state_note
+from nca.memory_store.knowledge.records import Change, Stretch
+from nca.memory_store.knowledge.upgrade import add_format_6_fact
 from nca.memory_store.neocortex.entries import line_id
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.sleep.insights import Insights
 from nca.memory_store.sleep.records import Insight
-from nca.memory_store.transfer.dumping import PAGE
-from nca.memory_store.transfer.lines import DerivedLine, FactLine, InsightLine, NoteLine
+from nca.memory_store.transfer.lines import (
+    DerivedLine,
+    FactLine,
+    InsightLine,
+    NoteLine,
+    StretchLine,
+)
 from nca.memory_store.transfer.restoring import Outcome, Restorer
-from nca.memory_store.understanding.reader import RULES
+
+_WORDING = {"text", "subject", "relation", "value"}
+_CHANGES = {"state": "holds", "end": "ended", "remove": "removed", "overruled": "overruled"}
 
 
 def notes(parts: Parts) -> Iterator[NoteLine]:
-    yield from _paged(
-        parts,
-        NoteLine,
-        """SELECT seq AS key, json_array(id) AS sources, section, confidence, accessed, source,
-                  imported_at, until, replaces, agent, owner
-           FROM notes JOIN messages USING (seq)""",
-        "note",
-    )
+    for id, note in all_notes(parts).items():
+        yield NoteLine.model_validate({"type": "note", **_resting_on(parts, [id]), **dict(note)})
 
 
 def facts(parts: Parts) -> Iterator[FactLine]:
-    yield from _paged(
-        parts,
-        FactLine,
-        f"""SELECT id AS key, sources, text, subject, relation, value, change, confidence, producer
-            FROM claims WHERE producer != '{RULES}'""",
-        "fact",
-    )
+    for change in parts.facts.changes():
+        if change.producer != "rules":
+            yield FactLine.model_validate(
+                {
+                    "type": "fact",
+                    **_resting_on(parts, [change.source, *change.draws_on]),
+                    **change.model_dump(exclude={"op", "source", "draws_on"}),
+                    "change": _CHANGES[change.op],
+                }
+            )
+
+
+def stretches(parts: Parts) -> Iterator[StretchLine]:
+    for stretch in parts.stretches.all():
+        resting = _resting_on(parts, [*stretch.sources, *stretch.draws_on])
+        yield StretchLine.model_validate({"type": "stretch", **resting, "stretch": stretch})
 
 
 def insights(parts: Parts) -> Iterator[InsightLine]:
@@ -50,38 +61,47 @@ def insights(parts: Parts) -> Iterator[InsightLine]:
 def restore_note(restorer: Restorer, line: NoteLine) -> Outcome:
     if not (sources := _sources(restorer.parts, line)):
         return Outcome.ORPHAN
-    fields = line.model_dump(exclude={"type", "sources", "basis"})
-    return Outcome.STORED if add_note(restorer.parts, sources[0], **fields) else Outcome.KNOWN
-
-
-def add_note(parts: Parts, message: LoggedMessage, **fields: Any) -> bool:
-    for name in ("imported_at", "until"):
-        fields[name] = fields[name] and in_zone(fields[name], parts.settings.zone).timestamp()
-    with parts.db.write() as sql:
-        added = sql.execute(
-            """INSERT OR IGNORE INTO notes
-               VALUES (:seq, :section, :confidence, :accessed, :source,
-                       :imported_at, :until, :replaces, :agent, :owner)""",
-            {"seq": message.seq, **fields},
-        ).rowcount
-        if added:
-            sql.execute(
-                "UPDATE claims SET confidence = ? WHERE seq = ?",
-                (fields["confidence"], message.seq),
-            )
-            # So that the next turn of any conversation knows of it.
-            sql.execute("DELETE FROM openings")
-    return bool(added)
+    note = Note(**line.model_dump(exclude={"type", "sources", "basis"}))
+    if not add_note(restorer.parts, sources[0], note):
+        return Outcome.KNOWN
+    state_note(restorer.parts, sources[0], note, set())
+    return Outcome.STORED
 
 
 def restore_fact(restorer: Restorer, line: FactLine) -> Outcome:
     parts = restorer.parts
     sources = _sources(parts, line)
-    # A correction that was corrected in its turn is superseded, and what it ended stays ended.
-    if not sources or (line.change != "ended" and parts.log.unchanged(sources) != sources):
+    # A line that the user wrote and then corrected is superseded, and stays as history.
+    is_users = line.producer in ("user", "import", "correction", "retraction")
+    current = {message.id for message in parts.log.unchanged(sources)}
+    if not sources or not (is_users or line.sources[0] in current):
         return Outcome.ORPHAN
-    fields = line.model_dump(include={"subject", "relation", "value", "change"})
-    parts.facts.add(Statement(**fields, wording=line.text), sources, line.confidence, line.producer)
+    if line.matter is None:
+        wording = line.model_dump(include=_WORDING)
+        add_format_6_fact(parts, sources, line.producer, line.change == "ended", wording)
+        return Outcome.KNOWN
+    op = next((op for op, change in _CHANGES.items() if change == line.change), "state")
+    fields = line.model_dump(exclude={"type", "sources", "basis", "change"})
+    try:
+        change = Change(**fields, op=op, source=line.sources[0], draws_on=line.sources[1:])
+    except ValueError:
+        return Outcome.MALFORMED
+    # A message that has been read here has facts of its own, in other words.
+    if is_users or parts.stretches.unread(m.seq for m in sources if m.id == change.source):
+        parts.facts.add(change)
+    return Outcome.KNOWN
+
+
+def restore_stretch(restorer: Restorer, line: StretchLine) -> Outcome:
+    parts, stretch = restorer.parts, line.stretch
+    sources = _sources(parts, line)
+    if not sources or not _rests_within(stretch, parts.log.unchanged(sources)):
+        return Outcome.ORPHAN
+    read = [message.seq for message in sources if message.id in stretch.sources]
+    if parts.stretches.unread(read) and parts.stretches.add(stretch):
+        if stretch.producer == "reading":
+            parts.facts.withdraw(read, ["rules", "selection"])
+        return Outcome.STORED
     return Outcome.KNOWN
 
 
@@ -94,30 +114,18 @@ def restore_insight(restorer: Restorer, line: InsightLine) -> Outcome:
     return Outcome.STORED if Insights(parts).add(insight) else Outcome.KNOWN
 
 
-def _paged(parts: Parts, line: type[Any], select: str, kind: str) -> Iterator[Any]:
-    last = 0
-    while True:
-        page = []
-        with parts.db.snapshot():
-            for row in parts.db.read(
-                f"SELECT * FROM ({select}) WHERE key > ? ORDER BY key LIMIT ?", (last, PAGE)
-            ):
-                fields = dict(row, sources=json.loads(row["sources"]))
-                last = fields.pop("key")
-                for name in fields.keys() & {"imported_at", "until"}:
-                    fields[name] = None if row[name] is None else from_seconds(row[name])
-                page.append(
-                    line(type=kind, basis=_basis(parts.log.by_id(fields["sources"])), **fields)
-                )
-        if not page:
-            return
-        yield from page
+def _rests_within(stretch: Stretch, messages: Iterable[LoggedMessage]) -> bool:
+    return {message.id for message in messages}.issuperset(stretch.sources)
+
+
+def _resting_on(parts: Parts, ids: Sequence[str]) -> dict[str, object]:
+    return {"sources": tuple(dict.fromkeys(ids)), "basis": _basis(parts.log.by_id(ids))}
 
 
 def _sources(parts: Parts, line: DerivedLine) -> list[LoggedMessage]:
     """None of them, if one has been forgotten or edited: the record would bring its words back."""
     sources = parts.log.by_id(line.sources)
-    return sources if _basis(sources) == line.basis else []
+    return sources if _basis(sources) == line.basis and len(sources) == len(line.sources) else []
 
 
 def _basis(sources: Sequence[LoggedMessage]) -> str:

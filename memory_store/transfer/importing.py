@@ -49,6 +49,8 @@ class ImportReport(Record):
     skipped_records: dict[str, int]
     # Messages of earlier imports that this export shows to have been edited away.
     replaced: int
+    # Facts whose lines were deleted from a MEMORY.md.
+    removed: int = 0
     # False if a record was broken or the file was not read to its end.
     complete: bool
     # The first few broken records, each named by its place in the file.
@@ -147,6 +149,7 @@ class _Import:
             skipped=dict(self._skipped.most_common()),
             skipped_records=dict(self._skipped_records.most_common()),
             replaced=self._restorer.versions.replaced,
+            removed=self._restorer.removed,
             complete=complete,
             problems=tuple(self._problems),
             warnings=tuple(self._warnings),

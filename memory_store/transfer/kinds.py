@@ -21,10 +21,12 @@ KINDS = {
     "branch": Kind(versions.BranchLine, lambda _: iter(()), Restorer.branch),
     "message": Kind(lines.MessageLine, dumping.messages, Restorer.message),
     "conversation": Kind(versions.ConversationLine, versions.dump, Restorer.conversation),
-    "note": Kind(lines.NoteLine, derived.notes, derived.restore_note),
     "fact": Kind(lines.FactLine, derived.facts, derived.restore_fact),
+    "stretch": Kind(lines.StretchLine, derived.stretches, derived.restore_stretch),
+    "note": Kind(lines.NoteLine, derived.notes, derived.restore_note),
     "insight": Kind(lines.InsightLine, derived.insights, derived.restore_insight),
     # A line of a MEMORY.md. It is stored as a message and a note, and is exported as those.
+    "entries": Kind(lines.EntriesLine, lambda _: iter(()), corrections.begin_file),
     "entry": Kind(lines.EntryLine, lambda _: iter(()), corrections.absorb),
     "turn": Kind(lines.TurnLine, dumping.turns, Restorer.turn),
     "workspace": Kind(lines.WorkspaceLine, worked.items, worked.restore_item),

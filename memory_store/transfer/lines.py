@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
 
 from nca.memory_store.forgetting.tombstones import DIGEST_BYTES, KEY_BYTES, MAX_KEYS
-from nca.memory_store.language.predicates import Change
-from nca.memory_store.neocortex.sections import Section
+from nca.memory_store.knowledge.records import FactKind, Section, Stretch
 from nca.memory_store.records import Experience, Message, Moment, Name, Record, Text, Words
 from nca.memory_store.sleep.records import InsightKind
 from nca.memory_store.transfer.formats.dates import read_date
@@ -70,15 +69,29 @@ class DerivedLine(Line):
 
 
 class FactLine(DerivedLine):
-    """One saying of a fact that the rules would not find again."""
+    """One saying of a fact that the rules would not find again. It quotes its first source."""
 
     text: Words
     subject: Words
     relation: Words
     value: Words
-    change: Change
+    change: Literal["holds", "adds", "replaces", "ended", "removed", "overruled"]
     confidence: Share
     producer: Name
+    # Format 6 had none of these.
+    matter: Name | None = None
+    version: Name | None = None
+    kind: FactKind = "fact"
+    section: Section = "Knowledge"
+    quote: Words = ""
+    said_at: OptionalDate = None
+    valid_from: OptionalDate = None
+    valid_to: OptionalDate = None
+    happens_at: OptionalDate = None
+
+
+class StretchLine(DerivedLine):
+    stretch: Stretch
 
 
 class InsightLine(DerivedLine):
@@ -104,6 +117,14 @@ class NoteLine(DerivedLine):
     replaces: Name | None = None
     agent: Name | None = None
     owner: Name | None = None
+
+
+class EntriesLine(Line):
+    """Comes before the lines of a MEMORY.md: the id that an export gave it, and theirs."""
+
+    file: Name | None = None
+    lines: tuple[Name, ...]
+    is_whole: bool = False
 
 
 class EntryLine(Line):

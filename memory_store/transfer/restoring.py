@@ -5,16 +5,12 @@ import json
 from collections import Counter
 from datetime import datetime
 from enum import Enum
-from functools import cached_property
 
 from nca.memory_store.clock import in_zone
 from nca.memory_store.database import EACH, each
 from nca.memory_store.errors import ConflictError
 from nca.memory_store.forgetting.tombstones import Tombstones, emptied_at
 from nca.memory_store.log import spelled
-from nca.memory_store.neocortex.entries import line_id
-from nca.memory_store.neocortex.gathering import Known, gather
-from nca.memory_store.neocortex.knowledge import wordings
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.transfer.lines import MessageLine, TombstoneKeysLine, TombstoneLine, TurnLine
@@ -44,22 +40,14 @@ class Restorer:
         self.parts = parts
         self._repeats: Counter[bytes] = Counter()
         self.new: list[LoggedMessage] = []
-        self._rated: list[int] = []
+        # The MEMORY.md that is being read, and how many lines were deleted from it.
+        self.memory_md: object = None
+        self.removed = 0
         self.met_forgotten: list[LoggedMessage] = []
         self.versions = Versions(parts)
         self.now = parts.clock()
         self._emptied_at = emptied_at(parts.db)
         self.begin()
-
-    @cached_property
-    def entries(self) -> dict[str, Known]:
-        """What was known before the import, by each id that a MEMORY.md may have given it."""
-        rules = self.parts.settings.portrait
-        return {
-            line_id(text): known
-            for known in gather(self.parts, self.now)
-            for text in wordings(known.entry.text, rules)
-        }
 
     def begin(self) -> None:
         """Another process may have forgotten something since the last transaction."""
@@ -72,8 +60,6 @@ class Restorer:
         # A later record of the same file may have replaced some already.
         new, self.new = self.parts.log.unchanged(self.new), []
         self.parts.intake.admit(new)
-        self.parts.work.finish("rate", self._rated)
-        self._rated.clear()
         return new
 
     def message(self, line: MessageLine) -> Outcome:
@@ -175,8 +161,6 @@ class Restorer:
             )
         if line.experience:
             self.parts.attention.record(message.seq, line.experience)
-            if not line.experience.producer.startswith(("reflex", "default")):
-                self._rated.append(message.seq)
         return message.model_copy(update={"position": position})
 
     def _unstored(self, line: MessageLine) -> LoggedMessage:

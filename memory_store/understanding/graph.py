@@ -6,13 +6,12 @@ from datetime import datetime
 from itertools import combinations
 from math import exp, log
 
+from nca.memory_store.clock import Clock
 from nca.memory_store.database import EACH, Database, each
-from nca.memory_store.language.entities import name_key
-from nca.memory_store.language.statements import USER
+from nca.memory_store.knowledge.facts import Facts
+from nca.memory_store.language.entities import entity_key
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.understanding.causes import Causes
-from nca.memory_store.understanding.claims import subject_key
-from nca.memory_store.understanding.facts import Facts
 from nca.memory_store.understanding.names import Names, is_role
 from nca.memory_store.understanding.records import Edge, GraphView, Node, Relation
 
@@ -30,12 +29,19 @@ CO_MENTIONED = "mentioned with"
 
 class Graph:
     def __init__(
-        self, db: Database, names: Names, facts: Facts, causes: Causes, settings: MemorySettings
+        self,
+        db: Database,
+        names: Names,
+        facts: Facts,
+        causes: Causes,
+        settings: MemorySettings,
+        clock: Clock,
     ) -> None:
         self._db = db
         self._names = names
         self._facts = facts
         self._causes = causes
+        self._clock = clock
         self._settings = settings.understanding
 
     def activation(
@@ -46,7 +52,7 @@ class Graph:
         with self._db.snapshot():
             starts = dict.fromkeys(self._names.in_question(text), 1.0)
             for seed in seeds:
-                starts.setdefault(subject_key(seed), SEED_STRENGTH)
+                starts.setdefault(entity_key(seed), SEED_STRENGTH)
             reached = self._causes.asked_about(text, until)
             for key, strength in self._spread(starts, until).items():
                 seqs = self._mentioning(key, until)
@@ -64,11 +70,11 @@ class Graph:
         """What now holds of these entities and of those that they lead to, nearest first."""
         found: dict[str, Relation] = {}
         seen: set[str] = set()
-        keys = [subject_key(name) for name in names[:MOST_STARTS]]
+        keys = [entity_key(name) for name in names[:MOST_STARTS]]
         for _ in range(hops):
             frontier = {*keys, *self._names.aliases(keys)} - seen
             seen |= frontier
-            facts = self._facts.about(frontier)[: limit + len(found)]
+            facts = self._facts.about(frontier, self._clock())[: limit + len(found)]
             for fact in facts:
                 found.setdefault(
                     fact.id,
@@ -83,7 +89,7 @@ class Graph:
             ends = (
                 end for fact in facts for end in (fact.value, fact.subject) if end[:1].isupper()
             )
-            keys = [key for key in dict.fromkeys(map(subject_key, ends)) if key not in seen]
+            keys = [key for key in dict.fromkeys(map(entity_key, ends)) if key not in seen]
             keys = keys[:MOST_NEIGHBOURS]
         return list(found.values())[:limit]
 
@@ -97,7 +103,7 @@ class Graph:
     def overview(self, limit: int, around: str | None = None) -> GraphView:
         """The most mentioned entities, or those nearest to one, with the edges among them."""
         with self._db.snapshot():
-            near = self._spread({subject_key(around): 1.0}, float("inf")) if around else None
+            near = self._spread({entity_key(around): 1.0}, float("inf")) if around else None
             rows = self._db.read(
                 f"""SELECT key, min(name), count(*) AS mentions FROM mentions
                     {"" if near is None else f"WHERE key IN {EACH}"}
@@ -109,8 +115,8 @@ class Graph:
 
     def _edges(self, nodes: dict[str, Node]) -> Iterable[Edge]:
         weights: Counter[tuple[str, str, str]] = Counter()
-        for fact in self._facts.about(nodes.keys()):
-            source, target = subject_key(fact.subject), name_key(fact.value)
+        for fact in self._facts.about(nodes.keys(), self._clock()):
+            source, target = entity_key(fact.subject), entity_key(fact.value)
             if source in nodes and target in nodes:
                 weights[source, target, fact.relation] += len(fact.sources)
         related = {frozenset(edge[:2]) for edge in weights}
@@ -153,17 +159,7 @@ class Graph:
         return {key: exp(-cost) for key, cost in list(costs.items())[1 : MOST_ENTITIES + 1]}
 
     def _related(self, key: str, until: float) -> dict[str, float]:
-        newest = "SELECT * FROM (SELECT {} FROM claims WHERE {} = ?1 AND object_key IS NOT NULL"
-        newest += f" AND said_at <= ?2 ORDER BY said_at DESC LIMIT {MENTIONS_READ})"
-        rows = self._db.read(
-            f"""{newest.format("object_key", "subject_key")} UNION ALL
-                {newest.format("subject_key", "object_key")}""",
-            (key, until),
-        )
-        # Everything is related to the user, so a path through the user means nothing.
-        others = [
-            other for other in dict.fromkeys(row[0] for row in rows) if other not in (USER, key)
-        ]
+        others = self._facts.linked(key, until, MENTIONS_READ)
         strength = self._settings.relation_strength * self._damping(len(others))
         return dict.fromkeys(others[:MOST_NEIGHBOURS], strength)
 

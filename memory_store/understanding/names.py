@@ -2,23 +2,23 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from nca.memory_store.database import EACH, Database, each
+from nca.memory_store.knowledge.records import USER
 from nca.memory_store.language import kinds
 from nca.memory_store.language.entities import (
     MOST_NAMES,
+    NAME,
+    entity_key,
     entity_names,
     is_ordinary,
     lower_case_candidates,
     name_key,
     phrases,
 )
-from nca.memory_store.language.phrases import NAME
 from nca.memory_store.language.prose import prose
-from nca.memory_store.language.statements import USER
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.understanding.claims import IS_NAMING, subject_key
 
 MOST_ALIASES = 6
 MESSAGES_SEARCHED_FOR_SPEAKER = 200
@@ -48,14 +48,42 @@ class Names:
         kept = list(names.items())[:MOST_NAMES]
         with self._db.write() as sql:
             sql.executemany(
-                "INSERT OR IGNORE INTO mentions VALUES (?, ?, ?, ?)",
+                "INSERT OR IGNORE INTO mentions VALUES (?, ?, ?, ?, NULL)",
                 [(key, message.at.timestamp(), message.seq, name) for key, name in kept],
             )
         return [key for key, _ in kept]
 
-    def remove(self, seqs: Iterable[int]) -> None:
+    def record_entity(
+        self, name: str, aliases: Sequence[str], about: Sequence[LoggedMessage], stretch: int
+    ) -> None:
+        """What a model found in a stretch. It goes when that reading does."""
         with self._db.write() as sql:
-            sql.execute(f"DELETE FROM mentions WHERE seq IN {EACH}", (each(seqs),))
+            sql.executemany(
+                "INSERT OR IGNORE INTO mentions VALUES (?, ?, ?, ?, ?)",
+                [(entity_key(name), m.at.timestamp(), m.seq, name, stretch) for m in about],
+            )
+            for alias in aliases if about else ():
+                self.record_alias(name, alias, about[0], stretch)
+
+    def record_alias(
+        self, name: str, other: str, message: LoggedMessage, stretch: int | None = None
+    ) -> None:
+        pairs = [(entity_key(a), entity_key(b), b) for a, b in ((name, other), (other, name))]
+        with self._db.write() as sql:
+            sql.executemany(
+                "INSERT OR IGNORE INTO aliases VALUES (?, ?, ?, ?, ?, ?)",
+                [
+                    (*pair, message.at.timestamp(), message.seq, stretch)
+                    for pair in pairs
+                    if pair[0] != pair[1] and USER not in pair
+                ],
+            )
+
+    def remove(self, seqs: Iterable[int]) -> None:
+        wanted = (each(seqs),)
+        with self._db.write() as sql:
+            for table in ("mentions", "aliases"):
+                sql.execute(f"DELETE FROM {table} WHERE seq IN {EACH}", wanted)
 
     def in_question(self, text: str) -> list[str]:
         """Keys of the entities that a text names, in whatever case it was typed."""
@@ -94,7 +122,8 @@ class Names:
         rows = self._db.read(
             """SELECT value FROM json_each(?) AS typed WHERE EXISTS (
                    SELECT 1 FROM mentions WHERE mentions.key
-                   BETWEEN typed.value AND typed.value || iif(instr(typed.value, ' '), '', '!'))""",
+                   BETWEEN typed.value AND typed.value || iif(instr(typed.value, ' '), '', '!'))
+               OR EXISTS (SELECT 1 FROM aliases WHERE aliases.key = typed.value)""",
             (each(typed),),
         )
         return {key: typed[key] for (key,) in rows}
@@ -112,13 +141,11 @@ class Names:
         return keys
 
     def _stated(self, key: str, until: float) -> dict[str, str]:
-        linked = f"""SELECT * FROM (SELECT DISTINCT {{}} FROM claims INDEXED BY {{}}
-                     WHERE {IS_NAMING} AND {{}} = ?1 AND object_key IS NOT NULL AND said_at <= ?2
-                     LIMIT {MOST_ALIASES})"""
-        names = linked.format("object_key, value", "names_by_subject", "subject_key")
-        named = linked.format("subject_key, subject", "names_by_object", "object_key")
-        rows = self._db.read(f"{names} UNION {named}", (key, until))
-        return {row[0]: row[1] for row in rows if row[0] != USER}
+        rows = self._db.read(
+            "SELECT DISTINCT other_key, other FROM aliases WHERE key = ? AND said_at <= ? LIMIT ?",
+            (key, until, MOST_ALIASES),
+        )
+        return {row[0]: row[1] for row in rows}
 
     def _by_first_name(self, key: str) -> dict[str, str]:
         """Takes "Sarah" for "Sarah Chen" as long as no other Sarah has a surname."""
@@ -146,4 +173,4 @@ def _roles(text: str, speaker: str) -> dict[str, str]:
         if _ANY_ROLE.search(sentence)
         for match in _ROLE.finditer(sentence)
     )
-    return {subject_key(role): role for role in roles}
+    return {entity_key(role): role for role in roles}

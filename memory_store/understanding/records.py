@@ -5,22 +5,6 @@ from datetime import datetime
 from nca.memory_store.records import Record
 
 
-class Fact(Record):
-    """Something that held from `valid_from` until `valid_to`. `sources` are message ids."""
-
-    id: str
-    text: str
-    subject: str
-    relation: str
-    value: str
-    valid_from: datetime
-    valid_to: datetime | None = None
-    confidence: float
-    sources: tuple[str, ...]
-    # None for a fact that still holds, or that ended with nothing in its place.
-    superseded_by: str | None = None
-
-
 class Relation(Record):
     """An edge between two entities. `sources` are message ids."""
 

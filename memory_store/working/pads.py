@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from nca.memory_store.language.sentences import is_question, sentences
 from nca.memory_store.language.topics import subject_words
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.sleep.gists import gist, shortened
+from nca.memory_store.sleep.moments import gist, shortened
 from nca.memory_store.working import workspace
 from nca.memory_store.working.items import Jotting, Pad
 

@@ -78,6 +78,9 @@ class ReasonerLink(Link):
     async def card(self, name: str | None = None) -> ModelCard:
         return cast(ModelCard, await self.call("card", name, self._role))
 
+    async def light_card(self) -> ModelCard:
+        return cast(ModelCard, await self.call("card", "light"))
+
     async def count(self, texts: list[str]) -> list[int]:
         return cast(list[int], await self.call("count", texts, self._role))
 

@@ -41,7 +41,9 @@ class MemoryActor(Actor, Shard):
             self.tenure.label = layout.root_label(settings.namespace)
         reasoner = reasoner_for(name, settings)
         folder = self.tenure.volume.path
-        self._chores = Chores(self.shelf, folder, settings, reasoner.ask, reasoner.idle)
+        self._chores = Chores(
+            self.shelf, folder, settings, reasoner.ask, reasoner.idle, reasoner.light_card
+        )
         warm_up(self.shelf.encoder)
         self.spawn(_load_graph_library())
         self.spawn(self._keep_up())

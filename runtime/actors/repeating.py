@@ -9,7 +9,7 @@ from typing import Any
 _LEDGER = "nca.runtime.loop.ledger"
 _STORE = "nca.memory_store.store.MemoryStore"
 _TURN_STEPS = "open_turn encode_message renew_turn close_turn inspect finished_turn"
-_STORE_READS = "recall context facts themes story portrait get memories conversations"
+_STORE_READS = "recall context facts fact_history themes story portrait get memories conversations"
 
 ALWAYS = frozenset(
     {

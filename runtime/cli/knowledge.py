@@ -13,9 +13,11 @@ from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir, User,
 from nca.runtime.cli.plain import one_line, plain
 
 if TYPE_CHECKING:
+    from nca.memory_store.knowledge.records import Fact
     from nca.memory_store.neocortex.index import Context
     from nca.memory_store.records import Record
-    from nca.subminds.contract import Ask, Memory
+    from nca.runtime.sleep.standalone import Light
+    from nca.subminds.contract import Memory
 
 R = TypeVar("R")
 
@@ -23,7 +25,9 @@ LINE_CHARACTERS = 400
 
 NoModel = Annotated[bool, typer.Option("--no-model", help="Call no chat model.")]
 Query = Annotated[str, typer.Argument(help="A question, or a few words.")]
+FactId = Annotated[str, typer.Argument(help="Its id, from `nca memory facts`.")]
 
+fact_commands = typer.Typer(invoke_without_command=True)
 index = typer.Typer(help="Look up facts, themes and imported lines.", no_args_is_help=True)
 
 
@@ -31,7 +35,7 @@ def on_memory(
     user: str,
     data_dir: Path | None,
     config: str | None,
-    work: "Callable[[Memory, Ask | None], Awaitable[R]]",
+    work: "Callable[[Memory, Light | None], Awaitable[R]]",
     *,
     no_model: bool,
 ) -> R:
@@ -49,30 +53,69 @@ def on_memory(
         return with_model(load_settings(config, data_dir=data_dir), memory._parts, work)
 
 
+@fact_commands.callback()
 def facts(
+    context: typer.Context,
     valid_at: Annotated[
         str | None, typer.Option(metavar="TIME", help="What held then.", show_default="now")
     ] = None,
     history: Annotated[bool, typer.Option("--history", help="All that ever held.")] = False,
+    kind: Annotated[
+        str | None, typer.Option(help="Only those of one kind, such as plan or constraint.")
+    ] = None,
     as_json: AsJson = False,
     user: User = DEFAULT_USER,
     data_dir: DataDir = None,
     config: Config = None,
 ) -> None:
-    """List facts, oldest first: from when, until when, confidence and text."""
+    """List facts, oldest first: id, kind, from when, until when, confidence and text."""
     from nca.memory_store.errors import InvalidInputError
 
+    if context.invoked_subcommand:
+        # Taken for the default user's, they would change the wrong memory.
+        sources = (context.get_parameter_source(name) for name in ("user", "data_dir", "config"))
+        if any(source and source.name == "COMMANDLINE" for source in sources):
+            raise InvalidInputError(f"Put the options after `{context.invoked_subcommand}`.")
+        return
     if history and valid_at:
         raise InvalidInputError("Give --valid-at or --history, not both.")
     then = moment("--valid-at", valid_at)
     with open_memory(user, data_dir, config, create=False) as memory:
-        found = memory._parts.facts.history() if history else memory.facts(valid_at=then)
-    rows = [
-        f"{f.valid_from.date()}  {f.valid_to.date() if f.valid_to else ' ' * 10}  "
-        f"{f.confidence:.2f}  {f.text}"
-        for f in found
-    ]
-    _show("facts", found, rows, as_json, "No facts.")
+        found = (
+            memory.fact_history(kind=kind) if history else memory.facts(valid_at=then, kind=kind)
+        )
+    _show("facts", found, list(map(_fact_row, found)), as_json, "No facts.")
+
+
+@fact_commands.command("edit")
+def edit_fact(
+    id: FactId,
+    text: Annotated[str, typer.Argument(help="What is true instead.")],
+    user: User = DEFAULT_USER,
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """Correct a fact. No later reading undoes it."""
+    with open_memory(user, data_dir, config, create=False) as memory:
+        print(plain(_fact_row(memory.edit_fact(id, text))))
+
+
+@fact_commands.command("remove")
+def remove_fact(
+    id: FactId, user: User = DEFAULT_USER, data_dir: DataDir = None, config: Config = None
+) -> None:
+    """Remove a fact for good. The messages that it rests on stay: `nca forget` erases those."""
+    with open_memory(user, data_dir, config, create=False) as memory:
+        memory.remove_fact(id)
+    print("Removed the fact.")
+
+
+def _fact_row(fact: "Fact") -> str:
+    until = fact.valid_to.date() if fact.valid_to else " " * 10
+    return (
+        f"{fact.id}  {fact.kind:<11}  {fact.valid_from.date()}  {until}  "
+        f"{fact.confidence:.2f}  {fact.text}"
+    )
 
 
 def themes(
@@ -102,7 +145,7 @@ def story(
 
 
 def portrait(user: User = DEFAULT_USER, data_dir: DataDir = None, config: Config = None) -> None:
-    """Show the portrait, whose most important lines open each prompt."""
+    """Show the portrait: what is most worth knowing of the user."""
     with open_memory(user, data_dir, config, create=False) as memory:
         print(plain(memory.portrait()), end="")
 
@@ -120,7 +163,11 @@ def route(
     from nca.runtime.sleep import lookup
 
     found = on_memory(
-        user, data_dir, config, lambda m, ask: lookup.route(m, ask, query), no_model=no_model
+        user,
+        data_dir,
+        config,
+        lambda m, light: lookup.route(m, light, query),
+        no_model=no_model,
     )
     rows = [f"{score:.2f}  {section}" for section, score in found.scores.items()]
     _print(found.model_dump(mode="json"), rows, as_json, "No section bears on that.")
@@ -140,7 +187,11 @@ def context(
     from nca.runtime.sleep import lookup
 
     found = on_memory(
-        user, data_dir, config, lambda m, a: lookup.context(m, a, query, limit), no_model=no_model
+        user,
+        data_dir,
+        config,
+        lambda m, light: lookup.context(m, light, query, limit),
+        no_model=no_model,
     )
     _show_entries(found, as_json, "No entry bears on that.")
 

@@ -14,8 +14,10 @@ from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir, User
 from nca.runtime.cli.plain import counted, one_line
 
 if TYPE_CHECKING:
+    from nca.memory_store.knowledge.reading.backlog import Estimate
+    from nca.runtime.sleep.standalone import Light
     from nca.runtime.sleep.whole import SleepReport
-    from nca.subminds.contract import Ask, Memory
+    from nca.subminds.contract import Memory
 
 SHOWN = 5
 CALLS_PER_PROGRESS_LINE = 5
@@ -32,6 +34,9 @@ def sleep(
     depth: Annotated[
         Depth | None, typer.Option(help="How far back to look.", show_default="the deepest due")
     ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Read all that is unread, after showing what it takes.")
+    ] = False,
     no_model: NoModel = False,
     calls: Annotated[
         int | None, typer.Option(min=0, help="The most model calls.", show_default="by depth")
@@ -41,31 +46,52 @@ def sleep(
     data_dir: DataDir = None,
     config: Config = None,
 ) -> None:
-    """Turn memories into facts, themes, the story so far and the portrait.
+    """Read what is unread into facts, and renew the themes, the story so far and the portrait.
 
     Stop it at any time: the next sleep takes up what is left.
     """
     from nca.memory_store.clock import system_clock
+    from nca.memory_store.errors import InvalidInputError
     from nca.memory_store.sleep.cycle import DEPTHS
     from nca.runtime.sleep import whole
+    from nca.runtime.sleep.steps import capable
 
-    async def work(memory: "Memory", ask: "Ask | None") -> "SleepReport":
+    if everything and (no_model or calls is not None):
+        raise InvalidInputError("--all reads with the model and no limit. Give it alone.")
+
+    async def work(memory: "Memory", light: "Light | None") -> "SleepReport":
         with _progress() as progress:
-            chosen = next((name for name in DEPTHS if name == depth), None)
-            now = system_clock()
-            return await whole.sleep(memory, ask, now, depth=chosen, calls=calls, progress=progress)
+            return await whole.sleep(
+                memory,
+                light,
+                system_clock(),
+                depth=next((name for name in DEPTHS if name == depth), None),
+                calls=calls,
+                everything=everything,
+                profile=light.profile if light else capable,
+                announce=_announce,
+                progress=progress,
+            )
 
     report = on_memory(user, data_dir, config, work, no_model=no_model)
     print(json.dumps(report.model_dump(mode="json")) if as_json else _summary(report))
     if report.model_error:
         print(
             f"nca: {report.failed_calls} of {counted(report.model_calls, 'call', 'calls')} to the "
-            f"model failed. {one_line(report.model_error, 2 * LINE_CHARACTERS)} Themes, story and "
-            "portrait were made without it where it failed, and the next sleep asks again.",
+            f"model failed. {one_line(report.model_error, 2 * LINE_CHARACTERS)} Nothing is lost: "
+            "the next sleep asks again.",
             file=sys.stderr,
         )
-    elif report.model_calls and not (report.new_facts or report.reworded):
-        print("nca: the memories bore out nothing that the model wrote.", file=sys.stderr)
+
+
+def _announce(cost: "Estimate") -> None:
+    if cost.messages:
+        print(
+            f"{counted(cost.messages, 'unread message', 'unread messages')}: about "
+            f"{counted(cost.calls, 'call', 'calls')} to read them all, with {cost.prompt_tokens:,} "
+            f"tokens in and {cost.completion_tokens:,} out.",
+            file=sys.stderr,
+        )
 
 
 def _summary(report: "SleepReport") -> str:
@@ -88,8 +114,9 @@ def _summary(report: "SleepReport") -> str:
                 *(f"  {one_line(t, LINE_CHARACTERS)}" for t in texts[:SHOWN]),
             ]
             lines += [f"  and {len(texts) - SHOWN:,} more"] if len(texts) > SHOWN else []
-    if report.at_limit:
-        lines += ["", "It stopped at its limit of model calls. Sleep again, or raise --calls."]
+    if report.at_limit and report.unread:
+        unread = counted(report.unread, "message is", "messages are")
+        lines += ["", f"It stopped at its limit of calls, and {unread} unread. --all reads them."]
     return "\n".join(lines)
 
 
@@ -99,11 +126,10 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
 
     def show(made: int, most: int) -> None:
         if sys.stderr.isatty():
-            print(f"\rModel calls: {made} of {most} at most", end="", file=sys.stderr, flush=True)
+            print(f"\rModel calls: {made} of about {most}", end="", file=sys.stderr, flush=True)
         elif made and not made % CALLS_PER_PROGRESS_LINE:
-            print(f"Model calls: {made} of {most} at most", file=sys.stderr)
+            print(f"Model calls: {made} of about {most}", file=sys.stderr)
 
-    print("Looking for themes and the story so far.", file=sys.stderr)
     try:
         yield show
     finally:

@@ -16,6 +16,7 @@ from nca.runtime.gateway.gateway import Gateway
 from nca.runtime.gateway.problems import ErrorReply, invalid, refusal
 from nca.runtime.gateway.routes import (
     chat,
+    facts,
     index,
     layers,
     memories,
@@ -34,6 +35,7 @@ _ROUTES = (
     responses,
     turns,
     memories,
+    facts,
     understanding,
     regulation,
     layers,

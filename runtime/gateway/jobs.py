@@ -5,7 +5,7 @@ from datetime import datetime
 from nca.memory_store.clock import in_zone
 from nca.memory_store.parts import Parts
 from nca.memory_store.turns import Turns
-from nca.memory_store.understanding.records import Episode, Fact, GraphView
+from nca.memory_store.understanding.records import Episode, GraphView
 from nca.runtime.loop import ledger
 from nca.runtime.loop.records import Inspection
 
@@ -14,10 +14,6 @@ def recent_turns(parts: Parts, conversation: str, limit: int) -> list[Inspection
     with parts.db.snapshot():
         turns = Turns(parts).recent(conversation, limit)
         return [ledger.inspect(parts, turn.id, conversation, with_prompt=False) for turn in turns]
-
-
-def fact_history(parts: Parts) -> list[Fact]:
-    return parts.facts.history()
 
 
 def graph(parts: Parts, limit: int, around: str | None) -> GraphView:

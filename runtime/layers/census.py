@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 from nca.memory_store.database import Database
+from nca.memory_store.knowledge.allowance import allowance
 from nca.memory_store.sleep import cycle
 from nca.memory_store.sleep.settings import Depth
 from nca.memory_store.tallies import Tallies, latest_turns, tallies
@@ -67,7 +68,7 @@ def take_census(
             turns=turns,
             **vars(tallies(db)),
             sleep_due=cycle.overdue(parts, now),
-            sleep_failures=cycle.allowance(parts)[2],
+            sleep_failures=allowance(parts).failures,
             pad=pad_of(parts, turns[0].conversation) if turns else None,
             tasks=tuple(workspace.under(parts, Task, limit=ITEMS_READ)),
             halts=tuple(workspace.under(parts, Halt, limit=ITEMS_READ)),

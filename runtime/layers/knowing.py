@@ -77,7 +77,7 @@ def staging(census: Census, _: Settings) -> Sign:
 
 
 def episodic(census: Census, _: Settings) -> Sign:
-    unrated = f", {census.unrated.number:,} still to be rated" if census.unrated.number else ""
+    unrated = f", {census.unrated.number:,} still to be read" if census.unrated.number else ""
     return Sign(counted(census.traces.number, "trace") + unrated, census.traces.last)
 
 

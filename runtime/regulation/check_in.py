@@ -7,7 +7,7 @@ from nca.configs import wording
 from nca.memory_store.agenda import plans
 from nca.memory_store.clock import DAY, HOUR
 from nca.memory_store.records import LoggedMessage, Record
-from nca.memory_store.sleep.gists import gist, personal_clauses, shortened, told
+from nca.memory_store.sleep.moments import gist, personal_clauses, shortened, told
 from nca.memory_store.tallies import last_contact
 from nca.runtime.regulation.settings import DriveSettings
 

@@ -1,67 +1,65 @@
-"""One short model call of a sleep. It commits only if its sources are unchanged."""
+"""One model call of reading or sleep, and the model that makes it."""
 
+from collections.abc import Awaitable, Callable
 from datetime import datetime
-from typing import Annotated
+from typing import TYPE_CHECKING
 
 import structlog
-from pydantic import Field
 
 from nca.memory_store.errors import NcaError
-from nca.memory_store.language.excerpts import quoted
-from nca.memory_store.records import Record
-from nca.memory_store.sleep import tasks
-from nca.memory_store.sleep.tasks import Reading, Wording
-from nca.runtime.models.chat import PreemptedError
+from nca.memory_store.knowledge.calls import Call, ModelProfile, Outcome
+from nca.memory_store.sleep.reflection import next_reflection
+from nca.memory_store.sleep.telling import next_telling
+from nca.runtime.models.chat import ModelCard, PreemptedError
+from nca.runtime.settings import Settings
 from nca.subminds.contract import Ask, Memory
 
-# Of a sleep's calls, the share that goes first to themes and the story. Calls of one kind come
-# together, so that they share a prefix.
-WORDING_SHARE = 1 / 3
-# After this many failures in a row, the model is left alone until the next sleep.
-MOST_FAILURES = 3
+if TYPE_CHECKING:
+    from nca.memory_store.parts import Parts
+
+# Asked only when there is work, since asking may start the model.
+Profile = Callable[[], Awaitable[ModelProfile]]
 
 logger = structlog.get_logger()
 
 
-class Facts(Record):
-    facts: list[Annotated[str, Field(max_length=160)]] = Field(max_length=tasks.MOST_CLAUSES)
+class Step(Outcome):
+    """What one call gave, or why it failed."""
 
-
-class Sentence(Record):
-    sentence: str = Field(max_length=220)
-
-
-class Step(Record):
-    """What one call gave: facts, a better wording, nothing that held up, or an error."""
-
-    facts: tuple[str, ...] = ()
-    reworded: bool = False
     error: str | None = None
 
 
-async def model_step(memory: Memory, ask: Ask, now: datetime, spent: float) -> Step | None:
-    """None when nothing is left to ask. `spent` is the share of the sleep's calls that is gone."""
-    if (task := await _next_task(memory, now, spent)) is None:
-        return None
+def profile_of(settings: Settings, card: Callable[[], Awaitable[ModelCard]]) -> Profile:
+    """Of the light model."""
+    light, mode = settings.light or settings.reasoner, settings.memory.reading.mode
+
+    async def profile() -> ModelProfile:
+        selects = light.is_embedded if mode == "auto" else mode == "select"
+        # What a selection shows fits any window, and asking for the card would start the model.
+        return ModelProfile(selects=True) if selects else ModelProfile(window=(await card()).window)
+
+    return profile
+
+
+async def capable() -> ModelProfile:
+    """For a model that nothing is known of."""
+    return ModelProfile()
+
+
+async def make(memory: Memory, ask: Ask, call: Call) -> Step:
     try:
-        if isinstance(task, Reading):
-            clauses = quoted(". ".join(task.clauses))
-            said = (await ask("facts", Facts, clauses=clauses)).facts
-        else:
-            gists = " ".join(map(quoted, task.gists))
-            said = [(await ask(task.insight.kind, Sentence, gists=gists)).sentence]
+        answer = await ask(call.prompt, call.shape, call.tokens, **call.values)
     except PreemptedError:
         raise
     except NcaError as error:
-        logger.info("sleep_call_failed", error=type(error).__name__)
-        await memory.run(tasks.put_off, task)
+        logger.info("call_failed", prompt=call.prompt, error=type(error).__name__)
+        await memory.run(call.put_off)
         return Step(error=str(error))
-    if isinstance(task, Reading):
-        return Step(facts=tuple(await memory.run(tasks.record_facts, task, said)))
-    return Step(reworded=await memory.run(tasks.record_wording, task, said[0]))
+    return Step(**dict(await memory.run(call.record, answer)))
 
 
-async def _next_task(memory: Memory, now: datetime, spent: float) -> Reading | Wording | None:
-    if spent < WORDING_SHARE:
-        return await memory.run(tasks.next_wording) or await memory.run(tasks.next_reading, now)
-    return await memory.run(tasks.next_reading, now) or await memory.run(tasks.next_wording)
+def next_of_sleep(parts: "Parts", profile: ModelProfile, now: datetime) -> Call | None:
+    """A model that cannot write facts cannot write themes or a story either."""
+    if profile.selects:
+        return None
+    return next_reflection(parts, profile, now) or next_telling(parts, profile, now)

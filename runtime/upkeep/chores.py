@@ -8,16 +8,17 @@ from typing import Concatenate
 
 import structlog
 
+from nca.memory_store.knowledge import allowance
 from nca.memory_store.parts import Parts
 from nca.memory_store.shelf import Shelf
 from nca.memory_store.sleep import cycle
 from nca.memory_store.timetable import Timetable
 from nca.memory_store.working.recycling import recycle
-from nca.runtime.models.chat import ChatRequest
+from nca.runtime.models.chat import ChatRequest, ModelCard
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
-from nca.runtime.sleep.schedule import sleep_a_little, waits_for_quiet
-from nca.runtime.upkeep.rating import rate_next
+from nca.runtime.sleep.schedule import read_a_little, sleep_a_little, waits_for_quiet
+from nca.runtime.sleep.steps import Profile, profile_of
 from nca.runtime.upkeep.rounds import Chore, Rounds
 from nca.subminds.contract import Ask, Memory, P, R
 
@@ -28,7 +29,7 @@ REST_WHILE_OWING_SECONDS = 20
 REST_BEFORE_SLEEP_SECONDS = 60
 REST_SECONDS = 3600
 REST_WHILE_AWAY_SECONDS = 24 * 3600
-MODEL_CHORES = (rate_next, sleep_a_little)
+MODEL_CHORES = (read_a_little, sleep_a_little)
 
 logger = structlog.get_logger()
 
@@ -58,9 +59,11 @@ class Chores:
         settings: Settings,
         send: Callable[[ChatRequest], Awaitable[str]],
         idle: Callable[[], Awaitable[None]],
+        card: Callable[[], Awaitable[ModelCard]],
     ) -> None:
         self._shelf = shelf
         self._ask = Asker(send)
+        self._profile = profile_of(settings, card)
         self._unencoded: set[str] = set()
         self._timetable = timetable = Timetable(folder / "run" / "timetable.db")
         self._rounds = [
@@ -92,8 +95,8 @@ class Chores:
     def _memory(self, user: str) -> ShelvedMemory:
         return ShelvedMemory(self._shelf, user)
 
-    def _with_model(self, chore: Callable[[Memory, Ask], Awaitable[bool]]) -> Chore:
-        return lambda user: chore(self._memory(user), self._ask)
+    def _with_model(self, chore: Callable[[Memory, Ask, Profile], Awaitable[bool]]) -> Chore:
+        return lambda user: chore(self._memory(user), self._ask, self._profile)
 
     async def _encode(self, user: str) -> bool:
         self._unencoded.discard(user)
@@ -135,10 +138,10 @@ def _unencoded(parts: Parts) -> int:
 
 def _until_model_work(parts: Parts) -> float:
     """Once the deepest sleep has seen a user's last message, they are left until they are back."""
-    if parts.work.count("rate"):
-        return REST_WHILE_OWING_SECONDS
     if waits_for_quiet(parts):
         return REST_BEFORE_SLEEP_SECONDS
+    if parts.work.count("read") and allowance.allowance(parts).calls_that_day:
+        return REST_SECONDS
     now, rules = parts.clock(), parts.settings.sleep
     for depth, rest in ((rules.light, REST_SECONDS), (rules.full, REST_WHILE_AWAY_SECONDS)):
         if parts.log.count() and not cycle.is_quiet(parts, now - timedelta(depth.every_days)):

@@ -104,7 +104,7 @@ SWITCHES = {
         "once flushed, a result is found by its meaning",
     ),
     "L7": (
-        giving("memory_store.understanding.reader.statements", []),
+        giving("memory_store.knowledge.provisional.statements", []),
         "keep the portrait current",
         "the portrait has the new home",
     ),

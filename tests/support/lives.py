@@ -120,9 +120,9 @@ class Life(MemoryStore):
 def answering(**answers):
     """An `Ask` that gives each prompt its answer, or raises it. `asked` holds the calls."""
 
-    async def ask(prompt, shape, /, **values):
+    async def ask(prompt, shape, tokens=0, /, **values):
         ask.asked.append((prompt, *values.values()))
-        answer = answers.get(prompt, [] if prompt == "facts" else "")
+        answer = answers.get(prompt, "")
         answer = answer(*values.values()) if callable(answer) else answer
         if isinstance(answer, Exception):
             raise answer

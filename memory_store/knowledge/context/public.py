@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from nca.memory_store.knowledge.context.block import build_context
 from nca.memory_store.knowledge.context.fitting import size_of
 from nca.memory_store.knowledge.context.records import ContextRequest, Inquiry, Why, joined
+from nca.memory_store.knowledge.records import Fact
 from nca.memory_store.records import Query, Record, Role
-from nca.memory_store.understanding.records import Fact
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

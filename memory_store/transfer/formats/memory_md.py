@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from unicodedata import normalize
 
 from nca.memory_store.errors import TooLargeError
-from nca.memory_store.neocortex.entries import line_id
+from nca.memory_store.neocortex.entries import is_line_id, line_id
 from nca.memory_store.neocortex.sections import SECTIONS, sections_named
 from nca.memory_store.transfer.formats.entries import Broken, Entry, Fields, Found
 from nca.memory_store.transfer.formats.markdown import unescaped
@@ -21,6 +21,8 @@ _ALIASES |= {"conf": "confidence", "access_count": "accessed", "src": "source"}
 _SURENESS = {"high": "0.9", "medium": "0.7", "low": "0.4"}
 
 _SIGNATURE = re.compile(r"<!--\s{0,9}neocortex\.md\b", re.IGNORECASE)
+_RULES = "Consolidation rules"
+_FILE = re.compile(r"<!-- file: (\w{1,32}) -->")
 _MARKDOWN = re.compile(r"^ {0,3}(?:#{1,6}|[-*+]|\d{1,3}[.)])[ \t]+\S|^\|.{1,999}\|$", re.MULTILINE)
 _FIELD = re.compile(r"(?:^|[|,;] ?| )([a-z_]{2,20}) ?[:=] ?(?!/)")
 _STRUCK = re.compile(r"~~(.+?)~~ ?(?:→|->|=>)? ?(.*)")
@@ -43,11 +45,13 @@ def read(name: str, parts: Iterator[str]) -> Iterator[Entry]:
     outline = Outline(text)
     header = _fields(outline.header)
     found: list[Found] = []
+    is_whole = True
     # For each line that has history under it, the oldest wording so far.
     oldest: dict[int, Fields] = {}
     for block in outline.blocks:
         place = f"{name}, line {block.number}"
         if is_undecoded(block.text):
+            is_whole = False
             yield Broken(place, NOT_UNICODE)
             continue
         for fields in _entries(block, is_standard):
@@ -59,10 +63,23 @@ def read(name: str, parts: Iterator[str]) -> Iterator[Entry]:
                 oldest[block.number] = fields
             found.append(Found(place, fields))
     _add_header([one.fields for one in found], header)
+    # An export ends with its rules, so one without them may have been cut short.
+    is_whole = is_whole and not outline.open_comment and (_RULES in text or not is_standard)
+    yield Found(name, _listing([one.fields for one in found], text, is_whole))
     yield from found
     if outline.open_comment:
         problem = "a comment opens here and has no `-->`. The rest was not read"
         yield Broken(f"{name}, line {outline.open_comment}", problem)
+
+
+def _listing(entries: list[Fields], text: str, is_whole: bool) -> Fields:
+    keys = [
+        id if is_line_id(id := str(one.get("id"))) else line_id(one["text"])
+        for one in entries
+        if not one.get("is_history")
+    ]
+    file = _FILE.search(text)
+    return {"type": "entries", "file": file and file[1], "lines": keys, "is_whole": is_whole}
 
 
 def _whole(name: str, parts: Iterable[str]) -> str:

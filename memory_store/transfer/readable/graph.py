@@ -4,9 +4,8 @@ import json
 import sqlite3
 from contextlib import closing
 
-from nca.memory_store.language.entities import name_key
+from nca.memory_store.language.entities import entity_key
 from nca.memory_store.parts import Parts
-from nca.memory_store.understanding.claims import subject_key
 
 _SCHEMA = """
 CREATE TABLE entities (key TEXT PRIMARY KEY, name TEXT NOT NULL, mentions INTEGER NOT NULL);
@@ -30,7 +29,7 @@ def graph_file(parts: Parts) -> bytes:
         mentioned = parts.db.read("SELECT key, min(name), count(*) FROM mentions GROUP BY key")
     with closing(sqlite3.connect(":memory:")) as sql:
         sql.executescript(_SCHEMA)
-        subjects = ((subject_key(fact.subject), fact.subject, 0) for fact in facts)
+        subjects = ((entity_key(fact.subject), fact.subject, 0) for fact in facts)
         sql.executemany(
             "INSERT OR IGNORE INTO entities VALUES (?, ?, ?)", [*map(tuple, mentioned), *subjects]
         )
@@ -40,7 +39,7 @@ def graph_file(parts: Parts) -> bytes:
                        :text, :valid_from, :valid_to, :confidence, :sources)""",
             (
                 fact.model_dump(mode="json")
-                | {"subject": subject_key(fact.subject), "object": name_key(fact.value)}
+                | {"subject": entity_key(fact.subject), "object": entity_key(fact.value)}
                 | {"sources": json.dumps(fact.sources)}
                 for fact in facts
             ),

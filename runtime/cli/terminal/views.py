@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from rich.table import Table
 from rich.text import Text
 
+from nca.memory_store.knowledge.records import Fact
 from nca.memory_store.ownership.traces import Page
 from nca.memory_store.records import Hit
-from nca.memory_store.understanding.records import Fact
 from nca.runtime.cli.plain import counted, one_line, speaker_of
 from nca.runtime.loop.records import Cognition, Inspection
 from nca.subminds.contract import Percept

@@ -8,7 +8,7 @@ from nca.memory_store.cursors import cursor_at
 from nca.memory_store.records import Record
 from nca.memory_store.sleep.records import Insight
 from nca.memory_store.store import MemoryStore
-from nca.memory_store.understanding.records import Episode, Fact, GraphView
+from nca.memory_store.understanding.records import Episode, GraphView
 from nca.runtime.gateway import jobs
 from nca.runtime.gateway.bodies import JsonRoute
 from nca.runtime.gateway.fields import Time
@@ -18,10 +18,6 @@ MAX_NODES = 500
 MAX_EPISODES = 1000
 
 router = APIRouter(prefix="/v1", tags=["understanding"], route_class=JsonRoute)
-
-
-class Facts(Record):
-    facts: list[Fact]
 
 
 class Episodes(Record):
@@ -39,16 +35,6 @@ class Story(Record):
 
 class Portrait(Record):
     portrait: str
-
-
-@router.get("/facts")
-async def list_facts(
-    gateway: TheGateway, user: TheUser, valid_at: Time | None = None, history: bool = False
-) -> Facts:
-    """What holds now, or held at `valid_at`. With `history`, every fact that ever held."""
-    if history:
-        return Facts(facts=await gateway.service.memory(user).run(jobs.fact_history))
-    return Facts(facts=await gateway.service.on_store(user, MemoryStore.facts, valid_at=valid_at))
 
 
 @router.get("/graph")

@@ -97,12 +97,13 @@ def test_read_write_and_read_again_loses_nothing(lived, other_life):
     assert "teal" in other_life.recall("What colour is the van?")[0].text
 
 
-def test_an_edited_line_is_a_correction_and_a_missing_line_deletes_nothing(lived, other_life):
+def test_an_edited_line_is_a_correction_and_a_missing_line_removes_its_fact(lived, other_life):
     text = lived.exported().replace("lives in Porto", "lives in Braga")
     edited = re.sub("- The user's sister.*\n", "", text)
     lived.opening()
     assert lived.load(edited).stored == 1
-    assert {"The user lives in Braga.", "The user's sister is named Bea."} < set(lived.held())
+    assert "The user lives in Braga." in lived.held()
+    assert "Bea" not in str(lived.held())
     assert "The user lives in Porto." not in lived.held()
     assert "- The user lives in Braga.\n  - ~~The user lives in Porto.~~\n" in bare(
         lived.exported()
@@ -226,7 +227,7 @@ def test_a_nested_bullet_says_whom_it_is_about(life):
 
 def test_front_matter_is_skipped_with_its_lists_and_trailing_spaces():
     file = "--- \ntags: \n- work \n--- \n# Memory \n- Staging sleeps at night \n"
-    found = memory_md.read("f", iter([file]))
+    _, *found = memory_md.read("f", iter([file]))
     assert [entry.fields["text"] for entry in found] == ["Staging sleeps at night"]
 
 
@@ -251,5 +252,6 @@ def test_text_stays_inside_its_line(pieces):
     line = escaped(text)
     assert not re.search("<!--|-->|~~|\0", line)
     file = f"<!-- neocortex.md v1.0 -->\n- {line} <!-- id: x -->\n- ~~{line}~~ <!-- id: y -->\n"
-    found = [(e.fields["text"], e.fields["id"]) for e in memory_md.read("f", iter([file]))]
+    _, *entries = memory_md.read("f", iter([file]))
+    found = [(entry.fields["text"], entry.fields["id"]) for entry in entries]
     assert found == [(text, "x"), (text, "y")]

@@ -7,6 +7,19 @@ from nca.memory_store.sleep import clustering, cycle
 from nca.memory_store.turns import Turns
 from support.lives import RUNNING, Life, errands
 
+BAKING = [
+    Message(text=text, conversation=text)
+    for text in ("I baked sourdough bread.", "My rye loaf rose well.", "I bought bread flour.")
+]
+GARDENING = [
+    Message(text=text, conversation=text)
+    for text in (
+        "I planted tomatoes.",
+        "My tomato seedlings came up.",
+        "I watered my vegetable plants.",
+    )
+]
+
 
 def theme_of(life, id):
     return next((theme for theme in life.themes() if id in theme.sources), None)
@@ -20,6 +33,11 @@ def test_a_race_a_run_and_a_ride_are_one_theme_among_hundreds_of_traces(life):
     assert theme.sources == tuple(ids)
     assert "5K" in theme.text
     assert "January 2026" in theme.text
+
+
+def test_requests_on_one_subject_are_no_theme(life):
+    life.remember(errands())
+    assert life.sleep().themes == ()
 
 
 def test_questions_that_only_test_the_memory_are_no_theme(life):
@@ -100,7 +118,7 @@ def test_nothing_that_sleep_made_outlives_its_source(life, how):
 def test_a_light_sleep_leaves_older_themes_alone(life):
     ids = life.remember(RUNNING)
     life.sleep()
-    life.remember(errands())
+    life.remember([*errands(), *BAKING])
     cycle.rebuild(life.parts, life.now, reach=40)
     assert theme_of(life, ids[0]).sources == tuple(ids)
     assert len(life.themes()) > 1
@@ -108,9 +126,9 @@ def test_a_light_sleep_leaves_older_themes_alone(life):
 
 def test_light_sleeps_do_not_pile_up_themes(tmp_path):
     with Life(tmp_path, sleep={"most_themes": 2}) as life:
-        life.remember([*errands(), *RUNNING])
+        life.remember([*BAKING, *RUNNING])
         life.sleep()
-        life.remember(errands())
+        life.remember([*errands(), *GARDENING])
         cycle.rebuild(life.parts, life.now, reach=40)
         assert len(life.themes()) == 2
 

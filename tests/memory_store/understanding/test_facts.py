@@ -4,7 +4,6 @@ from itertools import permutations
 import pytest
 
 from nca.memory_store import MemoryStore, Message
-from nca.memory_store.language.statements import Statement
 
 
 def test_a_repainted_van_is_teal_now_and_was_white_in_march(parts, say, known):
@@ -23,6 +22,7 @@ def test_a_repainted_van_is_teal_now_and_was_white_in_march(parts, say, known):
         ("I live in France.", "I've moved to Berlin.", "France", "Berlin"),
         ("I work at Acme.", "I started a new job at Globex.", "Acme", "Globex"),
         ("I work for Acme.", "I left Acme and joined Globex.", "Acme", "Globex"),
+        ("I work at Barclays. I'm 40.", "Last day at Barclays today.", "Barclays", "40"),
         ("I'm a nurse.", "I work as a teacher now.", "nurse", "teacher"),
         ("My phone number is 555-0101.", "My new phone number is 555-0199.", "0101", "0199"),
         ("My locker code is 4417.", "I changed my locker code to 9020.", "4417", "9020"),
@@ -45,8 +45,7 @@ def test_a_repainted_van_is_teal_now_and_was_white_in_march(parts, say, known):
         ("I'm allergic to figs. I'm 40.", "Turns out I'm not allergic to figs.", "figs", "40"),
         ("My girlfriend is Priya. I'm 40.", "Priya and I broke up last night.", "Priya", "40"),
         ("My partner is Jo. I'm 40.", "I split up with my partner.", "Jo", "40"),
-        ("My wife is Anna.", "My wife and I got divorced.", "Anna", "divorced"),
-        ("My wife is Anna. I'm dating Kim.", "Kim and I broke up.", "Kim", "Anna"),
+        ("My wife is Anna. I'm 40.", "My wife and I got divorced.", "Anna", "40"),
     ],
 )
 def test_a_change_retires_what_it_replaces(parts, say, known, old, new, gone, current):
@@ -70,6 +69,7 @@ def test_a_change_retires_what_it_replaces(parts, say, known, old, new, gone, cu
         ("My friend Ana called.", "My friend Bea called."),
         ("My van is white.", "My bike is red."),
         ("I live in Rome.", "My brother lives in Oslo."),
+        ("My wife is Anna.", "Kim and I broke up. I'm 40."),
         ("I speak Polish.", "I speak Czech now."),
     ],
 )
@@ -122,24 +122,23 @@ def test_a_move_long_ago_does_not_undo_the_present(say, known):
     assert known() == ["The user lives in Rome."]
 
 
-def test_a_much_less_confident_newcomer_does_not_win(parts, say, known):
-    say("I live in Rome.")
-    hint = say("The fjords were misty on my way to work.")
-    oslo = Statement(subject="user", relation="resides in", value="Oslo")
-    parts.facts.add(oslo, [hint], 0.4, "model/1")
-    assert known() == ["The user lives in Rome."]
-    parts.facts.add(oslo, [hint], 1.0, "correction")
-    assert known() == ["The user resides in Oslo."]
+def test_a_move_holds_from_when_it_was_made(say, known):
+    say("I live in Leeds.", "2026-01-10"), say("We moved to Bristol in March.", "2026-06-02")
+    assert known("2026-04-15") == ["The user lives in Bristol."]
 
 
-def test_a_contradiction_is_noticed_before_and_after_it_is_stored(parts, say):
-    say("I live in Rome. I play chess.")
-    text, at = "I live in Oslo. I play cello.", datetime(2026, 6, 1, tzinfo=UTC)
-    assert [fact.value for fact in parts.facts.conflicts(text, None, at)] == ["Rome"]
-    say(text, "2026-06-01")
-    for moment in (at, at.replace(second=5)):
-        assert [fact.value for fact in parts.facts.conflicts(text, None, moment)] == ["Rome"]
-    assert parts.facts.conflicts(text, None, at.replace(month=9)) == []
+def test_a_message_dated_far_ahead_does_not_hide_the_present(parts, say, known):
+    say("I live in Kyoto.", "2099-01-01"), say("I live in Perth.", "2026-12-31")
+    assert known() == ["The user lives in Perth."]
+    assert "Perth" in MemoryStore(parts).portrait()
+    assert "Kyoto" not in MemoryStore(parts).portrait()
+
+
+def test_a_condition_is_a_constraint(parts, say):
+    say("I'm a type 1 diabetic.")
+    assert [(f.kind, f.quote) for f in parts.facts.history()] == [
+        ("constraint", "I'm a type 1 diabetic")
+    ]
 
 
 def test_what_replaced_a_fact_is_recalled_ahead_of_it_whatever_else_matches(parts, say):

@@ -1,8 +1,8 @@
 from datetime import timedelta
 
-from nca.memory_store.language.statements import Statement
+from nca.memory_store import MemoryStore
 
-DERIVED = ("mentions", "claims", "claim_sources", "causes", "explained", "episodes")
+DERIVED = ("mentions", "aliases", "changes", "change_sources", "causes", "explained", "episodes")
 
 
 def derived(parts):
@@ -42,7 +42,6 @@ def test_a_new_subject_is_more_surprising_than_the_same_one(parts, say):
 
 def test_reading_again_changes_nothing(parts, say, known):
     said = [say("My sister Ana works at Acme."), say("That's why I moved to Oslo.")]
-    parts.facts.add(Statement(subject="Ana", relation="likes", value="fog"), said, 0.7, "model/1")
     before = parts.facts.history(), parts.episodes.list(9), parts.graph.overview(9)
     parts.intake.encode(said)
     after = parts.facts.history(), parts.episodes.list(9), parts.graph.overview(9)
@@ -51,17 +50,15 @@ def test_reading_again_changes_nothing(parts, say, known):
 
 def test_removing_a_change_reopens_what_it_had_replaced(parts, say, known):
     say("I live in Rome.")
-    parts.reader.remove([say("I moved to Oslo.").seq])
+    MemoryStore(parts).forget(say("I moved to Oslo.").id)
     assert known() == ["The user lives in Rome."]
 
 
 def test_nothing_derived_outlives_its_message(parts, say):
     secret = say("My friend Zebulon moved to Quito because the rent rose.")
     other = say("It was quite a week.")
-    both = Statement(subject="Zebulon", relation="had", value="a week")
-    parts.facts.add(both, [secret, other], 0.7, "model/1")
-    parts.reader.remove([secret.seq])
+    MemoryStore(parts).forget(secret.id)
     left = str(derived(parts)).lower()
     assert not any(word in left for word in ("zebulon", "quito", "rent"))
-    parts.reader.remove([other.seq])
+    MemoryStore(parts).forget(other.id)
     assert not any(derived(parts).values())

@@ -10,6 +10,7 @@ from nca.memory_store.folder import memory_file, user_key
 from nca.runtime.cli.app import build_app
 from support.commands import eventually, free_port, run_nca
 from support.lives import RUNNING
+from support.reading import note, over_http
 
 BEES = "The user keeps bees on the roof."
 SAID = [
@@ -35,10 +36,13 @@ def nca(tmp_path, model):
 
 
 def test_sleep_says_what_it_learned(nca, model):
-    model.answers["facts"] = json.dumps({"facts": [BEES]})
-    assert f"New facts:\n  {BEES}" in nca("sleep").stdout
+    model.answers["reading"] = over_http(note("bees on the roof", BEES))
+    nca("sleep", "--no-model")
     (theme,) = json.loads(nca("memory", "themes", "--json").stdout)["themes"]
     assert len(theme["sources"]) == 3
+    result = nca("sleep", "--all")
+    assert f"New facts:\n  {BEES}" in result.stdout
+    assert "6 unread messages: about 1 call to read them all" in result.stderr
     assert BEES in nca("memory", "portrait").stdout
     assert "five-mile" in nca("memory", "story").stdout
     assert BEES in nca("export", "--format", "memory-md").stdout
@@ -47,11 +51,11 @@ def test_sleep_says_what_it_learned(nca, model):
 def test_sleep_gets_by_with_no_model_a_dead_one_or_one_that_speaks_nonsense(nca, model):
     assert "1 theme" in nca("sleep", "--no-model", "--depth", "deep").stdout
     assert model.calls == []
-    model.answers = dict.fromkeys(("facts", "theme", "story"), "Lovely weather!")
+    model.answers = dict.fromkeys(("reading", "reflection", "story"), "Lovely weather!")
     for url in (model.url, f"http://127.0.0.1:{free_port()}/v1"):
         result = nca("sleep", url=url)
         assert "1 theme" in result.stdout
-        assert "3 of 3 calls to the model failed" in result.stderr
+        assert "to the model failed" in result.stderr
 
 
 def test_facts_can_be_read_as_they_stood(nca):
@@ -59,6 +63,13 @@ def test_facts_can_be_read_as_they_stood(nca):
     assert "teal" not in nca("memory", "facts", "--valid-at", "2026-03-01").stdout
     history = nca("memory", "facts", "--history").stdout
     assert "2026-01-10  2026-05-02  0.80  The user's van is white." in history
+
+
+def test_a_fact_can_be_edited_and_removed(nca):
+    id = nca("memory", "facts", "--kind", "fact").stdout.split()[0]
+    assert "is red." in nca("memory", "facts", "edit", id, "The user's van is red.").stdout
+    nca("memory", "facts", "remove", id)
+    assert nca("memory", "facts").stdout == ""
 
 
 def test_the_index_calls_the_model_only_for_a_fuzzy_query(nca, model):
@@ -71,7 +82,7 @@ def test_the_index_calls_the_model_only_for_a_fuzzy_query(nca, model):
 
 
 def test_sleep_uses_the_model_of_a_running_runtime(mind, model, user, runtime_variables):
-    model.answers["facts"] = json.dumps({"facts": [BEES]})
+    model.answers["reading"] = over_http(note("bees on the roof", BEES))
     mind.remember(SAID, user=user)
     # Its own setting names no live model, so only the runtime's can have answered.
     variables = runtime_variables | {"NCA_MODEL_URL": f"http://127.0.0.1:{free_port()}/v1"}
@@ -80,10 +91,10 @@ def test_sleep_uses_the_model_of_a_running_runtime(mind, model, user, runtime_va
 
 
 def test_a_running_runtime_sleeps_unasked_on_a_quiet_memory(mind, model, user, runtime_variables):
-    model.answers["facts"] = json.dumps({"facts": [BEES]})
+    model.answers["reading"] = over_http(note("bees on the roof", BEES))
     path = memory_file(Path(runtime_variables["NCA_DATA_DIR"]), user_key(user))
     with MemoryStore.open(path, clock=lambda: datetime.now(UTC) - timedelta(hours=1)) as memory:
         memory.remember(SAID)
         mind.recall("bees", user=user)
         eventually(lambda: BEES in memory.portrait())
-        assert len(memory.themes()) == 1
+        eventually(memory.story)

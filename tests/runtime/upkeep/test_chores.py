@@ -33,7 +33,7 @@ def shard(tmp_path, monkeypatch):
             running.cancel()
 
         run.recycled, files = [], shelf.Shelf(tmp_path, 0, settings.memory, 8)
-        upkeep = chores.Chores(files, tmp_path, settings, send=None, idle=None)
+        upkeep = chores.Chores(files, tmp_path, settings, send=None, idle=None, card=None)
         asyncio.run(keep_up())
         assert len(files.open_users()) <= 1
         files.close()

@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
+from nca.memory_store.knowledge.records import WRITTEN_AS_FACTS
 from nca.memory_store.language.clauses import asserted_clauses
 from nca.memory_store.language.prose import prose
 from nca.memory_store.language.topics import subject_words
@@ -40,10 +41,10 @@ def told(parts: "Parts", limit: int | None = None) -> list[Told]:
     found: list[Told] = []
     while limit is None or len(found) < limit:
         rows = parts.db.read(
-            """SELECT seq, said_at, conversation, max(weight, pinned) FROM messages
+            f"""SELECT seq, said_at, conversation, max(weight, pinned) FROM messages
                JOIN experiences USING (seq)
                WHERE seq < ? AND role = 'user' AND NOT superseded AND (weight > ? OR pinned)
-                 AND seq NOT IN (SELECT seq FROM notes)
+                 AND conversation NOT IN {WRITTEN_AS_FACTS}
                ORDER BY seq DESC LIMIT ?""",
             (found[-1].seq if found else 2**62, SMALL_TALK_CEILING, PAGE),
         )
@@ -51,6 +52,13 @@ def told(parts: "Parts", limit: int | None = None) -> list[Told]:
         if len(rows) < PAGE:
             break
     return found[:limit]
+
+
+def quotable(parts: "Parts", limit: int | None = None) -> list[Told]:
+    """Less what the user has put right. Rules cannot tell what an operator forbids to note."""
+    overruled = parts.facts.overruled_sources()
+    traces = [] if parts.settings.reading.never else told(parts, limit)
+    return [trace for trace in traces if trace.seq not in overruled]
 
 
 def personal_clauses(text: str) -> list[str]:

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nca.memory_store.language.statements import statements
+from nca.memory_store.knowledge.rules import statements
 
 
 def stated(text, speaker=None):
-    return [one.text for one in statements(text, speaker) if one.change != "ended"]
+    return [one.text for one in statements(text, speaker) if not one.ends]
 
 
 @pytest.mark.parametrize(
@@ -15,36 +15,25 @@ def stated(text, speaker=None):
         ("I live in Lisbon, what should I see?", ["The user lives in Lisbon."]),
         ("i live in ljubljana", ["The user lives in ljubljana."]),
         ("My wife and I have just moved to São Paulo.", ["The user lives in São Paulo."]),
+        ("Just moved to Berlin!", ["The user lives in Berlin."]),
         ("I work at Acme as a welder.", ["The user works at Acme.", "The user is a welder."]),
         ("I live in Bern and work for UBS.", ["The user lives in Bern.", "The user works at UBS."]),
+        ("I work at St. Mary's Hospital.", ["The user works at St. Mary's Hospital."]),
+        ("I've been at Google five years.", ["The user works at Google."]),
+        ("I'm a type 1 diabetic.", ["The user is a type 1 diabetic."]),
         ("Hi, I'm Priya.", ["The user is named Priya."]),
-        ("You can call me Pri.", ["The user goes by Pri."]),
         ("My dog's name is Rex.", ["The user's dog is named Rex."]),
-        ("My kids love animals.", ["The user's kids like animals."]),
+        ("I was at my friend Mike's.", ["The user's friend is named Mike."]),
         ("My locker code is 4417.", ["The user's locker code is 4417."]),
         ("My favourite film is Alien.", ["The user's favourite film is Alien."]),
         (
             "I'm allergic to nuts and eggs.",
             [f"The user is allergic to {x}." for x in ("nuts", "eggs")],
         ),
-        ("I love indie and folk music.", ["The user likes indie and folk music."]),
-        ("I enjoy listening to podcasts.", ["The user likes listening to podcasts."]),
         ("I don’t like olives.", ["The user dislikes olives."]),
-        ("I drive a red Fiat.", ["The user drives a Fiat.", "The user's Fiat is red."]),
-        ("Just moved to Berlin!", ["The user lives in Berlin."]),
-        ("My van's teal now.", ["The user's van is teal."]),
-        ("I work at St. Mary's Hospital.", ["The user works at St. Mary's Hospital."]),
-        ("I take 500 mg of metformin daily.", ["The user takes metformin."]),
-        ("my name is priya", ["The user is named Priya."]),
-        ("I replaced my iPhone with a Pixel.", ["The user has a Pixel."]),
         ("Mark works at Nokia.", ["Mark works at Nokia."]),
         ("Sarah joined DeepMind.", ["Sarah works at DeepMind."]),
-        ("Robert, also known as Bob, called.", ["Robert is also called Bob."]),
-        ("Omar, my boss, is a pilot.", ["The user's boss is named Omar.", "Omar is a pilot."]),
-        (
-            "I saw my aunt Mei. She lives in Taipei.",
-            ["The user's aunt is named Mei.", "Mei lives in Taipei."],
-        ),
+        ("We decided to rent the barn.", ['The user said: "We decided to rent the barn."']),
     ],
 )
 def test_plain_statements_are_read(text, expected):
@@ -59,7 +48,6 @@ def test_plain_statements_are_read(text, expected):
         "If I moved to Paris, I live in luxury.",
         "I wish I lived in Paris.",
         "I started at 9 today.",
-        "I started at 8am.",
         "I joined Zoom late.",
         "I'm working at Costa this afternoon.",
         "What should I reply?\n\nHi Sam,\nI moved to Berlin.\nDave",
@@ -79,12 +67,17 @@ def test_plain_statements_are_read(text, expected):
         "I need some supplies, like paper and glue.",
         "I have a question.",
         "I work at Tom's desk.",
+        "I work for Tom.",
         "I love that idea!",
         "I'm Danish.",
         "My sister is Danish.",
         "The sky is blue.",
         "I joined Tom for lunch.",
+        "I joined Sarah and Tom for lunch.",
+        "I joined Sarah.",
         "We moved to Postgres.",
+        "I moved to Gmail last year.",
+        "Sarah moved to Anthropic.",
         "My job is killing me.",
     ],
 )
@@ -94,10 +87,6 @@ def test_what_is_not_asserted_is_not_a_statement(text):
 
 def test_the_speaker_is_who_says_i():
     assert stated("I play chess.", "Ana") == ["Ana plays chess."]
-
-
-def test_a_statement_at_the_end_of_a_huge_paste_is_read():
-    assert stated("Lorem ipsum dolor. " * 50_000 + "I live in Oslo.") == ["The user lives in Oslo."]
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

@@ -1,0 +1,1 @@
+"""One model call for a stretch of conversation, and the checks on what it gives back."""

@@ -1,0 +1,118 @@
+"""The reading by a model too weak to write facts: it picks sentences, and each is its own text."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+
+from nca.memory_store.knowledge.calls import Outcome
+from nca.memory_store.knowledge.reading.batches import Excerpt, Size
+from nca.memory_store.knowledge.reading.commit import commit, is_still_owed, stretch_of, unread_in
+from nca.memory_store.knowledge.records import (
+    CONFIDENCE,
+    SECTION_OF,
+    USER,
+    Change,
+    FactKind,
+    digest,
+)
+from nca.memory_store.knowledge.shapes import Answer
+from nca.memory_store.language.excerpts import quoted
+from nca.memory_store.language.sentences import is_question
+from nca.memory_store.language.words import content_words
+from nca.memory_store.records import LoggedMessage
+
+if TYPE_CHECKING:
+    from nca.memory_store.parts import Parts
+
+SIZE = Size(messages=32, characters=6000, reply_characters=0)
+# Such a model loses its place in a longer list.
+MOST_SENTENCES = 8
+# A shorter sentence seldom stands alone, and a longer one is seldom one fact.
+FEWEST_WORDS = 4
+LONGEST_SENTENCE = 240
+# So weak a model needs the trained head to agree that the user is telling of themselves.
+LEAST_SCORE = 0.5
+TOKENS_PER_SENTENCE = 8
+
+_QUOTATION_MARKS = '"“«「'
+
+
+class Selection(Answer):
+    labels: list[Literal["fact", "preference", "constraint", "instruction", "skip"]]
+
+
+class Candidate(NamedTuple):
+    message: LoggedMessage
+    text: str
+    score: float
+
+
+class SelectionCall:
+    prompt: ClassVar = "selection"
+    shape: ClassVar = Selection
+
+    def __init__(self, parts: "Parts", excerpts: Sequence[Excerpt]) -> None:
+        self._excerpts = excerpts
+        # So weak a model cannot be trusted with what an operator has forbidden to note.
+        found = () if parts.settings.reading.never else _candidates(parts, excerpts)
+        self.offered = sorted(found, key=lambda one: -one.score)[:MOST_SENTENCES]
+        self.tokens = TOKENS_PER_SENTENCE * (2 * MOST_SENTENCES)
+        numbered = enumerate(self.offered, start=1)
+        self.values = {"sentences": "\n".join(f"{n}. {quoted(one.text)}" for n, one in numbered)}
+
+    def record(self, parts: "Parts", answer: Selection) -> Outcome:
+        pieces = unread_in(self._excerpts)
+        labelled = zip(self.offered, answer.labels, strict=False)
+        changes = [_as_fact(one, label) for one, label in labelled if label != "skip"]
+        with parts.db.write():
+            if not is_still_owed(parts, pieces):
+                return Outcome()
+            stretches = [stretch_of(excerpt, "selection") for excerpt in self._excerpts]
+            stated = commit(parts, pieces, stretches, changes, ["selection"])
+        return Outcome(facts=stated, messages_read=sum(piece.rest is None for piece in pieces))
+
+    def put_off(self, parts: "Parts") -> None:
+        parts.work.fail("read", [piece.message.seq for piece in unread_in(self._excerpts)])
+
+
+def _candidates(parts: "Parts", excerpts: Sequence[Excerpt]) -> Iterator[Candidate]:
+    """The user's own sentences that could stand alone, less those that have given a fact."""
+    pieces = [piece for piece in unread_in(excerpts) if piece.message.role == "user"]
+    parts.disclosures.catch_up()
+    marks = parts.disclosures.within(piece.message.seq for piece in pieces)
+    for message, shown, start, _ in pieces:
+        known = parts.facts.resting_on([message.id])
+        quotes = [fact.quote for fact in known if fact.producer != "selection"]
+        for mark in marks.get(message.seq, ()):
+            sentence, before = (
+                message.text[mark.start : mark.stop].strip(),
+                message.text[: mark.stop],
+            )
+            # Such a model cannot tell whose words they are in what is pasted or quoted.
+            is_own = "\n" not in before.strip() and set(before).isdisjoint(_QUOTATION_MARKS)
+            if (
+                is_own
+                and mark.score >= LEAST_SCORE
+                and start <= mark.start < start + len(shown)
+                and len(sentence) <= LONGEST_SENTENCE
+                and len(content_words(sentence)) >= FEWEST_WORDS
+                and not is_question(sentence)
+                and not any(quote in sentence for quote in quotes)
+            ):
+                yield Candidate(message, sentence, mark.score)
+
+
+def _as_fact(candidate: Candidate, kind: FactKind) -> Change:
+    message, sentence, _ = candidate
+    return Change(
+        matter=digest(message.id, sentence),
+        version=digest(message.id, sentence),
+        kind=kind,
+        section=SECTION_OF[kind],
+        text=sentence,
+        quote=sentence,
+        subject=message.speaker or USER,
+        said_at=message.at,
+        confidence=CONFIDENCE["selection"],
+        producer="selection",
+        source=message.id,
+    )

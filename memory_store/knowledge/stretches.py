@@ -1,0 +1,135 @@
+"""Which messages a model has read, and the gist of each stretch of them."""
+
+import time
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from nca.memory_store.database import EACH, Database, each
+from nca.memory_store.knowledge.records import WRITTEN_AS_FACTS, Stretch
+from nca.memory_store.log import Log
+from nca.memory_store.records import LoggedMessage
+from nca.memory_store.understanding.names import Names
+from nca.memory_store.work import Work
+
+# After so many failed calls a message goes to the back, so that it cannot hold up the rest.
+TRIES_IN_PLACE = 4
+
+_READ_BY = """SELECT seq FROM stretch_sources JOIN stretches ON key = stretch
+              WHERE is_read AND producer IN {0} AND seq IN {0}"""
+
+
+class Unread(NamedTuple):
+    seq: int
+    conversation: str
+    role: str
+    # Characters read so far, and characters in all.
+    progress: int
+    length: int
+    failures: int
+    said_at: float
+    recorded_at: float
+
+
+class Stretches:
+    def __init__(self, db: Database, log: Log, work: Work, names: Names) -> None:
+        self._db = db
+        self._log = log
+        self._work = work
+        self._names = names
+
+    def owe(self, messages: Sequence[LoggedMessage]) -> None:
+        """An import may have brought their reading with them."""
+        seqs = {m.seq for m in messages if m.role != "tool" and not is_written_as_fact(m)}
+        self._work.owe("read", sorted(seqs - self._read_by(seqs, "reading", "selection")))
+
+    def unread(self, seqs: Iterable[int]) -> set[int]:
+        """Those for which no gist and facts can stand. A weak model's selection does not count."""
+        seqs = set(seqs)
+        owed = self._db.read(
+            f"SELECT seq FROM work WHERE kind = 'read' AND seq IN {EACH}", (each(seqs),)
+        )
+        return (seqs - self._read_by(seqs, "reading")) | {seq for (seq,) in owed}
+
+    def owed(self, *, newest_first: bool, limit: int = -1, retry_now: bool = True) -> list[Unread]:
+        """Without `retry_now`, those that have just failed wait their turn."""
+        order = "DESC" if newest_first else "ASC"
+        rows = self._db.read(
+            f"""SELECT seq, conversation, role, progress, length(text), failures, said_at,
+                       recorded_at
+                FROM work JOIN messages USING (seq)
+                WHERE kind = 'read' AND NOT superseded AND (? OR leased_until <= ?)
+                ORDER BY failures >= {TRIES_IN_PLACE}, said_at {order}, seq {order} LIMIT ?""",
+            (retry_now, time.time(), limit),
+        )
+        return list(map(Unread._make, rows))
+
+    def add(self, stretch: Stretch) -> bool:
+        """False if it is here already. The caller has checked its sources, in this transaction."""
+        with self._db.write() as sql:
+            key = self._db.value(
+                """INSERT OR IGNORE INTO stretches (id, body, ends_at, producer)
+                   VALUES (?, ?, ?, ?) RETURNING key""",
+                (stretch.id, stretch.model_dump_json(), stretch.end.timestamp(), stretch.producer),
+            )
+            if key is None:
+                return False
+            for ids, is_read in ((stretch.sources, True), (stretch.draws_on, False)):
+                sql.execute(
+                    f"""INSERT OR IGNORE INTO stretch_sources
+                        SELECT ?, seq, ? FROM messages WHERE id IN {EACH}""",
+                    (key, is_read, each(ids)),
+                )
+            messages = {message.id: message for message in self._log.by_id(stretch.sources)}
+            seqs = [message.seq for message in messages.values()]
+            self._work.finish("read", seqs)
+            if stretch.producer == "reading":
+                self._names.remove(seqs)
+                for entity in stretch.entities:
+                    about = [messages[id] for id in entity.sources if id in messages]
+                    self._names.record_entity(entity.name, entity.aliases, about, key)
+            return True
+
+    def read_again(self, seqs: Iterable[int]) -> None:
+        with self._db.write() as sql:
+            sql.execute(
+                f"""DELETE FROM stretches WHERE key IN (
+                        SELECT stretch FROM stretch_sources WHERE is_read AND seq IN {EACH})""",
+                (each(seqs),),
+            )
+
+    def outgrow_selections(self) -> None:
+        """For a model that can write facts, what a weaker one only selected from is unread."""
+        if self._db.value("SELECT 1 FROM stretches WHERE producer = 'selection' LIMIT 1"):
+            with self._db.write() as sql:
+                sql.execute("DELETE FROM stretches WHERE producer = 'selection'")
+
+    def drop_gists(self, seqs: Iterable[int]) -> None:
+        with self._db.write() as sql:
+            sql.execute(
+                f"""UPDATE stretches SET body = json_set(body, '$.text', '') WHERE key IN (
+                        SELECT stretch FROM stretch_sources WHERE is_read AND seq IN {EACH})""",
+                (each(seqs),),
+            )
+
+    def latest(self, until: datetime, limit: int = -1) -> list[Stretch]:
+        """Those that have a gist, newest first."""
+        return self._select(
+            "ends_at <= ? AND body ->> 'text' != '' ORDER BY ends_at DESC, key DESC LIMIT ?",
+            *(until.timestamp(), limit),
+        )
+
+    def all(self) -> list[Stretch]:
+        return self._select("1 ORDER BY key")
+
+    def _read_by(self, seqs: Iterable[int], *producers: str) -> set[int]:
+        rows = self._db.read(_READ_BY.format(EACH), (each(producers), each(seqs)))
+        return {seq for (seq,) in rows}
+
+    def _select(self, where: str, *parameters: object) -> list[Stretch]:
+        rows = self._db.read(f"SELECT body FROM stretches WHERE {where}", parameters)
+        return [Stretch.model_validate_json(body) for (body,) in rows]
+
+
+def is_written_as_fact(message: LoggedMessage) -> bool:
+    return message.conversation in WRITTEN_AS_FACTS

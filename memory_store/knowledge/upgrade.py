@@ -1,0 +1,89 @@
+"""Bringing the facts of format 6, in a file or an export, into today's form."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from nca.memory_store.knowledge.evidence import LONGEST_QUOTE
+from nca.memory_store.knowledge.notes import all_notes, state_note
+from nca.memory_store.knowledge.provisional import note_provisional
+from nca.memory_store.knowledge.records import CONFIDENCE, Change, digest
+from nca.memory_store.language.words import content_words
+from nca.memory_store.records import LoggedMessage
+from nca.memory_store.sleep.insights import BY_THE_USER, RETRACTION
+from nca.memory_store.understanding.names import Names
+
+if TYPE_CHECKING:
+    from nca.memory_store.parts import Parts
+
+PAGE = 500
+_IS_OWED = "SELECT 1 FROM sqlite_schema WHERE name = 'format_6_facts'"
+
+
+def upgrade_format_6(parts: "Parts", names: Names) -> None:
+    """The part of the migration that SQL cannot do. A crash leaves it owed."""
+    if not parts.db.value(_IS_OWED):
+        return
+    with parts.db.write() as sql:
+        if not parts.db.value(_IS_OWED):
+            return
+        said = [one.seq for one in parts.stretches.owed(newest_first=False) if one.role == "user"]
+        for start in range(0, len(said), PAGE):
+            for message in parts.log.by_seq(said[start : start + PAGE]):
+                note_provisional(parts.facts, names, message, parts.settings)
+        files: defaultdict[datetime, set[str]] = defaultdict(set)
+        for id, note in all_notes(parts).items():
+            state_note(parts, parts.log.get(id), note, files[note.imported_at])
+        for row in parts.db.read("SELECT * FROM format_6_facts"):
+            sources = parts.log.by_id(json.loads(row["sources"]))
+            fields = {name: row[name] for name in ("text", "subject", "relation", "value")}
+            add_format_6_fact(parts, sources, row["producer"], row["change"] == "ended", fields)
+        sql.execute("DROP TABLE format_6_facts")
+
+
+def add_format_6_fact(
+    parts: "Parts",
+    sources: Sequence[LoggedMessage],
+    producer: str,
+    ends: bool,
+    wording: dict[str, str],
+) -> None:
+    """A model's fact stands until its message is read anew, and the user's corrections for good.
+
+    What a MEMORY.md stated needs nothing here, since each of its lines is now a fact.
+    """
+    first, last = sources[0], sources[-1]
+    is_correction = ends and producer in BY_THE_USER
+    if not (is_correction or (producer.startswith("model") and not ends)):
+        return
+    own = digest(first.id, wording["text"])
+    corrected_to = parts.facts.changes_of(last.id) if is_correction else []
+    old = Change.model_validate(
+        {
+            **wording,
+            "matter": corrected_to[0].matter if corrected_to else own,
+            "version": own,
+            "quote": first.text[:LONGEST_QUOTE],
+            "said_at": first.at,
+            "confidence": CONFIDENCE["selection"],
+            "producer": "selection",
+            "source": first.id,
+        }
+    )
+    parts.facts.add(old)
+    if is_correction:
+        word = Change(
+            matter=old.matter,
+            version=own,
+            said_at=last.at,
+            confidence=CONFIDENCE["user"],
+            producer="user",
+            source=last.id,
+        )
+        words = " ".join(sorted(set(content_words(old.text)) & set(content_words(first.text))))
+        marks = {"op": "overruled", "text": words, "source": first.id, "draws_on": (last.id,)}
+        parts.facts.add(word.model_copy(update=marks))
+        if producer == RETRACTION:
+            parts.facts.add(word.model_copy(update={"op": "end"}))

@@ -1,0 +1,54 @@
+"""Facts: to list, correct and remove."""
+
+from fastapi import APIRouter
+
+from nca.memory_store.knowledge.records import Fact, FactKind
+from nca.memory_store.records import Name, Record, Text
+from nca.memory_store.store import MemoryStore
+from nca.runtime.gateway.bodies import JsonRoute
+from nca.runtime.gateway.fields import Time
+from nca.runtime.gateway.gateway import TheGateway, TheUser
+
+router = APIRouter(prefix="/v1", tags=["understanding"], route_class=JsonRoute)
+
+
+class Facts(Record):
+    facts: list[Fact]
+
+
+class FactEdit(Record):
+    text: Text
+
+
+class RemovedFact(Record):
+    id: str
+
+
+@router.get("/facts")
+async def list_facts(
+    gateway: TheGateway,
+    user: TheUser,
+    valid_at: Time | None = None,
+    history: bool = False,
+    kind: FactKind | None = None,
+) -> Facts:
+    """What holds now, or held at `valid_at`. With `history`, every fact that ever held."""
+    on_store = gateway.service.on_store
+    if history:
+        return Facts(facts=await on_store(user, MemoryStore.fact_history, kind=kind))
+    return Facts(facts=await on_store(user, MemoryStore.facts, valid_at=valid_at, kind=kind))
+
+
+@router.patch("/facts/{id}")
+async def edit_fact(id: Name, edit: FactEdit, gateway: TheGateway, user: TheUser) -> Fact:
+    """Correct a fact. It keeps its id, and no later reading undoes this."""
+    async with gateway.erasing(user):
+        return await gateway.service.on_store(user, MemoryStore.edit_fact, id, edit.text)
+
+
+@router.delete("/facts/{id}")
+async def remove_fact(id: Name, gateway: TheGateway, user: TheUser) -> RemovedFact:
+    """Remove a fact for good. The messages that it rests on stay."""
+    async with gateway.erasing(user):
+        await gateway.service.on_store(user, MemoryStore.remove_fact, id)
+    return RemovedFact(id=id)
