@@ -17,8 +17,6 @@ from nca.runtime.settings import Settings
 from nca.runtime.sleep.standalone import LocalMemory, with_model
 from nca.runtime.sleep.whole import sleep
 
-EVERY_CALL = 1_000_000
-
 
 class Memories:
     def __init__(self, folder: Path, settings: Settings, encoder: Encoder, *, read: bool) -> None:
@@ -50,12 +48,15 @@ class Memories:
             report = with_model(
                 self._settings,
                 parts,
-                lambda memory, ask: sleep(memory, ask, now, depth="full", calls=EVERY_CALL),
+                lambda memory, light: sleep(
+                    memory, light, now, depth="full", everything=True, profile=light.profile
+                ),
             )
         self.calls += report.model_calls
-        if report.model_error:
+        if report.unread:
             raise UnavailableError(
-                f"The model did not read everything: {report.model_error} Run it again to resume."
+                f"The model left {report.unread:,} messages unread. {report.model_error or ''} "
+                "Run it again to resume."
             )
 
     def _path(self, messages: Sequence[Message]) -> Path:

@@ -1,6 +1,7 @@
 """The background: the user's own words about themselves, then recent talk, in order of date."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from nca.memory_store.clock import DAY
@@ -80,31 +81,37 @@ class Background:
         room.left += own.left
 
     def add_dated(self, room: Room) -> None:
-        """What names a day soon to come, each with any later word on it."""
+        """What names a day soon to come and is unread, each with any later word on it."""
         view = self._view
         own = Room(min(room.left, DATED * self._tokens))
         room.left -= own.left
         ahead = view.parts.index.looking_ahead(view.at, view.at + LOOK_AHEAD, MOST_DATED)
-        messages = view.messages(seq for seq, _ in ahead)
+        messages = view.messages(view.parts.stretches.unread(seq for seq, _ in ahead))
         for seq, phrase in ahead:
-            if (plan := messages.get(seq)) and plan.role == "user":
+            if (plan := messages.get(seq)) and plan.id not in view.outdated:
                 # The later word goes in first: a plan without it would mislead.
                 later = self._later_words(plan)
                 if all(self._add(m, _around(m.text, ""), "dated", own) for m in later):
                     self._add(plan, _around(plan.text, phrase), "dated", own)
         room.left += own.left
 
-    def add_disclosures(self, room: Room, covered: Collection[str] = ()) -> None:
-        """`covered` are the ids of the messages that the standing part speaks for."""
-        said = set()
-        for message, marks in self._disclosures():
+    def add_disclosures(self, room: Room, covered: Collection[str], least_read: float = 0) -> None:
+        """`covered` are the ids of the messages that the standing part speaks for.
+
+        One that a model has read and made no fact of needs a score of `least_read`.
+        """
+        unread = self._view.parts.stretches.unread(one.seq for one, _ in self._disclosures)
+        for message, marks in self._disclosures:
             if room.left < USUAL_LINE_TOKENS:
                 return
-            places = _telling(message.text, marks)
-            gist = message.speaker, fold(excerpt(message.text, places))
-            if message.id not in covered and message.seq not in self._quotes and gist not in said:
-                said.add(gist)
-                self._add(message, places, "disclosure", room)
+            if (
+                message.id in covered
+                or message.id in self._view.outdated
+                or message.seq in self._quotes
+            ):
+                continue
+            if message.seq in unread or max(mark.score for mark in marks) >= least_read:
+                self._add(message, _telling(message.text, marks), "disclosure", room)
 
     def add_recent(self, room: Room) -> None:
         """Back to the first message that does not fit, so that no later word is missing."""
@@ -166,8 +173,9 @@ class Background:
         later = sorted(close.values(), key=lambda message: (message.at, message.seq))
         return later[-LATER_WORDS:][::-1]
 
-    def _disclosures(self) -> Iterator[tuple[LoggedMessage, list[Disclosure]]]:
-        """The weightiest first."""
+    @cached_property
+    def _disclosures(self) -> list[tuple[LoggedMessage, list[Disclosure]]]:
+        """The weightiest first, and only one of those that say the same."""
         view, most = self._view, self._tokens // USUAL_LINE_TOKENS
         disclosures = view.parts.disclosures
         candidates = [
@@ -184,7 +192,11 @@ class Background:
 
         ranked = sorted(marked, key=lambda seq: (weight(seq), seq), reverse=True)[:most]
         messages = view.messages(ranked)
-        return ((messages[seq], marked[seq]) for seq in ranked if seq in messages)
+        distinct: dict[tuple[str | None, str], tuple[LoggedMessage, list[Disclosure]]] = {}
+        for message in filter(None, map(messages.get, ranked)):
+            told = excerpt(message.text, _telling(message.text, marks := marked[message.seq]))
+            distinct.setdefault((message.speaker, fold(told)), (message, marks))
+        return list(distinct.values())
 
 
 def _telling(text: str, marks: Iterable[Disclosure]) -> list[Place]:

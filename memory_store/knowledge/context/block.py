@@ -4,11 +4,13 @@ from typing import TYPE_CHECKING
 
 from nca.memory_store.knowledge.context import standing
 from nca.memory_store.knowledge.context.background import Background
-from nca.memory_store.knowledge.context.fitting import Room, size_of
+from nca.memory_store.knowledge.context.fitting import Room, size, size_of
 from nca.memory_store.knowledge.context.found import REPEATED_TOKENS, Found, Vet
 from nca.memory_store.knowledge.context.openings import Opening, keep_opening, kept_opening
 from nca.memory_store.knowledge.context.records import Block, ContextRequest, Conversation, Line
+from nca.memory_store.knowledge.context.standing import Section, Standing
 from nca.memory_store.knowledge.context.view import View
+from nca.memory_store.knowledge.context.wording import escaped
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
@@ -18,6 +20,18 @@ ENOUGH_EVIDENCE = 1300
 # The share of the found part that news may take before the opening is written anew.
 NEWS = 0.4
 MOST_NEWS = 20
+# Under this budget, what search leaves unused goes to facts that the opening had no room for.
+ROOM_TO_SPARE = 4000
+# A smaller opening is spent on facts before gists, the story and themes.
+ROOM_FOR_SUMMARIES = 2000
+# Shares of the opening: the least that facts can count on, and the most for provisional ones.
+PORTRAIT = 0.65
+PROVISIONAL = 0.12
+FEWEST_PROVISIONAL_TOKENS = 120
+HEADING_TOKENS = 30
+# A sentence with this score is shown although the model that read it made no fact of it.
+TELLING_ANYWAY = 0.6
+TRUSTED = ("reading", "import", "user")
 
 
 def found_tokens(budget: int) -> int:
@@ -34,6 +48,8 @@ def build_context(parts: "Parts", request: ContextRequest, vet: Vet | None = Non
     found.add_notes(news)
     if request.inquiry:
         found.add_search(request.inquiry, vet)
+    if request.tokens < ROOM_TO_SPARE and not request.small_model:
+        found.add_facts(line for fact, line in standing.portrait(view) if fact.producer in TRUSTED)
     return Block(tuple(opening), tuple(found.lines()), tuple(found.hits), found.asked_before)
 
 
@@ -56,30 +72,71 @@ def _opening(view: View) -> tuple[list[Line], list[Line]]:
 def _composed(view: View) -> list[Line]:
     budget = view.request.tokens
     tokens = budget - found_tokens(budget)
-    room, top, background = Room(tokens), standing.Standing(view, tokens), Background(view, tokens)
+    room, top, background = Room(tokens), Standing(view, tokens), Background(view, tokens)
     top.add(standing.essentials(view), room)
     # With nothing left to find, the found part needs room only to point at the best evidence.
-    spare = Room(room.left + max(0, found_tokens(budget) - REPEATED_TOKENS))
-    if background.add_everything(spare, "user"):
-        room.left = min(room.left, spare.left - (budget - tokens - REPEATED_TOKENS))
-        background.add_last_conversation(room)
-        top.add(standing.portrait(view), room)
-        background.add_everything(room, "assistant")
+    lent = max(0, found_tokens(budget) - REPEATED_TOKENS)
+    stretched = Room(room.left + lent)
+    if background.add_everything(stretched, "user"):
+        if not background.add_everything(stretched, "assistant"):
+            background.add_last_conversation(stretched)
+        room.left = stretched.left - lent
+        top.add([Section("portrait", 1, _portrait(view, tokens)), *standing.summaries(view)], room)
     else:
-        background.add_last_conversation(room)
-        background.add_dated(room)
-        top.add(standing.portrait(view), room)
-        background.add_disclosures(
-            room, {id for line in top.lines() if line.is_quote for id in line.sources}
-        )
+        _choose(view, top, background, room, tokens)
     background.add_recent(room)
     return [*top.lines(), *background.lines()]
 
 
+def _choose(view: View, top: Standing, background: Background, room: Room, tokens: int) -> None:
+    """Where not everything fits, facts and the user's own words share the room."""
+    background.add_last_conversation(room)
+    background.add_dated(room)
+    if tokens >= ROOM_FOR_SUMMARIES:
+        top.add(standing.summaries(view), room)
+    portrait = _portrait(view, tokens)
+    set_aside = (
+        min(size_of(portrait) + HEADING_TOKENS, int(PORTRAIT * room.left)) if portrait else 0
+    )
+    read = {id for fact in view.held if fact.producer in TRUSTED for id in fact.sources}
+    room.left -= set_aside
+    background.add_disclosures(room, read | _spoken_for(view, top), least_read=TELLING_ANYWAY)
+    room.left += set_aside
+    top.add([Section("portrait", 1, portrait)], room)
+    if tokens < ROOM_FOR_SUMMARIES:
+        top.add(standing.summaries(view), room)
+    background.add_disclosures(room, _spoken_for(view, top))
+
+
+def _portrait(view: View, tokens: int) -> list[Line]:
+    """Provisional facts get little room, since the messages behind them say it better."""
+    provisional = Room(max(PROVISIONAL * tokens, FEWEST_PROVISIONAL_TOKENS))
+    return [
+        line
+        for fact, line in standing.portrait(view)
+        if fact.producer in TRUSTED or provisional.take(size(line.text))
+    ]
+
+
+def _spoken_for(view: View, top: Standing) -> set[str]:
+    """Ids of the messages that the standing part quotes, or gives a sound fact of."""
+    lines = top.lines()
+    shown = {line.fact for line in lines}
+    sound = (fact for fact in view.held if fact.id in shown and fact.producer in TRUSTED)
+    quoted = {id for line in lines if line.is_quote for id in line.sources}
+    return quoted.union(*(fact.sources for fact in sound))
+
+
 def _news(view: View, conversation: Conversation, opening: Opening) -> list[Line] | None:
-    """What the user has said elsewhere or pinned since. None if the opening is out of date."""
+    """What has ended, been pinned or been said elsewhere since. None if that will not do."""
     said = view.parts.log.told_since(opening.through, conversation.name, MOST_NEWS + 1)
-    if len(said) > MOST_NEWS:
+    facts = {fact.id: fact for fact in view.told}
+    shown = [(line, facts.get(line.fact)) for line in opening.lines if line.fact]
+    is_overruled = any(not fact or escaped(fact.text) not in line.text for line, fact in shown)
+    if is_overruled or len(said) > MOST_NEWS:
         return None
-    told = [Line(view.words.memory(m, m.text), "new", (m.id,)) for m in view.unseen(said)]
-    return [*standing.pins(view, opening.pins), *told]
+    return [
+        *(view.fact_line(fact, "new") for _, fact in shown if fact and view.has_ended(fact)),
+        *standing.pins(view, opening.pins),
+        *(Line(view.words.memory(one, one.text), "new", (one.id,)) for one in view.unseen(said)),
+    ]

@@ -12,11 +12,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from nca.memory_store.database import EACH, Database, each
-from nca.memory_store.knowledge.context.head import load_head
 from nca.memory_store.language.sentences import PASSAGE_CHARACTERS, Place, sentences
 from nca.memory_store.log import Log
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.encoder import Vectors
+from nca.memory_store.search.head import load_head
 from nca.memory_store.search.index import SearchIndex
 
 Kind = Literal["instruction", "limit", "lasting", "promise"]
@@ -82,6 +82,15 @@ class Disclosures:
         for row in self._db.read(f"SELECT * FROM disclosures WHERE seq IN {EACH}", (each(seqs),)):
             found.setdefault(row["seq"], []).append(Disclosure(*row))
         return found
+
+    def peaks(self, ids: Iterable[str]) -> dict[str, float]:
+        """The best score in each of these messages that has any."""
+        rows = self._db.read(
+            f"""SELECT id, max(score) AS peak FROM messages JOIN disclosures USING (seq)
+                WHERE id IN {EACH} GROUP BY seq""",
+            (each(ids),),
+        )
+        return {row["id"]: row["peak"] for row in rows}
 
     def _select(self, where: str, until: datetime, limit: int, *values: str) -> list[Disclosure]:
         rows = self._db.read(

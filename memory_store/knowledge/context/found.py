@@ -1,13 +1,17 @@
 """The found part: dated passages that bear on one message, with what was said around them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
+import structlog
+
+from nca.memory_store.errors import StorageError
 from nca.memory_store.knowledge.context.fitting import Room, excerpt, outline, size, size_of
 from nca.memory_store.knowledge.context.records import Inquiry, Line, Why, joined
 from nca.memory_store.knowledge.context.view import View
 from nca.memory_store.knowledge.context.wording import escaped
+from nca.memory_store.knowledge.records import Fact
 from nca.memory_store.language.sentences import Place, is_question, sentences
 from nca.memory_store.records import Hit, LoggedMessage, Query
 from nca.memory_store.repeats import earlier_answers
@@ -26,10 +30,17 @@ NEIGHBOUR_TOKENS = 60
 # The share of the room for the reply that a question asks about.
 WANTED_REPLY = 0.45
 MOST_EARLIER_ANSWERS = 3
+# The share of the room for facts that have changed, and again for those that are near in meaning.
+FACTS = 0.3
+MOST_FACTS = 30
+FEW_FACTS = 3
+MOST_VERSIONS = 4
 EARLIER_ANSWER_TOKENS = 75
 REASONING_TOKENS = 60
 # A longer question tells things too.
 BARE_QUESTION_WORDS = 14
+
+logger = structlog.get_logger()
 
 # From a query's text and its hits, to those that a model may be shown.
 Vet = Callable[[str, list[Hit]], list[Hit]]
@@ -48,6 +59,7 @@ class Found:
         self._view = view
         self._opening = joined(opening)
         self._in_opening = {line.sources[0] for line in opening if line.is_quote}
+        self._facts = {line.fact for line in opening if line.fact}
         self._room = room
         self._room.left -= size_of(view.heading("found_opens", "found_closes"))
         self._repeats = Room(REPEATED_TOKENS)
@@ -59,6 +71,16 @@ class Found:
     def add_notes(self, lines: Iterable[Line]) -> None:
         self._notes += [line for line in lines if self._room.take(size(line.text))]
 
+    def add_facts(self, lines: Iterable[Line], tokens: int | None = None) -> None:
+        """Less those that the prompt already has."""
+        own = Room(self._room.left if tokens is None else tokens)
+        for line in lines:
+            cost = size(line.text)
+            if line.fact not in self._facts and cost <= own.left and self._room.take(cost):
+                own.take(cost)
+                self._facts.add(line.fact or "")
+                self._notes.append(line)
+
     def add_search(self, inquiry: Inquiry, vet: Vet | None) -> None:
         view, query = self._view, inquiry.query
         is_generous = query.asked and query.mode == "floodlight" and not view.request.small_model
@@ -69,11 +91,16 @@ class Found:
         best = [hit for hit in ranked if inquiry.wide or hit.score >= least or is_linked(hit)]
         best = best[: query.limit]
         messages = {m.id: m for m in view.parts.log.by_id(hit.id for hit in ranked)}
+        for_facts = int(FACTS * self._room.left)
+        related = self._related(query, is_generous)
+        self.add_facts(self._changes(query, related, best), for_facts)
         for place, hit in enumerate(hit for hit in best if hit.id in messages):
             if self._add_hit(hit, messages[hit.id], may_repeat=True):
                 self.hits.append(hit.model_copy(update={"text": hit.passage}))
                 if is_generous and place < WITH_NEIGHBOURS:
                     self._add_neighbour(messages[hit.id], asks_of_replies(query.text))
+        held = (fact for fact in related if not view.has_ended(fact))
+        self.add_facts((view.fact_line(fact, "related_fact") for fact in held), for_facts)
         for hit in ranked if is_generous else ():
             if hit.id in messages and hit.id not in self._quotes and hit.role == "user":
                 self._add_hit(hit, messages[hit.id], may_repeat=False)
@@ -83,6 +110,31 @@ class Found:
         if not (lines := [*(quote.line for quote in quotes), *self._notes]):
             return []
         return [*self._view.heading("found_opens"), *lines, *self._view.heading("found_closes")]
+
+    def _related(self, query: Query, is_generous: bool) -> list[Fact]:
+        view = self._view
+        if view.request.small_model or (query.mode == "spotlight" and not query.asked):
+            return []
+        try:
+            return view.parts.facts.related(
+                query.text, view.until, MOST_FACTS if is_generous else FEW_FACTS
+            )
+        except StorageError:
+            raise
+        except Exception as error:  # an encoder may be the caller's own, and fail in any way
+            logger.warning("facts_not_searched", error=type(error).__name__)
+            return []
+
+    def _changes(self, query: Query, related: list[Fact], hits: list[Hit]) -> Iterator[Line]:
+        """Old and new, for the nearest facts and for any hit that is no longer so."""
+        view, ids = self._view, {hit.id for hit in hits}
+        outdated = [f for f in view.told if view.has_ended(f) and not ids.isdisjoint(f.sources)]
+        for fact in (*outdated[:FEW_FACTS], *(related[:FEW_FACTS] if query.asked else ())):
+            versions = [one for one in view.parts.facts.history(fact) if one.said_at <= view.until]
+            if any(map(view.has_ended, versions)) and not view.request.small_model:
+                yield from (
+                    view.fact_line(one, "changed_fact") for one in versions[-MOST_VERSIONS:]
+                )
 
     def _add_hit(self, hit: Hit, message: LoggedMessage, *, may_repeat: bool) -> bool:
         """Whether the prompt now shows it, here or in the opening."""

@@ -1,13 +1,14 @@
 """The standing part: what holds whatever the message is about."""
 
-from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
-from nca.memory_store.knowledge.context.disclosures import Kind
+from nca.memory_store.clock import DAY
 from nca.memory_store.knowledge.context.fitting import Room, excerpt, outline, size, size_of
 from nca.memory_store.knowledge.context.records import Line, Why
 from nca.memory_store.knowledge.context.view import View
 from nca.memory_store.knowledge.context.wording import escaped
+from nca.memory_store.knowledge.records import Fact, FactKind
 from nca.memory_store.sleep.insights import Insights
 from nca.memory_store.sleep.records import Insight
 
@@ -17,6 +18,23 @@ MOST_PINS = 100
 PIN_TOKENS = 200
 MOST_THEMES = 6
 MOST_OF_THE_STORY = 6
+MOST_GISTS = 5
+# Only the newest facts are weighed, and search finds the rest.
+MOST_WEIGHED = 2000
+# What a fact of each kind starts with. How telling its message was adds up to 1.
+WORTH: dict[FactKind, float] = {"preference": 0.5, "fact": 0.35, "plan": 0.25}
+# That much more for one just said, halving in so many days.
+FRESHNESS = 0.25
+HALF_LIFE_DAYS = 60
+# And for each time that it was said again.
+REPEAT = 0.1
+MOST_REPEATS = 3
+WHO_THEY_ARE = 0.3
+
+_ORDER = (
+    *("constraints", "pins", "portrait", "upcoming", "promises"),
+    *("themes", "story", "gists"),
+)
 
 
 class Section(NamedTuple):
@@ -38,8 +56,9 @@ class Standing:
     def add(self, sections: Iterable[Section], room: Room) -> None:
         for section in sections:
             own, kept = Room(section.share * self._tokens), list[Line]()
+            start = self._cost_of_starting(section.name)
             for line in section.lines:
-                cost = size(line.text) + (0 if kept else self._cost_of_starting(section.name))
+                cost = size(line.text) + (0 if kept else start)
                 if cost <= own.left and room.take(cost):
                     own.take(cost)
                     kept.append(line)
@@ -48,61 +67,68 @@ class Standing:
 
     def lines(self) -> list[Line]:
         """Instructions stand outside the fence, since all within it is only a record."""
-        heading, sections = self._view.heading, dict(self._sections)
+        heading, sections = self._view.heading, self._sections
         lines = []
-        if instructions := sections.pop("instructions", None):
-            lines += [*heading("instructions"), *instructions]
-        if sections:
+        if "instructions" in sections:
+            lines += [*heading("instructions"), *sections["instructions"]]
+        if fenced := [name for name in _ORDER if name in sections]:
             lines += heading("standing_opens")
-            lines += [line for name, kept in sections.items() for line in (*heading(name), *kept)]
+            lines += [line for name in fenced for line in (*heading(name), *sections[name])]
             lines += heading("standing_closes")
         return lines
 
     def _cost_of_starting(self, name: str) -> int:
         is_fenced = name == "instructions" or self._sections.keys() - {"instructions"}
-        return size_of(
-            self._view.heading(name, *(() if is_fenced else ("standing_opens", "standing_closes")))
-        )
+        fence = () if is_fenced else ("standing_opens", "standing_closes")
+        return size_of(self._view.heading(name, *fence))
 
 
 def essentials(view: View) -> list[Section]:
     """What a reply must not go without, in the order in which a small budget is spent."""
-    return [
-        Section("instructions", 0.5, _marked(view, "instruction", MOST_INSTRUCTIONS), reverse=True),
-        Section("pins", 0.5, pins(view), reverse=True),
-        Section("promises", 0.08, _marked(view, "promise", MOST_PROMISES), reverse=True),
-    ]
-
-
-def portrait(view: View) -> list[Section]:
-    insights = Insights(view.parts)
-    themes, story = insights.themes()[:MOST_THEMES], insights.story()[-MOST_OF_THE_STORY:]
-    held = view.parts.facts.valid_at(view.at)[::-1]
-    facts = (
-        Line(view.words("line", text=escaped(f.text)), "portrait", f.sources, f.id) for f in held
+    upcoming = sorted(
+        filter(view.lies_ahead, view.held), key=lambda f: f.happens_at or f.valid_from
     )
     return [
-        Section("portrait", 0.6 if view.request.small_model else 0.15, facts),
-        Section("story", 0.06, (_summary(view, one, "story") for one in story[::-1]), reverse=True),
-        Section("themes", 0.05, (_summary(view, one, "theme") for one in themes)),
+        Section("instructions", 0.5, _undertaken(view, "instruction", MOST_INSTRUCTIONS), True),
+        Section("constraints", 0.8, _stated(view, "constraint", "constraint")),
+        Section("pins", 0.5, pins(view), reverse=True),
+        Section("upcoming", 0.15, (view.fact_line(fact, "upcoming") for fact in upcoming)),
+        Section("promises", 0.12, _undertaken(view, "promise", MOST_PROMISES), reverse=True),
     ]
 
 
-def _summary(view: View, insight: Insight, why: Why) -> Line:
-    return Line(view.words("line", text=escaped(insight.text)), why, insight.sources)
+def portrait(view: View) -> list[tuple[Fact, Line]]:
+    """All else that holds, the most telling first."""
+    facts = [
+        fact
+        for fact in view.held
+        if fact.kind not in ("instruction", "constraint", "promise") and not view.lies_ahead(fact)
+    ][:MOST_WEIGHED]
+    telling = view.parts.disclosures.peaks(id for fact in facts for id in fact.sources)
+
+    def worth(fact: Fact) -> float:
+        age = max(0.0, (view.at - fact.said_at) / DAY)
+        freshness: float = FRESHNESS * 0.5 ** (age / HALF_LIFE_DAYS)
+        return (
+            WORTH.get(fact.kind, 0)
+            + max(telling.get(id, 0.0) for id in fact.sources)
+            + freshness
+            + REPEAT * min(MOST_REPEATS, len(fact.sources) - 1)
+            + WHO_THEY_ARE * (fact.section == "Identity")
+        )
+
+    return [(f, view.fact_line(f, "portrait")) for f in sorted(facts, key=worth, reverse=True)]
 
 
-def _marked(view: View, kind: Kind, most: int) -> Iterator[Line]:
-    """Newest first: what the head found in messages that no model has read."""
-    marks = view.parts.disclosures.latest(view.until, most, kind)
-    messages = view.messages(mark.seq for mark in marks)
-    why: Why = "instruction" if kind == "instruction" else "promise"
-    shown = set()
-    for mark in marks:
-        message = messages.get(mark.seq)
-        if message and (text := excerpt(message.text, [mark.place])) not in shown:
-            shown.add(text)
-            yield Line(view.words.memory(message, text), why, (message.id,))
+def summaries(view: View) -> list[Section]:
+    insights = Insights(view.parts)
+    themes = insights.themes()[:MOST_THEMES]
+    story = insights.story()[-MOST_OF_THE_STORY:][::-1]
+    return [
+        Section("gists", 0.08, _gists(view), reverse=True),
+        Section("story", 0.06, _insights(view, story, "story"), reverse=True),
+        Section("themes", 0.05, _insights(view, themes, "theme")),
+    ]
 
 
 def pins(view: View, known: Collection[int] = ()) -> Iterator[Line]:
@@ -111,3 +137,38 @@ def pins(view: View, known: Collection[int] = ()) -> Iterator[Line]:
     for message in sorted(pinned, key=lambda message: message.at, reverse=True):
         text = excerpt(message.text, outline(message.text, PIN_TOKENS))
         yield Line(view.words.memory(message, text), "pin", (message.id,))
+
+
+def _stated(view: View, kind: FactKind, why: Why) -> Iterator[Line]:
+    return (view.fact_line(fact, why) for fact in view.held if fact.kind == kind)
+
+
+def _undertaken(view: View, kind: Literal["instruction", "promise"], most: int) -> list[Line]:
+    """Newest first: the facts of a kind, and what the head found where no model has read."""
+    dated = [(fact.said_at, view.fact_line(fact, kind)) for fact in view.held if fact.kind == kind]
+    marks = view.parts.disclosures.latest(view.until, most, kind)
+    unread = view.parts.stretches.unread(mark.seq for mark in marks)
+    messages = view.messages(unread - view.parts.facts.overruled_sources())
+    shown = set()
+    stated = {id for fact in view.told if fact.kind == kind for id in fact.sources}
+    for mark in marks:
+        if (message := messages.get(mark.seq)) is None or message.id in stated:
+            continue
+        if (text := excerpt(message.text, [mark.place])) not in shown:
+            shown.add(text)
+            dated.append((message.at, Line(view.words.memory(message, text), kind, (message.id,))))
+    return [line for _, line in sorted(dated, key=lambda pair: pair[0], reverse=True)]
+
+
+def _gists(view: View) -> Iterator[Line]:
+    for stretch in view.parts.stretches.latest(view.until, MOST_GISTS):
+        if not view.request.in_view.issuperset(stretch.sources):
+            date, text = view.words.date(stretch.end), escaped(stretch.text)
+            line = view.words("dated_line", date=date, text=text)
+            yield Line(line, "gist", (*stretch.sources, *stretch.draws_on))
+
+
+def _insights(view: View, insights: Sequence[Insight], why: Why) -> Iterator[Line]:
+    for insight in insights:
+        if insight.end <= view.until:
+            yield Line(view.words("line", text=escaped(insight.text)), why, insight.sources)

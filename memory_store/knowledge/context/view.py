@@ -1,11 +1,14 @@
 """One user's memory as a request for context sees it."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from nca.memory_store.clock import DAY
-from nca.memory_store.knowledge.context.records import ContextRequest, Line
-from nca.memory_store.knowledge.context.wording import Wording
+from nca.memory_store.knowledge.context.records import ContextRequest, Line, Why
+from nca.memory_store.knowledge.context.wording import Wording, escaped
+from nca.memory_store.knowledge.records import Fact
+from nca.memory_store.knowledge.stretches import is_written_as_fact
 from nca.memory_store.records import LoggedMessage
 
 if TYPE_CHECKING:
@@ -22,6 +25,51 @@ class View:
         self.at = request.at
         self.until = request.at + CLOCKS_DIFFER
         self.words = Wording(parts.settings.zone, small_model=request.small_model)
+
+    @cached_property
+    def told(self) -> list[Fact]:
+        """Every fact that has been told, ended or not, the last said first."""
+        facts = [fact for fact in self.parts.facts.history() if fact.said_at <= self.until]
+        return sorted(facts, key=lambda fact: fact.said_at)[::-1]
+
+    @cached_property
+    def held(self) -> list[Fact]:
+        """Those that hold, or are yet to begin."""
+        return [fact for fact in self.told if not self.has_ended(fact)]
+
+    @cached_property
+    def outdated(self) -> set[str]:
+        """Ids of the messages whose facts have all ended, or been overruled by the user."""
+        overruled = self.parts.log.by_seq(self.parts.facts.overruled_sources())
+        stated = {id for fact in self.told for id in fact.sources}
+        return (stated | {message.id for message in overruled}) - self._current
+
+    @cached_property
+    def _current(self) -> set[str]:
+        return {id for fact in self.held for id in fact.sources}
+
+    def has_ended(self, fact: Fact) -> bool:
+        return fact.valid_to is not None and fact.valid_to <= max(self.at, fact.valid_from)
+
+    def lies_ahead(self, fact: Fact) -> bool:
+        """What happens today still does, since its hour is seldom known."""
+        if fact.kind not in ("plan", "event", "fact"):
+            return False
+        return fact.valid_from > self.until or bool(
+            fact.happens_at and fact.happens_at > self.at - DAY
+        )
+
+    def fact_line(self, fact: Fact, why: Why) -> Line:
+        words, text = self.words, escaped(fact.text)
+        if fact.valid_to and self.has_ended(fact):
+            ending = escaped(fact.ending or "")
+            line = words("ended_fact", date=words.date(fact.valid_to), text=text, ending=ending)
+        elif fact.happens_at or why in ("upcoming", "promise", "changed_fact"):
+            moment = fact.happens_at or (fact.said_at if why == "promise" else fact.valid_from)
+            line = words("dated_line", date=words.date(moment), text=text)
+        else:
+            line = words("line", text=text)
+        return Line(line, why, (*fact.sources, *fact.draws_on), fact.id)
 
     def heading(self, *names: str) -> list[Line]:
         """Less those that the model's wording leaves out."""
@@ -40,4 +88,6 @@ class View:
             if message.role in roles
             and message.at <= self.until
             and message.id not in self.request.in_view
+            # Such a line has no date of its own to show that it is out of date.
+            and not (is_written_as_fact(message) and message.id not in self._current)
         ]

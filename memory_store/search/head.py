@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nca.memory_store.language.sentences import sentences
 from nca.memory_store.search.encoder import Vectors
 
 HEADS = Path(__file__).parent / "heads"
@@ -70,6 +71,12 @@ def gram_weight(found: set[str]) -> float:
 
 def head_path(task: str, encoder: str) -> Path:
     return HEADS / f"{task}-{encoder.rpartition('/')[2]}.npz"
+
+
+def likelihood(task: str, text: str) -> float:
+    """For the likeliest of its sentences, by a head of words whose label is its task's name."""
+    head, said = load_head(task), [text[start:end] for start, end in sentences(text)]
+    return float(head(said)[:, head.labels.index(task)].max()) if said else 0.0
 
 
 @cache

@@ -1,10 +1,11 @@
-"""Train the heads that find what users tell of themselves, and what the assistant promises.
+"""Train the small heads that sort sentences and questions.
 
-Usage: python -m nca.eval.training.disclosure
+Usage: python -m nca.eval.training.heads [TASK...]
 """
 
 import random
 import re
+import sys
 import tomllib
 from collections import Counter
 from collections.abc import Sequence
@@ -13,7 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nca.memory_store.knowledge.context.head import (
+from nca.memory_store.search.encoder import MODELS, Vectors, load_encoder
+from nca.memory_store.search.head import (
     WORDS_ONLY,
     Head,
     gram_weight,
@@ -21,9 +23,10 @@ from nca.memory_store.knowledge.context.head import (
     head_path,
     softmax,
 )
-from nca.memory_store.search.encoder import MODELS, Vectors, load_encoder
 
 HERE = Path(__file__).parent
+# Each task, and the encoders that get a head of their own for it.
+TASKS = {"disclosure": tuple(MODELS), "promise": (), "reply": (), "spread": ()}
 SENTENCES_PER_FRAME = 6
 FOLDS = 5
 FEWEST_USES = 2
@@ -43,7 +46,7 @@ class Examples(NamedTuple):
 
 
 def examples(task: str) -> Examples:
-    rows = _rows(f"{task}s.tsv")
+    rows = _rows(f"{task}s.tsv") if (HERE / f"{task}s.tsv").exists() else []
     written = len(rows)
     frames = tomllib.loads((HERE / "frames.toml").read_text("utf-8"))
     choose = random.Random(0).choice
@@ -53,7 +56,9 @@ def examples(task: str) -> Examples:
             for frame in listed * SENTENCES_PER_FRAME
         )
         rows += [(label, text) for text in dict.fromkeys(filled)]
-    rows += [("none", text) for label, text in _rows("questions.tsv") if label != "reflective"]
+    if task != "spread":
+        asked = (text for label, text in _rows("questions.tsv") if label != "reflective")
+        rows += [("none", text) for text in asked if task != "reply" or "you" not in text.split()]
     return Examples([label for label, _ in rows], [text for _, text in rows], written)
 
 
@@ -98,12 +103,14 @@ def cross_validated(known: Examples, vectors: Vectors) -> Counter[str]:
 
 
 def main() -> None:
-    for task, encoders in (("promise", ()), ("disclosure", MODELS)):
+    for task in sys.argv[1:] or TASKS:
         labels, texts, written = known = examples(task)
         spaces = {WORDS_ONLY: np.zeros((len(texts), 0), np.float32)}
-        spaces |= {one.name: one.encode(texts) for one in map(load_encoder, encoders)}
+        spaces |= {one.name: one.encode(texts) for one in map(load_encoder, TASKS[task])}
         for name, vectors in spaces.items():
             train(labels, texts, vectors).save(head_path(task, name))
+            if not written:
+                continue
             right, counts = cross_validated(known, vectors), Counter(labels[:written])
             shares = (f"{label} {right[label]}/{count}" for label, count in counts.items())
             print(f"{task}, {name}: {', '.join(shares)}")
