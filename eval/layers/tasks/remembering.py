@@ -52,7 +52,10 @@ def wake_with_a_theme_and_a_story(user: Sitting) -> Checks:
     user.configure(context={"embedded": ROOMY_PORTRAIT})
     asked = user.ask("What sport do I keep coming back to?")
     themes = [theme.text for theme in slept.themes if set(runs) <= set(theme.sources)]
-    yield "the portrait has a theme of the three runs", any(t in asked.portrait for t in themes)
+    yield (
+        "the portrait has a theme of the three runs",
+        any(escaped(t) in asked.portrait for t in themes),
+    )
     yield (
         "the portrait has the story",
         any(escaped(one.text[:80]) in asked.portrait for one in slept.story),
