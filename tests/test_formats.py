@@ -18,10 +18,13 @@ from nca.memory_store.working.pads import pad_of
 from nca.runtime.loop import ledger
 from nca.runtime.tasks.ledger import all_tasks
 from support.fixtures import FIXTURES
+from support.lives import Life
+from support.reading import note, reader
 
 # Earlier numbers are the steps that build it, and were never released.
 FIRST_RELEASED = 6
 VERSIONS = range(FIRST_RELEASED, len(_migrations()) + 1)
+BEES = "The user keeps bees on the roof."
 
 
 def check_the_life(memory):
@@ -60,3 +63,25 @@ def test_an_export_of_each_format_imports_whole(tmp_path, version):
     with MemoryStore.open(tmp_path / "other.db") as memory:
         memory.import_file(FIXTURES / f"format-{version}.md")
         assert "Oslo" in memory.portrait()
+
+
+@pytest.mark.parametrize("kept_as", ["db.gz", "jsonl"])
+def test_the_corrections_of_format_6_stand_while_it_is_read_anew(tmp_path, kept_as):
+    fixture = FIXTURES / f"format-6-corrected.{kept_as}"
+    if kept_as == "db.gz":
+        (tmp_path / "m.db").write_bytes(gzip.decompress(fixture.read_bytes()))
+    with Life(tmp_path) as life:
+        life.wait(days=2)
+        if kept_as == "jsonl":
+            assert life.import_file(fixture).skipped_records == {}
+        written = {
+            "The user lives in Braga.",
+            "Tomas prefers letters.",
+            "Current focus: the thesis",
+        }
+        assert set(life.held()) == {*written, "The user likes jazz.", BEES}
+
+        home = note("I live in Porto", "The user lives in the city of Porto.")
+        chess = note("I play chess", "The user plays chess.")
+        life.sleep(reader(home, chess, note("bees", "The user has bees.")))
+        assert set(life.held()) == {*written, "The user has bees."}

@@ -19,6 +19,7 @@ from nca.runtime.models.chat import ChatRequest, Delta, Json, ModelRole
 from nca.runtime.models.structured import Asker
 from nca.runtime.regulation.feedback import give_feedback
 from nca.runtime.settings import Settings
+from nca.runtime.sleep.steps import profile_of
 from nca.runtime.sleep.whole import SleepReport, sleep
 from nca.runtime.tools.toolbox import Toolbox
 
@@ -112,8 +113,12 @@ class Sitting:
             async with aclosing(self._model(()).speak(request)) as deltas:
                 return "".join([delta.text async for delta in deltas])
 
+        # A script can neither read nor reflect, so without a model the rules' themes stand.
+        ask = Asker(send) if self.has_real_model else None
+        profile = profile_of(self._settings, self._model(()).card)
         with self.opened() as rig:
-            return rig.wait(sleep(rig.memory, Asker(send), self.now, depth="full", calls=calls))
+            slept = sleep(rig.memory, ask, self.now, depth="full", calls=calls, profile=profile)
+            return rig.wait(slept)
 
     @contextmanager
     def opened(self, model: Reasoner | None = None) -> Iterator[Rig]:

@@ -7,7 +7,7 @@ from nca.memory_store.knowledge.context.wording import escaped
 
 # A few themes and the story, after the facts.
 ROOMY_PORTRAIT = {"memory": 1000}
-SLEEP_CALLS = 2
+SLEEP_CALLS = 3
 
 
 @exercises(7, 9)
