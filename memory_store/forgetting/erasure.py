@@ -202,7 +202,7 @@ def _wiped_after(parts: Parts) -> Iterator[sqlite3.Connection]:
     try:
         parts.db.wipe()
     except StorageError as error:
-        raise StorageError(
+        raise type(error)(
             f"The change is made, but the old bytes are not wiped yet. {error} "
             "NCA wipes them when it next opens the file."
         ) from error
