@@ -87,6 +87,10 @@ class Shelf:
         with self._lock:
             self._withdrawn.discard(user)
 
+    def parts_at(self, path: Path) -> Parts:
+        """Any file, with this shard's settings. The caller closes it."""
+        return Parts(path, self._settings, self.encoder, system_clock)
+
     def is_open(self, user: str) -> bool:
         return user in self._open
 
@@ -115,7 +119,7 @@ class Shelf:
         with disk.explained(scratch := self._folder / "run"):
             path = disk.make_folder(scratch) / f"blank-{secrets.token_hex(8)}"
             try:
-                blank = Parts(path, self._settings, self.encoder, system_clock)
+                blank = self.parts_at(path)
             finally:
                 for file in scratch.glob(f"{path.name}*"):
                     file.unlink()
@@ -126,7 +130,7 @@ class Shelf:
         with disk.steady(self._data_dir), disk.explained(path := memory_file(self._folder, user)):
             if not (create or has_content(path)):
                 raise AbsentError
-            return Parts(path, self._settings, self.encoder, system_clock)
+            return self.parts_at(path)
 
     def _kept(self, user: str, opened: Parts, keep_open: bool) -> Parts:
         with self._lock:

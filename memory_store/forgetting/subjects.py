@@ -26,6 +26,10 @@ class Memory(Record):
     text: str
 
 
+class Preview(Record):
+    memories: list[Memory]
+
+
 def about(parts: Parts, subject: str) -> list[Memory]:
     """Oldest first. A reply is listed only if it would still tell of it once the rest had gone."""
     wanted = _Subject(parts, checked_text(subject, "subject"))

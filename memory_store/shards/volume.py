@@ -6,14 +6,14 @@ import secrets
 import sqlite3
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
 
 from nca.memory_store import disk
-from nca.memory_store.database import Database, explained_file
+from nca.memory_store.database import explained_file
 from nca.memory_store.errors import ConflictError, DamagedError, UnavailableError
 from nca.memory_store.folder import (
     PLACEHOLDER,
@@ -22,6 +22,8 @@ from nca.memory_store.folder import (
     shard_folder,
     users_folder,
 )
+from nca.memory_store.forgetting.backups import forget_again
+from nca.memory_store.parts import Parts
 
 
 class Volume:
@@ -119,13 +121,15 @@ class Volume:
                     disk.rename(path, self.file(user))
                 path.unlink(missing_ok=True)
 
-    def replace(self, user: str, source: IO[bytes]) -> None:
-        """Only by a file that this release can open."""
+    def replace(self, user: str, source: IO[bytes], opened: Callable[[Path], Parts]) -> None:
+        """Only by a file that this release can open, less what the user has forgotten since."""
         draft = self._aside / f".restored-{secrets.token_hex(8)}"
         try:
             with disk.explained(self._aside):
                 disk.copy_whole(source, draft)
-            Database(draft).close()
+            with closing((restored := opened(draft)).db):
+                if self.holds(user):
+                    forget_again(restored, self.file(user))
             self.hold_place(user)
             with self._alone_with(user, sound=False) as path:
                 disk.remove_logs(path)

@@ -61,6 +61,9 @@ def forget(
     conversation: Annotated[
         str | None, typer.Option(metavar="NAME", help="Forget a whole conversation.")
     ] = None,
+    about: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Show what is about a subject, and ask.")
+    ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Forget all of this user.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     user: User = DEFAULT_USER,
@@ -70,10 +73,14 @@ def forget(
     """Erase memories for good, with all that was derived from them."""
     from nca.memory_store.errors import DamagedError, InvalidInputError
 
-    if [bool(ids), conversation is not None, everything].count(True) != 1:
-        raise InvalidInputError("Say what to forget: ids, --conversation NAME or --all (only one).")
+    if [bool(ids), about is not None, conversation is not None, everything].count(True) != 1:
+        raise InvalidInputError(
+            "Say what to forget: ids, --about TEXT, --conversation NAME or --all (only one)."
+        )
     try:
         with open_memory(user, data_dir, config, create=False) as memory:
+            if about is not None and not (ids := _chosen(memory, about, yes=yes)):
+                return
             if ids:
                 forgotten = memory.forget(*ids)
             else:
@@ -202,6 +209,22 @@ def _erase_damaged(user: str, data_dir: Path | None, config: str | None, *, ask:
     with_shards(settings, lambda router: router.discard(user_key(user)))
     _purge_cues(user, data_dir, config)
     print("The file was damaged, and has been erased.")
+
+
+def _chosen(memory: "MemoryStore", subject: str, *, yes: bool) -> list[str]:
+    """A search can be wrong, so a script too erases what it found only with `--yes`."""
+    if not (found := memory.about(subject)):
+        print("No memory is about that.", file=sys.stderr)
+        return []
+    for one in found:
+        print(f"{plain(one.id)}  {one_line(one.text, RECALLED_CHARACTERS)}", flush=True)
+    if not (yes or sys.stdin.isatty()):
+        print("Nothing was erased. Add --yes to erase these.", file=sys.stderr)
+        return []
+    if not yes:
+        question = f"Forget {counted(len(found), 'memory', 'memories')}, for good?"
+        typer.confirm(question, abort=True, err=True)
+    return [one.id for one in found]
 
 
 def _confirm(memory: "MemoryStore", user: str, conversation: str | None) -> None:

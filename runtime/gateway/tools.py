@@ -14,6 +14,7 @@ from pydantic import Field
 from nca.configs import release
 from nca.memory_store.errors import NcaError
 from nca.memory_store.forgetting.erasure import Forgotten
+from nca.memory_store.forgetting.subjects import Memory
 from nca.memory_store.records import Message, Moment, Name, Record, Role, checked_text
 from nca.memory_store.store import MemoryStore
 from nca.runtime.bus.purging import purge_cues
@@ -38,7 +39,7 @@ class Desk(Protocol):
         self, method: Callable[Concatenate[MemoryStore, P], R], /, *args: P.args, **kwargs: P.kwargs
     ) -> R: ...
 
-    async def forget(self, id: str) -> Forgotten: ...
+    async def forget(self, *ids: str) -> Forgotten: ...
 
 
 class LocalDesk:
@@ -52,14 +53,21 @@ class LocalDesk:
     ) -> R:
         return await asyncio.to_thread(method, self._store, *args, **kwargs)
 
-    async def forget(self, id: str) -> Forgotten:
-        forgotten = await self.call(MemoryStore.forget, id)
+    async def forget(self, *ids: str) -> Forgotten:
+        forgotten = await self.call(MemoryStore.forget, *ids)
         await purge_cues(self._settings, self._user)
         return forgotten
 
 
 class Stored(Record):
     id: str
+
+
+class Forgetting(Record):
+    """`memories` lists what would go, or counts what went."""
+
+    memories: list[Memory] | int
+    redacted_replies: int = 0
 
 
 class Found(Record):
@@ -136,12 +144,23 @@ def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any
 
     @server.tool(annotations=_ERASES)
     async def forget(
-        id: Annotated[Name, Field(description="From `recall` or `remember`.")],
         ctx: Context[Any, Any],
-    ) -> Forgotten:
-        """Erase a memory for good, with all that was derived from it."""
+        about: Annotated[str | None, Field(description="A subject, such as a name.")] = None,
+        ids: Annotated[list[Name] | None, Field(description="The memories to erase.")] = None,
+        id: Annotated[Name | None, Field(description="One memory to erase.")] = None,
+    ) -> Forgetting:
+        """Erase memories for good, with all that was drawn from them.
+
+        `about` erases nothing: it lists the memories on a subject. Show them to the user, and
+        pass the `ids` of those that they want gone.
+        """
+        chosen = [*(ids or ()), *filter(None, [id])]
+        if bool(about) == bool(chosen):
+            raise ToolError("Give either `about`, to see what would go, or `ids`, to erase them.")
         with _told():
-            return await desk_for(ctx).forget(id)
+            if about:
+                return Forgetting(memories=await desk_for(ctx).call(MemoryStore.about, about))
+            return Forgetting(**dict(await desk_for(ctx).forget(*chosen)))
 
     @server.tool(annotations=_READS, structured_output=False)
     async def portrait(ctx: Context[Any, Any]) -> str:

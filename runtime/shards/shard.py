@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 
 from nca.memory_store.errors import NotFoundError, UnavailableError
 from nca.memory_store.folder import user_keys
+from nca.memory_store.forgetting.erasure import forget_all
 from nca.memory_store.keys import Keys
 from nca.memory_store.parts import Parts
 from nca.memory_store.shards.register import Register
@@ -111,7 +112,7 @@ class Shard:
                 await self.tenure.claim(user)
             async with self._withdrawn(user):
                 with self._depot.opened(parcel) as file:
-                    await asyncio.to_thread(self._volume.replace, user, file)
+                    await asyncio.to_thread(self._volume.replace, user, file, self.shelf.parts_at)
         return True
 
     async def discard(self, user: str) -> None:
@@ -123,7 +124,7 @@ class Shard:
                 self.tenure.check_own(home)
             async with self._withdrawn(user):
                 await asyncio.to_thread(self._volume.discard, user)
-            await asyncio.to_thread(self._open, user)
+            await asyncio.to_thread(self._begin_afresh, user)
 
     async def move(self, user: str, to: int) -> None:
         if to == self.tenure.number:
@@ -196,6 +197,11 @@ class Shard:
         if not await self._bring_in(user):
             await self.tenure.claim(user)
             await asyncio.to_thread(self._open, user)
+
+    def _begin_afresh(self, user: str) -> None:
+        """It goes on record as forgetting everything, which no older backup undoes."""
+        with self.shelf.borrow(user, create=True) as parts:
+            forget_all(parts)
 
     def _open(self, user: str) -> None:
         with self.shelf.borrow(user, create=True):

@@ -29,9 +29,9 @@ class _ServedDesk:
     ) -> R:
         return await self.gateway.service.on_store(self.user, method, *args, **kwargs)
 
-    async def forget(self, id: str) -> Forgotten:
+    async def forget(self, *ids: str) -> Forgotten:
         async with self.gateway.erasing(self.user):
-            return await self.call(MemoryStore.forget, id)
+            return await self.call(MemoryStore.forget, *ids)
 
 
 class McpRoute:

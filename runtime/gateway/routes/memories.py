@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field, StrictBool
 from nca.memory_store.errors import DamagedError, InvalidInputError
 from nca.memory_store.folder import user_key
 from nca.memory_store.forgetting.erasure import Forgotten
+from nca.memory_store.forgetting.subjects import Preview
 from nca.memory_store.ownership import browsing
 from nca.memory_store.ownership.traces import Page, SaliencePoint, Trace
 from nca.memory_store.records import Hit, Message, Mode, Name, Record
@@ -63,6 +64,16 @@ class Change(Body):
 
     text: Said | None = None
     pinned: StrictBool | None = None
+
+
+class Subject(Body):
+    user: Name = DEFAULT_USER
+    about: Asked
+
+
+class Selection(Body):
+    user: Name = DEFAULT_USER
+    ids: Annotated[list[Name], Field(fail_fast=True)]
 
 
 class SalienceCurve(Record):
@@ -134,9 +145,21 @@ async def change_memory(id: Name, change: Change, gateway: TheGateway, user: The
 
 @router.delete("/memories/{id}")
 async def forget_memory(id: Name, gateway: TheGateway, user: TheUser) -> Forgotten:
-    """Erase a memory, what was derived from it, and its echoes in replies."""
+    """Erase a memory, the reply to it, and whatever else was drawn from it."""
     async with gateway.erasing(user):
         return await gateway.service.on_store(user, MemoryStore.forget, id)
+
+
+@router.post("/forget")
+async def forget(
+    what: Subject | Selection, gateway: TheGateway, caller: TheCaller
+) -> Preview | Forgotten:
+    """With `about`, list the memories on a subject and erase nothing. With `ids`, erase those."""
+    user = caller.reaches(what.user)
+    if isinstance(what, Subject):
+        return Preview(memories=await gateway.service.on_store(user, MemoryStore.about, what.about))
+    async with gateway.erasing(user):
+        return await gateway.service.on_store(user, MemoryStore.forget, *what.ids)
 
 
 @router.delete("/users/{user:path}")
