@@ -23,7 +23,7 @@ def test_over_http_a_subject_is_listed_and_then_its_ids_are_erased(gateway, user
 
     assert forget(about="Ana").json() == {"memories": [{"id": told, "text": ILL}]}
     for mistake in ({}, {"about": " "}, {"about": "Ana", "ids": [told]}, {"ids": told}):
-        assert forget(**mistake).status_code == 400
+        assert forget(**mistake).status_code == 422
     assert forget(ids=[told, "nope"]).status_code == 404
     assert ILL in stored()
     assert forget(ids=[told]).json() == {"memories": 1, "redacted_replies": 1}
