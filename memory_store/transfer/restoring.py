@@ -17,10 +17,6 @@ from nca.memory_store.transfer.lines import MessageLine, TombstoneKeysLine, Tomb
 from nca.memory_store.transfer.versions import BranchLine, ConversationLine, Versions
 
 
-class EmptiedError(ConflictError):
-    """The user forgot everything, which takes in what the import had stored."""
-
-
 class Outcome(Enum):
     """The value of one that skips a record is the reason that the user reads."""
 
@@ -52,7 +48,7 @@ class Restorer:
     def begin(self) -> None:
         """Another process may have forgotten something since the last transaction."""
         if emptied_at(self.parts.db) != self._emptied_at:
-            raise EmptiedError("The import was stopped, because everything was forgotten.")
+            raise ConflictError("The import was stopped, because everything was forgotten.")
         self.tombstones = Tombstones(self.parts.db, self.parts.settings.zone)
 
     def admit(self) -> list[LoggedMessage]:

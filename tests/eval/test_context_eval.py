@@ -26,7 +26,10 @@ def hidden(tmp_path, monkeypatch):
             session,
         ],
         "haystack_dates": ["2023/05/30 (Tue) 18:40"] * 3,
-        "question": "What?", "answer": "", "question_type": "x", "question_date": "2023/06/01",
+        "question": "What?",
+        "answer": "",
+        "question_type": "x",
+        "question_date": "2023/06/01",
     }
     files = {
         "talk": [haystack],
