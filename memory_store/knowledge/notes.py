@@ -44,12 +44,17 @@ def add_note(parts: "Parts", message: LoggedMessage, note: Note) -> bool:
 
 def all_notes(parts: "Parts") -> dict[str, Note]:
     """By message id, in the order stored."""
+    zone = parts.settings.zone
     rows = parts.db.read("SELECT id, notes.* FROM notes JOIN messages USING (seq) ORDER BY seq")
     return {
         row["id"]: Note(
             **{name: row[name] for name in Note.model_fields}
             | {"imported_at": from_seconds(row["imported_at"])}
-            | {"until": None if row["until"] is None else from_seconds(row["until"])}
+            | {
+                "until": None
+                if row["until"] is None
+                else from_seconds(row["until"]).astimezone(zone)
+            }
         )
         for row in rows
     }

@@ -11,6 +11,7 @@ from nca.memory_store.clock import DAY, from_seconds
 from nca.memory_store.database import EACH, each
 from nca.memory_store.knowledge.notes import all_notes
 from nca.memory_store.knowledge.records import USER, Fact, Section
+from nca.memory_store.log import said_at
 from nca.memory_store.neocortex.entries import Entry
 from nca.memory_store.neocortex.sections import importance_of, standing
 from nca.memory_store.sleep.insights import BY_THE_USER, Insights
@@ -64,7 +65,7 @@ class _Gathering:
             self._messages = {
                 row["id"]: row
                 for row in parts.db.read(
-                    f"""SELECT id, seq, said_at, max(said_at, recorded_at) AS learned,
+                    f"""SELECT id, seq, said_at, utc_offset, max(said_at, recorded_at) AS learned,
                                pinned OR intensity IS ? AS pinned,
                                (SELECT count(*) FROM retrievals WHERE seq = messages.seq) AS uses
                         FROM messages LEFT JOIN experiences USING (seq) WHERE id IN {EACH}""",
@@ -133,7 +134,7 @@ class _Gathering:
         repeats: int,
     ) -> Known:
         rows = [self._messages[id] for id in sources]
-        updated = from_seconds(max(row["said_at"] for row in rows))
+        updated = max(map(said_at, rows))
         accessed = max(row["uses"] for row in rows) + repeats
         age = (self._now - updated) / DAY
         entry = Entry(

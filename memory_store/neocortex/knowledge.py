@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from nca.memory_store.clock import DAY
@@ -59,7 +59,7 @@ def fitted(known: Sequence[Known], now: datetime, rules: PortraitSettings, cap: 
         offered[k.entry.section] += 1
         if offered[k.entry.section] <= rules.max_entries:
             short = replace(k, entry=condensed(k, now, rules))
-            candidates.append((short, tokens(lines_of(short, UTC))))
+            candidates.append((short, tokens(lines_of(short))))
     kept: dict[int, Known] = {}
     spent: Counter[str] = Counter()
     counts: Counter[str] = Counter()

@@ -1,7 +1,7 @@
 """Entries as the text of a MEMORY.md."""
 
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import datetime
 
 from nca.memory_store.neocortex.entries import Entry, line_id
 from nca.memory_store.neocortex.gathering import Known
@@ -24,7 +24,7 @@ def document(
     rules: PortraitSettings,
     file: str,
 ) -> str:
-    """`now` is in the zone that dates are written in. An import knows the file by its id."""
+    """An import knows the file by its id."""
     names = {"agent": agent or AGENT, "owner": owner}
     head = "<!-- neocortex.md v1.0 -->\n" + "".join(
         f"<!-- {key}: {escaped_value(name[:NAME_CHARACTERS])} -->\n"
@@ -33,7 +33,7 @@ def document(
     )
     head += f"<!-- consolidated: {now.date()} -->\n"
     body = "\n# Memory\n" + "".join(
-        f"\n## {name}\n" + "".join(lines_of(k, now.tzinfo) for k in kept if k.entry.section == name)
+        f"\n## {name}\n" + "".join(lines_of(k) for k in kept if k.entry.section == name)
         for name in SECTIONS
     )
     body += f"""
@@ -52,19 +52,19 @@ def document(
     return head + counts.format(len(kept), size) + body
 
 
-def lines_of(known: Known, zone: tzinfo | None) -> str:
+def lines_of(known: Known) -> str:
     entry = known.entry
-    return _line(entry, zone) + "".join(f"  {_line(one, zone)}" for one in entry.history)
+    return _line(entry) + "".join(f"  {_line(one)}" for one in entry.history)
 
 
-def _line(entry: Entry, zone: tzinfo | None) -> str:
+def _line(entry: Entry) -> str:
     id = line_id(entry.text)
     # A later import must be able to find the message, by one of these two fields.
     source = entry.origin if id in entry.sources else entry.sources[0]
     fields = {
         "id": id,
-        "updated": entry.updated.astimezone(zone).date(),
-        "until": entry.until and entry.until.astimezone(zone).date(),
+        "updated": entry.updated.date(),
+        "until": entry.until and entry.until.date(),
         "confidence": f"{entry.confidence:g}",
         "accessed": entry.accessed,
         "source": escaped_value(source),

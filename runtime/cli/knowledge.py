@@ -27,7 +27,7 @@ NoModel = Annotated[bool, typer.Option("--no-model", help="Call no chat model.")
 Query = Annotated[str, typer.Argument(help="A question, or a few words.")]
 FactId = Annotated[str, typer.Argument(help="Its id, from `nca memory facts`.")]
 
-fact_commands = typer.Typer(invoke_without_command=True)
+facts = typer.Typer(invoke_without_command=True)
 index = typer.Typer(help="Look up facts, themes and imported lines.", no_args_is_help=True)
 
 
@@ -53,8 +53,8 @@ def on_memory(
         return with_model(load_settings(config, data_dir=data_dir), memory._parts, work)
 
 
-@fact_commands.callback()
-def facts(
+@facts.callback()
+def list_facts(
     context: typer.Context,
     valid_at: Annotated[
         str | None, typer.Option(metavar="TIME", help="What held then.", show_default="now")
@@ -87,7 +87,7 @@ def facts(
     _show("facts", found, list(map(_fact_row, found)), as_json, "No facts.")
 
 
-@fact_commands.command("edit")
+@facts.command("edit")
 def edit_fact(
     id: FactId,
     text: Annotated[str, typer.Argument(help="What is true instead.")],
@@ -100,7 +100,7 @@ def edit_fact(
         print(plain(_fact_row(memory.edit_fact(id, text))))
 
 
-@fact_commands.command("remove")
+@facts.command("remove")
 def remove_fact(
     id: FactId, user: User = DEFAULT_USER, data_dir: DataDir = None, config: Config = None
 ) -> None:

@@ -22,7 +22,8 @@ RECALLED_CHARACTERS = 400
 Id = Annotated[str, typer.Argument(help="A memory's id, from `nca recall` or `nca memory list`.")]
 
 app = typer.Typer(help="Browse and correct memories, and see what they mean.", no_args_is_help=True)
-for command in (knowledge.facts, knowledge.themes, knowledge.story, knowledge.portrait):
+app.add_typer(knowledge.facts, name="facts")
+for command in (knowledge.themes, knowledge.story, knowledge.portrait):
     app.command()(command)
 app.add_typer(knowledge.index, name="index")
 

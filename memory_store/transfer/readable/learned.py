@@ -1,7 +1,6 @@
 """The files of what has been learned: knowledge, know-how, the portrait and the figures."""
 
 from collections.abc import Iterator
-from datetime import tzinfo
 
 from nca.memory_store.neocortex.entries import Entry
 from nca.memory_store.neocortex.gathering import gather
@@ -18,7 +17,7 @@ from nca.memory_store.working.spending import spent_today
 
 def knowledge(parts: Parts) -> Iterator[tuple[str, str]]:
     """`semantic/` has every entry, where the portrait has only those that fit."""
-    now, zone, rules = parts.clock(), parts.settings.zone, parts.settings.portrait
+    now, rules = parts.clock(), parts.settings.portrait
     known = gather(parts, now)
     # Themes and the story have files of their own.
     lasting = [k.entry for k in known if not (k.insight and k.insight.kind in ("theme", "story"))]
@@ -27,8 +26,8 @@ def knowledge(parts: Parts) -> Iterator[tuple[str, str]]:
         if entries := [entry for entry in lasting if entry.section == section]:
             past = [one for entry in entries for one in (entry, *entry.history) if one.until]
             held = [
-                ("What holds", [_dated(entry, zone) for entry in entries if not entry.until]),
-                ("What held before", [_dated(entry, zone) for entry in past]),
+                ("What holds", [_dated(entry) for entry in entries if not entry.until]),
+                ("What held before", [_dated(entry) for entry in past]),
             ]
             yield f"semantic/{section.lower()}.md", sectioned(section, held)
     kept = [k.entry for k in fitted(known, now, rules, rules.target_tokens) if not k.entry.until]
@@ -77,9 +76,9 @@ def metrics(parts: Parts) -> Iterator[tuple[str, str]]:
     yield "metrics/outcomes.md", sectioned("Outcomes", choices)
 
 
-def _dated(entry: Entry, zone: tzinfo) -> str:
-    until = f", until {entry.until.astimezone(zone).date()}" if entry.until else ""
-    return f"{entry.text} (said {entry.updated.astimezone(zone).date()}{until})"
+def _dated(entry: Entry) -> str:
+    until = f", until {entry.until.date()}" if entry.until else ""
+    return f"{entry.text} (said {entry.updated.date()}{until})"
 
 
 def _lesson(lesson: Lesson) -> str:

@@ -255,3 +255,9 @@ def test_text_stays_inside_its_line(pieces):
     _, *entries = memory_md.read("f", iter([file]))
     found = [(entry.fields["text"], entry.fields["id"]) for entry in entries]
     assert found == [(text, "x"), (text, "y")]
+
+
+def test_a_line_is_dated_by_the_clock_of_its_message(life):
+    life.say("I live in Porto.", "2026-04-06T19:30-07:00")
+    assert "lives in Porto. <!-- id" in (text := life.exported())
+    assert "updated: 2026-04-06" in text
