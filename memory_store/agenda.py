@@ -22,7 +22,7 @@ class Plan(Record):
 
 
 def plans(parts: "Parts", since: datetime, until: datetime, known_at: datetime) -> list[Plan]:
-    """Events that still lay ahead when they were told of, soonest first."""
+    """Events that lay ahead when they were told of, and are not known to be off. Soonest first."""
     rows = parts.db.read(
         """SELECT messages.*, phrase, starts_at FROM event_times JOIN messages USING (seq)
            WHERE starts_at BETWEEN ? AND ? AND ends_at - starts_at <= ?
@@ -36,7 +36,7 @@ def plans(parts: "Parts", since: datetime, until: datetime, known_at: datetime) 
             MOST_PLANS,
         ),
     )
-    return [
+    found = [
         Plan(
             message=logged(row),
             phrase=row["phrase"],
@@ -44,3 +44,10 @@ def plans(parts: "Parts", since: datetime, until: datetime, known_at: datetime) 
         )
         for row in rows
     ]
+    return [plan for plan in found if not _is_off(parts, plan)]
+
+
+def _is_off(parts: "Parts", plan: Plan) -> bool:
+    """A fact that ended before its day was moved or cancelled."""
+    planned = [fact for fact in parts.facts.resting_on([plan.message.id]) if fact.happens_at]
+    return bool(planned) and all(fact.valid_to and fact.valid_to < plan.start for fact in planned)

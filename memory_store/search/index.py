@@ -4,13 +4,12 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 from itertools import chain
 
 import numpy as np
 import structlog
 
-from nca.memory_store.clock import DAY, from_seconds
+from nca.memory_store.clock import from_seconds
 from nca.memory_store.database import EACH, Database, each
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.language.dates import TimeSpan, time_references
@@ -30,8 +29,6 @@ from nca.memory_store.work import Work
 __all__ = ["Encoded", "SearchIndex"]
 
 REENCODED_AT_ONCE = 128
-# "Next year" names no date to look out for.
-LONGEST_EVENT = 8 * DAY
 
 logger = structlog.get_logger()
 
@@ -217,17 +214,6 @@ class SearchIndex:
             rows = best(near * (later & corpus.by_user.values & (near >= cosine)), limit)
             seqs: list[int] = corpus.seq.values[rows].tolist()
         return seqs
-
-    def looking_ahead(self, since: datetime, until: datetime, limit: int) -> list[tuple[int, str]]:
-        """The user's messages that foretold a day in that time, with the phrase. Soonest first."""
-        rows = self._db.read(
-            """SELECT seq, phrase FROM event_times JOIN messages USING (seq)
-               WHERE ends_at > ?1 AND starts_at <= ?2 AND ends_at - starts_at <= ?3
-                 AND said_at < starts_at AND said_at <= ?2 AND role = 'user'
-               ORDER BY starts_at, seq DESC LIMIT ?4""",
-            (since.timestamp(), until.timestamp(), LONGEST_EVENT.total_seconds(), limit),
-        )
-        return [(seq, phrase) for seq, phrase in rows]
 
     def _sentences(self, seqs: Iterable[int]) -> dict[int, bytes]:
         rows = self._db.read(

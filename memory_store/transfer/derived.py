@@ -52,7 +52,7 @@ def stretches(parts: Parts) -> Iterator[StretchLine]:
 def insights(parts: Parts) -> Iterator[InsightLine]:
     with parts.db.snapshot():
         lines = [
-            InsightLine(type="insight", basis=_basis(parts.log.by_id(one.sources)), **dict(one))
+            InsightLine(type="insight", basis=basis_of(parts.log.by_id(one.sources)), **dict(one))
             for one in Insights(parts).all()
         ]
     yield from lines
@@ -119,14 +119,14 @@ def _rests_within(stretch: Stretch, messages: Iterable[LoggedMessage]) -> bool:
 
 
 def _resting_on(parts: Parts, ids: Sequence[str]) -> dict[str, object]:
-    return {"sources": tuple(dict.fromkeys(ids)), "basis": _basis(parts.log.by_id(ids))}
+    return {"sources": tuple(dict.fromkeys(ids)), "basis": basis_of(parts.log.by_id(ids))}
 
 
 def _sources(parts: Parts, line: DerivedLine) -> list[LoggedMessage]:
     """None of them, if one has been forgotten or edited: the record would bring its words back."""
     sources = parts.log.by_id(line.sources)
-    return sources if _basis(sources) == line.basis and len(sources) == len(line.sources) else []
+    return sources if basis_of(sources) == line.basis and len(sources) == len(line.sources) else []
 
 
-def _basis(sources: Sequence[LoggedMessage]) -> str:
+def basis_of(sources: Sequence[LoggedMessage]) -> str:
     return line_id(json.dumps(sorted((message.id, message.text) for message in sources)))

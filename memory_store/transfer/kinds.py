@@ -4,7 +4,15 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from nca.memory_store.parts import Parts
-from nca.memory_store.transfer import corrections, derived, dumping, lines, versions, worked
+from nca.memory_store.transfer import (
+    corrections,
+    derived,
+    dumping,
+    lines,
+    prompts,
+    versions,
+    worked,
+)
 from nca.memory_store.transfer.restoring import Outcome, Restorer
 
 
@@ -29,6 +37,8 @@ KINDS = {
     "entries": Kind(lines.EntriesLine, lambda _: iter(()), corrections.begin_file),
     "entry": Kind(lines.EntryLine, lambda _: iter(()), corrections.absorb),
     "turn": Kind(lines.TurnLine, dumping.turns, Restorer.turn),
+    "prompt_text": Kind(lines.PromptTextLine, prompts.texts, prompts.restore_text),
+    "prompt": Kind(lines.PromptLine, prompts.layouts, prompts.restore_layout),
     "workspace": Kind(lines.WorkspaceLine, worked.items, worked.restore_item),
     "outcome": Kind(lines.OutcomeLine, worked.verdicts, worked.restore_verdict),
     "tombstone_keys": Kind(

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
 
 from nca.memory_store.forgetting.tombstones import DIGEST_BYTES, KEY_BYTES, MAX_KEYS
+from nca.memory_store.knowledge.context.records import Why
 from nca.memory_store.knowledge.records import FactKind, Section, Stretch
 from nca.memory_store.records import Experience, Message, Moment, Name, Record, Text, Words
 from nca.memory_store.sleep.records import InsightKind
@@ -17,6 +18,10 @@ Count = Annotated[int, Field(ge=0, le=2**53)]
 Date = Annotated[Moment, BeforeValidator(read_date)]
 OptionalDate = Annotated[Moment | None, BeforeValidator(read_date)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Piece = (
+    Annotated[int, Field(strict=True, gt=-(2**53), lt=2**63)]
+    | Annotated[str, Field(pattern=r"^\s*$")]
+)
 
 
 class Line(Record):
@@ -59,6 +64,26 @@ class TurnLine(Line):
     sources: tuple[Name, ...] = ()
     inspection: dict[str, JsonValue] | None = None
     deliberation: dict[str, JsonValue] | None = None
+
+
+class PromptTextLine(Line):
+    """A line of some prompts, which name it by `digest`. `basis` is as for a derived record."""
+
+    digest: int
+    text: Words
+    why: Why
+    sources: tuple[Name, ...] = ()
+    basis: Name
+    fact: Name | None = None
+    untraced: bool = False
+
+
+class PromptLine(Line):
+    """Each message is a role and its pieces: a digest, white space, or minus a length left out."""
+
+    turn: Name
+    conversation: Name
+    layout: tuple[tuple[Literal["system", "user", "assistant", "tool"], tuple[Piece, ...]], ...]
 
 
 class DerivedLine(Line):

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from nca.memory_store.agenda import plans
 from nca.memory_store.clock import DAY
 from nca.memory_store.knowledge.context.disclosures import Disclosure
 from nca.memory_store.knowledge.context.fitting import Room, excerpt, outline, size, size_of
@@ -34,7 +35,6 @@ LIMITS_FIRST = 0.3
 # Under this score, a sentence is worth less than recent talk.
 TELLING = 0.25
 LOOK_AHEAD = 30 * DAY
-MOST_DATED = 8
 # A later message this close to a plan may have moved or cancelled it.
 SAME_PLAN = 0.4
 LATER_WORDS = 2
@@ -85,14 +85,14 @@ class Background:
         view = self._view
         own = Room(min(room.left, DATED * self._tokens))
         room.left -= own.left
-        ahead = view.parts.index.looking_ahead(view.at, view.at + LOOK_AHEAD, MOST_DATED)
-        messages = view.messages(view.parts.stretches.unread(seq for seq, _ in ahead))
-        for seq, phrase in ahead:
-            if (plan := messages.get(seq)) and plan.id not in view.outdated:
-                # The later word goes in first: a plan without it would mislead.
-                later = self._later_words(plan)
-                if all(self._add(m, _around(m.text, ""), "dated", own) for m in later):
-                    self._add(plan, _around(plan.text, phrase), "dated", own)
+        ahead = plans(view.parts, view.at - DAY, view.at + LOOK_AHEAD, view.until)
+        unread = view.messages(view.parts.stretches.unread(plan.message.seq for plan in ahead))
+        for message, phrase in ((p.message, p.phrase) for p in ahead if p.message.seq in unread):
+            # The later word goes in first: a plan without it would mislead.
+            if all(
+                self._add(m, _around(m.text, ""), "dated", own) for m in self._later_words(message)
+            ):
+                self._add(message, _around(message.text, phrase), "dated", own)
         room.left += own.left
 
     def add_disclosures(self, room: Room, covered: Collection[str], least_read: float = 0) -> None:

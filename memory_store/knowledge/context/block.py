@@ -49,7 +49,8 @@ def build_context(parts: "Parts", request: ContextRequest, vet: Vet | None = Non
     if request.inquiry:
         found.add_search(request.inquiry, vet)
     if request.tokens < ROOM_TO_SPARE and not request.small_model:
-        found.add_facts(line for fact, line in standing.portrait(view) if fact.producer in TRUSTED)
+        sound = (fact for fact in standing.portrait(view) if fact.producer in TRUSTED)
+        found.add_facts(view.fact_line(fact, "portrait") for fact in sound)
     return Block(tuple(opening), tuple(found.lines()), tuple(found.hits), found.asked_before)
 
 
@@ -111,11 +112,14 @@ def _choose(view: View, top: Standing, background: Background, room: Room, token
 def _portrait(view: View, tokens: int) -> list[Line]:
     """Provisional facts get little room, since the messages behind them say it better."""
     provisional = Room(max(PROVISIONAL * tokens, FEWEST_PROVISIONAL_TOKENS))
-    return [
-        line
-        for fact, line in standing.portrait(view)
-        if fact.producer in TRUSTED or provisional.take(size(line.text))
-    ]
+    room, lines = Room(tokens), []
+    for fact in standing.portrait(view):
+        line = view.fact_line(fact, "portrait")
+        if fact.producer in TRUSTED or provisional.take(size(line.text)):
+            lines.append(line)
+            if not room.take(size(line.text)):
+                break
+    return lines
 
 
 def _spoken_for(view: View, top: Standing) -> set[str]:

@@ -34,6 +34,7 @@ MOST_EARLIER_ANSWERS = 3
 FACTS = 0.3
 MOST_FACTS = 30
 FEW_FACTS = 3
+SHORTEST_FACT_TOKENS = 12
 MOST_VERSIONS = 4
 EARLIER_ANSWER_TOKENS = 75
 REASONING_TOKENS = 60
@@ -75,6 +76,8 @@ class Found:
         """Less those that the prompt already has."""
         own = Room(self._room.left if tokens is None else tokens)
         for line in lines:
+            if min(own.left, self._room.left) < SHORTEST_FACT_TOKENS:
+                return
             cost = size(line.text)
             if line.fact not in self._facts and cost <= own.left and self._room.take(cost):
                 own.take(cost)

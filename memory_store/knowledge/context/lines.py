@@ -1,21 +1,20 @@
 """Keeps each line of a prompt once, for as long as the messages that it rests on stay as said."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from hashlib import blake2b
 
 from nca.memory_store.database import EACH, Database, each
 from nca.memory_store.knowledge.context.records import Line
 
+PAGE = 500
+
 
 def keep_lines(db: Database, lines: Iterable[Line], *, only_known: bool = False) -> dict[Line, int]:
     """Their keys. Use `only_known` if anything was forgotten since the lines were written."""
     digests = {_digest(line): line for line in lines}
-    with db.write() as sql:
-        known = sql.execute(
-            f"SELECT digest, key FROM prompt_lines WHERE digest IN {EACH}", (each(digests),)
-        )
-        keys = {digests[digest]: key for digest, key in known}
+    with db.write():
+        keys = {digests[digest]: key for digest, key in keys_of(db, digests).items()}
         for digest, line in () if only_known else digests.items():
             if line not in keys:
                 keys[line] = _insert(db, digest, line)
@@ -38,6 +37,24 @@ def kept_lines(db: Database, keys: Collection[int], *, current: bool = False) ->
     }
 
 
+def all_lines(db: Database) -> Iterator[tuple[int, Line]]:
+    """Each with its digest, which is the same in any file."""
+    find, last = "SELECT key, digest FROM prompt_lines WHERE key > ? ORDER BY key LIMIT ?", 0
+    while digests := {row["key"]: row["digest"] for row in db.read(find, (last, PAGE))}:
+        yield from ((digests[key], line) for key, line in sorted(kept_lines(db, digests).items()))
+        last = max(digests)
+
+
+def digests_of(db: Database, keys: Iterable[int]) -> dict[int, int]:
+    rows = db.read(f"SELECT key, digest FROM prompt_lines WHERE key IN {EACH}", (each(keys),))
+    return {row["key"]: row["digest"] for row in rows}
+
+
+def keys_of(db: Database, digests: Iterable[int]) -> dict[int, int]:
+    rows = db.read(f"SELECT key, digest FROM prompt_lines WHERE digest IN {EACH}", (each(digests),))
+    return {row["digest"]: row["key"] for row in rows}
+
+
 def _insert(db: Database, digest: int, line: Line) -> int:
     sources = each(line.sources)
     is_a_message = len(line.sources) == 1 and db.value(
@@ -56,5 +73,6 @@ def _insert(db: Database, digest: int, line: Line) -> int:
 
 
 def _digest(line: Line) -> int:
+    """Small enough to be exact in any reader of JSON."""
     identity = json.dumps(line._replace(sources=tuple(sorted(line.sources))))
-    return int.from_bytes(blake2b(identity.encode(), digest_size=7).digest())
+    return int.from_bytes(blake2b(identity.encode(), digest_size=6).digest())

@@ -1,16 +1,26 @@
 """Keeps each turn's prompt as a list of lines' keys, and puts it together again to be inspected."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from nca.memory_store.database import Database
-from nca.memory_store.knowledge.context.lines import keep_lines, kept_lines
+from nca.memory_store.knowledge.context.lines import (
+    PAGE,
+    digests_of,
+    keep_lines,
+    kept_lines,
+    keys_of,
+)
 from nca.memory_store.knowledge.context.records import Line, Why
 from nca.memory_store.records import Record
 
 FORGOTTEN = "[removed when something was forgotten]"
 UNSTORED = "[{:,} characters from the client or a tool, not stored here]"
+
+# Each message's role and items: a line's key (0 if it has gone), white space, or minus the length
+# of what is not stored. The usual line break goes unsaid.
+Layout = Sequence[tuple[str, Sequence[int | str]]]
 
 _BETWEEN_LINES = "\n"
 
@@ -62,32 +72,65 @@ def _gap(text: str) -> list[str | int]:
 def keep_prompt(db: Database, turn: int, prompt: Sequence[Traced], epoch: int) -> None:
     """`epoch` is the one in which its lines were read."""
     lines = [piece for message in prompt for piece in message.pieces if isinstance(piece, Line)]
-    with db.write() as sql:
+    with db.write():
         keys = keep_lines(db, lines, only_known=db.version().epoch != epoch)
-        # A key, white space, or a length with a minus sign. The usual line break goes unsaid.
+
+        def packed(piece: Line | str | int) -> int | str:
+            if isinstance(piece, Line):
+                return keys.get(piece, 0)
+            return piece if isinstance(piece, str) else -piece
+
         layout = [
-            [
-                message.role,
-                *(
-                    keys.get(p, 0) if isinstance(p, Line) else p if isinstance(p, str) else -p
-                    for p in message.pieces
-                    if p != _BETWEEN_LINES
-                ),
-            ]
-            for message in prompt
+            (role, [packed(p) for p in pieces if p != _BETWEEN_LINES]) for role, pieces in prompt
         ]
-        packed = json.dumps(layout, separators=(",", ":"))
-        sql.execute("INSERT OR REPLACE INTO prompts VALUES (?, ?)", (turn, packed))
+        db.read("INSERT OR REPLACE INTO prompts VALUES (?, ?)", (turn, _json(layout)))
 
 
 def kept_prompt(db: Database, turn: int) -> tuple[PromptMessage, ...]:
     with db.snapshot():
         layout = json.loads(db.value("SELECT layout FROM prompts WHERE turn = ?", (turn,)) or "[]")
-        keys = {item for _, *items in layout for item in items if isinstance(item, int)}
-        lines = kept_lines(db, keys)
+        lines = kept_lines(db, _numbers(layout))
     return tuple(
-        PromptMessage(role=role, parts=tuple(_parts(items, lines))) for role, *items in layout
+        PromptMessage(role=role, parts=tuple(_parts(items, lines))) for role, items in layout
     )
+
+
+def all_layouts(db: Database) -> Iterator[tuple[str, str, Layout]]:
+    """Each turn's id and conversation, and its layout with digests in place of keys."""
+    last = 0
+    while rows := db.read(
+        """SELECT turn, id, conversation, layout FROM prompts JOIN turns ON key = turn
+           WHERE turn > ? ORDER BY turn LIMIT ?""",
+        (last, PAGE),
+    ):
+        last = rows[-1]["turn"]
+        for _, id, conversation, stored in rows:
+            layout = json.loads(stored)
+            yield id, conversation, _renumbered(layout, digests_of(db, _numbers(layout)))
+
+
+def restore_layout(db: Database, id: str, conversation: str, layout: Layout) -> None:
+    with db.write() as sql:
+        sql.execute(
+            """INSERT OR IGNORE INTO prompts
+               SELECT key, ? FROM turns WHERE id = ? AND conversation = ?""",
+            (_json(_renumbered(layout, keys_of(db, _numbers(layout)))), id, conversation),
+        )
+
+
+def _numbers(layout: Layout) -> set[int]:
+    return {item for _, items in layout for item in items if isinstance(item, int) and item > 0}
+
+
+def _renumbered(layout: Layout, numbers: Mapping[int, int]) -> Layout:
+    return [
+        (role, [numbers.get(n, 0) if isinstance(n, int) and n > 0 else n for n in items])
+        for role, items in layout
+    ]
+
+
+def _json(layout: Layout) -> str:
+    return json.dumps(layout, separators=(",", ":"))
 
 
 def _parts(items: Sequence[int | str], lines: dict[int, Line]) -> Iterator[PromptPart]:

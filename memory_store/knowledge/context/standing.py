@@ -97,7 +97,7 @@ def essentials(view: View) -> list[Section]:
     ]
 
 
-def portrait(view: View) -> list[tuple[Fact, Line]]:
+def portrait(view: View) -> list[Fact]:
     """All else that holds, the most telling first."""
     facts = [
         fact
@@ -117,7 +117,7 @@ def portrait(view: View) -> list[tuple[Fact, Line]]:
             + WHO_THEY_ARE * (fact.section == "Identity")
         )
 
-    return [(f, view.fact_line(f, "portrait")) for f in sorted(facts, key=worth, reverse=True)]
+    return sorted(facts, key=worth, reverse=True)
 
 
 def summaries(view: View) -> list[Section]:

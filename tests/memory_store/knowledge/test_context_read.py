@@ -1,7 +1,10 @@
 """What a model is shown once another has read the history."""
 
+from datetime import timedelta
+
 import pytest
 
+from nca.memory_store.agenda import plans
 from nca.memory_store.knowledge.context.block import build_context
 from nca.memory_store.knowledge.context.records import ContextRequest, Conversation, joined
 from support.lives import Life, fill_with_chatter
@@ -70,6 +73,7 @@ def test_a_plan_that_is_moved_and_then_cancelled(busy):
     tell(busy, CANCELLED)
     assert "Coming up" not in busy.context("What is on this month?").text
     assert "Ghent" not in busy.context("Suggest a film.", tokens=1500).text
+    assert not plans(busy.parts, busy.now, busy.now + timedelta(days=30), busy.now)
     asked = busy.context("What happened to my Ghent trip?", tokens=1500).text
     assert all(part in asked for part in ("3 June", "17 June", "cancelled the trip"))
 

@@ -1,11 +1,13 @@
 """A turn's prompt: what stays the same, what is kept of it, and what the inspector shows."""
 
+import io
 from datetime import UTC, datetime
 
 import pytest
 
 from nca.memory_store import Message
 from nca.memory_store.errors import ConflictError
+from nca.runtime.loop import ledger
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.models.chat import ChatMessage
 from support.lives import fill_with_chatter
@@ -71,6 +73,17 @@ def test_forgetting_takes_a_memory_out_of_kept_prompts_and_of_replies_that_saw_i
     assert rig.store.forget(code).redacted_replies == 2
     prompts = str([shown(rig, turn), shown(rig, later)])
     assert "4417" not in prompts and "jazz" in prompts and "[removed" in prompts
+
+
+def test_prompts_survive_export_and_an_import_revives_nothing_of_them(rig, other_life):
+    code = tell(rig, "My locker code is 4417.")
+    turn = rig.say("Name my poem.", client=ClientPrompt(system="Be nice."))
+    rig.store.export(exported := io.BytesIO())
+    other_life.load(exported.getvalue().decode())
+    assert ledger.inspect(other_life.parts, turn.id).prompt == rig.inspect(turn).prompt
+    other_life.forget(code)
+    other_life.load(exported.getvalue().decode())
+    assert b"4417" not in other_life.on_disk()
 
 
 def test_a_reply_is_dropped_if_its_background_was_edited_meanwhile(rig, model, rigs):
