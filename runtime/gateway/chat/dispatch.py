@@ -36,12 +36,17 @@ def answer(
     if any(headers.get(name) for name in TASK_HEADERS) or not transcript.is_users:
         return answering.guarded(answering.plainly())
     user = caller.chats_as(body.user or body.safety_identifier)
-    private = body.model == models.PRIVATE or open_webui.is_temporary(headers)
-    unheard = gateway.off_the_record.note(user, transcript.said, private=private)
+    history = _history(transcript, headers)
+    if open_webui.is_temporary(headers):
+        return answering.privately(user, history)
+    private, chat = body.model == models.PRIVATE, (user, history.conversation)
+    unheard = gateway.off_the_record.note(chat, transcript.said, private=private)
     if private:
-        return answering.privately(user, _history(transcript, headers))
-    answering = replace(answering, transcript=transcript.without(unheard))
-    return answering.from_memory(user, _history(answering.transcript, headers), labels)
+        return answering.privately(user, history)
+    if unheard:
+        answering = replace(answering, transcript=transcript.without(unheard))
+        history = _history(answering.transcript, headers)
+    return answering.from_memory(user, history, labels)
 
 
 def _history(transcript: Transcript, headers: Headers) -> History:

@@ -14,12 +14,15 @@ class OffTheRecord:
     def __init__(self) -> None:
         self._marks: OrderedDict[bytes, None] = OrderedDict()
 
-    def note(self, user: str, said: Sequence[str], *, private: bool) -> frozenset[int]:
+    def note(
+        self, chat: tuple[str, str | None], said: Sequence[str], *, private: bool
+    ) -> frozenset[int]:
         """Notes how the last of `said` is being sent, and gives the places of earlier private ones.
 
-        A message is known together with those before it, since "yes" is said in many chats.
+        `chat` is the user, and the conversation if it is named. A message is known together with
+        those before it, since "yes" is said in many chats.
         """
-        marks, mark = [], hashlib.sha256(user.encode("utf-8", "surrogatepass")).digest()
+        marks, mark = [], hashlib.sha256(ascii(chat).encode()).digest()
         for text in said:
             marks.append(mark := hashlib.sha256(mark + text.strip().encode()).digest())
         self._marks.pop(mark, None)

@@ -134,6 +134,15 @@ def test_what_was_said_privately_stays_out_when_the_chat_goes_on(gateway, model,
     assert stored("user") == ["Hello.", "Back to bees."]
 
 
+def test_a_private_chat_that_opens_like_a_saved_one_leaves_it_alone(gateway, model, user, stored):
+    saved = {"X-OpenWebUI-Chat-Id": "saved"}
+    send(gateway, "Hello.", user=user, headers=saved)
+    send(gateway, "Hello.", user=user, headers={"X-OpenWebUI-Chat-Id": "temporary:tab"})
+    send(gateway, "Hello.", user=user, headers={"X-OpenWebUI-Chat-Id": "new"}, model="nca-private")
+    send(gateway, "Hello.", "Noted, thank you.", "I keep bees.", user=user, headers=saved)
+    assert stored("user") == ["Hello.", "I keep bees."]
+
+
 def test_one_chat_in_a_channel_does_not_replace_the_last(gateway, model, user, stored):
     for text in ("Ana: I keep bees.", "Ana: I play the oboe."):
         send(gateway, text, user=user, headers={"X-OpenWebUI-Chat-Id": "channel:general"})
