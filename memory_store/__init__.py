@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from nca.memory_store.ownership.traces import Conversation, Page, Trace
     from nca.memory_store.settings import MemorySettings
     from nca.memory_store.store import MemoryStore
-    from nca.memory_store.transfer.importing import ImportReport
+    from nca.memory_store.transfer.importing import ImportReport, IncompleteImportError
+    from nca.memory_store.transfer.undoing import PastImport
 
 __all__ = [
     "ContextBlock",
@@ -20,11 +21,13 @@ __all__ = [
     "Forgotten",
     "Hit",
     "ImportReport",
+    "IncompleteImportError",
     "MemorySettings",
     "MemoryStore",
     "Message",
     "NcaError",
     "Page",
+    "PastImport",
     "Trace",
 ]
 
@@ -34,9 +37,11 @@ _LATE = {
     "Conversation": "ownership.traces",
     "Forgotten": "forgetting.erasure",
     "ImportReport": "transfer.importing",
+    "IncompleteImportError": "transfer.importing",
     "MemorySettings": "settings",
     "MemoryStore": "store",
     "Page": "ownership.traces",
+    "PastImport": "transfer.undoing",
     "Trace": "ownership.traces",
 }
 

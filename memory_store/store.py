@@ -36,9 +36,10 @@ from nca.memory_store.search.encoder import Encoder, load_encoder
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.sleep.insights import Insights
 from nca.memory_store.sleep.records import Insight
-from nca.memory_store.transfer import exporting, importing
+from nca.memory_store.transfer import exporting, importing, undoing
 from nca.memory_store.transfer.exporting import Destination
 from nca.memory_store.transfer.importing import Importable, ImportReport, Progress
+from nca.memory_store.transfer.undoing import PastImport
 
 MAX_RECALL = 1000
 
@@ -193,12 +194,29 @@ class MemoryStore:
         """Empty the file in place. Other processes may have it open."""
         return erasure.forget_all(self._parts)
 
-    def import_file(self, file: Importable, *, progress: Progress | None = None) -> ImportReport:
-        """Read a MEMORY.md or an export of NCA, ChatGPT, Claude or Mem0, from a path or a stream.
+    def import_file(
+        self,
+        file: Importable,
+        *,
+        progress: Progress | None = None,
+        name: str | None = None,
+        mem0_user: str | None = None,
+    ) -> ImportReport:
+        """Read notes, a MEMORY.md or an export of NCA, ChatGPT, Claude or Mem0.
 
         `progress` is called with the share done, from 0 to 1, and the number of messages met.
+        `name` is a stream's file name, and `mem0_user` picks one user of a Mem0 dump. A cut-off
+        file raises; if part of it was stored, that is `IncompleteImportError`, with a `report`.
         """
-        return importing.import_file(self._parts, file, progress)
+        return importing.import_file(self._parts, file, progress, name, mem0_user)
+
+    def imports(self) -> list[PastImport]:
+        """The imports that can be undone, newest first."""
+        return undoing.imports(self._parts)
+
+    def forget_import(self, id: str) -> Forgotten:
+        """Remove what an import added, and bring back what it replaced."""
+        return undoing.undo(self._parts, id)
 
     def export(self, to: Destination, *, format: str = "jsonl") -> None:
         """Write the memory to a path, whole or not at all, or to a binary file.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca.runtime.cli import knowledge
+from nca.runtime.cli import knowledge, transfer
 from nca.runtime.cli.moments import moment
 from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir, User, open_memory
 from nca.runtime.cli.plain import counted, one_line, plain, speaker_of
@@ -25,6 +25,7 @@ app = typer.Typer(help="Browse and correct memories, and see what they mean.", n
 app.add_typer(knowledge.facts, name="facts")
 for command in (knowledge.themes, knowledge.story, knowledge.portrait):
     app.command()(command)
+app.command()(transfer.imports)
 app.add_typer(knowledge.index, name="index")
 
 
@@ -65,6 +66,9 @@ def forget(
     about: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Show what is about a subject, and ask.")
     ] = None,
+    imported: Annotated[
+        str | None, typer.Option("--import", metavar="ID", help="Undo an import.")
+    ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Forget all of this user.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     user: User = DEFAULT_USER,
@@ -74,15 +78,19 @@ def forget(
     """Erase memories for good, with all that was derived from them."""
     from nca.memory_store.errors import DamagedError, InvalidInputError
 
-    if [bool(ids), about is not None, conversation is not None, everything].count(True) != 1:
+    named = [one is not None for one in (about, conversation, imported)]
+    if [bool(ids), *named, everything].count(True) != 1:
         raise InvalidInputError(
-            "Say what to forget: ids, --about TEXT, --conversation NAME or --all (only one)."
+            "Say what to forget: ids, --about TEXT, --conversation NAME, --import ID or --all "
+            "(only one)."
         )
     try:
         with open_memory(user, data_dir, config, create=False) as memory:
             if about is not None and not (ids := _chosen(memory, about, yes=yes)):
                 return
-            if ids:
+            if imported is not None:
+                forgotten = memory.forget_import(imported)
+            elif ids:
                 forgotten = memory.forget(*ids)
             else:
                 if not yes and sys.stdin.isatty():
@@ -129,14 +137,15 @@ def conversations(
     data_dir: DataDir = None,
     config: Config = None,
 ) -> None:
-    """List conversations: last day, number of messages and name."""
+    """List conversations: last day, number of messages, name and title."""
     with open_memory(user, data_dir, config, create=False) as memory:
         found = memory.conversations()
     if as_json:
         _print_json({"conversations": [one.model_dump(mode="json") for one in found]})
         return
     for one in found:
-        print(f"{_day(one.last_at)}  {one.messages:>7,}  {one_line(one.name, len(one.name))}")
+        names = "  ".join(one_line(name, len(name)) for name in (one.name, one.title) if name)
+        print(f"{_day(one.last_at)}  {one.messages:>7,}  {names}")
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """`nca import` and `nca export`."""
 
+import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca.runtime.cli.options import DEFAULT_USER, Config, DataDir, User, open_memory
+from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir, User, open_memory
 from nca.runtime.cli.plain import counted, plain
 
 if TYPE_CHECKING:
@@ -19,26 +20,51 @@ WORKSPACE_FOLDER = Path("memory")
 
 
 def import_file(
-    file: Annotated[Path, typer.Argument(help="JSON, JSON Lines, ZIP or Markdown; - for stdin.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
+    file: Annotated[Path, typer.Argument(help="JSON, JSON Lines, ZIP or notes; - for stdin.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    mem0_user: Annotated[
+        str | None, typer.Option(metavar="ID", help="Whose part of a Mem0 dump to import.")
+    ] = None,
     user: User = DEFAULT_USER,
     data_dir: DataDir = None,
     config: Config = None,
 ) -> None:
-    """Import a MEMORY.md, or an export of ChatGPT, Claude, Mem0 or NCA. The format is detected.
+    """Import notes, a MEMORY.md, or an export of ChatGPT, Claude, Mem0 or NCA.
 
-    Exits with 1 if a record was broken. The good ones are kept.
+    Exits with 1 if the file is cut off or a record is broken. The good ones are kept.
     """
+    from nca.memory_store import IncompleteImportError
+
     source = sys.stdin.buffer if file == STANDARD_STREAM else file
-    with open_memory(user, data_dir, config) as memory, _progress_bar() as progress:
-        report = memory.import_file(source, progress=progress)
+    try:
+        with open_memory(user, data_dir, config) as memory, _progress_bar() as progress:
+            report = memory.import_file(source, progress=progress, mem0_user=mem0_user)
+    except IncompleteImportError as error:
+        print(error.report.model_dump_json() if as_json else _summary(error.report))
+        raise
     print(report.model_dump_json() if as_json else _summary(report))
     for problem in (*report.warnings, *report.problems):
         print(f"nca: {plain(problem)}", file=sys.stderr)
     if unnamed := report.broken - len(report.problems):
         print(f"nca: and {unnamed:,} more broken.", file=sys.stderr)
-    if report.broken:
+    if not report.complete:
         raise typer.Exit(1)
+
+
+def imports(
+    as_json: AsJson = False,
+    user: User = DEFAULT_USER,
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """List the imports that `nca forget --import` can undo: id, day, messages and format."""
+    with open_memory(user, data_dir, config, create=False) as memory:
+        found = memory.imports()
+    if as_json:
+        print(json.dumps({"imports": [one.model_dump(mode="json") for one in found]}))
+        return
+    for one in found:
+        print(f"{one.id}  {one.at.astimezone().date()}  {one.messages:>7,}  {one.format}")
 
 
 def export(
@@ -78,13 +104,27 @@ def export(
 
 def _summary(report: "ImportReport") -> str:
     skipped = sum(report.skipped.values())
-    lines = [f"{report.stored:,} stored, {report.known:,} already known, {skipped:,} skipped."]
+    read = f"{counted(report.total, 'message', 'messages')} read, format {report.format}"
+    lines = [
+        f"{report.stored:,} stored, {report.known:,} already known, {skipped:,} skipped. "
+        + (f"{read}." if report.complete else f"Incomplete: {read}.")
+    ]
     lines += [f"  {count:,} skipped: {reason}" for reason, count in report.skipped.items()]
+    for reason, count in report.skipped_records.items():
+        lines.append(f"Also left out {counted(count, 'record', 'records')}: {reason}.")
+    if report.replaced:
+        replaced = counted(report.replaced, "earlier message", "earlier messages")
+        lines.append(f"Replaced {replaced} that this export no longer shows.")
+    if report.removed:
+        deleted = counted(report.removed, "deleted line", "deleted lines")
+        lines.append(f"Removed what stood on {deleted}.")
     if report.pending:
         lines.append(
             f"The encoder failed on {counted(report.pending, 'message', 'messages')}. "
             "Search by words works now, and encoding is tried again later."
         )
+    if report.stored or report.replaced or report.removed:
+        lines.append(f"To undo: nca forget --import {report.id}")
     return "\n".join(lines)
 
 

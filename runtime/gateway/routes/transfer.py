@@ -1,23 +1,29 @@
 """Import and export. The file passes through the data folder, since it may not fit in memory."""
 
 import asyncio
+import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Literal
+from typing import IO, Annotated, Literal
 
 import psutil
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from nca.memory_store.errors import StorageError
+from nca.memory_store.forgetting.erasure import Forgotten
+from nca.memory_store.records import Name, Record
 from nca.memory_store.store import MemoryStore
-from nca.memory_store.transfer.importing import ImportReport
+from nca.memory_store.transfer.formats.mem0 import SeveralUsersError
+from nca.memory_store.transfer.importing import ImportReport, IncompleteImportError
+from nca.memory_store.transfer.undoing import PastImport
 from nca.runtime.gateway import bodies
 from nca.runtime.gateway.gateway import TheGateway, TheUser
+from nca.runtime.gateway.problems import RefusedError
 
 PIECE_BYTES = 256 * 1024
 _SCRATCH = "transfer"
@@ -31,9 +37,26 @@ _ANY_FILE = {"application/octet-stream": {"schema": {"type": "string", "format":
 router = APIRouter(prefix="/v1", tags=["transfer"])
 
 
-@router.post("/import", openapi_extra={"requestBody": {"required": True, "content": _ANY_FILE}})
-async def import_file(request: Request, gateway: TheGateway, user: TheUser) -> ImportReport:
-    """The body is a file that `nca import` reads. Its format is detected."""
+class Imports(Record):
+    imports: list[PastImport]
+
+
+@router.post(
+    "/import",
+    response_model=ImportReport,
+    openapi_extra={"requestBody": {"required": True, "content": _ANY_FILE}},
+)
+async def import_file(
+    request: Request,
+    gateway: TheGateway,
+    user: TheUser,
+    name: Annotated[Name | None, Query(description="The file's name.")] = None,
+    mem0_user: Annotated[Name | None, Query(description="Whose part of a Mem0 dump.")] = None,
+) -> ImportReport | Response:
+    """The body is a file that `nca import` reads. Its format is detected.
+
+    A cut-off file gets 422. If part of it was stored, the report's fields stand beside `error`.
+    """
     limits = gateway.settings
     with _scratch(gateway.service.settings.data_dir) as folder:
         with (upload := folder / "The upload").open("wb") as file:
@@ -41,9 +64,35 @@ async def import_file(request: Request, gateway: TheGateway, user: TheUser) -> I
                 request, limits.max_import_bytes, limits.stall_seconds
             ):
                 await asyncio.to_thread(file.write, piece)
-        # A file can hold corrections and tombstones.
-        async with gateway.erasing(user):
-            return await gateway.service.on_store(user, MemoryStore.import_file, upload)
+        try:
+            # A file can hold corrections and tombstones.
+            async with gateway.erasing(user):
+                return await gateway.service.on_store(
+                    user, MemoryStore.import_file, upload, name=name, mem0_user=mem0_user
+                )
+        except IncompleteImportError as error:
+            return _refused("incomplete_import", error, error.report.model_dump(mode="json"))
+        except SeveralUsersError as error:
+            return _refused("several_users", error, {"mem0_users": error.users})
+
+
+def _refused(code: str, error: Exception, details: Mapping[str, object]) -> Response:
+    refusal = RefusedError(422, code, str(error))
+    body = json.dumps({**json.loads(refusal.body()), **details})
+    return Response(body, refusal.status, media_type="application/json")
+
+
+@router.get("/imports")
+async def list_imports(gateway: TheGateway, user: TheUser) -> Imports:
+    """The imports that can be undone, newest first."""
+    return Imports(imports=await gateway.service.on_store(user, MemoryStore.imports))
+
+
+@router.delete("/imports/{id}")
+async def forget_import(id: Name, gateway: TheGateway, user: TheUser) -> Forgotten:
+    """Remove what an import added, and bring back what it replaced."""
+    async with gateway.erasing(user):
+        return await gateway.service.on_store(user, MemoryStore.forget_import, id)
 
 
 @router.get(

@@ -2,12 +2,12 @@
 
 import { request } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { count, label } from "../core/format.js";
-import { announce, listen } from "../core/session.js";
+import { listen } from "../core/session.js";
 import { icon } from "../ui/icons.js";
-import { disclosure, page } from "../ui/parts.js";
-import { load, loading, problem } from "../ui/states.js";
+import { page } from "../ui/parts.js";
+import { load, problem } from "../ui/states.js";
 import { forgetEverything } from "./actions.js";
+import { importer } from "./importer.js";
 
 const DOWNLOAD_GRACE_MS = 60_000;
 
@@ -22,8 +22,8 @@ export const dataView = ({ signal }) =>
     "This memory is yours. Bring a history in, take everything out, or erase it.",
     panel(
       "Import",
-      "An export of ChatGPT, Claude, Mem0 or NCA, or a MEMORY.md. Importing a file twice stores nothing twice.",
-      importer(),
+      "An export of ChatGPT, Claude, Mem0 or NCA, a MEMORY.md, or your own notes. Importing a file twice stores nothing twice.",
+      importer(signal),
     ),
     panel(
       "Export",
@@ -95,75 +95,4 @@ function downloadButton(format, filename, text) {
   }
 
   return [button, failure];
-}
-
-function importer() {
-  const outcome = h("div", { "aria-live": "polite" });
-  const picker = h("input.unseen", { type: "file", onchange: () => upload(picker.files[0]) });
-  const hover = (over) => (event) => {
-    event.preventDefault();
-    zone.classList.toggle("over", over);
-    if (event.type === "drop") upload(event.dataTransfer.files[0]);
-  };
-  const zone = h(
-    "label.drop",
-    { ondragover: hover(true), ondragleave: hover(false), ondrop: hover(false) },
-    picker,
-    icon("upload"),
-    h("span", h("strong", "Choose a file"), " or drop it here"),
-  );
-
-  async function upload(file) {
-    if (!file || picker.disabled) return;
-    picker.disabled = true;
-    fill(
-      outcome,
-      h("p.quiet", `Reading ${file.name}. A long history can take several minutes.`),
-      loading("Importing"),
-    );
-    try {
-      fill(outcome, report(await (await request("POST", "import", { body: file })).json()));
-    } catch (error) {
-      fill(outcome, problem(error.message));
-    }
-    picker.disabled = false;
-    picker.value = "";
-    announce("memory");
-  }
-
-  return [zone, outcome];
-}
-
-function report({ stored, known, skipped, problems, warnings, pending }) {
-  const reasons = Object.entries(skipped);
-  const figure = (n, text) => h("li", h("strong", n.toLocaleString()), ` ${text}`);
-  const notes = [
-    ...reasons.map(([reason, n]) => `${label(reason)}: ${n.toLocaleString()}`),
-    ...problems,
-    ...warnings,
-  ];
-  return h(
-    "div.report",
-    h(
-      "ul.figures",
-      figure(stored, "stored"),
-      figure(known, "already known"),
-      figure(
-        reasons.reduce((sum, [, n]) => sum + n, 0),
-        "skipped",
-      ),
-    ),
-    pending &&
-      h(
-        "p.quiet",
-        `Until they are indexed, ${count(pending, "message")} can be found by exact words only.`,
-      ),
-    notes.length &&
-      disclosure("What was skipped", () =>
-        h(
-          "ul.notes",
-          notes.map((note) => h("li", note)),
-        ),
-      ),
-  );
 }
