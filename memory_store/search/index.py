@@ -234,17 +234,6 @@ class SearchIndex:
         )
         return {seq: unit(unit(self._decoded(codes)).sum(axis=0)) for seq, codes in rows}
 
-    def passage_vectors(self, seq: int) -> dict[int, Vectors]:
-        """A unit vector for each passage of a message that has one, by the passage's number."""
-        find = "SELECT numbers, vectors FROM search_vectors WHERE +encoder = ? AND seq = ?"
-        return {
-            int(number): vector
-            for numbers, codes in self._db.read(find, (self.space, seq))
-            for number, vector in zip(
-                np.frombuffer(numbers, NUMBER), unit(self._decoded(codes)), strict=True
-            )
-        }
-
     def event_times(self, seqs: Iterable[int]) -> dict[int, list[TimeSpan]]:
         """Only for messages that name a time."""
         spans = defaultdict(list)

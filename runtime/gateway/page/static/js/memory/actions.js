@@ -31,7 +31,7 @@ export function edit(trace) {
 export const forgetTrace = (trace) =>
   forget(path`memories/${trace.id}`, {
     title: "Forget this memory?",
-    text: `Facts and themes drawn from it go too, and replies that repeat it are redacted. ${FOR_GOOD}`,
+    text: `The reply to it goes too, with facts and themes drawn from it, and later replies that repeat it are redacted. ${FOR_GOOD}`,
     fields: h("blockquote.quote", { dir: "auto" }, clipped(trace.text, 240)),
   });
 
