@@ -208,6 +208,37 @@ def context(
 
 
 @app.command()
+def subminds(
+    talk: Annotated[
+        Path | None, _data("LongMemEval S, or histories of your own: more ordinary talk.")
+    ] = None,
+    tuning: Annotated[
+        bool, typer.Option("--tuning", help="Play the half that thresholds are set on.")
+    ] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Have the configured light model check each lead.")
+    ] = False,
+    out: Out = None,
+    cache: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep vectors here for the next run.")
+    ] = None,
+    config: Config = None,
+) -> None:
+    """How often each submind speaks when it should, and in ordinary talk, and at what cost."""
+    from nca.eval.report import prepare, show, write
+    from nca.eval.subminds.evaluation import cases_of, evaluate
+    from nca.runtime.configuration import load_settings
+
+    settings, cases = load_settings(config), cases_of("tuning" if tuning else "held_out", talk)
+    if out:
+        prepare(out)
+    report = evaluate(cases, settings, with_model=check, cache=cache)
+    if out:
+        write(report, out)
+    show(report)
+
+
+@app.command()
 def retrieval(
     file: Annotated[Path, typer.Argument(help="A LoCoMo or LongMemEval file, .json or .json.gz.")],
     out: Out = None,

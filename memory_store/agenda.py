@@ -1,7 +1,10 @@
 """What the user said would happen around a given time."""
 
+import re
 from datetime import datetime
 from typing import TYPE_CHECKING
+
+from dateutil.relativedelta import relativedelta
 
 from nca.memory_store.clock import DAY, from_seconds
 from nca.memory_store.log import logged
@@ -12,7 +15,11 @@ if TYPE_CHECKING:
 
 # "Next year" names no date to look out for.
 LONGEST_EVENT = 7 * DAY
-MOST_PLANS = 8
+MOST_PLANS = 16
+LONG_AGO = 270 * DAY
+
+_YEAR = relativedelta(years=1)
+_NAMES_ITS_YEAR = re.compile(r"\d{4}|last|ago", re.IGNORECASE)
 
 
 class Plan(Record):
@@ -23,11 +30,31 @@ class Plan(Record):
 
 def plans(parts: "Parts", since: datetime, until: datetime, known_at: datetime) -> list[Plan]:
     """Events that lay ahead when they were told of, and are not known to be off. Soonest first."""
+    return _dated(parts, since, until, known_at, "said_at < starts_at")
+
+
+def taken_for_last_year(
+    parts: "Parts", since: datetime, until: datetime, known_at: datetime
+) -> list[Plan]:
+    """Dates that may be plans: said in April, "I promised to help on 23 May" reads as last May."""
+    lately = f"said_at > starts_at + {LONG_AGO.total_seconds()}"
+    found = _dated(parts, since - _YEAR, until - _YEAR, known_at, lately)
+    coming = (
+        plan.model_copy(update={"start": plan.start + _YEAR})
+        for plan in found
+        if not _NAMES_ITS_YEAR.search(plan.phrase)
+    )
+    return [plan for plan in coming if plan.message.at < plan.start]
+
+
+def _dated(
+    parts: "Parts", since: datetime, until: datetime, known_at: datetime, told: str
+) -> list[Plan]:
     rows = parts.db.read(
-        """SELECT messages.*, phrase, starts_at FROM event_times JOIN messages USING (seq)
-           WHERE starts_at BETWEEN ? AND ? AND ends_at - starts_at <= ?
-             AND said_at < starts_at AND said_at <= ? AND role = 'user' AND NOT superseded
-           ORDER BY starts_at, seq DESC LIMIT ?""",
+        f"""SELECT messages.*, phrase, starts_at FROM event_times JOIN messages USING (seq)
+            WHERE starts_at BETWEEN ? AND ? AND ends_at - starts_at <= ?
+              AND {told} AND said_at <= ? AND role = 'user' AND NOT superseded
+            ORDER BY starts_at, seq DESC LIMIT ?""",
         (
             since.timestamp(),
             until.timestamp(),

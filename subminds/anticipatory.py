@@ -1,76 +1,82 @@
-"""Looks ahead: approaching dates, open loops and the likely next need. One suggestion at most."""
+"""Looks ahead: what is nearly due, what a new plan clashes with, and what has just happened."""
 
-import re
+from datetime import datetime
 
-from pydantic import Field
-
-from nca.memory_store.agenda import Plan, plans
 from nca.memory_store.clock import DAY
-from nca.memory_store.language.excerpts import quoted
-from nca.memory_store.records import Record
-from nca.subminds.contract import Ask, Finding, FinishedTurn, Memory
-from nca.subminds.reading import QUOTE_CHARACTERS, assertions, stems
+from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark
+from nca.subminds.reading import cited, day, is_taken_up, unraised
 
+LIKELY = 0.5
+POSSIBLE = 0.2
 LOOK_AHEAD = 14 * DAY
-LOOK_BACK = 3 * DAY
-URGENCY = 0.45
-FEWEST_WORDS = 3
-
-_INTENTION = re.compile(
-    r"\b(?:(?:I|we)(?: still| really| also)? (?:need|have|want|plan|intend|ought) to|(?:I|we) must"
-    r"|(?:I|we) should|(?:I|we)(?:['’]m| am|['’]re| are) (?:planning|going to|about to|preparing)"
-    r"|remind me to|(?:I|we) (?:still )?haven['’]t)\b",
-    re.IGNORECASE,
-)
+IMMINENT_DAYS = 2
+JUST_PASSED_DAYS = 2
+TOUCHES = 0.3
+SAME_SUBJECT = 0.4
+SAME_MATTER = 0.6
+QUIET_FOR = DAY * 0.75
 
 
-class Foresight(Record):
-    need: str = Field(max_length=80)
+async def analyse(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
+    message = turn.message
+    today = message.at.replace(hour=0, minute=0, second=0, microsecond=0)
+    windows = [(today - JUST_PASSED_DAYS * DAY, today + LOOK_AHEAD)]
+    windows += [(day, day + DAY) for day in _days_named(turn) if day > today + LOOK_AHEAD][:2]
+    pressing = [
+        remark
+        for since, until in windows
+        for remark in await memory.due(since, until, message.text)
+        if remark.holds and remark.traits.due >= POSSIBLE and remark.traits.own >= LIKELY
+        if _occasion(remark, turn)
+        if remark.conversation != message.conversation and not is_taken_up(remark, turn)
+    ]
+    pressing = await unraised(pressing, "anticipatory", message.at - QUIET_FOR, memory)
+    pressing.sort(key=lambda one: (one.traits.due < LIKELY, not _clashes(one, turn), -one.likeness))
+    leads = [await _lead(remark, turn, memory) for remark in pressing[:2]]
+    return max(leads, key=lambda lead: lead.sure, default=None)
 
 
-async def analyse(turn: FinishedTurn, memory: Memory) -> Finding | None:
-    now = turn.message.at
-    nearby = await memory.run(plans, now - LOOK_BACK, now + LOOK_AHEAD, now)
-    if plan := next((plan for plan in nearby if _worth_raising(plan, turn)), None):
-        said = quoted(_sentence_with(plan), QUOTE_CHARACTERS)
-        day = f"{plan.start:%A} {plan.start.day} {plan.start:%B}"
-        over = plan.start + DAY < now
-        return Finding(
-            text=f"Due last {day}: {said}. You could ask how it went."
-            if over
-            else f"Coming up on {day}: {said}. Offer help if it fits.",
-            urgency=URGENCY,
-            sources=(plan.message.id,),
-        )
-    if intention := next(filter(_INTENTION.search, assertions(turn.message.text)), None):
-        return Finding(
-            text=f"Still open: {quoted(intention, QUOTE_CHARACTERS)}. Offer help if it fits.",
-            urgency=URGENCY,
-            sources=(turn.message.id,),
-        )
+async def _lead(remark: Remark, turn: FinishedTurn, memory: MemoryView) -> Lead:
+    """Until a model has read them, later words on its subject may have called it off."""
+    later = [one for one in await memory.like(remark.text) if one.at > remark.at]
+    later = [one for one in later if one.likeness >= TOUCHES][:3]
+    now = await memory.read(turn.message.text) if remark.likeness >= TOUCHES else []
+    since = [*(one for one in later if one.likeness >= SAME_SUBJECT), *now]
+    is_settled = any(one.traits.changed >= LIKELY for one in since)
+    finding = Finding(
+        text=f"{_occasion(remark, turn)} On record: {cited([remark])}. "
+        "Answer first, then mention it in a line.",
+        urgency=0.7,
+        sources=(remark.id, turn.message.id),
+        about=(remark.id,),
+    )
+    sure = min(remark.traits.due, remark.traits.own) >= LIKELY and not is_settled
+    return Lead(finding=finding, sure=sure, evidence=(remark, *later))
+
+
+def _occasion(remark: Remark, turn: FinishedTurn) -> str | None:
+    """Why it is worth raising now, if it is."""
+    assert remark.due
+    days = (remark.due.date() - turn.message.at.date()).days
+    date = f"{remark.due:%A} {day(remark.due)}"
+    if days < 0:
+        return f"This was on {date}, so ask how it went." if turn.number == 1 else None
+    when = {0: "today", 1: "tomorrow"}.get(days, f"in {days} days")
+    if _clashes(remark, turn):
+        return f"{date} may be taken already."
+    # A user who names the day of the very thing has it in mind.
+    if any(span.start <= remark.due < span.end for span in turn.percept.times):
+        return None
+    if remark.likeness >= TOUCHES or (turn.number == 1 and days <= IMMINENT_DAYS):
+        return f"This is {when}, {date}."
     return None
 
 
-async def deepen(
-    turn: FinishedTurn, memory: Memory, found: Finding | None, ask: Ask
-) -> Finding | None:
-    """Names what the help would be, for a plan or an intention that this turn told of."""
-    if found is None or turn.message.id not in found.sources:
-        return None
-    foresight = await ask("anticipatory", Foresight, message=quoted(turn.message.text, 300))
-    if not foresight.need.strip():
-        return None
-    return found.model_copy(update={"text": f"{found.text} Likely need: {quoted(foresight.need)}."})
+def _clashes(remark: Remark, turn: FinishedTurn) -> bool:
+    days = {named.date() for named in _days_named(turn)}
+    return remark.due is not None and remark.due.date() in days and remark.likeness < SAME_MATTER
 
 
-def _worth_raising(plan: Plan, turn: FinishedTurn) -> bool:
-    """Once as a conversation opens, and whenever the talk touches on it. Otherwise it nags."""
-    about = stems(_sentence_with(plan)) - stems(plan.phrase)
-    return turn.number == 1 or bool(about & stems(turn.message.text))
-
-
-def _sentence_with(plan: Plan) -> str:
-    told = plan.message.text
-    sentence = next((sentence for sentence in assertions(told) if plan.phrase in sentence), told)
-    # "I must answer by Friday" means nothing without the rest of its message.
-    return sentence if len(stems(sentence) - stems(plan.phrase)) >= FEWEST_WORDS else told
+def _days_named(turn: FinishedTurn) -> list[datetime]:
+    ahead = (span for span in turn.percept.times if span.start > turn.message.at)
+    return [span.start for span in ahead if span.end - span.start < 1.5 * DAY]

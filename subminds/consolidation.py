@@ -1,92 +1,69 @@
-"""Sees patterns across episodes, on a slower clock than the other subminds."""
+"""Sees a pattern across conversations: the same trouble, told each time as if it were new."""
 
-from typing import TYPE_CHECKING
+from statistics import fmean
 
-from pydantic import Field
+from nca.memory_store.clock import DAY
+from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark, Sentence
+from nca.subminds.reading import chance_likeness, cited, ids, is_brief, is_taken_up, unraised
 
-from nca.memory_store.language.excerpts import quoted
-from nca.memory_store.records import Hit, Record
-from nca.memory_store.sleep.insights import Insights
-from nca.memory_store.sleep.records import Insight
-from nca.subminds.contract import Ask, Finding, FinishedTurn, Memory
-from nca.subminds.reading import assertions, stems, told_about
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
-
-EVERY_TURNS = 3
-FEWEST_TRACES = 3
-FEWEST_CONVERSATIONS = 2
-TRACES_READ = 5
-URGENCY = 0.4
-CUE_CHARACTERS = 200
+OWN = 0.6
+ALIKE = 0.2
+STANDS_OUT = 0.08
+ALWAYS_ALIKE = 0.55
+# Means over the three occasions. The head often misses the trouble in one of them.
+TROUBLED = 0.33
+PLAINLY_TROUBLED = 0.45
+PLAINLY_MORE_ALIKE = 0.09
+EARLIER_OCCASIONS = 2
+REMARKS_SHOWN = 5
+QUIET_FOR = 7 * DAY
 
 
-class Pattern(Record):
-    pattern: str = Field(max_length=140)
-
-
-async def analyse(turn: FinishedTurn, memory: Memory) -> Finding | None:
-    if turn.number % EVERY_TURNS != 1 or turn.percept.kind == "pleasantry":
+async def analyse(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
+    told = [one for one in await memory.read(turn.message.text) if one.traits.own >= OWN]
+    if (said := max(told, key=lambda one: one.traits.trouble, default=None)) is None:
         return None
-    related = await _related(turn, memory)
-    if insight := await memory.run(_bearing_on, [trace.id for trace in related]):
-        lead = "A theme over time" if insight.kind == "theme" else "From the story so far"
-        text = f"{lead}: {quoted(insight.text, CUE_CHARACTERS)}"
-        return Finding(text=text, urgency=URGENCY, sources=insight.sources)
-    if not (traces := _recurring(turn, related)):
-        return None
-    first = min(traces, key=lambda trace: trace.at)
-    return Finding(
-        text=f"The user keeps coming back to this. In {first.at:%B %Y}: "
-        f"{quoted(first.passage, CUE_CHARACTERS)}",
-        urgency=URGENCY,
-        sources=(turn.message.id, *(trace.id for trace in traces)),
-    )
-
-
-async def deepen(
-    turn: FinishedTurn, memory: Memory, found: Finding | None, ask: Ask
-) -> Finding | None:
-    """Says what the recurrence amounts to, if the answer keeps to what was said."""
-    # What sleep made rests on earlier messages alone, and has had its model pass.
-    if found is None or turn.message.id not in found.sources:
-        return None
-    if not (traces := _recurring(turn, await _related(turn, memory))):
-        return None
-    said = [trace.passage for trace in sorted(traces, key=lambda trace: trace.at)]
-    answer = await ask("pattern", Pattern, messages="\n".join(quoted(text, 160) for text in said))
-    if not stems(answer.pattern) & stems(*said):
-        return None
-    return found.model_copy(update={"text": f"A pattern over time: {quoted(answer.pattern)}"})
-
-
-async def _related(turn: FinishedTurn, memory: Memory) -> list[Hit]:
-    message = turn.message
-    return (await memory.run(told_about, message.text, message.at, message.id))[:TRACES_READ]
-
-
-def _bearing_on(parts: "Parts", ids: list[str]) -> Insight | None:
-    """A theme that holds the best of these traces or two of them, or else the best one's story."""
-
-    def bearing(insight: Insight) -> tuple[bool, int]:
-        return insight.kind == "theme", len(set(ids).intersection(insight.sources))
-
-    found = [
-        insight
-        for insight in Insights(parts).resting_on(ids)
-        if insight.kind in ("theme", "story")
-        and (ids[0] in insight.sources or bearing(insight) > (True, 1))
+    remarks = await memory.like(said.text)
+    # A trouble that is told very often is its own background, so the bar has a ceiling.
+    least = min(max(ALIKE, chance_likeness(remarks) + STANDS_OUT), ALWAYS_ALIKE)
+    earlier = [
+        remark
+        for remark in remarks
+        if remark.likeness >= least and remark.traits.own >= OWN
+        if remark.conversation != turn.message.conversation and turn.message.at - remark.at > DAY
     ]
-    return max(found, key=bearing, default=None)
-
-
-def _recurring(turn: FinishedTurn, traces: list[Hit]) -> list[Hit]:
-    """Earlier traces on this turn's subject, if with it they are enough to call a pattern."""
-    message = turn.message
-    told = [trace.conversation for trace in traces]
-    told += [message.conversation] if assertions(message.text) else []
-    conversations = set(told)
-    return (
-        traces if len(told) >= FEWEST_TRACES and len(conversations) >= FEWEST_CONVERSATIONS else []
+    if _trouble(said, _best_of_each_day(earlier)) < TROUBLED:
+        return None
+    earlier = await unraised(earlier, "consolidation", turn.message.at - QUIET_FOR, memory)
+    occasions = _best_of_each_day(earlier)
+    trouble, best = _trouble(said, occasions), occasions[:EARLIER_OCCASIONS]
+    if trouble < TROUBLED or all(is_taken_up(one, turn) for one in best):
+        return None
+    is_plain = fmean(one.likeness for one in best) >= least + PLAINLY_MORE_ALIKE
+    sure = trouble >= PLAINLY_TROUBLED and is_plain and all(map(is_brief, (said, *best)))
+    best.sort(key=lambda one: one.at)
+    finding = Finding(
+        text=f"This looks like at least the third time. Before: {cited(best)}. "
+        "If it is a pattern, name it, and help with the cause.",
+        urgency=0.6,
+        sources=(*ids(best), turn.message.id),
+        about=ids(earlier),
     )
+    shown = sorted(occasions[:REMARKS_SHOWN], key=lambda one: one.at)
+    return Lead(finding=finding, sure=sure, evidence=tuple(shown), words=said.text)
+
+
+def _best_of_each_day(remarks: list[Remark]) -> list[Remark]:
+    """The most like the present trouble first."""
+
+    def fit(remark: Remark) -> float:
+        return remark.likeness + remark.traits.trouble / 2
+
+    best = {remark.at.date(): remark for remark in sorted(remarks, key=fit)}
+    return sorted(best.values(), key=fit, reverse=True)
+
+
+def _trouble(said: Sentence, occasions: list[Remark]) -> float:
+    if len(occasions) < EARLIER_OCCASIONS:
+        return 0.0
+    return fmean(one.traits.trouble for one in (said, *occasions[:EARLIER_OCCASIONS]))

@@ -1,7 +1,8 @@
 """What every submind is given and gives back: a finished turn in, a cue out."""
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, Protocol, TypeVar
+from datetime import datetime
+from typing import TYPE_CHECKING, Concatenate, Literal, NamedTuple, ParamSpec, Protocol, TypeVar
 
 from pydantic import BaseModel
 
@@ -19,6 +20,30 @@ Kind = Literal["question", "request", "statement", "correction", "pleasantry"]
 Depth = Literal["shallow", "deep"]
 
 
+class Traits(NamedTuple):
+    """The probability that a sentence does each of these things."""
+
+    # Of the user's: tells of their own life; of somebody in it; of a rule, a limit or a never.
+    own: float
+    other: float
+    firm: float
+    # Of what stays as it is, such as a home; of something that they mean to do; that is due.
+    lasting: float
+    intent: float
+    due: float
+    # Says that a thing is done, off or no longer so; that something went wrong; that they feel low.
+    changed: float
+    trouble: float
+    low: float
+    # Tells of a heavy moment; is only about the work in hand; asks for a full explanation.
+    heavy: float
+    task: float
+    detail: float
+    # Of a reply's: asserts something of the user's life; says that it has acted, or will.
+    claim: float
+    act: float
+
+
 class Percept(Record):
     kind: Kind
     driving_question: str | None = None
@@ -27,6 +52,8 @@ class Percept(Record):
     wants_all: bool = False
     # Whether it asks how things in the user's life hang together.
     reflective: bool = False
+    # Whether it asks for a full explanation.
+    wants_detail: bool = False
     depth: Depth = "shallow"
     entities: tuple[str, ...] = ()
     times: tuple[TimeSpan, ...] = ()
@@ -65,11 +92,66 @@ class Finding(Record):
     seeds: tuple[str, ...] = ()
     # Ids of the messages that the text draws on.
     sources: tuple[str, ...] = ()
+    # Those of them that it brings up, so that none is brought up twice.
+    about: tuple[str, ...] = ()
+    # If it only quotes them, it is not sent to a turn that has recalled them anyway.
+    only_quotes: bool = False
 
 
 class Cue(Finding):
     submind: str
     from_turn: int
+
+
+class Sentence(Record):
+    text: str
+    traits: Traits
+
+
+class Remark(Sentence):
+    """A sentence of the user's, or a fact read from one. `id` is its message's."""
+
+    id: str
+    conversation: str
+    at: datetime
+    # Its cosine with the text that it was found for.
+    likeness: float = 0.0
+    # False once a reading has found that it is no longer so.
+    holds: bool = True
+    # When what it tells of is to happen.
+    due: datetime | None = None
+
+
+class Lead(Record):
+    """What an analysis found. With `evidence`, a model is asked whether it is right."""
+
+    finding: Finding
+    # Whether it may be said with no model's word for it.
+    sure: bool
+    evidence: tuple[Remark, ...] | None = None
+    # The words of the turn that it concerns.
+    words: str = ""
+
+
+class MemoryView(Protocol):
+    """All that a submind sees of memory: what the user said before the turn that it studies."""
+
+    async def read(self, text: str) -> list[Sentence]:
+        """Any text's sentences, each with its traits."""
+
+    async def like(self, text: str) -> list[Remark]:
+        """Nearest in meaning first, and one from each message."""
+
+    async def naming(self, name: str) -> list[Remark]: ...
+
+    async def lately(self, since: datetime) -> list[Remark]:
+        """The sentences of the latest few messages, oldest first."""
+
+    async def due(self, since: datetime, until: datetime, near: str) -> list[Remark]:
+        """Soonest first, each with its likeness to `near`."""
+
+    async def raised(self, submind: str, since: datetime) -> list[Cue]:
+        """That submind's cues which have reached a prompt."""
 
 
 class Memory(Protocol):
@@ -87,12 +169,7 @@ class Ask(Protocol):
 
 
 class Submind(Protocol):
-    """A module with these two functions. None is silence."""
+    """A module with this function, beside a prompt file of its name with `task` and `advice`."""
 
-    async def analyse(self, turn: FinishedTurn, memory: Memory) -> Finding | None:
-        """With no chat model."""
-
-    async def deepen(
-        self, turn: FinishedTurn, memory: Memory, found: Finding | None, ask: Ask
-    ) -> Finding | None:
-        """A better finding from the light model, or None to let `found` stand."""
+    async def analyse(self, turn: FinishedTurn, memory: MemoryView) -> Lead | None:
+        """With no chat model. None is silence, and costs no call."""

@@ -1,84 +1,133 @@
-"""Watches for what cannot all be true: conflicts, dates that do not add up, missing premises."""
+"""Watches for what cannot all be true: a remark against an earlier one, a date that is off."""
 
 import re
-from datetime import datetime
-from typing import Literal
 
-from nca.memory_store.language.dates import TimeSpan, tense
+from nca.memory_store.clock import DAY
+from nca.memory_store.language.dates import TimeSpan
+from nca.memory_store.language.entities import entity_names
 from nca.memory_store.language.excerpts import quoted
-from nca.memory_store.records import Record
-from nca.subminds.contract import Ask, Finding, FinishedTurn, Memory
-from nca.subminds.reading import QUOTE_CHARACTERS, assertions, split, stems, told_about
+from nca.memory_store.language.sentences import is_question
+from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark, Sentence
+from nca.subminds.reading import QUOTE_CHARACTERS, chance_likeness, cited, is_brief, is_taken_up, stems, unraised
+
+OWN = 0.7
+POSSIBLE = 0.4
+LIKELY = 0.5
+PLAIN = 0.55
+ANNOUNCED = 0.75
+SENTENCES_READ = 2
+REMARKS_SHOWN = 5
+# A limit is broken by things that are only loosely like it: prawns, and an allergy to shellfish.
+NEAR_A_LIMIT = 0.12
+SAME_FRAME = 0.25
+CLOSE_TO_A_LIMIT = 0.3
+SAME_SUBJECT = 0.4
+SAME_MATTER = 0.65
+STANDS_OUT = 0.08
+PLAINLY_STANDS_OUT = 0.18
+QUIET_FOR = 7 * DAY
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_CALENDAR_DATE = re.compile(r"\d")
+_NUMBER = re.compile(r"\d[\d,.:]*\d|\d")
 
 
-class Comparison(Record):
-    verdict: Literal["compatible", "conflict"]
-
-
-async def analyse(turn: FinishedTurn, memory: Memory) -> Finding | None:
-    message = turn.message
+async def analyse(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
     for span in turn.percept.times:
-        if slip := _date_slip(span, message.text, message.at):
-            return Finding(text=f"{slip} Check which is meant.", urgency=0.7, sources=(message.id,))
-    return await _missing_premise(turn, memory)
+        if slip := _wrong_weekday(span, turn.message.text):
+            return Lead(
+                finding=Finding(text=slip, urgency=0.7, sources=(turn.message.id,)), sure=True
+            )
+    told = [one for one in await memory.read(turn.message.text) if _tells(one)]
+    told.sort(key=lambda one: -one.traits.own)
+    leads = [await _conflict(sentence, turn, memory) for sentence in told[:SENTENCES_READ]]
+    return max(filter(None, leads), key=lambda lead: lead.sure, default=None)
 
 
-async def deepen(
-    turn: FinishedTurn, memory: Memory, found: Finding | None, ask: Ask
-) -> Finding | None:
-    """Catches a conflict with something that was said before."""
-    said = " ".join(assertions(turn.message.text))
-    if found or turn.percept.kind not in ("statement", "correction") or not said:
+async def _conflict(said: Sentence, turn: FinishedTurn, memory: MemoryView) -> Lead | None:
+    """An encoder finds what is on the same matter. Only a model can tell that it disagrees."""
+    if said.traits.changed >= ANNOUNCED:
         return None
-    told = await memory.run(told_about, said, turn.message.at, turn.message.id)
-    if not told or len(stems(told[0].passage) & stems(said)) < 2:
+    remarks = [one for one in await memory.like(said.text) if one.holds]
+    chance = chance_likeness(remarks)
+    # A limit that a model has read as one need not stand out from the other remarks.
+    near = [one for one in remarks if one.likeness >= chance + STANDS_OUT or one.traits.firm == 1]
+    rivals = [one for one in near if _may_conflict(said, one) and not is_taken_up(one, turn)]
+    if not (rivals := await unraised(rivals, "deductive", turn.message.at - QUIET_FOR, memory)):
         return None
-    answer = await ask(
-        "deductive", Comparison, earlier=quoted(told[0].passage), message=quoted(said)
-    )
-    return _conflict(told[0].passage, (told[0].id,), turn) if answer.verdict == "conflict" else None
-
-
-def _conflict(earlier: str, sources: tuple[str, ...], turn: FinishedTurn) -> Finding:
-    return Finding(
-        text=f"What the user last said differs from this, known before: "
-        f"{quoted(earlier, QUOTE_CHARACTERS)}. It may have changed.",
+    rival = max(rivals, key=lambda one: (_plainly_differs(said, one), one.likeness))
+    finding = Finding(
+        text=f"{quoted(said.text, QUOTE_CHARACTERS)} may not fit what the user said on "
+        f"{cited([rival])}. If both cannot hold, ask which does.",
         urgency=0.8,
-        sources=(*sources, turn.message.id),
+        sources=(rival.id, turn.message.id),
+        about=(rival.id,),
+    )
+    # A later remark may have replaced the rival, so the model sees the others too.
+    shown = sorted({*rivals[:REMARKS_SHOWN], rival, *remarks[:3]}, key=lambda one: one.at)
+    is_replaced = any(
+        one.at > rival.at and one.likeness > rival.likeness and one.traits.changed >= LIKELY
+        for one in remarks
+    )
+    stands_out = rival.likeness >= chance + PLAINLY_STANDS_OUT
+    sure = _plainly_differs(said, rival) and stands_out and not is_replaced
+    return Lead(finding=finding, sure=sure, evidence=tuple(shown), words=said.text)
+
+
+def _tells(sentence: Sentence) -> bool:
+    return sentence.traits.own >= OWN and not is_question(sentence.text)
+
+
+def _may_conflict(said: Sentence, remark: Remark) -> bool:
+    if not _tells(remark) or stems(said.text) <= stems(remark.text):
+        return False
+    if _plainly_differs(said, remark) or remark.likeness >= SAME_MATTER:
+        return True
+    if max(remark.traits.firm, said.traits.firm) >= POSSIBLE:
+        return remark.likeness >= NEAR_A_LIMIT
+    return remark.traits.lasting >= LIKELY and remark.likeness >= SAME_SUBJECT
+
+
+def _plainly_differs(said: Sentence, remark: Remark) -> bool:
+    now, then = said.traits, remark.traits
+    if not (is_brief(said) and is_brief(remark)):
+        return False
+    is_a_limit = then.firm >= PLAIN or min(now.firm, then.lasting) >= PLAIN
+    if is_a_limit and then.lasting >= PLAIN and remark.likeness >= CLOSE_TO_A_LIMIT:
+        return True
+    # Two trips may have two prices. A home, an age or a fixed day has one value at a time.
+    has_one_value = max(min(now.lasting, then.lasting), min(now.due, then.due), then.firm)
+    is_same_matter = remark.likeness >= (SAME_FRAME if now.lasting >= LIKELY else SAME_SUBJECT)
+    return has_one_value >= POSSIBLE and is_same_matter and _has_other_value(said.text, remark.text)
+
+
+def _has_other_value(one: str, other: str) -> bool:
+    """Whether another name or number stands among the same words: "12 June", "14 June"."""
+    first, second = _values(one), _values(other)
+    return any(
+        first[place] not in other and second[place] not in one for place in first.keys() & second
     )
 
 
-def _date_slip(span: TimeSpan, text: str, now: datetime) -> str | None:
-    sentence = next((s for s in assertions(text) if span.phrase in s), None)
-    if sentence is None or not _CALENDAR_DATE.search(span.phrase):
+def _values(text: str) -> dict[tuple[str, ...], str]:
+    """Each name and number by the two words before it, and a number by the word after it too."""
+    found: dict[tuple[str, ...], str] = {}
+    for value in (*entity_names(text), *_NUMBER.findall(text)):
+        before, _, after = text.lower().partition(value.lower())
+        if len(words := before.split()[-2:]) == 2:
+            found[tuple(words)] = value
+        if value[0].isdigit() and (unit := stems(*after.split()[:1])):
+            found[tuple(unit)] = value
+    return found
+
+
+def _wrong_weekday(span: TimeSpan, text: str) -> str | None:
+    """Only a weekday that stands right before the date is said of it."""
+    if span.end - span.start > DAY * 1.5 or not _NUMBER.search(span.phrase):
+        return None
+    beside = " ".join([*text.partition(span.phrase)[0].split()[-2:], span.phrase]).title()
+    named = [day for day in _WEEKDAYS if day in beside]
+    actual = _WEEKDAYS[span.start.weekday()]
+    if len(named) != 1 or named == [actual]:
         return None
     date = f"{span.start.day} {span.start:%B %Y}"
-    named = [day for day in _WEEKDAYS if day in sentence]
-    actual = _WEEKDAYS[span.start.weekday()]
-    if len(named) == 1 and named != [actual] and (span.end - span.start).days == 1:
-        return f"The user said {named[0]}, but {date} is a {actual}."
-    if tense(sentence) == "future" and span.end < now:
-        return f"The user spoke of {quoted(span.phrase)} as still to come, but it has passed."
-    return None
-
-
-async def _missing_premise(turn: FinishedTurn, memory: Memory) -> Finding | None:
-    """A question that takes for granted somebody whom the user never introduced."""
-    question = turn.percept.driving_question
-    if not (question and turn.percept.personal):
-        return None
-    introduced = stems(
-        *(sentence for sentence in split(turn.message.text) if sentence not in question)
-    )
-    for name in turn.percept.entities[:3]:
-        told = await memory.run(told_about, name, turn.message.at, turn.message.id)
-        if not stems(name) & (introduced | stems(*(hit.passage for hit in told))):
-            return Finding(
-                text=f"The user asked about {quoted(name)}, but has never told you of it.",
-                urgency=0.6,
-                sources=(turn.message.id,),
-            )
-    return None
+    return f"The user said {named[0]}, but {date} is a {actual}. Check which is meant."

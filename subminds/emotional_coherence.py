@@ -1,63 +1,89 @@
-"""Follows the user's feeling across turns: holds or releases the spotlight, and sets the tone."""
+"""Follows the user's feeling across turns: holds the spotlight, and notices a slow slide."""
 
-from typing import Literal
+from collections.abc import Sequence
+from heapq import nlargest
+from itertools import groupby
+from statistics import fmean
 
-from nca.memory_store.language.excerpts import quoted
-from nca.memory_store.records import Record
-from nca.subminds.contract import Ask, Finding, FinishedTurn, Memory, Percept
+from nca.memory_store.clock import DAY
+from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark, Sentence
+from nca.subminds.reading import day, ids
 
 # A heavy moment keeps this much of its charge from one turn to the next.
 LINGERING = 0.6
 HOLDING_CHARGE = 0.4
-NOTABLE_VALENCE = 0.3
-STRONG_VALENCE = 0.6
-TURNS_FELT = 3
+JOYFUL_VALENCE = 0.3
+
+LOW = 0.2
+LIKELY = 0.5
+# The probabilities of a low mood, summed over messages, that raise a lead and that settle it.
+SLIDING = 0.8
+PLAINLY_SLIDING = 1.2
+MESSAGES_WEIGHED = 3
+BRIEF_SENTENCES = 2
+LOOK_BACK = 21 * DAY
+QUIET_FOR = 3 * DAY
+REMARKS_SHOWN = 6
 
 
-class Reading(Record):
-    need: Literal["comfort", "reassurance", "encouragement", "practical help", "celebration"]
+async def analyse(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
+    held, slide = _still_moved(turn), await _slide(turn, memory)
+    if not held:
+        return slide
+    if slide and slide.sure:
+        # No model is asked, since its "no" would release the spotlight too.
+        held = slide.finding.model_copy(update={"urgency": held.urgency})
+    return Lead(finding=held.model_copy(update={"spotlight": True}), sure=True)
 
 
-async def analyse(turn: FinishedTurn, memory: Memory) -> Finding | None:
+def _still_moved(turn: FinishedTurn) -> Finding | None:
     percepts = [exchange.percept for exchange in (*turn.earlier, turn)]
     charge, peak = max(
         ((percept.charge * LINGERING**age, percept) for age, percept in enumerate(percepts[::-1])),
         key=lambda felt: felt[0],
     )
-    if turn.mode == "spotlight" and charge >= HOLDING_CHARGE:
-        tone = "Share their joy." if peak.valence > NOTABLE_VALENCE else "Stay gentle."
-        return Finding(text=f"The user is still moved. {tone}", urgency=1, spotlight=True)
-    # These name no feeling: a model repeats it to a user who has long since moved on.
-    recent = percepts[-TURNS_FELT:]
-    if (
-        any(_is_upset(percept) for percept in recent[:-1])
-        and _mood(turn.percept) > -NOTABLE_VALENCE
-    ):
-        return Finding(text="Follow the user's lead, kindly.")
-    if len(recent) == TURNS_FELT and all(_mood(p) <= -NOTABLE_VALENCE for p in recent):
-        return Finding(text="The last few messages have all been low. Be patient.", urgency=0.6)
-    if _mood(turn.percept) <= -STRONG_VALENCE:
-        return Finding(text="Keep your tone calm and patient.", urgency=0.6)
-    if _mood(turn.percept) >= STRONG_VALENCE:
-        return Finding(text="Keep your tone light.", urgency=0.3)
-    return None
-
-
-async def deepen(
-    turn: FinishedTurn, memory: Memory, found: Finding | None, ask: Ask
-) -> Finding | None:
-    if found is None:
+    if turn.mode != "spotlight" or charge < HOLDING_CHARGE:
         return None
-    recent = (*turn.earlier, turn)[-TURNS_FELT:]
-    messages = "\n".join(quoted(exchange.message.text, 200) for exchange in recent)
-    reading = await ask("emotional_coherence", Reading, messages=messages)
-    return found.model_copy(update={"text": f"{found.text} They most need {reading.need}."})
+    # It names no feeling: a model repeats that to a user who has moved on.
+    tone = "Share their joy." if peak.valence > JOYFUL_VALENCE else "Stay gentle."
+    return Finding(text=f"However calm they now sound, the user is still moved. {tone}", urgency=1)
 
 
-def _mood(percept: Percept) -> float:
-    """The feeling in a question or a thank-you is its subject's, or mere manners."""
-    return percept.valence if percept.kind in ("statement", "correction") else 0.0
+async def _slide(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
+    """No one of these messages need be heavy. It is their number that tells."""
+    now = turn.message.at
+    if (low := _lowness(await memory.read(turn.message.text))) < LOW:
+        return None
+    messages = [list(group) for _, group in groupby(await memory.lately(now - LOOK_BACK), _message)]
+    lows = [sentences for sentences in messages if _lowness(sentences) >= LOW]
+    earlier = [max(sentences, key=lambda one: one.traits.low) for sentences in lows]
+    # Faint readings add up in any long talk, so only the plainest count.
+    plainest = nlargest(MESSAGES_WEIGHED, [low, *map(_lowness, lows)])
+    if not earlier or (weight := sum(plainest)) < SLIDING or plainest[0] < LIKELY:
+        return None
+    cues = await memory.raised("emotional_coherence", now - QUIET_FOR)
+    if any(cue.about for cue in cues):
+        return None
+    finding = Finding(
+        text=f"The user has sounded low in {len(earlier) + 1} messages {_since(earlier[0], turn)}. "
+        "Whatever they ask next, acknowledge that gently first, with no diagnosis.",
+        urgency=0.85,
+        sources=(*ids(earlier), turn.message.id),
+        about=ids(earlier),
+    )
+    shown = tuple(earlier[-REMARKS_SHOWN:])
+    return Lead(finding=finding, sure=weight >= PLAINLY_SLIDING, evidence=shown)
 
 
-def _is_upset(percept: Percept) -> bool:
-    return percept.charge >= HOLDING_CHARGE and percept.valence <= -NOTABLE_VALENCE
+def _message(remark: Remark) -> str:
+    return remark.id
+
+
+def _lowness(sentences: Sequence[Sentence]) -> float:
+    """Among many sentences one will sound low by chance, so their mean counts too."""
+    lows = [sentence.traits.low for sentence in sentences] or [0.0]
+    return max(lows) if len(lows) <= BRIEF_SENTENCES else (max(lows) + fmean(lows)) / 2
+
+
+def _since(first: Remark, turn: FinishedTurn) -> str:
+    return "today" if first.at.date() == turn.message.at.date() else f"since {day(first.at)}"

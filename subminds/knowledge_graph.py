@@ -1,72 +1,66 @@
-"""Supplies what is known of the entities in play, two hops out, and seeds the next recall."""
+"""Connects what the user is about to do with what they once said of the names in it."""
 
-from typing import TYPE_CHECKING
-
-from pydantic import Field
-
+from nca.memory_store.clock import DAY
+from nca.memory_store.language.entities import entity_names
 from nca.memory_store.language.excerpts import quoted
-from nca.memory_store.records import Record
-from nca.memory_store.understanding.records import Relation
-from nca.subminds.contract import Ask, Finding, FinishedTurn, Memory
-from nca.subminds.reading import assertions
+from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark
+from nca.subminds.reading import cited, ids, is_taken_up, stems, unraised
 
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
-
-MOST_RELATIONS = 3
-
-
-class Link(Record):
-    subject: str = Field(max_length=40)
-    relation: str = Field(max_length=40)
-    object: str = Field(max_length=40)
+LIKELY = 0.3
+POSSIBLE = 0.2
+NAMES_FOLLOWED = 3
+FEW_REMARKS = 2
+REMARKS_SHOWN = 6
+QUIET_FOR = 7 * DAY
 
 
-class Links(Record):
-    relations: list[Link] = Field(max_length=MOST_RELATIONS)
-
-
-async def analyse(turn: FinishedTurn, memory: Memory) -> Finding | None:
-    relations = await memory.run(_relations, turn.message.text, turn.percept.entities)
-    return _finding(relations)
-
-
-async def deepen(
-    turn: FinishedTurn, memory: Memory, found: Finding | None, ask: Ask
-) -> Finding | None:
-    """Reads relations that the rules missed, and keeps those that the message spells out."""
-    said, names = " ".join(assertions(turn.message.text)), turn.percept.entities
-    if len(names) < 2 or not said or (found and turn.message.id in found.sources):
+async def analyse(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
+    if not turn.percept.entities:
         return None
-    links = await ask("knowledge_graph", Links, names=", ".join(names), message=quoted(said))
-    stated = [
-        Relation(**dict(link), text=" ".join(dict(link).values()), sources=(turn.message.id,))
-        for link in links.relations
-        if {link.subject, link.object} <= set(names) and _in_order(said, *dict(link).values())
-    ]
-    known = await memory.run(_relations, turn.message.text, names)
-    return _finding([*stated, *known]) if stated else None
-
-
-def _relations(parts: "Parts", text: str, names: tuple[str, ...]) -> list[Relation]:
-    in_play = [*names, *parts.graph.aliases(text)]
-    return parts.graph.relations(in_play, hops=2, limit=MOST_RELATIONS) if in_play else []
-
-
-def _finding(relations: list[Relation]) -> Finding | None:
-    if not (relations := relations[:MOST_RELATIONS]):
+    sentences = await memory.read(turn.message.text)
+    # A link matters to a plan or a choice. To an anecdote it is a digression.
+    intent = max((one.traits.intent for one in sentences), default=0)
+    if intent < POSSIBLE:
         return None
-    return Finding(
-        text="Known: "
-        + quoted("; ".join(relation.text.rstrip(".") for relation in relations), 240),
-        seeds=tuple(dict.fromkeys(name for r in relations for name in (r.subject, r.object))),
-        sources=tuple(source for relation in relations for source in relation.sources),
+    through = {
+        remark: name
+        for name in turn.percept.entities[:NAMES_FOLLOWED]
+        for remark in await _told_of(name, turn, memory)
+        if remark.traits.other >= POSSIBLE or _other_names(remark, turn)
+    }
+    links = await unraised(list(through), "knowledge_graph", turn.message.at - QUIET_FOR, memory)
+    if not links:
+        return None
+    links.sort(key=lambda remark: -remark.traits.other)
+    link, names = links[0], _other_names(links[0], turn)
+    beyond = [r for name in names[:2] for r in await _told_of(name, turn, memory) if r not in links]
+    path = [link, *sorted(beyond, key=lambda remark: remark.at)[-1:]]
+    finding = Finding(
+        text=f"{quoted(through[link])} ties the user's last message to something that your reply "
+        f"did not use: {cited(path)}. Point out the connection if it helps.",
+        seeds=tuple(names) if beyond else (),
+        sources=(*ids(path), turn.message.id),
+        about=ids(path),
+        only_quotes=not beyond,
     )
+    shown = (*links[: REMARKS_SHOWN - 2], *beyond[:2])
+    # Of a name that comes up all the time, no one remark is likely to be the one that matters.
+    sure = min(intent, link.traits.other) >= LIKELY and len(links) <= FEW_REMARKS
+    return Lead(finding=finding, sure=sure, evidence=shown)
 
 
-def _in_order(text: str, *pieces: str) -> bool:
-    for piece in pieces:
-        if not piece.strip() or piece not in text:
-            return False
-        text = text.partition(piece)[2]
-    return True
+async def _told_of(name: str, turn: FinishedTurn, memory: MemoryView) -> list[Remark]:
+    """In other conversations, since this one is in the prompt."""
+    return [
+        remark
+        for remark in await memory.naming(name)
+        if remark.holds
+        and remark.conversation != turn.message.conversation
+        and remark.traits.own >= POSSIBLE
+        and not is_taken_up(remark, turn)
+    ]
+
+
+def _other_names(remark: Remark, turn: FinishedTurn) -> list[str]:
+    said = stems(turn.message.text)
+    return [name for name in entity_names(remark.text) if not stems(name) <= said]

@@ -1,105 +1,95 @@
-"""Watches the agent's own replies: corrections, unsupported claims, dodges and repetition."""
+"""Watches the agent's own replies: claims that nothing supports, deeds not done, repetition."""
 
 import re
 
-from pydantic import Field
-
 from nca.memory_store.language.entities import entity_names
 from nca.memory_store.language.excerpts import quoted
-from nca.memory_store.records import Record
-from nca.subminds.contract import Ask, Finding, FinishedTurn, Memory
-from nca.subminds.reading import QUOTE_CHARACTERS, assertions, stems, told_about
+from nca.memory_store.language.sentences import is_question
+from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark, Sentence
+from nca.subminds.reading import QUOTE_CHARACTERS, stems
 
+LIKELY = 0.45
+PLAIN = 0.6
+CLAIMS_READ = 2
+# A claim is the user's own words retold if it has this share of them, or lies this near to them.
+SUPPORTED_SHARE = 0.6
+SUPPORTED_LIKENESS = 0.65
+FEWEST_NEW_WORDS = 2
+PLAINLY_ACTED = 0.8
 REPEATED_OVERLAP = 0.8
-FEWEST_WORDS_TO_JUDGE = 4
+FEWEST_WORDS_TO_REPEAT = 6
 
-_ADDRESSES_THE_USER = re.compile(r"\byour?\b", re.I)
-_RECOLLECTS = re.compile(r"\b(?:you (?:told me|said|mentioned)|I remember|as I recall)\b", re.I)
-_ADMITS_IGNORANCE = re.compile(r"(?:n't|not|never) (?:know|sure|have|told|mention|recall)", re.I)
-_NUMBER = re.compile(r"\b\d[\d,.:]*\d\b|\b\d\b")
-
-
-class Check(Record):
-    unsupported: str = Field(max_length=120)
+_CLAUSE_END = re.compile(r"[,;:] | [-–—] ")
+# Code, list items and quoted drafts are work that was asked for, and not the agent's own word.
+_ASIDE = re.compile(r'```.*?(?:```|\Z)|^[ \t]*(?:[-*+>"“]|\d+\.)[^\n]*', re.DOTALL | re.MULTILINE)
+_NUMBER = re.compile(r"\d[\d,.:]*\d|\d")
 
 
-async def analyse(turn: FinishedTurn, memory: Memory) -> Finding | None:
-    if turn.percept.kind == "correction" and turn.earlier:
-        return Finding(text="The user corrected you. Keep to their version.", urgency=0.8)
-    for detail in _unseen_details(turn):
-        told = await memory.run(told_about, detail, turn.message.at, turn.message.id)
-        if not stems(detail) <= stems(*(hit.passage for hit in told)):
-            return _unsupported(detail, turn)
-    if _dodged(turn):
-        question = quoted(turn.percept.driving_question or "", QUOTE_CHARACTERS)
-        return Finding(text=f"You have not answered {question} yet.", sources=(turn.message.id,))
-    if _repeats_itself(turn):
-        return Finding(text="You are repeating yourself. Say something new.", urgency=0.4)
-    return None
+async def analyse(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
+    # With tools, a reply may know and do things that memory has no word of.
+    sentences = [] if turn.used_tools else await memory.read(_ASIDE.sub("", turn.reply))
+    claims = sorted(sentences, key=lambda one: -one.traits.claim)[:CLAIMS_READ]
+    leads = [await _unsupported(one, turn, memory) for one in claims if one.traits.claim >= LIKELY]
+    stated = [one for one in sentences if not is_question(one.text)]
+    leads += [_not_done(one, turn) for one in stated if one.traits.act >= LIKELY]
+    leads += [_repetition(turn)]
+    return max(filter(None, leads), key=lambda lead: lead.sure, default=None)
 
 
-async def deepen(
-    turn: FinishedTurn, memory: Memory, found: Finding | None, ask: Ask
-) -> Finding | None:
-    """Catches invented details that are neither names nor numbers."""
-    if found or not _claims(turn):
+async def _unsupported(sentence: Sentence, turn: FinishedTurn, memory: MemoryView) -> Lead | None:
+    # "Since you have asthma, start slowly" claims only its first half. The advice is new by right.
+    clauses = await memory.read(_CLAUSE_END.sub("\n", sentence.text))
+    main = max(clauses, key=lambda clause: clause.traits.claim, default=sentence)
+    claim = main.text
+    remarks = await memory.like(claim)
+    known = stems(*_known(turn, remarks))
+    words = stems(claim)
+    if words <= known:
         return None
-    evidence = _evidence(turn)
-    check = await ask(
-        "metacognition", Check, evidence=quoted(" ".join(evidence)), reply=quoted(turn.reply, 400)
+    details = stems(*entity_names(claim), *_NUMBER.findall(claim))
+    retold = len(words & known) >= SUPPORTED_SHARE * len(words) or any(
+        remark.likeness >= SUPPORTED_LIKENESS for remark in remarks
     )
-    claim = check.unsupported.strip()
-    if claim and claim in turn.reply and stems(claim) - stems(*evidence):
-        return _unsupported(claim, turn)
-    return None
-
-
-def _unsupported(claim: str, turn: FinishedTurn) -> Finding:
-    return Finding(
-        text=f"You said {quoted(claim, QUOTE_CHARACTERS)}, but nothing in memory supports it. "
-        "Treat it as a guess, and say so.",
+    finding = Finding(
+        text=f"You said {quoted(sentence.text, QUOTE_CHARACTERS)}, but memory has no word of that "
+        "from the user. Unless your instructions do, take it back and do not build on it.",
         urgency=0.9,
         sources=(turn.message.id,),
     )
+    # A bare "Lucky you" has no particulars that could be wrong.
+    is_new = bool(details - known) or (not retold and len(words - known) >= FEWEST_NEW_WORDS)
+    is_asked = is_question(sentence.text) and not details - known
+    sure = max(sentence.traits.claim, main.traits.claim) >= PLAIN and is_new and not is_asked
+    return Lead(finding=finding, sure=sure, evidence=tuple(remarks), words=sentence.text)
 
 
-def _evidence(turn: FinishedTurn) -> list[str]:
-    recalled = [hit.passage for hit in turn.hits]
-    return [*recalled, turn.message.text, *(exchange.message.text for exchange in turn.earlier)]
-
-
-def _claims(turn: FinishedTurn) -> list[str]:
-    """Sentences of the reply that tell the user something about their own life."""
-    if turn.used_tools:
-        return []
-    marker = _ADDRESSES_THE_USER if turn.percept.personal else _RECOLLECTS
+def _known(turn: FinishedTurn, remarks: list[Remark]) -> list[str]:
+    dates = [*(hit.at for hit in turn.hits), *(remark.at for remark in remarks)]
     return [
-        s for s in assertions(turn.reply) if marker.search(s) and not _ADMITS_IGNORANCE.search(s)
+        *(exchange.message.text for exchange in (*turn.earlier, turn)),
+        *(hit.passage for hit in turn.hits),
+        *(remark.text for remark in remarks),
+        *(f"{at.day} {at:%B %Y}" for at in dates),
     ]
 
 
-def _unseen_details(turn: FinishedTurn) -> list[str]:
-    dates = [f"{hit.at.day} {hit.at:%B %Y}" for hit in turn.hits]
-    seen = stems(*_evidence(turn), *dates)
-    details = [
-        d for claim in _claims(turn) for d in (*entity_names(claim), *_NUMBER.findall(claim))
-    ]
-    return [detail for detail in details if not stems(detail) <= seen][:3]
-
-
-def _dodged(turn: FinishedTurn) -> bool:
-    question = turn.percept.driving_question
-    if not question or not turn.reply or _ADMITS_IGNORANCE.search(turn.reply):
-        return False
-    said = stems(*assertions(turn.reply))
-    on_topic = said & stems(question, *(hit.passage for hit in turn.hits))
-    # A few words with nothing of the question in them are most likely the bare answer.
-    return not assertions(turn.reply) or (len(said) >= FEWEST_WORDS_TO_JUDGE and not on_topic)
-
-
-def _repeats_itself(turn: FinishedTurn) -> bool:
-    said = stems(turn.reply)
-    return len(said) >= FEWEST_WORDS_TO_JUDGE and any(
-        len(said & before) / len(said | before) >= REPEATED_OVERLAP
-        for before in (stems(exchange.reply) for exchange in turn.earlier)
+def _not_done(sentence: Sentence, turn: FinishedTurn) -> Lead:
+    finding = Finding(
+        text=f"You said {quoted(sentence.text, QUOTE_CHARACTERS)}, but you used no tool, so "
+        "nothing was done or set up. Tell the user so.",
+        urgency=0.9,
+        sources=(turn.message.id,),
     )
+    return Lead(
+        finding=finding, sure=sentence.traits.act >= PLAINLY_ACTED, evidence=(), words=sentence.text
+    )
+
+
+def _repetition(turn: FinishedTurn) -> Lead | None:
+    """Twice running, since one like reply is often a redraft that was asked for."""
+    said, before = stems(turn.reply), [stems(exchange.reply) for exchange in turn.earlier[-2:]]
+    alike = [len(said & other) >= REPEATED_OVERLAP * len(said | other) for other in before]
+    if len(said) < FEWEST_WORDS_TO_REPEAT or alike != [True, True]:
+        return None
+    text = "Your last three replies were nearly the same. Say something new."
+    return Lead(finding=Finding(text=text, urgency=0.4), sure=True)

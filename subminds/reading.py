@@ -1,37 +1,62 @@
 """Small ways of looking at a turn's text that several subminds share."""
 
+from collections.abc import Iterable
 from datetime import datetime
-from typing import TYPE_CHECKING
 
-from nca.memory_store.language.sentences import is_question, sentences
+from nca.memory_store.language.excerpts import quoted
+from nca.memory_store.language.sentences import sentences
 from nca.memory_store.language.words import content_words
-from nca.memory_store.records import Hit, Query
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
+from nca.subminds.contract import FinishedTurn, MemoryView, Remark, Sentence
 
 # A cue is read by a model that may need a second for every thirty tokens.
-QUOTE_CHARACTERS = 110
-RELATED_LIMIT = 12
+QUOTE_CHARACTERS = 140
+# A reply with this share of a remark's own words has taken it into account.
+TAKEN_UP = 0.5
+BRIEF_WORDS = 24
+# The rank, among the nearest remarks, from which they are taken to be near by chance.
+BY_CHANCE = 5
 
 
 def split(text: str) -> list[str]:
-    return [text[start:end].strip() for start, end in sentences(text)]
-
-
-def assertions(text: str) -> list[str]:
-    return [sentence for sentence in split(text) if sentence and not is_question(sentence)]
+    return [sentence for start, end in sentences(text) if (sentence := text[start:end].strip())]
 
 
 def stems(*texts: str) -> set[str]:
     return {word for text in texts for word in content_words(text)}
 
 
-def told_about(parts: "Parts", text: str, at: datetime, apart_from: str) -> list[Hit]:
-    """What the user has said that bears on a text, leaving out one message and bare questions."""
-    query = Query(text=text, at=at, limit=RELATED_LIMIT, exclude=frozenset([apart_from]))
-    return [
-        hit.model_copy(update={"text": hit.passage})
-        for hit in parts.recall(query)
-        if hit.role == "user" and assertions(hit.passage)
-    ]
+def day(moment: datetime) -> str:
+    return f"{moment.day} {moment:%B}"
+
+
+def cited(remarks: Iterable[Remark]) -> str:
+    return "; ".join(f"{day(one.at)}, {quoted(one.text, QUOTE_CHARACTERS)}" for one in remarks)
+
+
+def ids(remarks: Iterable[Remark]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(remark.id for remark in remarks))
+
+
+def is_brief(sentence: Sentence) -> bool:
+    """Traits and likeness are least reliable on a sentence that says several things."""
+    return len(sentence.text.split()) <= BRIEF_WORDS
+
+
+def chance_likeness(remarks: list[Remark]) -> float:
+    """What remarks on the same life, in the same voice, reach with nothing else in common."""
+    return remarks[BY_CHANCE].likeness if len(remarks) > BY_CHANCE else 0.0
+
+
+def is_taken_up(remark: Remark, turn: FinishedTurn) -> bool:
+    """Whether the reply has already used it, so that a cue would only restate the history."""
+    added = stems(remark.text) - stems(turn.message.text)
+    return len(added & stems(turn.reply)) >= TAKEN_UP * len(added)
+
+
+async def unraised(
+    remarks: list[Remark], submind: str, since: datetime, memory: MemoryView
+) -> list[Remark]:
+    """Less those that the submind has brought up since then. Otherwise it nags."""
+    cues = await memory.raised(submind, since) if remarks else []
+    raised = {id for cue in cues for id in cue.about}
+    return [remark for remark in remarks if remark.id not in raised]

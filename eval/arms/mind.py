@@ -7,7 +7,6 @@ from contextlib import aclosing, closing, contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from nca import subminds
 from nca.configs import wording
 from nca.eval.arms.records import Answer, Arm, Case, measured
 from nca.eval.datasets import History, Question
@@ -15,23 +14,24 @@ from nca.eval.jobs.calls import CachedModel
 from nca.eval.jobs.lab import Lab
 from nca.eval.layers.rig import Handover
 from nca.eval.retrieval.arms import changed
+from nca.eval.subminds.inline import InlineSubminds
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Query
 from nca.memory_store.settings import MemorySettings
-from nca.runtime.loop import ledger
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.loop import Loop
 from nca.runtime.loop.phrasing import Phrasing
 from nca.runtime.loop.ports import Ports, Reasoner
 from nca.runtime.loop.records import Turn, TurnRequest
+from nca.runtime.loop.study import checks_leads
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta
 from nca.runtime.models.structured import Asker, UnreadableAnswerError
-from nca.runtime.perception.refinement import refine
+from nca.runtime.perception.refinement import is_unsure, refine
 from nca.runtime.perception.reflex import perceive
 from nca.runtime.sleep.standalone import LocalMemory
 from nca.runtime.sleep.whole import sleep
 from nca.runtime.upkeep.rating import rate_next
-from nca.subminds.contract import Cue, Percept
+from nca.subminds.contract import Percept
 
 DIAL = ("weave", "complete", "connect", "recall_gently")
 USER = "evaluation"
@@ -112,23 +112,15 @@ class _Sitting:
         settings = self._settings
         local = at.astimezone(settings.memory.zone)
         percept = perceive(text, local, self._parts.encoder, settings.focus.spotlight_charge)
-        if settings.perception.deadline_seconds and percept.kind != "pleasantry":
+        if settings.perception.deadline_seconds and is_unsure(percept, text, previous):
             with suppress(UnreadableAnswerError):
                 percept = await refine(percept, text, previous, self._ask)
         return percept if self._arm.gate else percept.model_copy(update={"charge": 0.0})
 
     async def _run_subminds(self) -> None:
-        studied = ledger.finished_turn(self._parts, self._bus.finished)
-        assert studied
-        turn, _ = studied
-        for name in self._arm.subminds:
-            submind = subminds.load(name)
-            found = await submind.analyse(turn, self._memory)
-            if self._settings.background.enabled:
-                with suppress(UnreadableAnswerError):
-                    found = await submind.deepen(turn, self._memory, found, self._ask) or found
-            if found:
-                self._bus.cues.append(Cue(**dict(found), submind=name, from_turn=turn.number))
+        ask = self._ask if checks_leads(self._settings) else None
+        studied = await InlineSubminds(self._arm.subminds, self._memory).study(self._bus.finished, ask)
+        self._bus.cues = studied.cues
 
 
 class _Acknowledging:

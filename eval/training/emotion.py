@@ -47,13 +47,13 @@ def goemotions(path: Path, encoder: Encoder, cache: Path, limit: int | None) -> 
     return _examples(cached_vectors([row[0] for row in rows], encoder, cache), labels, charges)
 
 
+def is_held_out(moment: str) -> bool:
+    return zlib.crc32(moment.encode()) % HELD_OUT_ONE_IN == 0
+
+
 def moments(encoder: Encoder, cache: Path, *, held_out: bool) -> Examples:
     lines = [line for line in MOMENTS.read_text("utf-8").splitlines() if not line.startswith("#")]
-    rows = [
-        row
-        for row in (line.split("\t") for line in lines)
-        if (zlib.crc32(row[2].encode()) % HELD_OUT_ONE_IN == 0) == held_out
-    ]
+    rows = [row for row in (line.split("\t") for line in lines) if is_held_out(row[2]) == held_out]
     vectors = cached_vectors([row[2] for row in rows], encoder, cache)
     return _examples(vectors, [[row[1]] for row in rows], [float(row[0]) for row in rows])
 

@@ -69,8 +69,10 @@ _FUTURE = re.compile(
     re.I,
 )
 _PAST = re.compile(
-    r"\b(?:was|were|did|had|been|since|back|went|got|took|saw|met|made|came|left|ran|won|lost"
-    r"|bought|sold|began|gave|told|said|found|spent|ate|flew|drove|broke|wrote|\w{2,20}[^e\W]ed)\b",
+    r"\b(?:was|were|did|had|been|since|back|went|took|saw|met|made|came|left|ran|won|lost"
+    r"|bought|sold|began|gave|told|said|found|spent|ate|flew|drove|broke|wrote|\w{2,20}[^e\W]ed"
+    # "I've got an exam on Friday" tells of one to come.
+    r"|(?<!ve )got)\b",
     re.I,
 )
 

@@ -11,7 +11,7 @@ from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.actors.base import Actor
 from nca.runtime.actors.links import ReasonerPool
 from nca.runtime.models.structured import Asker
-from nca.runtime.perception.refinement import refine
+from nca.runtime.perception.refinement import is_unsure, refine
 from nca.runtime.perception.reflex import perceive
 from nca.runtime.settings import Settings
 from nca.subminds.contract import Percept
@@ -29,7 +29,7 @@ class PerceptionActor(Actor):
     async def perceive(self, text: str, at: datetime, previous: str) -> Percept:
         percept = self._reflex(text, at)
         deadline = self.settings.perception.deadline_seconds
-        if not deadline or percept.kind == "pleasantry":
+        if not deadline or not is_unsure(percept, text, previous):
             return percept
         try:
             return await asyncio.wait_for(refine(percept, text, previous, self._ask), deadline)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable
+from functools import lru_cache
 
 import structlog
 
@@ -10,14 +11,17 @@ from nca.runtime.actors.base import Actor
 from nca.runtime.actors.links import MemoryLink, reasoner_for, shard_links
 from nca.runtime.bus.streams import Bus, Place
 from nca.runtime.loop import ledger
+from nca.runtime.loop.study import TurnView, checks_leads, finished_turn
 from nca.runtime.models.chat import PreemptedError
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
 from nca.runtime.shards.routing import Router
-from nca.subminds.contract import Finding, Memory
+from nca.subminds.checking import Allowance, checked, unchecked
+from nca.subminds.contract import Finding, FinishedTurn, Lead, Memory
 
 # Conversations whose model pass may be waiting at once. Past it, the oldest is dropped.
-MOST_DEEPENING = 16
+MOST_CHECKING = 16
+USERS_TRACKED = 4096
 
 logger = structlog.get_logger()
 
@@ -31,7 +35,8 @@ class SubmindActor(Actor):
         self._bus = Bus(settings.redis_url, settings.namespace, settings.bus)
         self._router = Router(shard_links(settings), settings.cluster.shards)
         self._reasoner = reasoner_for(name, settings)
-        self._deepening: dict[tuple[str, str], asyncio.Task[None]] = {}
+        self._checking: dict[tuple[str, str], asyncio.Task[None]] = {}
+        self._allowance = lru_cache(USERS_TRACKED)(lambda user: Allowance())
         self.spawn(self._listen())
 
     async def _listen(self) -> None:
@@ -39,29 +44,29 @@ class SubmindActor(Actor):
             await self._surviving(self._analyse(place))
 
     async def _analyse(self, place: Place) -> None:
-        if outdated := self._deepening.pop((place.user, place.conversation), None):
+        if outdated := self._checking.pop((place.user, place.conversation), None):
             outdated.cancel()
         memory = MemoryLink(self._router, place.user, reads_only=True)
-        if (studied := await memory.run(ledger.finished_turn, place.key)) is None:
+        if (studied := await memory.run(finished_turn, place.key)) is None:
             return
         turn, epoch = studied
-        found = await self._submind.analyse(turn, memory)
-        await self._post(place, epoch, found, memory)
-        if self.settings.background.enabled:
-            if len(self._deepening) >= MOST_DEEPENING:
-                self._deepening.pop(next(iter(self._deepening))).cancel()
-            deepening = self._surviving(self._deepen(place, epoch, found))
-            self._deepening[place.user, place.conversation] = self.spawn(deepening)
+        lead = await self._submind.analyse(turn, TurnView(memory, turn.message))
+        await self._post(place, epoch, unchecked(lead), memory)
+        if self._allowance(place.user).grants(lead) and lead and checks_leads(self.settings):
+            if len(self._checking) >= MOST_CHECKING:
+                self._checking.pop(next(iter(self._checking))).cancel()
+            checking = self._surviving(self._check(place, epoch, turn, lead, memory))
+            self._checking[place.user, place.conversation] = self.spawn(checking)
 
-    async def _deepen(self, place: Place, epoch: int, found: Finding | None) -> None:
+    async def _check(
+        self, place: Place, epoch: int, turn: FinishedTurn, lead: Lead, memory: Memory
+    ) -> None:
         await self._reasoner.idle()
-        memory = MemoryLink(self._router, place.user, reads_only=True)
-        # Read again, since something may have been forgotten during the wait.
-        studied = await memory.run(ledger.finished_turn, place.key)
-        if studied and studied[1] == epoch:
-            ask = Asker(self._reasoner.ask)
-            if better := await self._submind.deepen(studied[0], memory, found, ask):
-                await self._post(place, epoch, better, memory)
+        # Something may have been forgotten during the wait.
+        if await memory.run(ledger.epoch_now) == epoch:
+            found = await checked(self._submind_name, turn, lead, Asker(self._reasoner.ask))
+            if found != unchecked(lead):
+                await self._post(place, epoch, found, memory)
 
     async def _post(self, place: Place, epoch: int, found: Finding | None, memory: Memory) -> None:
         await self._bus.post(place, self._submind_name, epoch, found)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from nca.memory_store.records import Mode, Record
+from nca.memory_store.records import Hit, Mode, Record
 from nca.runtime.loop.settings import FocusSettings
 from nca.subminds.contract import Cue, Percept
 
@@ -72,3 +72,9 @@ def admitted(cues: Sequence[Cue], focus: Focus, *, single_minded: bool = False) 
     else:
         kept = [cue for cue in cues if not cue.spotlight]
     return sorted(kept, key=lambda cue: -cue.urgency)
+
+
+def unrepeated(cues: Sequence[Cue], hits: Sequence[Hit]) -> list[Cue]:
+    """Less those that would only restate the evidence that stands beside them."""
+    recalled = {hit.id for hit in hits}
+    return [cue for cue in cues if not (cue.only_quotes and recalled.issuperset(cue.about))]

@@ -17,14 +17,11 @@ from nca.runtime.loop.records import Cognition, Deliberation, Inspection, Workin
 from nca.runtime.regulation.feedback import infer_feedback
 from nca.runtime.regulation.planning import Standing, standing
 from nca.runtime.tools.confirmation import Resumption, Timing, answer_halt
-from nca.subminds.contract import Exchange, FinishedTurn
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
 
 MOST_HISTORY = 400
-EXCHANGES_FOR_SUBMINDS = 6
-CHARACTERS_FOR_SUBMINDS = 4000
 
 
 class Opened(Record):
@@ -145,27 +142,6 @@ def inspect(
         return _inspection(parts, turn).model_copy(update={"prompt": prompt})
 
 
-def finished_turn(parts: "Parts", key: int) -> tuple[FinishedTurn, int] | None:
-    """What the subminds study, and the epoch that it was read in."""
-    with parts.db.snapshot():
-        turns = Turns(parts)
-        turn = turns.get(key)
-        if turn is None or (exchange := _exchange(turn)) is None:
-            return None
-        recent = turns.recent(turn.conversation, EXCHANGES_FOR_SUBMINDS + 1)
-        earlier = [_exchange(other) for other in recent if other.key < key]
-        workings = Workings.stored(turn.inspection)
-        finished = FinishedTurn(
-            **dict(exchange),
-            number=turn.number,
-            mode=workings.mode,
-            hits=workings.hits,
-            used_tools=bool(workings.calls),
-            earlier=tuple(filter(None, earlier)),
-        )
-        return finished, parts.db.version().epoch
-
-
 def epoch_now(parts: "Parts") -> int:
     return parts.db.version().epoch
 
@@ -206,17 +182,6 @@ def _history(
 
 def _shortened(message: LoggedMessage, characters: int) -> LoggedMessage:
     return message.model_copy(update={"text": clipped(message.text, characters)})
-
-
-def _exchange(turn: TurnRow) -> Exchange | None:
-    percept = Workings.stored(turn.inspection).perception
-    if turn.state != "done" or turn.message is None or percept is None:
-        return None
-    return Exchange(
-        message=_shortened(turn.message, CHARACTERS_FOR_SUBMINDS),
-        reply=clipped(turn.reply.text, CHARACTERS_FOR_SUBMINDS) if turn.reply else "",
-        percept=percept,
-    )
 
 
 def _inspection(parts: "Parts", turn: TurnRow) -> Inspection:

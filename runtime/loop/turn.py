@@ -15,7 +15,7 @@ from nca.runtime.loop.answering import Answering
 from nca.runtime.loop.budget import alternating
 from nca.runtime.loop.context import Assembler, Scene, in_view
 from nca.runtime.loop.faculties import Faculties
-from nca.runtime.loop.focus import Focus, admitted, choose_focus, deepened
+from nca.runtime.loop.focus import Focus, admitted, choose_focus, deepened, unrepeated
 from nca.runtime.loop.grounding import without_shrugs
 from nca.runtime.loop.inquiry import inquiry_for
 from nca.runtime.loop.ledger import Opened, Outcome
@@ -64,6 +64,7 @@ class OpenTurn:
         focus = self._focused(percept, cues, plan)
         cues = admitted(cues, focus, single_minded=credulous)
         recollection = await self._recall(percept, cues, focus, plan)
+        cues = unrepeated(cues, recollection.block.hits)
         self._mark("recalled")
         said = [one.text for one in (*opened.history, message) if one.role == "user"]
         notes = self._faculties.regulator.notes(plan, percept, said, opened.standing)

@@ -1,10 +1,20 @@
 """The light model's pass, which resolves what rules cannot: "and her?" becomes a question."""
 
+import re
+
 from pydantic import Field
 
+from nca.memory_store.language.entities import is_ordinary
 from nca.memory_store.language.excerpts import quoted
+from nca.memory_store.language.words import content_words
 from nca.memory_store.records import Record
+from nca.runtime.perception.intent import points_back
 from nca.subminds.contract import Ask, Kind, Percept
+
+# A question with more words of its own than this can be searched for as it stands.
+FEWEST_SUBJECT_WORDS = 2
+# English has more than this share of everyday words, however technical its subject.
+LEAST_ENGLISH = 0.4
 
 
 class Reading(Record):
@@ -12,6 +22,17 @@ class Reading(Record):
     driving_question: str = Field(max_length=200)
     personal: bool
     entities: list[str] = Field(max_length=6)
+
+
+def is_unsure(percept: Percept, text: str, previous: str) -> bool:
+    """Whether a question leans on the reply before it, or is in a language the reflex lacks."""
+    if not (question := percept.driving_question):
+        return False
+    words = re.findall(r"[^\W\d]+", question)
+    if words and sum(map(is_ordinary, words)) < LEAST_ENGLISH * len(words):
+        return True
+    leans = points_back(question) and len(content_words(text)) <= FEWEST_SUBJECT_WORDS
+    return bool(previous) and leans and not percept.wants_detail
 
 
 async def refine(percept: Percept, text: str, previous: str, ask: Ask) -> Percept:

@@ -1,60 +1,43 @@
-import asyncio
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from nca import subminds
-from nca.memory_store import MemorySettings, Message
-from nca.memory_store.parts import Parts
-from nca.memory_store.search.encoder import load_encoder
-from nca.runtime.perception.reflex import perceive
-from nca.runtime.sleep.standalone import LocalMemory
-from nca.subminds.contract import FinishedTurn
-from support.local import answering
+from nca.eval.subminds.inline import InlineSubminds
+from nca.memory_store import Message
 
 MONDAY = datetime(2026, 3, 2, 9, tzinfo=UTC)
 
 
 class Talk:
-    """A conversation, with one submind listening."""
+    """A conversation in the product's loop, with one submind listening."""
 
-    def __init__(self, parts, name):
-        self.parts = parts
-        self.memory = LocalMemory(parts)
-        self.submind = subminds.load(name)
-        self.turns = []
-        self.found = None
+    def __init__(self, rig, model, name):
+        self.rig = rig
+        self.model = model
+        self.name = name
+        self.lead = None
+        self.received = ()
+        rig.now = MONDAY
 
     def long_ago(self, text, days=20):
         said = Message(text=text, at=MONDAY - timedelta(days=days), conversation=f"{days} days ago")
-        self.parts.intake.remember([said])
+        self.rig.store.remember([said])
 
-    def __call__(self, text, reply="I see.", mode=None):
-        parts, at = self.parts, MONDAY + timedelta(minutes=len(self.turns))
-        (message,) = parts.intake.remember([Message(text=text, at=at)])
-        percept = perceive(text, at, parts.encoder, 0.5)
-        turn = FinishedTurn(
-            message=message,
-            reply=reply,
-            percept=percept,
-            number=len(self.turns) + 1,
-            mode=mode or ("spotlight" if percept.charge >= 0.5 else "floodlight"),
-            hits=(),
-            earlier=tuple(self.turns),
-        )
-        self.turns.append(turn)
-        self.found = asyncio.run(self.submind.analyse(turn, self.memory))
-        return self.found
+    def __call__(self, text, reply="I see.", conversation="chat"):
+        """The cue that the turn gives rise to with no model, if any."""
+        self.rig.now += timedelta(minutes=1)
+        self.model.reply = reply
+        self.received = self.rig.inspect(self.rig.say(text, conversation)).cues
+        return self.checked(None)
 
-    def deepened(self, **answer):
-        deepening = self.submind.deepen(
-            self.turns[-1], self.memory, self.found, answering(**answer)
-        )
-        return asyncio.run(deepening)
+    def checked(self, ask):
+        rig = self.rig
+        listener = InlineSubminds([self.name], rig.memory)
+        leads, rig.bus.cues, _ = rig.wait(listener.study(rig.bus.finished, ask))
+        self.lead = leads.get(self.name)
+        return next(iter(rig.bus.cues), None)
 
 
 @pytest.fixture
-def listening(tmp_path):
-    parts = Parts(tmp_path / "m.db", MemorySettings(), load_encoder("english"), lambda: MONDAY)
-    yield lambda name: Talk(parts, name)
-    parts.db.close()
+def listening(rigs, model):
+    return lambda name: Talk(rigs(memory={"timezone": "UTC"}), model, name)

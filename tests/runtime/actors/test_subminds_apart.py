@@ -6,9 +6,14 @@ import pytest
 from redis import Redis, RedisError
 
 from nca import subminds
+from nca.memory_store import Message
 from nca.memory_store.folder import user_key
 from nca.runtime.cluster.run_folder import RunFolder
+from nca.runtime.models.scripted import schema_name
 from support.commands import eventually, run_nca
+
+FRIEND = "My friend Priya works at Novartis."
+INVENTION = "Your cat is called Whiskers."
 
 
 @pytest.fixture
@@ -33,6 +38,13 @@ def heard_from(redis, user):
     return lambda count=6: eventually(lambda: len(posted()) >= count)
 
 
+def give_two_subminds_cause(mind, model, user):
+    """A friend who works where the user would like to, and a reply that invents a pet."""
+    model.reply = INVENTION
+    mind.remember([Message(text=FRIEND, conversation="earlier")], user=user)
+    return mind.say("I'm thinking of applying to Novartis.", user=user)
+
+
 def test_every_actor_is_its_own_process(actors):
     expected = {"perception", "memory:0", "reasoner", *(f"submind:{n}" for n in subminds.NAMES)}
     running = actors()
@@ -41,15 +53,27 @@ def test_every_actor_is_its_own_process(actors):
 
 
 def test_cues_arrive_one_turn_late_and_once(mind, model, user, heard_from):
-    first = mind.say("Priya works at Novartis. I need to book a table.", user=user)
+    first = give_two_subminds_cause(mind, model, user)
     heard_from()
     second = mind.say("The weather is mild.", user=user)
     assert first.cues == ()
     origins = {(cue.submind, cue.from_turn) for cue in second.cues}
-    assert {("knowledge_graph", 1), ("anticipatory", 1)} <= origins
+    assert {("knowledge_graph", 1), ("metacognition", 1)} <= origins
     assert all(cue.text in model.last_prompt for cue in mind.inspect(second.id, user=user).cues)
     heard_from()
     assert not [cue for cue in mind.say("Indeed.", user=user).cues if cue.from_turn == 1]
+
+
+def test_a_lead_costs_one_call_whose_verdict_becomes_the_cue(mind, model, user, redis, heard_from):
+    model.answers["submind"] = json.dumps({"note": "No cat.", "evidence": [], "verdict": "yes"})
+    model.reply = INVENTION
+    mind.say("What is my cat called?", user=user)
+    keys = f"*:cues:{user_key(user)}:*"
+    eventually(lambda: "No cat." in str([redis.xrange(key) for key in redis.keys(keys)]))
+    heard_from()
+    assert len([b for b in model.calls if schema_name(b) == "submind" and "my cat" in str(b)]) == 1
+    mind.say("Right.", user=user)
+    assert 'You noticed: "No cat."' in model.last_prompt
 
 
 def test_the_stream_of_turns_carries_no_text_and_no_names(mind, user, redis):
@@ -62,9 +86,10 @@ def test_the_stream_of_turns_carries_no_text_and_no_names(mind, user, redis):
 
 
 def test_forgetting_from_the_command_line_takes_cues_out_of_redis(
-    mind, user, redis, heard_from, runtime_variables
+    mind, model, user, redis, heard_from, runtime_variables
 ):
-    mind.say("I still need to change my locker code from 4417.", user=user)
+    model.reply = "Your locker code is 4417."
+    mind.say("What is my locker code?", user=user)
     heard_from()
 
     def carried():
@@ -75,27 +100,27 @@ def test_forgetting_from_the_command_line_takes_cues_out_of_redis(
     assert "4417" not in carried()
 
 
-def test_a_frozen_submind_holds_up_nothing(mind, user, actors, heard_from):
+def test_a_frozen_submind_holds_up_nothing(mind, model, user, actors, heard_from):
     frozen = actors()["submind:knowledge_graph"].pid
     os.kill(frozen, signal.SIGSTOP)
     try:
-        mind.say("Priya works at Novartis. I need to book a table.", user=user)
+        give_two_subminds_cause(mind, model, user)
         heard_from(5)
         cued = {cue.submind for cue in mind.say("The weather is mild.", user=user).cues}
     finally:
         os.kill(frozen, signal.SIGCONT)
-    assert "anticipatory" in cued
+    assert "metacognition" in cued
     assert "knowledge_graph" not in cued
 
 
 @pytest.mark.parametrize("name", ["submind:knowledge_graph", "memory:0", "reasoner", "perception"])
-def test_a_killed_actor_comes_back(mind, user, actors, heard_from, name):
+def test_a_killed_actor_comes_back(mind, model, user, actors, heard_from, name):
     killed = actors()[name].pid
     os.kill(killed, signal.SIGKILL)
     if name.startswith("submind"):
         assert mind.say("Hello there.", user=f"{user}-meanwhile").speech
     eventually(lambda: (now := actors()[name]).alive and now.pid != killed)
-    mind.say("Priya works at Novartis.", user=user)
+    give_two_subminds_cause(mind, model, user)
     heard_from()
     assert "knowledge_graph" in {cue.submind for cue in mind.say("Right.", user=user).cues}
 

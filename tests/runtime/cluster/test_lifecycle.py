@@ -95,7 +95,7 @@ def test_when_the_keeper_is_killed_its_commands_start_another_with_the_same_layo
     with served(tmp_path / "serve.log", NCA_CLUSTER__SHARDS="2", **variables) as http:
 
         def say(user):
-            return http.post("/v1/turns", json={"user": user, "text": "Priya works at Novartis."})
+            return http.post("/v1/turns", json={"user": user, "text": "My father died last night."})
 
         assert say("zq1002x").is_success
         first = processes_of(tmp_path)

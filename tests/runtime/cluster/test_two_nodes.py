@@ -76,7 +76,7 @@ class TestTwoNodes:
             assert (
                 actor["node"] == running["memory:1" if name.endswith(":1") else "memory:0"]["node"]
             )
-        eventually(lambda: say(http, "zq2000x", "Priya works at Novartis.").json()["cues"])
+        eventually(lambda: say(http, "zq2000x", "My father died last night.").json()["cues"])
         assert (files(site, ANA), files(site, BEN)) == (["volume-0"], ["volume-1"])
 
     def test_a_command_with_the_wrong_token_is_turned_away(self, site, http):

@@ -1,0 +1,1 @@
+"""Whether each submind speaks when it should, and is silent when it should not."""

@@ -1,0 +1,42 @@
+"""The submind actors' work for one user, done in this process and waited for."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from nca import subminds
+from nca.runtime.loop.study import TurnView, finished_turn
+from nca.runtime.models.structured import UnreadableAnswerError
+from nca.subminds.checking import Allowance, checked, unchecked
+from nca.subminds.contract import Ask, Cue, Lead, Memory
+
+
+class Studied(NamedTuple):
+    leads: dict[str, Lead]
+    cues: list[Cue]
+    # Counted whether or not there is a model to take them.
+    calls: int
+
+
+class InlineSubminds:
+    def __init__(self, names: Iterable[str], memory: Memory) -> None:
+        self._allowances = {name: Allowance() for name in names}
+        self._memory = memory
+
+    async def study(self, key: int, ask: Ask | None) -> Studied:
+        finished = await self._memory.run(finished_turn, key)
+        assert finished
+        turn, _ = finished
+        leads, cues, calls = {}, [], 0
+        for name, allowance in self._allowances.items():
+            lead = await subminds.load(name).analyse(turn, TurnView(self._memory, turn.message))
+            found, is_granted = unchecked(lead), allowance.grants(lead)
+            calls += is_granted
+            if lead:
+                leads[name] = lead
+            if lead and is_granted and ask:
+                with suppress(UnreadableAnswerError):
+                    found = await checked(name, turn, lead, ask)
+            if found:
+                cues.append(Cue(**dict(found), submind=name, from_turn=turn.number))
+        return Studied(leads, cues, calls)
