@@ -8,7 +8,15 @@ from nca.memory_store.language.entities import entity_names
 from nca.memory_store.language.excerpts import quoted
 from nca.memory_store.language.sentences import is_question
 from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark, Sentence
-from nca.subminds.reading import QUOTE_CHARACTERS, chance_likeness, cited, is_brief, is_taken_up, stems, unraised
+from nca.subminds.reading import (
+    QUOTE_CHARACTERS,
+    chance_likeness,
+    cited,
+    is_brief,
+    is_taken_up,
+    stems,
+    unraised,
+)
 
 OWN = 0.7
 POSSIBLE = 0.4

@@ -119,8 +119,8 @@ class _Sitting:
 
     async def _run_subminds(self) -> None:
         ask = self._ask if checks_leads(self._settings) else None
-        studied = await InlineSubminds(self._arm.subminds, self._memory).study(self._bus.finished, ask)
-        self._bus.cues = studied.cues
+        inline = InlineSubminds(self._arm.subminds, self._memory)
+        self._bus.cues = (await inline.study(self._bus.finished, ask)).cues
 
 
 class _Acknowledging:

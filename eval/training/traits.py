@@ -1,6 +1,6 @@
 """Train the head that tells what a sentence does.
 
-Usage: python -m nca.eval.training.traits LONGMEMEVAL_S_FILE [--encoder NAME] [--no-wording]
+Usage: python -m nca.eval.training.traits LONGMEMEVAL_S_FILE [--encoder NAME]
 
 `traits.txt` has the labelled sentences. LongMemEval's chats (Wu et al., MIT) add everyday ones, in
 which the rarer traits are taken to be absent. Its first histories are left for `nca eval subminds`.
@@ -125,14 +125,13 @@ def fit(inputs: Vectors, wanted: Vectors, weights: Vectors) -> Vectors:
     return np.asarray(fitted)
 
 
-def main(file: Path, encoder: str = "english", wording: bool = True) -> None:
-    """Leave the wording out for an encoder of many languages."""
+def main(file: Path, encoder: str = "english") -> None:
     model, own = load_encoder(encoder), labelled()
     groups = (own, moments(), joined(own), everyday(file))
     cache = user_cache_path("nca") / "training"
     vectors = np.concatenate([cached_vectors([e[0] for e in g], model, cache) for g in groups])
     examples = [example for group in groups for example in group]
-    uses = Counter(gram for text, _, _ in own for gram in grams(text) if wording)
+    uses = Counter(gram for text, _, _ in own for gram in grams(text))
     vocabulary = sorted(gram for gram, count in uses.items() if count >= FEWEST_USES)
     wordings = (grams(text) for text, _, _ in examples)
     worded = np.array([[gram in held for gram in vocabulary] for held in wordings], np.float32)

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from nca.memory_store.agenda import plans, taken_for_last_year
+from nca.memory_store.clock import DAY
 from nca.memory_store.knowledge.records import Fact
 from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.language.words import fold
@@ -33,6 +34,7 @@ HITS_READ = 40
 MOST_REMARKS = 8
 # A message with so many dates is a pasted timetable, and no commitment.
 TIMETABLE_DATES = 5
+LONGEST_PLAN = 27 * DAY
 LATEST_MESSAGES = 20
 MESSAGES_SEARCHED_FOR_CUES = 80
 
@@ -154,7 +156,7 @@ def _lately(parts: "Parts", now: LoggedMessage, since: datetime) -> list[Remark]
 def _due(
     parts: "Parts", now: LoggedMessage, since: datetime, until: datetime, near: str
 ) -> list[Remark]:
-    planned = [fact for fact in parts.facts.history() if fact.kind == "plan" and fact.happens_at]
+    planned = [fact for fact in parts.facts.history() if _names_its_day(fact)]
     # A reading knows the day better than the rules for dates, and whether the plan still stands.
     read = {id for fact in planned for id in fact.sources}
     window = (parts, since, until, now.at)
@@ -236,6 +238,13 @@ def _remarks(
 def _rests_on(fact: Fact, message: LoggedMessage, sentence: str) -> bool:
     quoted = fact.quote in sentence or sentence in fact.quote or sentence == fact.text
     return message.id in fact.sources and quoted
+
+
+def _names_its_day(fact: Fact) -> bool:
+    """A plan for "June" starts on the first, and is not due then."""
+    if fact.kind != "plan" or fact.happens_at is None:
+        return False
+    return fact.valid_to is None or fact.valid_to - fact.happens_at < LONGEST_PLAN
 
 
 def _has_ended(fact: Fact, now: datetime) -> bool:

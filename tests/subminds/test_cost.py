@@ -25,9 +25,7 @@ def test_a_turn_costs_under_one_background_call_on_hosted(model, monkeypatch):
     days = [datetime(2026, 5, 13, tzinfo=UTC) + timedelta(day) for day in range(len(cases))]
     exchanges = [
         Exchange(
-            message=Message(
-                text=one.message.text, at=day, conversation=str(day)
-            ),
+            message=Message(text=one.message.text, at=day, conversation=str(day)),
             reply=one.reply,
         )
         for day, case in zip(days, cases, strict=True)

@@ -142,10 +142,10 @@ def test_what_a_reading_found_outranks_the_messages_own_words(listening):
     talk.long_ago("Mein Visumantrag muss bis zum vierten März eingereicht sein.")
     talk.long_ago("The boiler inspection is on 3 March.", days=15)
     talk.long_ago("Scratch that visit.", days=10)
-    due = {"kind": "plan", "happens_at": "2026-03-04"}
+    due = {"kind": "plan", "happens": "2026-03-04"}
     ask = reader(
         note("Mein Visumantrag", "The visa application is due.", **due),
-        note("boiler inspection", "A boiler inspection.", kind="plan", happens_at="2026-03-03"),
+        note("boiler inspection", "A boiler inspection.", kind="plan", happens="2026-03-03"),
         note("Scratch that visit", "It is off.", op="end", of="boiler"),
     )
     talk.rig.wait(sleep(talk.rig.memory, ask, talk.rig.now))
