@@ -74,12 +74,12 @@ def test_each_ablation_takes_its_mechanism_out_of_the_prompt(lab, server):
         return whole(server.turns[-1])
 
     grief = "My father died this morning and I am heartbroken. I can't stop crying."
-    week = "What should I do about the skiff?"
+    week, plan = "What is the capital of Peru?", "I'm planning a trip to Toronto."
     for arm, sign, said in [
         ("no-gate", "heavy moment", [grief]),
         ("no-density", "be complete", ["List everything I told you about Joris."]),
-        ("no-subminds", "Known:", [week, "My brother Sander lives in Toronto."]),
-        ("no-graph", "Known:", [week, "My brother Sander lives in Toronto."]),
+        ("no-subminds", "ties the user", [week, plan]),
+        ("no-graph", "ties the user", [week, plan]),
         ("strict-ntas", "blue buoy", ["Where is Dad's spare key?"]),
     ]:
         assert sign in prompt("nca", *said), arm

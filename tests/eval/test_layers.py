@@ -64,7 +64,7 @@ def deaf(settings, patch):
 SWITCHES = {
     "L1": (deaf, "take in what is said", "the prompt says when that was told"),
     "L2": (
-        giving("runtime.perception.reflex._felt", Feeling()),
+        giving("runtime.perception.reflex._read", (Feeling(), [])),
         "meet grief with one memory",
         "the prompt names the feeling",
     ),
