@@ -9,6 +9,7 @@ from nca.memory_store.records import Hit, Message
 if TYPE_CHECKING:
     from nca.memory_store.forgetting.erasure import Forgotten
     from nca.memory_store.knowledge.context.public import ContextBlock
+    from nca.memory_store.memory_folder import MemoryFolder
     from nca.memory_store.ownership.traces import Conversation, Page, Trace
     from nca.memory_store.settings import MemorySettings
     from nca.memory_store.store import MemoryStore
@@ -22,6 +23,7 @@ __all__ = [
     "Hit",
     "ImportReport",
     "IncompleteImportError",
+    "MemoryFolder",
     "MemorySettings",
     "MemoryStore",
     "Message",
@@ -38,6 +40,7 @@ _LATE = {
     "Forgotten": "forgetting.erasure",
     "ImportReport": "transfer.importing",
     "IncompleteImportError": "transfer.importing",
+    "MemoryFolder": "memory_folder",
     "MemorySettings": "settings",
     "MemoryStore": "store",
     "Page": "ownership.traces",

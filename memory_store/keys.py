@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -29,6 +29,8 @@ class Key(Record):
     user: str | None
     name: str
     created_at: datetime
+    # Other memories that a user key may read beside its own.
+    reads: tuple[str, ...] = ()
 
 
 _BY_DIGEST = TypeAdapter(dict[str, Key])
@@ -48,12 +50,14 @@ class Keys:
     def find(self, secret: str) -> Key | None:
         return self._current().get(_digest(secret))
 
-    def create(self, user: str | None, name: str = "") -> tuple[Key, str]:
+    def create(
+        self, user: str | None, name: str = "", reads: Sequence[str] = ()
+    ) -> tuple[Key, str]:
         """The key, and its secret, which cannot be had again."""
-        if user is not None:
-            user_key(user)
+        for named in reads if user is None else (user, *reads):
+            user_key(named)
         id = spelled(secrets.token_bytes(ID_BYTES))
-        key = Key(id=id, user=user, name=name, created_at=system_clock())
+        key = Key(id=id, user=user, name=name, created_at=system_clock(), reads=tuple(reads))
         secret = f"{PREFIX}{id}_{secrets.token_hex(SECRET_BYTES)}"
         with self._changing() as keys:
             keys[_digest(secret)] = key

@@ -1,5 +1,6 @@
 """The messages themselves, from which all else is derived."""
 
+import json
 import secrets
 import sqlite3
 from collections.abc import Iterable
@@ -8,8 +9,10 @@ from datetime import datetime
 from nca.memory_store.clock import Clock, from_seconds, in_zone, offset_seconds
 from nca.memory_store.database import EACH, Database, each
 from nca.memory_store.errors import NotFoundError
+from nca.memory_store.metadata import Metadata
 from nca.memory_store.records import LoggedMessage, Message, Role
 from nca.memory_store.room import check_room
+from nca.memory_store.scope import Scope, add_tags
 from nca.memory_store.settings import MemorySettings
 
 # No digits and no vowels: an id never looks like a number or a word that somebody said.
@@ -30,14 +33,22 @@ def said_at(row: sqlite3.Row) -> datetime:
     return from_seconds(row["said_at"], row["utc_offset"])
 
 
+def metadata_of(row: sqlite3.Row) -> Metadata:
+    return json.loads(row["metadata"]) if row["metadata"] else {}
+
+
 def logged(row: sqlite3.Row) -> LoggedMessage:
     """From a row that has every column of `messages`."""
     columns = ("seq", "id", "source_id", "conversation", "position", "role", "speaker", "text")
-    return LoggedMessage(at=said_at(row), **{name: row[name] for name in columns})
+    fields = {name: row[name] for name in columns}
+    return LoggedMessage(at=said_at(row), metadata=metadata_of(row), **fields)
 
 
 class Log:
-    def __init__(self, db: Database, clock: Clock, settings: MemorySettings) -> None:
+    """It finds no message outside its `scope`."""
+
+    def __init__(self, db: Database, clock: Clock, settings: MemorySettings, scope: Scope) -> None:
+        self.scope = scope
         self._db = db
         self._clock = clock
         self._zone = settings.zone
@@ -54,9 +65,9 @@ class Log:
                 check_room(self._db.path, self._disk)
             (row,) = sql.execute(
                 """INSERT INTO messages (id, source_id, conversation, position, role, speaker,
-                                         said_at, utc_offset, recorded_at, text)
+                                         said_at, utc_offset, recorded_at, text, metadata)
                    SELECT :id, :source_id, :conversation, coalesce(max(position), 0) + 1, :role,
-                          :speaker, :said_at, :utc_offset, :recorded_at, :text
+                          :speaker, :said_at, :utc_offset, :recorded_at, :text, :metadata
                    FROM messages WHERE conversation = :conversation
                    RETURNING *""",
                 {
@@ -66,14 +77,17 @@ class Log:
                     "said_at": at.timestamp(),
                     "utc_offset": offset_seconds(at),
                     "recorded_at": now.timestamp(),
+                    "metadata": json.dumps(message.metadata) if message.metadata else None,
                 },
             ).fetchall()
+            if message.metadata:
+                add_tags(self._db, row["seq"], message.metadata)
         return logged(row), True
 
     def find(self, message: Message, id: str | None = None) -> LoggedMessage | None:
         """What is stored under the message's source id, or under `id`."""
         found = self._select(
-            "id = ? OR (conversation = ? AND source_id = ?)", id, message.conversation, message.id
+            "(id = ? OR (conversation = ? AND source_id = ?))", id, message.conversation, message.id
         )
         return found[0] if found else None
 
@@ -119,8 +133,8 @@ class Log:
     ) -> list[LoggedMessage] | None:
         """All that one side has said, or None if that is more messages or text than given."""
         rows = self._db.read(
-            """SELECT seq, length(text) FROM messages
-               WHERE role = ? AND said_at <= ? AND NOT superseded LIMIT ?""",
+            f"""SELECT seq, length(text) FROM messages WHERE {self.scope.holds()}
+                AND role = ? AND said_at <= ? AND NOT superseded LIMIT ?""",
             (role, until.timestamp(), most + 1),
         )
         fits = len(rows) <= most and sum(length for _, length in rows) <= characters
@@ -136,8 +150,13 @@ class Log:
 
     def pinned_seqs(self, limit: int) -> list[int]:
         """Newest first."""
-        find = "SELECT seq FROM messages WHERE pinned AND NOT superseded ORDER BY said_at DESC"
+        find = f"""SELECT seq FROM messages WHERE pinned AND NOT superseded
+                   AND {self.scope.holds("+seq")} ORDER BY said_at DESC"""
         return [seq for (seq,) in self._db.read(f"{find} LIMIT ?", (limit,))]
+
+    def seqs_in(self, conversation: str) -> list[int]:
+        find = "SELECT seq FROM messages WHERE conversation = ?"
+        return [seq for (seq,) in self._db.read(find, (conversation,))]
 
     def newest_seq(self) -> int:
         return int(self._db.value("SELECT coalesce(max(seq), 0) FROM messages"))
@@ -158,5 +177,6 @@ class Log:
         return int(self._db.value("SELECT count(*) FROM messages WHERE NOT superseded"))
 
     def _select(self, where: str, *parameters: object) -> list[LoggedMessage]:
-        rows = self._db.read(f"SELECT * FROM messages WHERE {where}", parameters)
+        find = f"SELECT * FROM messages WHERE {self.scope.holds()} AND {where}"
+        rows = self._db.read(find, parameters)
         return [logged(row) for row in rows]

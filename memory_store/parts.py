@@ -1,5 +1,7 @@
 """The parts of one user's memory, wired together. For NCA's own use: not a stable interface."""
 
+import copy
+import json
 import logging
 import sys
 from pathlib import Path
@@ -12,10 +14,13 @@ from nca.memory_store.database import Database
 from nca.memory_store.intake import Intake
 from nca.memory_store.knowledge.context.disclosures import Disclosures
 from nca.memory_store.knowledge.facts import Facts
+from nca.memory_store.knowledge.scoped import ScopedFacts
 from nca.memory_store.knowledge.stretches import Stretches
 from nca.memory_store.knowledge.upgrade import upgrade_format_6
 from nca.memory_store.log import Log
+from nca.memory_store.metadata import Where
 from nca.memory_store.reindexing import reindex
+from nca.memory_store.scope import Scope
 from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.search.index import SearchIndex
 from nca.memory_store.search.recall import Recall
@@ -37,6 +42,10 @@ if not structlog.is_configured():
     )
 
 
+# Each keeps its list of messages and its facts, so that the next call with its filter is quick.
+SCOPES_KEPT = 16
+
+
 class Parts:
     def __init__(
         self, path: Path, settings: MemorySettings, encoder: Encoder, clock: Clock
@@ -45,7 +54,8 @@ class Parts:
         self.encoder = encoder
         self.clock = clock
         self.db = db = Database(path)
-        self.log = Log(db, clock, settings)
+        self.scope = Scope(db)
+        self.log = Log(db, clock, settings, self.scope)
         self.work = Work(db)
         self.attention = Attention(db, settings)
         self.index = SearchIndex(db, self.log, self.work, encoder, settings)
@@ -63,7 +73,7 @@ class Parts:
         self.recall = Recall(
             self.log, self.index, self.attention, self.graph, self.facts, self.episodes, settings
         )
-        self.disclosures = Disclosures(db, self.log, self.index, encoder.name)
+        self.disclosures = Disclosures(db, self.log, self.index, encoder.name, self.scope)
         self.intake = Intake(
             db,
             self.log,
@@ -76,4 +86,30 @@ class Parts:
             settings,
             clock,
         )
+        self._narrowed: dict[str, Parts] = {}
         upgrade_format_6(self, names)
+
+    def within(self, where: Where) -> "Parts":
+        """To read from: the memory less all that rests on a message outside the filter."""
+        if not where:
+            return self
+        key = json.dumps(where, sort_keys=True)
+        with self.db.lock:
+            parts = self._narrowed.pop(key) if key in self._narrowed else self._narrow(where)
+            self._narrowed[key] = parts
+            if len(self._narrowed) > SCOPES_KEPT:
+                del self._narrowed[next(iter(self._narrowed))]
+        return parts
+
+    def _narrow(self, where: Where) -> "Parts":
+        parts, db, settings = copy.copy(self), self.db, self.settings
+        parts._narrowed = {}
+        parts.scope = scope = Scope(db, where)
+        parts.log = Log(db, self.clock, settings, scope)
+        parts.facts = ScopedFacts(db, self.index, settings, self.facts, scope)
+        parts.stretches = Stretches(db, parts.log, self.work, Names(db))
+        parts.disclosures = Disclosures(db, self.log, self.index, self.encoder.name, scope)
+        parts.recall = Recall(
+            parts.log, self.index, self.attention, self.graph, parts.facts, self.episodes, settings
+        )
+        return parts

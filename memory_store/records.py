@@ -1,13 +1,13 @@
 """The values that cross process and file boundaries."""
 
 import re
-from collections.abc import Iterable
 from datetime import date, datetime
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from nca.memory_store.errors import InvalidInputError, TooLargeError
+from nca.memory_store.metadata import Metadata
 
 MAX_MESSAGE_BYTES = 1024 * 1024
 # So many characters fit that limit in any script.
@@ -67,6 +67,10 @@ class Message(Record):
     speaker: Name | None = None
     at: Moment | None = None
     conversation: Name = "default"
+    metadata: Metadata = {}
+
+    def __hash__(self) -> int:
+        return hash((self.text, self.id))
 
 
 class LoggedMessage(Record):
@@ -81,6 +85,10 @@ class LoggedMessage(Record):
     speaker: str | None
     text: str
     at: datetime
+    metadata: Metadata = {}
+
+    def __hash__(self) -> int:
+        return hash(self.id)
 
 
 class Experience(Record):
@@ -109,6 +117,9 @@ class Hit(Record):
     role: Role
     conversation: str
     passage: str
+    metadata: Metadata = {}
+    # The name of the shared memory that it came from. None for the user's own.
+    shared: str | None = None
 
 
 class Mark(NamedTuple):
@@ -133,8 +144,10 @@ class Query(Record):
     exclude: frozenset[str] = frozenset()
     # False when memories are volunteered: dormant traces then stay out.
     asked: bool = True
-    # For volunteering in a rapid exchange: nothing said before this moment.
+    # Nothing said before `since`, or from `before` on, or in another conversation.
     since: datetime | None = None
+    before: datetime | None = None
+    conversation: str | None = None
     # Ranks what lies under the relevance floor too, for a question about how things hang together.
     wide: bool = False
 
@@ -147,10 +160,3 @@ def checked_moment(moment: date | str) -> datetime:
         return _in_range(moment)
     except ValueError as error:
         raise InvalidInputError(f"Give a time such as 2026-03-01T09:30 ({error}).") from None
-
-
-def checked_messages(messages: Iterable[Message]) -> list[Message]:
-    listed = list(messages)
-    if not all(isinstance(message, Message) for message in listed):
-        raise InvalidInputError('Give a list of messages, such as [Message(text="Hello.")].')
-    return listed

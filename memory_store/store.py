@@ -1,36 +1,37 @@
 """The public face of one user's memory."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Self, get_args
 
+from nca.memory_store import sharing
+from nca.memory_store.chat_messages import Said, checked_messages
 from nca.memory_store.clock import Clock, in_zone, system_clock
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.forgetting import erasure, subjects
 from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.knowledge import corrections
 from nca.memory_store.knowledge.context.public import (
-    FEWEST_TOKENS,
-    MOST_TOKENS,
     ContextBlock,
+    checked_tokens,
     context_for,
 )
 from nca.memory_store.knowledge.context.records import DEFAULT_TOKENS
 from nca.memory_store.knowledge.records import Fact, FactKind
+from nca.memory_store.metadata import Filter, checked_where
 from nca.memory_store.neocortex.knowledge import portrait
 from nca.memory_store.ownership import browsing
 from nca.memory_store.ownership.traces import Conversation, Page, Trace
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import (
     Hit,
-    Message,
     Mode,
     Query,
-    checked_messages,
     checked_moment,
     checked_text,
+    encodable,
 )
 from nca.memory_store.search.encoder import Encoder, load_encoder
 from nca.memory_store.settings import MemorySettings
@@ -40,6 +41,7 @@ from nca.memory_store.transfer import exporting, importing, undoing
 from nca.memory_store.transfer.exporting import Destination
 from nca.memory_store.transfer.importing import Importable, ImportReport, Progress
 from nca.memory_store.transfer.undoing import PastImport
+from nca.memory_store.users import note_name
 
 MAX_RECALL = 1000
 
@@ -47,8 +49,16 @@ MAX_RECALL = 1000
 class MemoryStore:
     """One user's memory, in one SQLite file. It needs no Ray, no server and no chat model."""
 
-    def __init__(self, parts: Parts) -> None:
+    def __init__(
+        self,
+        parts: Parts,
+        user: str | None = None,
+        others: Callable[[str], "MemoryStore | None"] | None = None,
+    ) -> None:
+        self.closed = False
         self._parts = parts
+        self._user = user
+        self._others = others
 
     @classmethod
     def open(
@@ -65,6 +75,7 @@ class MemoryStore:
         return cls(Parts(Path(path).expanduser(), settings, encoder, clock))
 
     def close(self) -> None:
+        self.closed = True
         self._parts.db.close()
 
     def __enter__(self) -> Self:
@@ -73,13 +84,24 @@ class MemoryStore:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def remember(self, messages: Iterable[Message]) -> list[str]:
-        """Store messages and return their ids. All are stored, or none.
+    def remember(
+        self,
+        messages: Said | Iterable[Said],
+        *,
+        metadata: Filter | None = None,
+        conversation: str | None = None,
+    ) -> list[str]:
+        """Store text, OpenAI-style messages or `Message`s, all or none, and return their ids.
+
+        System prompts and messages with no text are left out. `metadata` and `conversation` go on
+        every message, under its own.
 
         A message sent again under its `Message.id` stores nothing new, even if it was forgotten:
         the id returned then names no memory. Other text under that id is a `ConflictError`.
         """
-        return [message.id for message in self._parts.intake.remember(checked_messages(messages))]
+        stored = self._parts.intake.remember(checked_messages(messages, metadata, conversation))
+        self._note_name()
+        return [message.id for message in stored]
 
     def recall(
         self,
@@ -89,6 +111,11 @@ class MemoryStore:
         at: datetime | str | None = None,
         as_of: datetime | str | None = None,
         mode: Mode = "floodlight",
+        where: Filter | None = None,
+        after: datetime | str | None = None,
+        before: datetime | str | None = None,
+        conversation: str | None = None,
+        shared: Sequence[str] | None = None,
     ) -> list[Hit]:
         """The memories that bear on a query, best first. Nothing is reinforced.
 
@@ -98,37 +125,62 @@ class MemoryStore:
             raise InvalidInputError(f"The limit must be between 1 and {MAX_RECALL:,}.")
         if mode not in get_args(Mode):
             raise InvalidInputError(f"The mode must be {' or '.join(get_args(Mode))}.")
-        text = checked_text(query, "query")
-        self._parts.intake.catch_up()
-        hidden_after = self._moment(as_of) if as_of else None
-        return self._parts.recall(
-            Query(text=text, limit=limit, at=self._moment(at), as_of=hidden_after, mode=mode)
+        asked = Query(
+            text=checked_text(query, "query"),
+            limit=limit,
+            at=self._moment(at),
+            as_of=self._bound(as_of),
+            mode=mode,
+            since=self._bound(after),
+            before=self._bound(before),
+            conversation=conversation and encodable(conversation),
         )
+        theirs = {
+            name: other._searchable(where).recall(asked)
+            for name, other in self._shared(shared).items()
+        }
+        return sharing.merged_hits(self._searchable(where).recall(asked), theirs, limit)
 
     def context(
-        self, message: str, *, tokens: int = DEFAULT_TOKENS, at: datetime | str | None = None
+        self,
+        message: str,
+        *,
+        tokens: int = DEFAULT_TOKENS,
+        at: datetime | str | None = None,
+        where: Filter | None = None,
+        shared: Sequence[str] | None = None,
     ) -> ContextBlock:
         """What a model should know to answer a message, as text for its prompt.
 
         `at` is the moment of asking. Nothing is stored or reinforced.
         """
-        if not isinstance(tokens, int) or not FEWEST_TOKENS <= tokens <= MOST_TOKENS:
-            raise InvalidInputError(
-                f"The tokens must be a whole number from {FEWEST_TOKENS} to {MOST_TOKENS:,}."
-            )
-        text = checked_text(message)
-        self._parts.intake.catch_up()
-        return context_for(self._parts, text, tokens, self._moment(at))
+        tokens, text, now = checked_tokens(tokens), checked_text(message), self._moment(at)
+        others = self._shared(shared)
+        each = sharing.tokens_for_each(list(others), tokens)
+        theirs = sharing.shared_blocks(
+            {
+                name: one.context(text, tokens=each, at=now, where=where)
+                for name, one in others.items()
+            }
+        )
+        left = tokens - sum(block.tokens for block in theirs)
+        return sharing.joined_blocks(
+            [context_for(self._searchable(where), text, left, now), *theirs]
+        )
 
     def facts(
-        self, *, valid_at: datetime | str | None = None, kind: str | None = None
+        self,
+        *,
+        valid_at: datetime | str | None = None,
+        kind: str | None = None,
+        where: Filter | None = None,
     ) -> list[Fact]:
         """What holds now, or held at `valid_at`. Oldest first."""
-        return _of_kind(self._parts.facts.valid_at(self._moment(valid_at)), kind)
+        return _of_kind(self._within(where).facts.valid_at(self._moment(valid_at)), kind)
 
-    def fact_history(self, *, kind: str | None = None) -> list[Fact]:
+    def fact_history(self, *, kind: str | None = None, where: Filter | None = None) -> list[Fact]:
         """Every fact that ever held. Oldest first."""
-        return _of_kind(self._parts.facts.history(), kind)
+        return _of_kind(self._within(where).facts.history(), kind)
 
     def edit_fact(self, id: str, text: str) -> Fact:
         """The user's word stands: no later reading or rebuild undoes it."""
@@ -138,20 +190,21 @@ class MemoryStore:
         """The fact goes for good. The messages that it rested on stay."""
         corrections.remove_fact(self._parts, id)
 
-    def themes(self) -> list[Insight]:
+    def themes(self, *, where: Filter | None = None) -> list[Insight]:
         """What several conversations are about together, as of the last sleep. Weightiest first."""
-        return Insights(self._parts).themes()
+        return Insights(self._within(where)).themes()
 
-    def story(self) -> list[Insight]:
+    def story(self, *, where: Filter | None = None) -> list[Insight]:
         """The story so far, a line for each period, as of the last sleep. Oldest first."""
-        return Insights(self._parts).story()
+        return Insights(self._within(where)).story()
 
-    def portrait(self) -> str:
+    def portrait(self, *, where: Filter | None = None) -> str:
         """What is most worth knowing of the user, as Markdown of under 10,000 tokens."""
-        return portrait(self._parts, self._moment(None))
+        return portrait(self._within(where), self._moment(None))
 
-    def get(self, id: str) -> Trace:
-        return browsing.get(self._parts, id)
+    def get(self, id: str, *, where: Filter | None = None) -> Trace:
+        """One outside `where` is not found."""
+        return browsing.get(self._within(where), id)
 
     def memories(
         self,
@@ -159,9 +212,19 @@ class MemoryStore:
         limit: int = browsing.DEFAULT_PAGE,
         cursor: str | None = None,
         conversation: str | None = None,
+        where: Filter | None = None,
+        after: datetime | str | None = None,
+        before: datetime | str | None = None,
     ) -> Page:
         """One page, newest first. Pass its `next_cursor` to get the next."""
-        return browsing.memories(self._parts, limit=limit, cursor=cursor, conversation=conversation)
+        return browsing.memories(
+            self._within(where),
+            limit=limit,
+            cursor=cursor,
+            conversation=conversation,
+            after=self._bound(after),
+            before=self._bound(before),
+        )
 
     def conversations(self) -> list[Conversation]:
         return browsing.conversations(self._parts)
@@ -182,10 +245,9 @@ class MemoryStore:
             raise InvalidInputError("Give each id as an argument of its own: forget(*ids).")
         return erasure.forget(self._parts, ids)
 
-    def about(self, subject: str) -> list[subjects.Memory]:
+    def about(self, subject: str, *, where: Filter | None = None) -> list[subjects.Memory]:
         """The memories to `forget` in order to forget a subject, oldest first. None is erased."""
-        self._parts.intake.catch_up()
-        return subjects.about(self._parts, subject)
+        return subjects.about(self._searchable(where), subject)
 
     def forget_conversation(self, name: str) -> Forgotten:
         return erasure.forget_conversation(self._parts, name)
@@ -208,7 +270,10 @@ class MemoryStore:
         `name` is a stream's file name, and `mem0_user` picks one user of a Mem0 dump. A cut-off
         file raises; if part of it was stored, that is `IncompleteImportError`, with a `report`.
         """
-        return importing.import_file(self._parts, file, progress, name, mem0_user)
+        try:
+            return importing.import_file(self._parts, file, progress, name, mem0_user)
+        finally:
+            self._note_name()
 
     def imports(self) -> list[PastImport]:
         """The imports that can be undone, newest first."""
@@ -225,6 +290,28 @@ class MemoryStore:
         read, and a ZIP of it if `to` is a binary file or ends in `.zip`.
         """
         exporting.export(self._parts, to, format)
+
+    def _within(self, where: Filter | None) -> Parts:
+        return self._parts.within(checked_where(where))
+
+    def _searchable(self, where: Filter | None) -> Parts:
+        self._parts.intake.catch_up()
+        return self._within(where)
+
+    def _shared(self, names: Sequence[str] | None) -> dict[str, "MemoryStore"]:
+        """Less those in which nothing has been stored yet."""
+        if not (names := sharing.checked_shared(names, self._user)):
+            return {}
+        if not self._others:
+            raise InvalidInputError("`shared` names users of a folder: open it with MemoryFolder.")
+        return {name: other for name in names if (other := self._others(name))}
+
+    def _note_name(self) -> None:
+        if self._user:
+            note_name(self._parts.db, self._user)
+
+    def _bound(self, moment: datetime | str | None) -> datetime | None:
+        return self._moment(moment) if moment else None
 
     def _moment(self, moment: datetime | str | None) -> datetime:
         return in_zone(checked_moment(moment or self._parts.clock()), self._parts.settings.zone)

@@ -1,17 +1,19 @@
 """The cognitive loop, and the processes that run it."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nca.runtime.async_mind import AsyncMind
     from nca.runtime.mind import Mind
 
-__all__ = ["Mind"]
+__all__ = ["AsyncMind", "Mind"]
+
+# Loaded on first use, so that `nca --help` and the actors import only what they need.
+_LATE = {"AsyncMind": "async_mind", "Mind": "mind"}
 
 
 def __getattr__(name: str) -> Any:
-    """Loaded on first use, so that `nca --help` and the actors import only what they need."""
-    if name != "Mind":
+    if name not in _LATE:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from nca.runtime.mind import Mind
-
-    return Mind
+    return getattr(import_module(f"{__name__}.{_LATE[name]}"), name)

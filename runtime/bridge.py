@@ -3,7 +3,7 @@
 import asyncio
 import queue
 import threading
-from collections.abc import AsyncGenerator, Coroutine, Generator, Iterator
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterator
 from concurrent.futures import Future
 from contextlib import aclosing, closing, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -57,13 +57,41 @@ class Bridge:
 
     def iterate(self, stream: AsyncGenerator[T]) -> Generator[T]:
         items: queue.SimpleQueue[list[T]] = queue.SimpleQueue()
+        pumping, ended = self._pump(stream, items.put)
+        try:
+            while batch := items.get():
+                yield batch[0]
+            _raise_for(pumping)
+        finally:
+            if not pumping.done() and pumping.cancel():
+                ended.wait(CLEAN_UP_SECONDS)
+
+    async def relay(self, stream: AsyncGenerator[T]) -> AsyncGenerator[T]:
+        """`iterate`, for a caller on another event loop."""
+        items: asyncio.Queue[list[T]] = asyncio.Queue()
+        callers = asyncio.get_running_loop()
+        pumping, ended = self._pump(
+            stream, lambda batch: callers.call_soon_threadsafe(items.put_nowait, batch)
+        )
+        try:
+            while batch := await items.get():
+                yield batch[0]
+            _raise_for(pumping)
+        finally:
+            if not pumping.done() and pumping.cancel():
+                await asyncio.to_thread(ended.wait, CLEAN_UP_SECONDS)
+
+    def _pump(
+        self, stream: AsyncGenerator[T], put: Callable[[list[T]], object]
+    ) -> tuple[Future[None], threading.Event]:
+        """Puts each item in a list of its own, and then an empty list."""
         ended = threading.Event()
 
         async def pump() -> None:
             try:
                 async with aclosing(stream):
                     async for item in stream:
-                        items.put([item])
+                        put([item])
             finally:
                 ended.set()
 
@@ -74,16 +102,14 @@ class Bridge:
             self._pumping.add(pumping)
         pumping.add_done_callback(self._pumping.discard)
         # Also if it was cancelled before it began.
-        pumping.add_done_callback(lambda _: items.put([]))
-        try:
-            while batch := items.get():
-                yield batch[0]
-            if pumping.cancelled():
-                raise UnavailableError(_CLOSED)
-            pumping.result()
-        finally:
-            if not pumping.done() and pumping.cancel():
-                ended.wait(CLEAN_UP_SECONDS)
+        pumping.add_done_callback(lambda _: put([]))
+        return pumping, ended
+
+
+def _raise_for(pumping: Future[None]) -> None:
+    if pumping.cancelled():
+        raise UnavailableError(_CLOSED)
+    pumping.result()
 
 
 async def _cancel_the_rest() -> None:

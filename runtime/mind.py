@@ -1,16 +1,21 @@
 """The whole loop, from ordinary synchronous Python."""
 
 import os
-from collections.abc import Generator, Iterable
+from collections.abc import AsyncGenerator, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
 from datetime import datetime
 from typing import TYPE_CHECKING, Self
 
-from nca.memory_store.records import Hit, Message, Mode, checked_messages
+from nca.memory_store.chat_messages import Said, checked_messages
+from nca.memory_store.knowledge.context.public import ContextBlock
+from nca.memory_store.knowledge.context.records import DEFAULT_TOKENS
+from nca.memory_store.metadata import Filter
+from nca.memory_store.records import Hit, Mode
 from nca.memory_store.store import MemoryStore
 from nca.runtime.bridge import Bridge, bridged
 from nca.runtime.configuration import load_settings
 from nca.runtime.loop.records import Inspection, Turn, TurnRequest
+from nca.runtime.models.chat import Delta
 
 if TYPE_CHECKING:
     from nca.runtime.service import Service
@@ -78,10 +83,17 @@ class Mind:
         """What a turn perceived, recalled and thought."""
         return self._bridge.wait(self._service.inspect(user, id))
 
-    def remember(self, messages: Iterable[Message], *, user: str = "default") -> list[str]:
+    def remember(
+        self,
+        messages: Said | Iterable[Said],
+        *,
+        user: str = "default",
+        metadata: Filter | None = None,
+        conversation: str | None = None,
+    ) -> list[str]:
         """Store messages without answering them."""
-        storing = self._service.on_store(user, MemoryStore.remember, checked_messages(messages))
-        return self._bridge.wait(storing)
+        checked = checked_messages(messages, metadata, conversation)
+        return self._bridge.wait(self._service.on_store(user, MemoryStore.remember, checked))
 
     def recall(
         self,
@@ -92,8 +104,41 @@ class Mind:
         at: datetime | str | None = None,
         as_of: datetime | str | None = None,
         mode: Mode = "floodlight",
+        where: Filter | None = None,
+        after: datetime | str | None = None,
+        before: datetime | str | None = None,
+        conversation: str | None = None,
+        shared: Sequence[str] | None = None,
     ) -> list[Hit]:
-        recalling = self._service.on_store(
-            user, MemoryStore.recall, query, limit=limit, at=at, as_of=as_of, mode=mode
+        recalling = self._service.recall(
+            user,
+            query,
+            limit=limit,
+            at=at,
+            as_of=as_of,
+            mode=mode,
+            where=where,
+            after=after,
+            before=before,
+            conversation=conversation,
+            shared=shared,
         )
         return self._bridge.wait(recalling)
+
+    def context(
+        self,
+        message: str,
+        *,
+        user: str = "default",
+        tokens: int = DEFAULT_TOKENS,
+        at: datetime | str | None = None,
+        where: Filter | None = None,
+        shared: Sequence[str] | None = None,
+    ) -> ContextBlock:
+        """What a model of your own should know to answer a message."""
+        return self._bridge.wait(
+            self._service.context(user, message, tokens=tokens, at=at, where=where, shared=shared)
+        )
+
+    def _events(self, request: TurnRequest) -> AsyncGenerator[Delta | Turn]:
+        return self._bridge.relay(self._service.stream_turn(request))

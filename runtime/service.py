@@ -1,11 +1,19 @@
 """A running NCA as one process sees it. Chat, the gateway and the Python interface all use this."""
 
-from collections.abc import AsyncGenerator, Callable
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Concatenate, cast
+from typing import Any, Concatenate, cast
 
+from nca.memory_store import sharing
 from nca.memory_store.folder import user_key
+from nca.memory_store.knowledge.context.public import ContextBlock, checked_tokens
+from nca.memory_store.metadata import Filter
+from nca.memory_store.records import Hit
+from nca.memory_store.store import MemoryStore
+from nca.memory_store.users import User
 from nca.runtime.actors.links import MemoryLink, on_store
 from nca.runtime.actors.troupe import Status, Troupe
 from nca.runtime.bus.streams import Bus
@@ -19,9 +27,6 @@ from nca.runtime.settings import Settings
 from nca.runtime.shards import carrying
 from nca.runtime.upkeep.afterthought import write_afterthought
 from nca.subminds.contract import P, R
-
-if TYPE_CHECKING:
-    from nca.memory_store.store import MemoryStore
 
 __all__ = ["Service", "Status"]
 
@@ -78,12 +83,12 @@ class Service:
         return await memory.run(ledger.inspect, id, conversation)
 
     def memory(self, user: str) -> MemoryLink:
-        return MemoryLink(self.actors.router, user_key(user))
+        return MemoryLink(self.actors.router, user_key(user), name=user)
 
     async def on_store(
         self,
         user: str,
-        method: "Callable[Concatenate[MemoryStore, P], R]",
+        method: Callable[Concatenate[MemoryStore, P], R],
         /,
         *args: P.args,
         **kwargs: P.kwargs,
@@ -97,6 +102,46 @@ class Service:
             job = (on_store, method, kwargs)
             return cast(R, await carry(self.actors.router, user_key(user), job, path))
         return await self.memory(user).run(on_store, method, *args, **kwargs)
+
+    async def recall(
+        self, user: str, query: str, *, limit: int, shared: Sequence[str] | None, **options: Any
+    ) -> list[Hit]:
+        """As `MemoryStore.recall`, where the shared memories may be on other shards."""
+        names = sharing.checked_shared(shared, user)
+        own, *theirs = await asyncio.gather(
+            *(
+                self.on_store(name, MemoryStore.recall, query, limit=limit, **options)
+                for name in (user, *names)
+            )
+        )
+        return sharing.merged_hits(own, dict(zip(names, theirs, strict=True)), limit)
+
+    async def context(
+        self,
+        user: str,
+        message: str,
+        *,
+        tokens: int,
+        at: datetime | str | None,
+        where: Filter | None,
+        shared: Sequence[str] | None,
+    ) -> ContextBlock:
+        async def block(name: str, tokens: int) -> ContextBlock:
+            return await self.on_store(
+                name, MemoryStore.context, message, tokens=tokens, at=at, where=where
+            )
+
+        names = sharing.checked_shared(shared, user)
+        each = sharing.tokens_for_each(names, checked_tokens(tokens))
+        blocks = await asyncio.gather(*(block(name, each) for name in names))
+        theirs = sharing.shared_blocks(dict(zip(names, blocks, strict=True)))
+        own = await block(user, tokens - sum(one.tokens for one in theirs))
+        return sharing.joined_blocks([own, *theirs])
+
+    async def users(self) -> list[User]:
+        router = self.actors.router
+        shards = await asyncio.gather(*(router.shard(n).call("users") for n in range(router.count)))
+        return [user for users in shards for user in users]
 
     async def healthy(self) -> bool:
         return await self.actors.healthy()

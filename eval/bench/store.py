@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from functools import partial
 from itertools import cycle, islice
 from multiprocessing import get_context
 from pathlib import Path
@@ -31,6 +32,8 @@ SAMPLES = 100
 WARM_UP = 5
 FILL_BATCH = 1000
 IMPORT_ROUNDS = 3
+# Messages take turns among so many values of one key of metadata.
+APPS = 100
 
 Row = tuple[Cell, ...]
 
@@ -50,17 +53,19 @@ def run(
         store_peer.require()
     with tempfile.TemporaryDirectory(prefix="nca-bench-") as folder:
         bench = _Bench(Path(folder), settings or MemorySettings(), material(text), samples)
-        recalls, writes, residents, peers = [], [], [], []
+        recalls, agents, writes, residents, peers = [], [], [], [], []
         for size in sorted(set(sizes)):
             bench.fill(size)
             with bench.open(bench.encoder) as memory:
                 recalls.append((size, *bench.recall(memory, size)))
+                agents.append((size, *bench.inside_an_agent(memory)))
                 writes.append((size, *bench.write(memory)))
                 if mem0:
                     peers.append((size, *bench.peer(memory, size)))
             residents.append((size, *bench.resident()))
         tables = [
             _table("Recall (targets: 3× the floor, p95 6×)", _RECALL, recalls),
+            _table("Context and filters (targets: 2× and 1.5× a recall)", _AGENT, agents),
             _table("One write, durable and searchable (target: 3×)", _WRITE, writes),
             _table("Bulk import (target: 0.6 of the encoder's rate)", _IMPORT, [bench.bulk()]),
             _table("Resident memory (target: 3 KB a trace)", _RESIDENT, residents),
@@ -73,12 +78,21 @@ def run(
         f"commit. Beside Mem0 they are medians of {store_peer.SAMPLES}. Messages are drawn "
         f"from {len(bench.material.sentences):,} sentences {bench.material.source}. Filling "
         "encodes each sentence once, and everything timed encodes afresh. Resident memory is what "
-        "a new process gains by opening the store and recalling, once its encoder is loaded."
+        "a new process gains by opening the store and recalling, once its encoder is loaded. "
+        "Context is of the default size, and the filtered one has the 1% filter."
     )
     return [Section(title="Memory store", tables=tuple(tables), method=method)]
 
 
 _RECALL = ("traces", "floor ms", "median ms", "p95 ms", "median / floor", "p95 / floor")
+_AGENT = (
+    "traces",
+    "recall ms",
+    "context / recall",
+    "1% filter / recall",
+    "50% filter / recall",
+    "filtered context / recall",
+)
 _WRITE = ("traces", "floor ms", "median ms", "median / floor")
 _IMPORT = ("messages", "encoded a second", "imported a second", "share")
 _RESIDENT = ("traces", "KB a trace", "first recall ms", "file KB a trace")
@@ -121,6 +135,23 @@ class _Bench:
         typical, slow = np.percentile(recalls[WARM_UP:], [50, 95]).tolist()
         return floor, typical, slow, typical / floor, slow / floor
 
+    def inside_an_agent(self, memory: MemoryStore) -> Row:
+        narrow, broad = {"app": 0}, {"app": list(range(APPS // 2))}
+        calls: list[Callable[[str], object]] = [
+            memory.recall,
+            memory.context,
+            partial(memory.recall, where=narrow),
+            partial(memory.recall, where=broad),
+            partial(memory.context, where=narrow),
+        ]
+        # Each call's question ends in other spaces, so that the encoder has none of them cached.
+        rounds = [
+            [_timed(call, question + " " * (3 + n)) for n, call in enumerate(calls)]
+            for question in islice(self._questions, WARM_UP + self._samples)
+        ]
+        recall, *others = np.median(rounds[WARM_UP:], axis=0).tolist()
+        return recall, *(other / recall for other in others)
+
     def write(self, memory: MemoryStore) -> Row:
         floors, writes = [], []
         with closing(sqlite3.connect(self._folder / "floor.db", isolation_level=None)) as sql:
@@ -162,8 +193,12 @@ class _Bench:
         return theirs, ours, theirs / ours
 
     def _next(self, count: int) -> Iterator[Message]:
+        numbers = range(self._stored, self._stored + count)
         self._stored += count
-        return islice(self._messages, count)
+        return (
+            message.model_copy(update={"metadata": {"app": number % APPS}})
+            for number, message in zip(numbers, self._messages, strict=False)
+        )
 
     def _encode_afresh(self, text: str) -> list[float]:
         """Spaces make no tokens, but hide the text from the encoder's cache of recent ones."""

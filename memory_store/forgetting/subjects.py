@@ -33,7 +33,8 @@ class Preview(Record):
 def about(parts: Parts, subject: str) -> list[Memory]:
     """Oldest first. A reply is listed only if it would still tell of it once the rest had gone."""
     wanted = _Subject(parts, checked_text(subject, "subject"))
-    messages = [logged(row) for row in parts.db.read("SELECT * FROM messages ORDER BY seq")]
+    rows = parts.db.read(f"SELECT * FROM messages WHERE {parts.scope.holds()} ORDER BY seq")
+    messages = [logged(row) for row in rows]
     said = wanted.among([message for message in messages if message.role == "user"])
     redaction = Redaction(parts, Echoes(parts, said, ""))
     answers = {answer.seq for answer in redaction.answers}

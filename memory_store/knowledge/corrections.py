@@ -50,7 +50,10 @@ def log_correction(
 ) -> LoggedMessage:
     """Dated no earlier than what it corrects, which a wrong clock may have put ahead."""
     at = max(parts.clock(), of.changes[-1].said_at) if of else parts.clock()
-    return parts.log.append(Message(text=text, at=at, conversation=conversation))[0]
+    # It stays in the scope of what it corrects.
+    metadata = parts.log.get(of.changes[-1].source).metadata if of else {}
+    correction = Message(text=text, at=at, conversation=conversation, metadata=metadata)
+    return parts.log.append(correction)[0]
 
 
 def correct(

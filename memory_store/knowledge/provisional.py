@@ -35,7 +35,8 @@ def note_provisional(
         if statement.relation in ("is named", "goes by"):
             if not statement.ends:
                 names.record_alias(statement.subject, statement.value, message)
-        elif is_role(key := entity_key(statement.subject)):
+        # The name may have been told in another scope.
+        elif is_role(key := entity_key(statement.subject)) and not message.metadata:
             known_as = list(names.aliases([key]).values())
             statement = statement._replace(subject=known_as[0]) if len(known_as) == 1 else statement
         facts.add(_as_change(facts, statement, message, "rules"))

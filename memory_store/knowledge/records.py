@@ -104,6 +104,8 @@ class Fact(Record):
     superseded_by: str | None = None
     # How it ended, where that was told: "The user cancelled the trip."
     ending: str | None = None
+    # In a context block, the name of the shared memory that it came from.
+    shared: str | None = None
 
     def holds_at(self, moment: datetime) -> bool:
         return self.valid_from <= moment and (self.valid_to is None or moment < self.valid_to)

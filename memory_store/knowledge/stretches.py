@@ -9,6 +9,7 @@ from nca.memory_store.database import EACH, Database, each
 from nca.memory_store.knowledge.records import WRITTEN_AS_FACTS, Stretch
 from nca.memory_store.log import Log
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.scope import divisions
 from nca.memory_store.understanding.names import Names
 from nca.memory_store.work import Work
 
@@ -29,6 +30,8 @@ class Unread(NamedTuple):
     failures: int
     said_at: float
     recorded_at: float
+    # The filter of its part of the memory, as JSON.
+    division: str
 
 
 class Stretches:
@@ -56,13 +59,14 @@ class Stretches:
         order = "DESC" if newest_first else "ASC"
         rows = self._db.read(
             f"""SELECT seq, conversation, role, progress, length(text), failures, said_at,
-                       recorded_at
+                       recorded_at, metadata
                 FROM work JOIN messages USING (seq)
                 WHERE kind = 'read' AND NOT superseded AND (? OR leased_until <= ?)
                 ORDER BY failures >= {TRIES_IN_PLACE}, said_at {order}, seq {order} LIMIT ?""",
             (retry_now, time.time(), limit),
         )
-        return list(map(Unread._make, rows))
+        division = divisions(self._db, (row["metadata"] for row in rows))
+        return [Unread._make((*row[:-1], division[row["metadata"]])) for row in rows]
 
     def add(self, stretch: Stretch) -> bool:
         """False if it is here already. The caller has checked its sources, in this transaction."""
@@ -127,7 +131,8 @@ class Stretches:
         return {seq for (seq,) in rows}
 
     def _select(self, where: str, *parameters: object) -> list[Stretch]:
-        rows = self._db.read(f"SELECT body FROM stretches WHERE {where}", parameters)
+        inside = self._log.scope.holds_all("stretch_sources WHERE stretch = stretches.key")
+        rows = self._db.read(f"SELECT body FROM stretches WHERE {inside} AND {where}", parameters)
         return [Stretch.model_validate_json(body) for (body,) in rows]
 
 

@@ -2,13 +2,13 @@
 
 import sqlite3
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from nca.memory_store.clock import from_seconds
 from nca.memory_store.cursors import cursor_at, place_of
 from nca.memory_store.database import Database
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.log import said_at
+from nca.memory_store.log import metadata_of, said_at
 from nca.memory_store.ownership.traces import (
     Associative,
     Contextual,
@@ -46,23 +46,30 @@ def memories(
     limit: int = DEFAULT_PAGE,
     cursor: str | None = None,
     conversation: str | None = None,
+    after: datetime | None = None,
+    before: datetime | None = None,
 ) -> Page:
     """Newest first. What is added or forgotten between pages makes none repeat or go missing."""
     if not 1 <= limit <= MAX_PAGE:
         raise InvalidInputError(f"The limit must be between 1 and {MAX_PAGE:,}.")
     place = place_of(cursor)
-    names = [] if conversation is None else [encodable(conversation)]
-    listed = "FROM messages WHERE NOT superseded" + " AND conversation = ?" * len(names)
+    tests = {
+        "conversation = ?": conversation and encodable(conversation),
+        "said_at >= ?": after and after.timestamp(),
+        "said_at < ?": before and before.timestamp(),
+    }
+    given = {test: value for test, value in tests.items() if value is not None}
+    listed = " AND ".join(["FROM messages WHERE NOT superseded", parts.scope.holds(), *given])
     with parts.db.snapshot():
         rows = parts.db.read(
             f"""SELECT * {listed} AND (said_at, seq) < (?, ?)
                 ORDER BY said_at DESC, seq DESC LIMIT ?""",
-            (*names, *place, limit + 1),
+            (*given.values(), *place, limit + 1),
         )
         last = rows[limit - 1] if len(rows) > limit else None
         return Page(
             memories=_traces(parts, rows[:limit]),
-            total=parts.db.value(f"SELECT count(*) {listed}", names),
+            total=parts.db.value(f"SELECT count(*) {listed}", [*given.values()]),
             next_cursor=cursor_at(last["said_at"], last["seq"]) if last else None,
         )
 
@@ -119,13 +126,16 @@ def _traces(parts: Parts, rows: Sequence[sqlite3.Row]) -> tuple[Trace, ...]:
     now, ntas, tiers = parts.clock(), parts.settings.ntas, parts.settings.tiers
     uses, experiences = parts.attention.uses(seqs), parts.attention.experiences(seqs)
     events, episodes = parts.index.event_times(seqs), parts.episodes.of(seqs)
+    if parts.scope.where:
+        episodes = {}  # an episode's topic is drawn from all its messages, in whatever scope
     entities, causes = parts.graph.entities_of(seqs), parts.graph.causes_of(seqs)
 
     def trace(row: sqlite3.Row) -> Trace:
         seq, edited_at = row["seq"], row["edited_at"]
         level = salience(uses[seq], now, ntas, tiers)
+        stored = {name: row[name] for name in Trace.model_fields.keys() & set(row.keys())}
         return Trace(
-            **{name: row[name] for name in Trace.model_fields.keys() & set(row.keys())},
+            **stored | {"metadata": metadata_of(row)},
             at=said_at(row),
             salience=level,
             tier=tier(uses[seq], now, tiers),
@@ -138,35 +148,41 @@ def _traces(parts: Parts, rows: Sequence[sqlite3.Row]) -> tuple[Trace, ...]:
                 retrievals=uses[seq].retrievals,
             ),
             contextual=Contextual(
-                present=_present(parts.db, row),
+                present=_present(parts, row),
                 episode=episodes.get(seq),
-                previous=_neighbour(parts.db, row, "< ? ORDER BY position DESC"),
-                next=_neighbour(parts.db, row, "> ? ORDER BY position"),
+                previous=_neighbour(parts, row, "< ? ORDER BY position DESC"),
+                next=_neighbour(parts, row, "> ? ORDER BY position"),
             ),
             experiential=experiences.get(seq),
             associative=Associative(
                 entities=tuple(entities.get(seq, ())),
-                causes=tuple(causes.get(seq, ())),
-                linked=_linked(parts.db, seq),
+                causes=_inside(parts, causes.get(seq, ())),
+                linked=_inside(parts, _linked(parts.db, seq)),
             ),
         )
 
     return tuple(map(trace, rows))
 
 
-def _neighbour(db: Database, row: sqlite3.Row, side: str) -> str | None:
-    id: str | None = db.value(
+def _inside(parts: Parts, ids: Sequence[str]) -> tuple[str, ...]:
+    inside = parts.scope.among(ids) if parts.scope.where else ids
+    return tuple(id for id in ids if id in inside)
+
+
+def _neighbour(parts: Parts, row: sqlite3.Row, side: str) -> str | None:
+    id: str | None = parts.db.value(
         f"""SELECT id FROM messages
-            WHERE conversation = ? AND NOT superseded AND position {side} LIMIT 1""",
+            WHERE {parts.scope.holds()}
+              AND conversation = ? AND NOT superseded AND position {side} LIMIT 1""",
         (row["conversation"], row["position"]),
     )
     return id
 
 
-def _present(db: Database, row: sqlite3.Row) -> tuple[str, ...]:
-    speakers = db.read(
-        """SELECT DISTINCT coalesce(speaker, role) FROM messages
-           WHERE conversation = ? AND position BETWEEN ? AND ? ORDER BY 1""",
+def _present(parts: Parts, row: sqlite3.Row) -> tuple[str, ...]:
+    speakers = parts.db.read(
+        f"""SELECT DISTINCT coalesce(speaker, role) FROM messages WHERE {parts.scope.holds("+seq")}
+            AND conversation = ? AND position BETWEEN ? AND ? ORDER BY 1""",
         (row["conversation"], row["position"] - PRESENT_WITHIN, row["position"] + PRESENT_WITHIN),
     )
     return tuple(speaker for (speaker,) in speakers)

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from nca.memory_store.language.dates import TimeSpan
+from nca.memory_store.metadata import Metadata
 from nca.memory_store.records import Experience, Record, Role
 from nca.memory_store.understanding.records import Episode
 
@@ -44,6 +45,7 @@ class Trace(Record):
     speaker: str | None
     at: datetime
     conversation: str
+    metadata: Metadata
     pinned: bool
     superseded: bool
     salience: float

@@ -125,11 +125,15 @@ class Recall:
         )
 
     def _visible(self, corpus: Corpus, query: Query) -> Mask:
-        visible = np.ones(len(corpus), np.bool_)
+        visible = self._log.scope.mask(corpus.seq.values)
         if query.as_of:
             visible &= corpus.said_at.values <= query.as_of.timestamp()
         if query.since:
             visible &= corpus.said_at.values >= query.since.timestamp()
+        if query.before:
+            visible &= corpus.said_at.values < query.before.timestamp()
+        if query.conversation is not None:
+            visible &= np.isin(corpus.seq.values, self._log.seqs_in(query.conversation))
         if query.exclude:
             rows = corpus.rows(message.seq for message in self._log.by_id(query.exclude))
             visible[rows[rows != NONE]] = False

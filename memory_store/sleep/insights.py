@@ -131,11 +131,12 @@ class Insights:
                 sql.execute("INSERT OR IGNORE INTO meta VALUES ('rebuild_owed', 1)")
 
     def _select(self, where: str, *parameters: object) -> list[Insight]:
+        inside = self._log.scope.holds_all("insight_sources WHERE insight = insights.key")
         rows = self._db.read(
             f"""SELECT *, (SELECT json_group_array(id) FROM (
                                SELECT messages.id FROM insight_sources JOIN messages USING (seq)
                                WHERE insight = insights.key ORDER BY said_at, seq)) AS sources
-                FROM insights WHERE {where}""",
+                FROM insights WHERE {inside} AND {where}""",
             parameters,
         )
         return [

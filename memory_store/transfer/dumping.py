@@ -7,7 +7,7 @@ from datetime import datetime
 
 from nca.memory_store.clock import from_seconds
 from nca.memory_store.forgetting.tombstones import Tombstones
-from nca.memory_store.log import said_at
+from nca.memory_store.log import metadata_of, said_at
 from nca.memory_store.parts import Parts
 from nca.memory_store.transfer.lines import (
     MessageLine,
@@ -42,6 +42,7 @@ def messages(parts: Parts) -> Iterator[MessageLine]:
                 **{name: row[name] for name in ("text", "role", "speaker", "conversation")},
                 id=row["source_id"],
                 at=said_at(row),
+                metadata=metadata_of(row),
                 memory_id=row["id"],
                 position=row["position"],
                 recorded_at=_moment(row["recorded_at"]),

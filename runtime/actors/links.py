@@ -30,7 +30,10 @@ def shard_links(settings: Settings) -> Callable[[int], Link]:
 class MemoryLink:
     """One user's memory, on its shard. `reads_only` vouches that every job may be repeated."""
 
-    def __init__(self, router: Router, user_key: str, *, reads_only: bool = False) -> None:
+    def __init__(
+        self, router: Router, user_key: str, *, name: str | None = None, reads_only: bool = False
+    ) -> None:
+        self._name = name
         self._router = router
         self._user_key = user_key
         self._reads_only = reads_only
@@ -43,7 +46,7 @@ class MemoryLink:
 
         async def send(shard: Peer) -> Any:
             call = shard.call if is_safe else shard.call_once
-            return await call("run", self._user_key, job, args, kwargs)
+            return await call("run", self._user_key, job, args, kwargs, self._name)
 
         return cast(R, await self._router.at_home(self._user_key, send))
 

@@ -60,10 +60,15 @@ class MemoryActor(Actor, Shard):
         return label
 
     async def run(
-        self, user: str, job: Callable[..., R], args: tuple[Any, ...], kwargs: dict[str, Any]
+        self,
+        user: str,
+        job: Callable[..., R],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        name: str | None = None,
     ) -> R:
         try:
-            return await super().run(user, job, args, kwargs)
+            return await super().run(user, job, args, kwargs, name)
         finally:
             if self.shelf.is_open(user):
                 self._chores.touch(user)

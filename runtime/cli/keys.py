@@ -22,6 +22,10 @@ def create(
         str | None, typer.Option(help="The one user whom it reaches.", show_default=DEFAULT_USER)
     ] = None,
     operator: Annotated[bool, typer.Option("--operator", help="It may name any user.")] = False,
+    reads: Annotated[
+        list[str] | None,
+        typer.Option(help="Another memory that it may read as `shared`. Repeat it for more."),
+    ] = None,
     name: Annotated[str, typer.Option(help="A note to know it by.")] = "",
     data_dir: DataDir = None,
     config: Config = None,
@@ -32,10 +36,12 @@ def create(
 
     if operator and user is not None:
         raise InvalidInputError("A key is for one user or for an operator. Give only one of them.")
-    if user and encodable(user) != user:
-        raise InvalidInputError("--user is not valid UTF-8.")
+    if operator and reads:
+        raise InvalidInputError("An operator's key reads every memory already. Leave out --reads.")
+    if any(encodable(one) != one for one in (user or "", *(reads or ()))):
+        raise InvalidInputError("--user or --reads is not valid UTF-8.")
     owner = None if operator else DEFAULT_USER if user is None else user
-    key, secret = _keys(data_dir, config).create(owner, encodable(name))
+    key, secret = _keys(data_dir, config).create(owner, encodable(name), reads or ())
     print(secret)
     print(f"Key {key.id} for {_holder(key)}. It will not be shown again.", file=sys.stderr)
 
@@ -77,4 +83,5 @@ def _keys(data_dir: Path | None, config: str | None) -> "Keys":
 
 
 def _holder(key: "Key") -> str:
-    return "an operator" if key.user is None else f"user {key.user!r}"
+    reads = f", who also reads {', '.join(map(repr, key.reads))}" if key.reads else ""
+    return "an operator" if key.user is None else f"user {key.user!r}{reads}"

@@ -38,16 +38,23 @@ def open_memory(
 
     A user whose file is on another node is refused.
     """
+    from nca.memory_store.clock import system_clock
     from nca.memory_store.folder import user_key
+    from nca.memory_store.parts import Parts
+    from nca.memory_store.search.encoder import load_encoder
     from nca.memory_store.shards.local import local_file
     from nca.memory_store.store import MemoryStore
+    from nca.memory_store.users import note_name
     from nca.runtime.configuration import load_settings
 
     settings = load_settings(config, data_dir=data_dir)
     with local_file(
         settings.data_dir, user_key(user), create=create, spread=settings.is_spread
     ) as path:
-        return MemoryStore.open(path or _scratch_file(), settings=settings.memory)
+        encoder = load_encoder(settings.memory.encoder)
+        parts = Parts(path or _scratch_file(), settings.memory, encoder, system_clock)
+    note_name(parts.db, user)
+    return MemoryStore(parts, user)
 
 
 def _scratch_file() -> Path:

@@ -2,6 +2,7 @@
 
 import hmac
 import ipaddress
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
@@ -28,10 +29,25 @@ class Caller:
     user: str | None = None
     # Who is signed in to the client. Its users can put what they like in a body, but not in this.
     signed_in: str | None = None
+    reads: tuple[str, ...] = ()
 
     def reaches(self, named: str | None) -> str:
         """A user key reaches its user's memory whatever the request says."""
         return self.user or self.signed_in or named or DEFAULT_USER
+
+    def also_reads(self, shared: Sequence[str] | None) -> Sequence[str]:
+        """Whoever is held to one user's memory reads only those others that their key lists."""
+        own = self.user or self.signed_in
+        for name in shared or ():
+            if own and name not in (own, *self.reads):
+                raise RefusedError(
+                    403,
+                    "not_shared",
+                    f"This key may not read {name!r}. Make one that may, with "
+                    "`nca keys create --user NAME --reads OTHER`.",
+                    param="shared",
+                )
+        return shared or ()
 
     def chats_as(self, named: str | None) -> str:
         """A client that holds an operator key may serve many, who must not share one memory."""
@@ -113,7 +129,7 @@ class Access:
         if self._operator and hmac.compare_digest(secret.encode("latin-1"), self._operator):
             return Caller(key="NCA_API_KEY")
         if secret and (key := self.keys.find(secret)):
-            return Caller(key=key.id, user=key.user)
+            return Caller(key=key.id, user=key.user, reads=key.reads)
         # OpenAI's clients insist on sending a key, so one is ignored until there are real ones.
         if self.needs_key or secret.startswith(PREFIX):
             raise _unauthorized(

@@ -16,6 +16,7 @@ from nca.runtime.gateway.gateway import Gateway
 from nca.runtime.gateway.problems import ErrorReply, invalid, refusal
 from nca.runtime.gateway.routes import (
     chat,
+    context,
     facts,
     index,
     layers,
@@ -35,6 +36,7 @@ _ROUTES = (
     responses,
     turns,
     memories,
+    context,
     facts,
     understanding,
     regulation,

@@ -1,11 +1,16 @@
 """Fields of requests, described to OpenAPI as exactly as they are checked."""
 
+import json
 import re
 from typing import Annotated
 
-from pydantic import BeforeValidator, ConfigDict, WithJsonSchema
+from fastapi import Depends, Query
+from pydantic import BeforeValidator, ConfigDict, Field, WithJsonSchema
 
-from nca.memory_store.records import MAX_MESSAGE_BYTES, Moment, Record, Text, checked_text
+from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.metadata import Where, checked_where
+from nca.memory_store.records import MAX_MESSAGE_BYTES, Moment, Name, Record, Text, checked_text
+from nca.memory_store.sharing import MOST_SHARED
 
 # Any character that `str.strip` leaves.
 _NOT_BLANK = r"[^\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
@@ -35,3 +40,27 @@ def _written_out(value: object) -> object:
 Said = Annotated[Text, _TEXT]
 Asked = Annotated[str, BeforeValidator(_query), _TEXT]
 Time = Annotated[Moment, BeforeValidator(_written_out), _TIME]
+Shared = Annotated[list[Name], Field(max_length=MOST_SHARED)]
+
+
+def written_where(written: str | None) -> Where:
+    try:
+        parsed = json.loads(written or "{}")
+    except (ValueError, RecursionError):
+        raise InvalidInputError('`where` must be JSON, such as {"app": "recipes"}.') from None
+    return checked_where(parsed)
+
+
+async def _where(
+    where: Annotated[
+        str | None,
+        Query(
+            description='A filter on metadata, as JSON: {"app": "recipes"}.',
+            json_schema_extra={"contentMediaType": "application/json"},
+        ),
+    ] = None,
+) -> Where:
+    return written_where(where)
+
+
+TheFilter = Annotated[Where, Depends(_where)]

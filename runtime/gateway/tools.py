@@ -1,6 +1,7 @@
 """The memory as MCP tools. Whose memory is settled by the connection, never by the model."""
 
 import asyncio
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -11,11 +12,13 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 from pydantic import Field
 
-from nca.configs import release
+from nca.configs import release, wording
 from nca.memory_store.errors import NcaError
-from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.forgetting.subjects import Memory
-from nca.memory_store.records import Message, Moment, Name, Record, Role, checked_text
+from nca.memory_store.knowledge.context.public import FEWEST_TOKENS, MOST_TOKENS
+from nca.memory_store.metadata import Metadata, Where, matches
+from nca.memory_store.ownership.traces import Trace
+from nca.memory_store.records import Hit, Message, Moment, Name, Record, Role, checked_text
 from nca.memory_store.store import MemoryStore
 from nca.runtime.bus.purging import purge_cues
 from nca.runtime.settings import Settings
@@ -23,27 +26,47 @@ from nca.subminds.contract import P, R
 
 # What is recalled goes into the caller's prompt.
 MOST_RECALLED = 100
-_INSTRUCTIONS = (
-    "A lasting memory of the user. Read `portrait` when a conversation begins, `recall` before "
-    "answering anything about the user or their past, and `remember` what they tell you."
-)
+# A longer message is recalled as the passage that matched, and `get` has the rest.
+WHOLE_CHARACTERS = 4000
+CONTEXT_TOKENS = 3000
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 _ERASES = ToolAnnotations(destructive_hint=True, open_world_hint=False)
+
+_NOTHING = "Nothing is known of the user yet."
+# A fenced block of code, or else a paragraph.
+_UNITS = re.compile(r"^ *```.*?(?:^ *```|\Z)|(?:^(?! *```)[^\n]+\n?)+", re.DOTALL | re.MULTILINE)
+
+_Id = Annotated[Name, Field(description="From `recall`, `list` or `remember`.")]
+_Limit = Annotated[int, Field(ge=1, le=MOST_RECALLED)]
+_Where = Annotated[
+    Where | None, Field(description="Metadata that must match. A list matches any of its values.")
+]
+_Conversation = Annotated[Name | None, Field(description="Only this one. Leave out for all.")]
+_After = Annotated[Moment | None, Field(description="Only what was said from then on.")]
+_Before = Annotated[Moment | None, Field(description="Only what was said before then.")]
 
 
 class Desk(Protocol):
     """One user's store, wherever it is."""
 
+    @property
+    def scope(self) -> Metadata:
+        """It goes on all that the connection stores, and filters all that it reads."""
+
     async def call(
         self, method: Callable[Concatenate[MemoryStore, P], R], /, *args: P.args, **kwargs: P.kwargs
     ) -> R: ...
 
-    async def forget(self, *ids: str) -> Forgotten: ...
+    async def erase(
+        self, method: Callable[Concatenate[MemoryStore, P], R], /, *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        """`call`, for a method that erases text."""
 
 
 class LocalDesk:
-    def __init__(self, store: MemoryStore, settings: Settings, user: str) -> None:
+    def __init__(self, store: MemoryStore, settings: Settings, user: str, scope: Metadata) -> None:
+        self.scope = scope
         self._store = store
         self._settings = settings
         self._user = user
@@ -53,10 +76,12 @@ class LocalDesk:
     ) -> R:
         return await asyncio.to_thread(method, self._store, *args, **kwargs)
 
-    async def forget(self, *ids: str) -> Forgotten:
-        forgotten = await self.call(MemoryStore.forget, *ids)
+    async def erase(
+        self, method: Callable[Concatenate[MemoryStore, P], R], /, *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        result = await self.call(method, *args, **kwargs)
         await purge_cues(self._settings, self._user)
-        return forgotten
+        return result
 
 
 class Stored(Record):
@@ -70,15 +95,27 @@ class Forgetting(Record):
     redacted_replies: int = 0
 
 
-class Found(Record):
-    """`text` is the passage that matched, where the message is long."""
+class Kept(Record):
+    """Unless `is_whole`, `text` is a part of a long memory, and `get` has all of it."""
 
     id: str
     text: str
+    is_whole: bool
     role: Role
     speaker: str | None
     at: datetime
+    conversation: str
+    metadata: Metadata
+
+
+class Found(Kept):
     score: float
+
+
+class Listing(Record):
+    memories: list[Kept]
+    total: int
+    next_cursor: str | None
 
 
 class Findings(Record):
@@ -104,7 +141,7 @@ class _ForModels(MCPServer[Any]):
 def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any]:
     server: MCPServer[Any] = _ForModels(
         "nca",
-        instructions=_INSTRUCTIONS,
+        instructions=wording("mcp", "instructions"),
         version=release(),
         log_level=None,
         subscriptions=False,
@@ -112,35 +149,123 @@ def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any
 
     @server.tool(annotations=_ADDS)
     async def remember(
-        text: Annotated[str, Field(description="What was said, in the first person.")],
+        text: Annotated[
+            str,
+            Field(description="One thing, clear by itself. Keep code, paths and names exact."),
+        ],
         ctx: Context[Any, Any],
+        metadata: Annotated[
+            Metadata | None, Field(description='To filter by later: {"topic": "deploys"}.')
+        ] = None,
         speaker: Annotated[Name | None, Field(description="Who, if not the user.")] = None,
         at: Annotated[Moment | None, Field(description="When it was said, if not now.")] = None,
         conversation: Name = "default",
         id: Annotated[Name | None, Field(description="Yours, unique to this text.")] = None,
     ) -> Stored:
-        """Keep something that the user said, to be recalled in any later conversation."""
+        """Keep a preference, decision, correction or finding for later sessions.
+
+        Write what the user said in the first person, as they would.
+        """
         with _told():
+            desk = desk_for(ctx)
             message = Message(
-                text=checked_text(text), speaker=speaker, at=at, conversation=conversation, id=id
+                text=checked_text(text),
+                speaker=speaker,
+                at=at,
+                conversation=conversation,
+                id=id,
+                metadata=_tagged(desk, metadata or {}),
             )
-            (stored,) = await desk_for(ctx).call(MemoryStore.remember, [message])
+            (stored,) = await desk.call(MemoryStore.remember, [message])
         return Stored(id=stored)
 
     @server.tool(annotations=_READS)
     async def recall(
-        query: Annotated[str, Field(description="A question, or a few words.")],
+        query: Annotated[str, Field(description="A question, a few words or an exact name.")],
         ctx: Context[Any, Any],
-        limit: Annotated[int, Field(ge=1, le=MOST_RECALLED)] = 10,
+        limit: _Limit = 10,
+        where: _Where = None,
+        conversation: _Conversation = None,
+        after: _After = None,
+        before: _Before = None,
         as_of: Annotated[Moment | None, Field(description="Hides what was said later.")] = None,
     ) -> Findings:
-        """Find what the user has said that bears on a query, best first, each with its date."""
+        """Search the memory for something particular. The best come first, each with its date."""
         with _told():
-            hits = await desk_for(ctx).call(MemoryStore.recall, query, limit=limit, as_of=as_of)
-        found = (
-            hit.model_dump(include=set(Found.model_fields)) | {"text": hit.passage} for hit in hits
+            desk = desk_for(ctx)
+            hits = await desk.call(
+                MemoryStore.recall,
+                query,
+                limit=limit,
+                as_of=as_of,
+                where=_narrowed(desk, where),
+                after=after,
+                before=before,
+                conversation=conversation,
+            )
+        return Findings(
+            memories=[Found(**dict(_kept(hit, hit.passage)), score=hit.score) for hit in hits]
         )
-        return Findings(memories=list(map(Found.model_validate, found)))
+
+    @server.tool(annotations=_READS, structured_output=False)
+    async def context(
+        message: Annotated[str, Field(description="The user's request, or the task at hand.")],
+        ctx: Context[Any, Any],
+        tokens: Annotated[int, Field(ge=FEWEST_TOKENS, le=MOST_TOKENS)] = CONTEXT_TOKENS,
+        where: _Where = None,
+    ) -> str:
+        """All that is worth knowing before a task: standing rules, facts and related memories.
+
+        It quotes in brief. Use `recall` or `get` for code that you mean to copy.
+        """
+        with _told():
+            desk = desk_for(ctx)
+            block = await desk.call(
+                MemoryStore.context, message, tokens=tokens, where=_narrowed(desk, where)
+            )
+        return block.text or _NOTHING
+
+    @server.tool(annotations=_READS)
+    async def get(id: _Id, ctx: Context[Any, Any]) -> Kept:
+        """One memory, whole and exactly as it was stored."""
+        with _told():
+            return _kept(await _own(desk_for(ctx), id))
+
+    @server.tool(name="list", annotations=_READS)
+    async def list_memories(
+        ctx: Context[Any, Any],
+        limit: _Limit = 20,
+        cursor: Annotated[str | None, Field(description="The last page's `next_cursor`.")] = None,
+        where: _Where = None,
+        conversation: _Conversation = None,
+        after: _After = None,
+        before: _Before = None,
+    ) -> Listing:
+        """Page through the memories, newest first: to see what was stored lately, or to tidy up."""
+        with _told():
+            desk = desk_for(ctx)
+            page = await desk.call(
+                MemoryStore.memories,
+                limit=limit,
+                cursor=cursor,
+                where=_narrowed(desk, where),
+                conversation=conversation,
+                after=after,
+                before=before,
+            )
+        memories = [_kept(trace, trace.text[:WHOLE_CHARACTERS]) for trace in page.memories]
+        return Listing(memories=memories, total=page.total, next_cursor=page.next_cursor)
+
+    @server.tool(annotations=_ERASES)
+    async def update(
+        id: _Id,
+        text: Annotated[str, Field(description="The whole new text.")],
+        ctx: Context[Any, Any],
+    ) -> Kept:
+        """Correct a memory that is wrong. It keeps its id and date, and its old text is erased."""
+        with _told():
+            await _own(desk := desk_for(ctx), id)
+            return _kept(await desk.erase(MemoryStore.edit, id, text))
 
     @server.tool(annotations=_ERASES)
     async def forget(
@@ -158,18 +283,59 @@ def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any
         if bool(about) == bool(chosen):
             raise ToolError("Give either `about`, to see what would go, or `ids`, to erase them.")
         with _told():
+            desk = desk_for(ctx)
             if about:
-                return Forgetting(memories=await desk_for(ctx).call(MemoryStore.about, about))
-            return Forgetting(**dict(await desk_for(ctx).forget(*chosen)))
+                found = await desk.call(MemoryStore.about, about, where=desk.scope)
+                return Forgetting(memories=found)
+            for one in chosen if desk.scope else ():
+                await _own(desk, one)
+            return Forgetting(**dict(await desk.erase(MemoryStore.forget, *chosen)))
 
     @server.tool(annotations=_READS, structured_output=False)
-    async def portrait(ctx: Context[Any, Any]) -> str:
+    async def portrait(ctx: Context[Any, Any], where: _Where = None) -> str:
         """Who the user is and what matters to them now, as Markdown."""
         with _told():
-            known = await desk_for(ctx).call(MemoryStore.portrait)
-        return known or "Nothing is known of the user yet."
+            desk = desk_for(ctx)
+            return await desk.call(MemoryStore.portrait, where=_narrowed(desk, where)) or _NOTHING
 
     return server
+
+
+async def _own(desk: Desk, id: str) -> Trace:
+    """A memory outside the connection's scope is not found."""
+    return await desk.call(MemoryStore.get, id, where=desk.scope)
+
+
+def _narrowed(desk: Desk, where: Where | None) -> Where:
+    """A model may narrow the connection's scope, and never widen it."""
+    asked = where or {}
+    return asked | {
+        key: [value] if key not in asked or matches(desk.scope, {key: asked[key]}) else []
+        for key, value in desk.scope.items()
+    }
+
+
+def _tagged(desk: Desk, metadata: Metadata) -> Metadata:
+    if clashes := [key for key, value in desk.scope.items() if metadata.get(key, value) != value]:
+        raise ToolError(f"This connection sets {clashes[0]!r} itself. Leave it out of `metadata`.")
+    return metadata | desk.scope
+
+
+def _kept(memory: Hit | Trace, part: str | None = None) -> Kept:
+    """With `part`, a long message gives only that, widened to whole lines and blocks of code."""
+    text = memory.text
+    if part and len(text) > WHOLE_CHARACTERS:
+        text = _unbroken(text, part)
+    fields = memory.model_dump(include=set(Kept.model_fields))
+    return Kept.model_validate(fields | {"text": text, "is_whole": text == memory.text})
+
+
+def _unbroken(text: str, part: str) -> str:
+    end = (start := max(0, text.find(part))) + len(part)
+    for unit in _UNITS.finditer(text):
+        if unit.start() < end and start < unit.end() and len(unit[0]) <= 2 * WHOLE_CHARACTERS:
+            start, end = min(start, unit.start()), max(end, unit.end())
+    return text[start:end]
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from nca.memory_store.keys import Keys
 from nca.memory_store.parts import Parts
 from nca.memory_store.shards.register import Register
 from nca.memory_store.shelf import AbsentError, Shelf
+from nca.memory_store.users import User, note_name, users_in
 from nca.runtime.settings import Settings
 from nca.runtime.shards import parcels
 from nca.runtime.shards.parcels import Depot, Parcel
@@ -44,9 +45,14 @@ class Shard:
         return self.tenure.label
 
     async def run(
-        self, user: str, job: Callable[..., R], args: tuple[Any, ...], kwargs: dict[str, Any]
+        self,
+        user: str,
+        job: Callable[..., R],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        name: str | None = None,
     ) -> R:
-        """A stranger is given a file only once a job goes to write."""
+        """A stranger is given a file only once a job goes to write. `name` is the user's."""
 
         def work(parts: Parts) -> R:
             if not (args and isinstance(args[-1], Parcel)):
@@ -56,7 +62,10 @@ class Shard:
 
         def beside_the_file() -> R:
             with self.shelf.borrow(user) as parts:
-                return work(parts)
+                result = work(parts)
+                if name:
+                    note_name(parts.db, name)
+                return result
 
         await self.tenure.mount()
         while True:
@@ -83,6 +92,10 @@ class Shard:
         if self.tenure.is_lone:
             return dict.fromkeys(await asyncio.to_thread(user_keys, self._volume.path), 0)
         return await self.tenure.consult(Register.everyone)
+
+    async def users(self) -> list[User]:
+        await self.tenure.mount()
+        return await asyncio.to_thread(users_in, self._volume.path)
 
     async def consult(self, method: Callable[..., R], *args: object) -> R:
         return await self.tenure.consult(method, *args)

@@ -15,6 +15,7 @@ from nca.memory_store.database import EACH, Database, each
 from nca.memory_store.language.sentences import PASSAGE_CHARACTERS, Place, sentences
 from nca.memory_store.log import Log
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.scope import Scope
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.head import load_head
 from nca.memory_store.search.index import SearchIndex
@@ -49,7 +50,10 @@ class Disclosure(NamedTuple):
 
 
 class Disclosures:
-    def __init__(self, db: Database, log: Log, index: SearchIndex, encoder: str) -> None:
+    def __init__(
+        self, db: Database, log: Log, index: SearchIndex, encoder: str, scope: Scope
+    ) -> None:
+        self._scope = scope
         self._db = db
         self._log = log
         self._index = index
@@ -95,7 +99,7 @@ class Disclosures:
     def _select(self, where: str, until: datetime, limit: int, *values: str) -> list[Disclosure]:
         rows = self._db.read(
             f"""SELECT disclosures.* FROM disclosures CROSS JOIN messages USING (seq)
-                WHERE said_at <= ? AND {where} LIMIT ?""",
+                WHERE {self._scope.holds()} AND said_at <= ? AND {where} LIMIT ?""",
             (until.timestamp(), *values, limit),
         )
         return [Disclosure(*row) for row in rows]

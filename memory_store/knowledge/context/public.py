@@ -3,10 +3,12 @@
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.knowledge.context.block import build_context
 from nca.memory_store.knowledge.context.fitting import size_of
 from nca.memory_store.knowledge.context.records import ContextRequest, Inquiry, Why, joined
 from nca.memory_store.knowledge.records import Fact
+from nca.memory_store.metadata import Metadata
 from nca.memory_store.records import Query, Record, Role
 
 if TYPE_CHECKING:
@@ -27,6 +29,9 @@ class Quoted(Record):
     at: datetime
     conversation: str
     why: Why
+    metadata: Metadata = {}
+    # The name of the shared memory that it came from. None for the user's own.
+    shared: str | None = None
 
 
 class ContextBlock(Record):
@@ -36,6 +41,14 @@ class ContextBlock(Record):
     tokens: int
     memories: tuple[Quoted, ...]
     facts: tuple[Fact, ...]
+
+
+def checked_tokens(tokens: int) -> int:
+    if not isinstance(tokens, int) or not FEWEST_TOKENS <= tokens <= MOST_TOKENS:
+        raise InvalidInputError(
+            f"The tokens must be a whole number from {FEWEST_TOKENS} to {MOST_TOKENS:,}."
+        )
+    return tokens
 
 
 def context_for(parts: "Parts", message: str, tokens: int, at: datetime) -> ContextBlock:

@@ -1,5 +1,6 @@
 """The messages that wait to be read: the next call, and what all of them would cost."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
@@ -60,9 +61,10 @@ def next_reading(parts: "Parts", profile: ModelProfile, owed: Sequence[Unread]) 
     """For the first of `owed`. None if they needed no call, and so have been settled."""
     size = _size(profile)
     batch = next(batches(owed, size))
-    shown = excerpts(parts, batch, size.after(batch[0].failures))
+    division = parts.within(json.loads(batch[0].division))
+    shown = excerpts(division, batch, size.after(batch[0].failures))
     if not profile.selects:
-        return writing.ReadingCall(parts, shown, profile)
+        return writing.ReadingCall(division, shown, profile)
     if (call := selecting.SelectionCall(parts, shown)).offered:
         return call
     call.record(parts, selecting.Selection(labels=[]))

@@ -49,7 +49,18 @@ class Excerpt(NamedTuple):
 
 
 def batches(owed: Sequence[Unread], size: Size) -> Iterator[list[Unread]]:
-    """`owed` in its own order. A conversation is split only if no call could hold it."""
+    """`owed` in its own order. A conversation is split only if no call could hold it.
+
+    No call mixes two divisions, so that a fact takes no word from another app or project.
+    """
+    divisions: dict[str, list[Unread]] = {}
+    for one in owed:
+        divisions.setdefault(one.division, []).append(one)
+    for division in divisions.values():
+        yield from _batches(division, size)
+
+
+def _batches(owed: Sequence[Unread], size: Size) -> Iterator[list[Unread]]:
     conversations: dict[str, list[Unread]] = {}
     for one in owed:
         conversations.setdefault(one.conversation, []).append(one)

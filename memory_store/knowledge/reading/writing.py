@@ -9,7 +9,13 @@ import structlog
 
 from nca.configs import wording
 from nca.memory_store.knowledge.calls import ModelProfile, Outcome
-from nca.memory_store.knowledge.evidence import Evidence, find_quote, period, without_quoted_blocks
+from nca.memory_store.knowledge.evidence import (
+    WORDS_TO_STAND_ALONE,
+    Evidence,
+    find_quote,
+    period,
+    without_quoted_blocks,
+)
 from nca.memory_store.knowledge.reading import ratings
 from nca.memory_store.knowledge.reading.batches import Excerpt, Piece, Size
 from nca.memory_store.knowledge.reading.commit import commit, is_still_owed, stretch_of, unread_in
@@ -41,8 +47,6 @@ ANSWER_TOKENS_PER_MESSAGE = 150
 FACT_CHARACTERS = 500
 GIST_CHARACTERS = 1000
 NAME_CHARACTERS = 80
-# A shorter quote, such as "yes, since birth", cannot stand in for the text.
-WORDS_TO_STAND_ALONE = 3
 
 logger = structlog.get_logger()
 

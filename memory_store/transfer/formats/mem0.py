@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from itertools import islice
 
 from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.metadata import flattened
 from nca.memory_store.transfer.formats.entries import Entry, Fields, Skipped, said
 
 MOST_NAMED = 20
 _OWN_KEYS = {"id", "hash", "user_id", "agent_id", "run_id", "created_at", "metadata", "categories"}
+
+_SCOPE_KEYS = ("agent_id", "app_id", "run_id", "actor_id")
 
 
 class SeveralUsersError(InvalidInputError):
@@ -62,6 +65,8 @@ def _memory(place: str, record: Fields) -> Entry:
         id = f"{id}@{updated}"  # Mem0 rewrites a memory under its id, and the new text is news
     owner = record.get("user_id") or record.get("agent_id")
     by_assistant = "assistant" in (record.get("attributed_to"), record.get("role"))
+    scope = {key: record.get(key) for key in _SCOPE_KEYS if record.get(key)}
+    own = record.get("metadata")
     return said(
         place,
         id=id,
@@ -69,4 +74,5 @@ def _memory(place: str, record: Fields) -> Entry:
         role="assistant" if by_assistant else "user",
         at=updated or created,
         text=record["memory"],
+        metadata=flattened(scope | (own if isinstance(own, dict) else {})),
     )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.metadata import flattened
 from nca.memory_store.transfer.formats.entries import (
     NOT_SPEECH,
     Entry,
@@ -78,6 +79,8 @@ def _bare(place: str, record: Fields) -> Entry:
         return Skipped(place, NOT_SPEECH)
     if isinstance(fields["text"], list):
         fields["text"] = text_of(fields["text"])
+    if isinstance(metadata := record.get("metadata"), dict):
+        fields["metadata"] = flattened(metadata)
     return said(place, **{**fields, "role": _ROLES.get(role, role)})
 
 

@@ -6,7 +6,7 @@ from nca.memory_store.knowledge.records import Fact, FactKind
 from nca.memory_store.records import Name, Record, Text
 from nca.memory_store.store import MemoryStore
 from nca.runtime.gateway.bodies import JsonRoute
-from nca.runtime.gateway.fields import Time
+from nca.runtime.gateway.fields import TheFilter, Time
 from nca.runtime.gateway.gateway import TheGateway, TheUser
 
 router = APIRouter(prefix="/v1", tags=["understanding"], route_class=JsonRoute)
@@ -28,6 +28,7 @@ class RemovedFact(Record):
 async def list_facts(
     gateway: TheGateway,
     user: TheUser,
+    where: TheFilter,
     valid_at: Time | None = None,
     history: bool = False,
     kind: FactKind | None = None,
@@ -35,8 +36,10 @@ async def list_facts(
     """What holds now, or held at `valid_at`. With `history`, every fact that ever held."""
     on_store = gateway.service.on_store
     if history:
-        return Facts(facts=await on_store(user, MemoryStore.fact_history, kind=kind))
-    return Facts(facts=await on_store(user, MemoryStore.facts, valid_at=valid_at, kind=kind))
+        return Facts(facts=await on_store(user, MemoryStore.fact_history, kind=kind, where=where))
+    return Facts(
+        facts=await on_store(user, MemoryStore.facts, valid_at=valid_at, kind=kind, where=where)
+    )
 
 
 @router.patch("/facts/{id}")

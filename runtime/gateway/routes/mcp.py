@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from nca.memory_store.forgetting.erasure import Forgotten
+from nca.memory_store.metadata import Metadata, from_pairs
 from nca.memory_store.store import MemoryStore
 from nca.runtime.gateway.gateway import Gateway
 from nca.subminds.contract import P, R
@@ -23,15 +23,18 @@ if TYPE_CHECKING:
 class _ServedDesk:
     gateway: Gateway
     user: str
+    scope: Metadata
 
     async def call(
         self, method: Callable[Concatenate[MemoryStore, P], R], /, *args: P.args, **kwargs: P.kwargs
     ) -> R:
         return await self.gateway.service.on_store(self.user, method, *args, **kwargs)
 
-    async def forget(self, *ids: str) -> Forgotten:
+    async def erase(
+        self, method: Callable[Concatenate[MemoryStore, P], R], /, *args: P.args, **kwargs: P.kwargs
+    ) -> R:
         async with self.gateway.erasing(self.user):
-            return await self.call(MemoryStore.forget, *ids)
+            return await self.call(method, *args, **kwargs)
 
 
 class McpRoute:
@@ -78,4 +81,5 @@ class McpRoute:
     def _desk(self, context: "Context[Any, Any]") -> _ServedDesk:
         request = context.request_context.request
         assert isinstance(request, Request)
-        return _ServedDesk(self._gateway, request.auth.reaches(request.query_params.get("user")))
+        user = request.auth.reaches(request.query_params.get("user"))
+        return _ServedDesk(self._gateway, user, from_pairs(request.query_params.getlist("scope")))

@@ -1,26 +1,29 @@
 """Storing, finding, correcting and forgetting memories."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
-from pydantic import ConfigDict, Field, StrictBool
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool
 
+from nca.memory_store.chat_messages import checked_messages
 from nca.memory_store.errors import DamagedError, InvalidInputError
 from nca.memory_store.folder import user_key
 from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.forgetting.subjects import Preview
+from nca.memory_store.metadata import Metadata, Where
 from nca.memory_store.ownership import browsing
 from nca.memory_store.ownership.traces import Page, SaliencePoint, Trace
 from nca.memory_store.records import Hit, Message, Mode, Name, Record
 from nca.memory_store.store import MAX_RECALL, MemoryStore
 from nca.runtime.gateway.access import DEFAULT_USER
 from nca.runtime.gateway.bodies import JsonRoute
-from nca.runtime.gateway.fields import Asked, Body, Said, Time
+from nca.runtime.gateway.fields import Asked, Body, Said, Shared, TheFilter, Time
 from nca.runtime.gateway.gateway import TheCaller, TheGateway, TheUser
 from nca.runtime.gateway.problems import RefusedError
 from nca.runtime.shards.peers import LostError
 
 router = APIRouter(prefix="/v1", tags=["memories"], route_class=JsonRoute)
+_OF_A_CHAT = {"content", "tool_calls"}
 
 
 class NewMessage(Message):
@@ -30,9 +33,37 @@ class NewMessage(Message):
     at: Time | None = None
 
 
+class ChatMessage(Body):
+    """As OpenAI's protocol has it. A system prompt, or one with no text, is left out."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    role: Literal["user", "assistant", "tool", "function", "system", "developer"] = "user"
+    content: str | list[dict[str, Any]] | None
+    name: Name | None = None
+    id: Name | None = None
+    speaker: Name | None = None
+    at: Time | None = None
+    conversation: Name | None = None
+    metadata: Metadata = {}
+
+
+def _either(message: object) -> NewMessage | ChatMessage:
+    """Not a union, whose errors would name a type where they should name only the field."""
+    if isinstance(message, dict) and "text" not in message and message.keys() & _OF_A_CHAT:
+        return ChatMessage.model_validate({"content": None} | message)
+    return NewMessage.model_validate(message)
+
+
 class NewMemories(Body):
+    """`metadata` and `conversation` go on every message, under its own."""
+
     user: Name = DEFAULT_USER
-    messages: Annotated[list[NewMessage], Field(fail_fast=True)]
+    messages: Annotated[
+        list[Annotated[NewMessage | ChatMessage, BeforeValidator(_either)]], Field(fail_fast=True)
+    ]
+    metadata: Metadata = {}
+    conversation: Name | None = None
 
 
 class Remembered(Record):
@@ -46,6 +77,11 @@ class Question(Body):
     at: Time | None = None
     as_of: Time | None = None
     mode: Mode = "floodlight"
+    where: Where | None = None
+    after: Time | None = None
+    before: Time | None = None
+    conversation: Name | None = None
+    shared: Shared | None = None
 
 
 class Recalled(Record):
@@ -85,21 +121,26 @@ async def remember(new: NewMemories, gateway: TheGateway, caller: TheCaller) -> 
     """Store messages without answering them. A repeated `id` stores nothing new."""
     user = caller.reaches(new.user)
     # As plain messages, or the memory actor would have to import this module.
-    messages = [Message.model_construct(**dict(message)) for message in new.messages]
+    given = (message.model_dump(exclude_unset=True) for message in new.messages)
+    messages = checked_messages(given, new.metadata, new.conversation)
     return Remembered(ids=await gateway.service.on_store(user, MemoryStore.remember, messages))
 
 
 @router.post("/recall")
 async def recall(question: Question, gateway: TheGateway, caller: TheCaller) -> Recalled:
     """The memories that bear on a query, best first. Nothing is reinforced."""
-    hits = await gateway.service.on_store(
+    hits = await gateway.service.recall(
         caller.reaches(question.user),
-        MemoryStore.recall,
         question.query,
         limit=question.limit,
         at=question.at,
         as_of=question.as_of,
         mode=question.mode,
+        where=question.where,
+        after=question.after,
+        before=question.before,
+        conversation=question.conversation,
+        shared=caller.also_reads(question.shared),
     )
     return Recalled(memories=hits)
 
@@ -108,13 +149,23 @@ async def recall(question: Question, gateway: TheGateway, caller: TheCaller) -> 
 async def list_memories(
     gateway: TheGateway,
     user: TheUser,
+    where: TheFilter,
     limit: Annotated[int, Query(ge=1, le=browsing.MAX_PAGE)] = browsing.DEFAULT_PAGE,
     cursor: str | None = None,
     conversation: str | None = None,
+    after: Time | None = None,
+    before: Time | None = None,
 ) -> Page:
     """One page, newest first. Pass its `next_cursor` to get the next."""
     return await gateway.service.on_store(
-        user, MemoryStore.memories, limit=limit, cursor=cursor, conversation=conversation or None
+        user,
+        MemoryStore.memories,
+        limit=limit,
+        cursor=cursor,
+        conversation=conversation or None,
+        where=where,
+        after=after,
+        before=before,
     )
 
 

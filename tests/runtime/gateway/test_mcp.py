@@ -10,11 +10,13 @@ from mcp.client.streamable_http import streamable_http_client
 from nca.memory_store.keys import Keys
 from support.commands import NCA
 
+TOOLS = {"remember", "recall", "context", "get", "list", "update", "forget", "portrait"}
+
 
 async def remember_recall_forget(server, **options):
     async with Client(server, **options) as client:
         tools = await client.list_tools()
-        assert {tool.name for tool in tools.tools} == {"remember", "recall", "forget", "portrait"}
+        assert {tool.name for tool in tools.tools} == TOOLS
         kept = await client.call_tool("remember", {"text": "I live in Oslo."})
         await client.call_tool("remember", {"text": "I keep bees."})
         found = await client.call_tool("recall", {"query": "Where do I live?"})
