@@ -24,7 +24,10 @@ export function sheet(title, body) {
   return dialog;
 }
 
-/** Resolves to whether `act` was done. If it throws, the dialog stays and says why. */
+/**
+ * Resolves to whether `act` was done. If it throws, the dialog stays and says why.
+ * A request that has been sent cannot be called back, so there is no Cancel while `act` runs.
+ */
 export function ask({ title, text, fields, action, danger = false, failure = "", act }) {
   return new Promise((resolve) => {
     let busy = false;
@@ -35,15 +38,23 @@ export function ask({ title, text, fields, action, danger = false, failure = "",
     async function submit(event) {
       event.preventDefault();
       if (busy) return;
-      confirm.ariaDisabled = busy = true;
+      hold(true);
+      fill(outcome, h("p.quiet", { role: "status" }, "Working. This cannot be stopped now."));
       try {
         await act();
         resolve(true);
+        hold(false);
         dialog.close();
       } catch (error) {
         fill(outcome, problem(error.message));
-        confirm.ariaDisabled = busy = false;
+        hold(false);
       }
+    }
+
+    function hold(held) {
+      confirm.ariaDisabled = busy = held;
+      if (held) cancel.remove();
+      else confirm.before(cancel);
     }
 
     const dialog = open(
@@ -59,6 +70,16 @@ export function ask({ title, text, fields, action, danger = false, failure = "",
         h("footer", cancel, confirm),
       ),
     );
-    dialog.addEventListener("close", () => resolve(false));
+    // A browser lets a page refuse Escape or a phone's Back only once.
+    dialog.addEventListener("cancel", (event) => busy && event.preventDefault());
+    dialog.addEventListener(
+      "close",
+      (event) => {
+        if (!busy) return resolve(false);
+        event.stopImmediatePropagation();
+        dialog.showModal();
+      },
+      { capture: true },
+    );
   });
 }
