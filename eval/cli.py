@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer.models import OptionInfo
 
+from nca.runtime.cli.knowledge import NoModel
 from nca.runtime.cli.options import Address, Config
 
 if TYPE_CHECKING:
@@ -235,6 +236,39 @@ def subminds(
     report = evaluate(cases, settings, with_model=check, cache=cache)
     if out:
         write(report, out)
+    show(report)
+
+
+@app.command()
+def facts(
+    lives: Annotated[
+        list[Path], typer.Argument(help="Lives with `facts`, `stale` and `untrue`, or a folder.")
+    ],
+    no_model: NoModel = False,
+    newest_first: Annotated[
+        bool, typer.Option("--newest-first", help="Read as a large import is read.")
+    ] = False,
+    judge_url: JudgeUrl = None,
+    judge_model: Annotated[str | None, typer.Option(help="The judge's name.")] = None,
+    out: Folder = Path("reports/facts"),
+    cache: Cache = None,
+    config: Config = None,
+) -> None:
+    """What the memory knows of a life, and what it wrongly believes. Run it again to resume."""
+    from nca.eval.facts.lives import load_lives
+    from nca.eval.facts.study import evaluate
+    from nca.eval.jobs.run import judge_settings
+    from nca.eval.report import prepare, show, write
+    from nca.runtime.configuration import load_settings
+
+    settings, chosen = load_settings(config), load_lives(lives)
+    judge = judge_settings(settings.reasoner, judge_url, judge_model)
+    prepare(out)
+    prepare(cache := cache or out / "cache")
+    report = evaluate(
+        chosen, settings, cache, read=not no_model, newest_first=newest_first, judge=judge
+    )
+    write(report, out)
     show(report)
 
 

@@ -1,6 +1,6 @@
 """Lives whose facts are labelled: those that hold at the end, once did, and never did."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import ConfigDict, ValidationError
@@ -18,7 +18,6 @@ class Label(Record):
 
     fact: str
     marker: tuple[str, ...] = ()
-    evidence: frozenset[str] = frozenset()
 
 
 class Life(Record):
@@ -29,19 +28,26 @@ class Life(Record):
     untrue: tuple[Label, ...]
 
 
-def load_lives(paths: Sequence[Path]) -> Iterator[Life]:
+def load_lives(paths: Sequence[Path]) -> list[Life]:
     """From files, or folders of them."""
-    for path in paths:
-        for file in sorted(path.glob("*.json")) if path.is_dir() else [path]:
-            try:
-                yield _life(file)
-            except OSError as error:
-                raise InvalidInputError(f"Cannot read {file}: {error.strerror}.") from error
-            except (ValueError, LookupError, TypeError) as error:
-                reason = explain(error) if isinstance(error, ValidationError) else error
-                raise InvalidInputError(
-                    f"{file} is not a life with `conversations` and `facts`: {reason}."
-                ) from error
+    files = [
+        f for path in paths for f in (sorted(path.glob("*.json")) if path.is_dir() else [path])
+    ]
+    if not files:
+        raise InvalidInputError(f"There is no .json file in {paths[0]}.")
+    return list(map(_checked_life, files))
+
+
+def _checked_life(file: Path) -> Life:
+    try:
+        return _life(file)
+    except OSError as error:
+        raise InvalidInputError(f"Cannot read {file}: {error.strerror}.") from error
+    except (ValueError, LookupError, TypeError) as error:
+        reason = explain(error) if isinstance(error, ValidationError) else error
+        raise InvalidInputError(
+            f"{file} is not a life with `conversations` and `facts`: {reason}."
+        ) from error
 
 
 def _life(file: Path) -> Life:

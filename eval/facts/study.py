@@ -49,6 +49,8 @@ def evaluate(
     judge: ModelSettings | None,
 ) -> Report:
     reader = (settings.light or settings.reasoner).label if read else "No model"
+    # A runtime on the real data folder would lend its own model, to the judge too.
+    settings = settings.model_copy(update={"data_dir": cache.resolve()})
     results = []
     for life in lives:
         now = life.history.questions[0].at

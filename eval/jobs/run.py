@@ -37,7 +37,8 @@ class Run(Record):
     def conduct(self, study: Study, *, estimate_only: bool) -> None:
         cache = self.cache or self.out / "cache"
         lab = Lab.of(self.settings, cache, seed=self.seed, upkeep_calls=self.upkeep_calls)
-        judge = lab.with_model(model) if (model := self._judge()) else None
+        model = judge_settings(self.settings.reasoner, self.judge_url, self.judge_model)
+        judge = lab.with_model(model) if model else None
         show(estimate(study.costs(lab, judge), self.workers))
         if estimate_only:
             return
@@ -54,24 +55,26 @@ class Run(Record):
         if not report.data["answered"]:
             raise UnavailableError(f"No question was answered. {report.notices[0]}")
 
-    def _judge(self) -> ModelSettings | None:
-        """The answering model's key goes to its own server alone."""
-        reasoner = self.settings.reasoner
-        if not (self.judge_url or self.judge_model):
-            return None
-        if not (self.judge_url or reasoner.url):
-            raise InvalidInputError("A judge of another name needs a server. Give --judge-url.")
-        url = self.judge_url or reasoner.url
-        own_key = reasoner.api_key if url == reasoner.url else None
-        try:
-            return ModelSettings.model_validate(
-                {
-                    "url": url,
-                    "name": self.judge_model,
-                    "api_key": os.environ.get("NCA_JUDGE_API_KEY") or own_key,
-                    "window": os.environ.get("NCA_JUDGE_WINDOW") or None,
-                    "timeout_seconds": reasoner.timeout_seconds,
-                }
-            )
-        except ValidationError as error:
-            raise InvalidInputError(f"Bad setting for the judge: {explain(error)}.") from None
+
+def judge_settings(
+    reasoner: ModelSettings, judge_url: str | None, judge_model: str | None
+) -> ModelSettings | None:
+    """The answering model's key goes to its own server alone."""
+    if not (judge_url or judge_model):
+        return None
+    if not (judge_url or reasoner.url):
+        raise InvalidInputError("A judge of another name needs a server. Give --judge-url.")
+    url = judge_url or reasoner.url
+    own_key = reasoner.api_key if url == reasoner.url else None
+    try:
+        return ModelSettings.model_validate(
+            {
+                "url": url,
+                "name": judge_model,
+                "api_key": os.environ.get("NCA_JUDGE_API_KEY") or own_key,
+                "window": os.environ.get("NCA_JUDGE_WINDOW") or None,
+                "timeout_seconds": reasoner.timeout_seconds,
+            }
+        )
+    except ValidationError as error:
+        raise InvalidInputError(f"Bad setting for the judge: {explain(error)}.") from None

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
+from pydantic import Field
+
 from nca.memory_store.knowledge.calls import Outcome
 from nca.memory_store.knowledge.reading.batches import Excerpt, Size
 from nca.memory_store.knowledge.reading.commit import commit, is_still_owed, stretch_of, unread_in
@@ -36,8 +38,12 @@ TOKENS_PER_SENTENCE = 8
 _QUOTATION_MARKS = '"“«「'
 
 
+Label = Literal["fact", "preference", "constraint", "instruction", "skip"]
+
+
 class Selection(Answer):
-    labels: list[Literal["fact", "preference", "constraint", "instruction", "skip"]]
+    # Left to itself, such a model never ends the list.
+    labels: list[Label] = Field(max_length=MOST_SENTENCES)
 
 
 class Candidate(NamedTuple):
