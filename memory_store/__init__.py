@@ -7,16 +7,19 @@ from nca.memory_store.errors import NcaError
 from nca.memory_store.records import Hit, Message
 
 if TYPE_CHECKING:
+    from nca.memory_store.async_store import AsyncMemoryStore
     from nca.memory_store.forgetting.erasure import Forgotten
     from nca.memory_store.knowledge.context.public import ContextBlock
     from nca.memory_store.memory_folder import MemoryFolder
     from nca.memory_store.ownership.traces import Conversation, Page, Trace
     from nca.memory_store.settings import MemorySettings
+    from nca.memory_store.sleep.whole import SleepReport
     from nca.memory_store.store import MemoryStore
     from nca.memory_store.transfer.importing import ImportReport, IncompleteImportError
     from nca.memory_store.transfer.undoing import PastImport
 
 __all__ = [
+    "AsyncMemoryStore",
     "ContextBlock",
     "Conversation",
     "Forgotten",
@@ -30,11 +33,13 @@ __all__ = [
     "NcaError",
     "Page",
     "PastImport",
+    "SleepReport",
     "Trace",
 ]
 
 # Loaded on first use, so that a process that needs only the records stays small.
 _LATE = {
+    "AsyncMemoryStore": "async_store",
     "ContextBlock": "knowledge.context.public",
     "Conversation": "ownership.traces",
     "Forgotten": "forgetting.erasure",
@@ -45,6 +50,7 @@ _LATE = {
     "MemoryStore": "store",
     "Page": "ownership.traces",
     "PastImport": "transfer.undoing",
+    "SleepReport": "sleep.whole",
     "Trace": "ownership.traces",
 }
 

@@ -4,10 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Generator
 from contextlib import AbstractAsyncContextManager
 from functools import wraps
-from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar
+from typing import Any, Concatenate, Generic, Protocol, Self, TypeVar
 
-P = ParamSpec("P")
-R = TypeVar("R")
+from nca.memory_store.jobs import P, R
 
 
 class _Closable(Protocol):

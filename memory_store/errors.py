@@ -35,6 +35,10 @@ class UnavailableError(NcaError):
     """A model or a process that the request needs is not answering."""
 
 
+class PreemptedError(UnavailableError):
+    """A background call gave way to a turn."""
+
+
 def explain(error: ValidationError) -> str:
     """One line that names each bad field, without echoing what may be private text."""
     return "; ".join(

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Self, get_args
+from typing import TYPE_CHECKING, Self, get_args
 
 from nca.memory_store import sharing
 from nca.memory_store.chat_messages import Said, checked_messages
@@ -42,6 +42,10 @@ from nca.memory_store.transfer.exporting import Destination
 from nca.memory_store.transfer.importing import Importable, ImportReport, Progress
 from nca.memory_store.transfer.undoing import PastImport
 from nca.memory_store.users import note_name
+
+if TYPE_CHECKING:
+    from nca.memory_store.sleep.library import Model
+    from nca.memory_store.sleep.whole import SleepReport
 
 MAX_RECALL = 1000
 
@@ -167,6 +171,16 @@ class MemoryStore:
         return sharing.joined_blocks(
             [context_for(self._searchable(where), text, left, now), *theirs]
         )
+
+    def sleep(self, model: "Model | None" = None, *, calls: int | None = None) -> "SleepReport":
+        """Have a model read what is unread into facts, and renew the themes and the story.
+
+        `model` is a `chat_model(...)`, or a function from OpenAI-style messages to the reply's
+        text. `calls` limits the model's calls. What a failed call leaves, the next sleep reads.
+        """
+        from nca.memory_store.sleep.library import finish, sleep_with
+
+        return finish(sleep_with(self._parts, model, calls))
 
     def facts(
         self,

@@ -9,6 +9,7 @@ from typing import Any, Concatenate, cast
 
 from nca.memory_store import sharing
 from nca.memory_store.folder import user_key
+from nca.memory_store.jobs import P, R
 from nca.memory_store.knowledge.context.public import ContextBlock, checked_tokens
 from nca.memory_store.metadata import Filter
 from nca.memory_store.records import Hit
@@ -26,7 +27,6 @@ from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
 from nca.runtime.shards import carrying
 from nca.runtime.upkeep.afterthought import write_afterthought
-from nca.subminds.contract import P, R
 
 __all__ = ["Service", "Status"]
 

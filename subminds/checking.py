@@ -5,9 +5,10 @@ from typing import Literal
 from pydantic import Field
 
 from nca.configs import wording
+from nca.memory_store.jobs import Ask
 from nca.memory_store.language.excerpts import quoted
 from nca.memory_store.records import Record
-from nca.subminds.contract import Ask, Finding, FinishedTurn, Lead
+from nca.subminds.contract import Finding, FinishedTurn, Lead
 from nca.subminds.reading import cited, ids
 
 EXCHANGES_SHOWN = 3

@@ -1,20 +1,10 @@
 """What every submind is given and gives back: a finished turn in, a cue out."""
 
-from collections.abc import Awaitable, Callable
 from datetime import datetime
-from typing import TYPE_CHECKING, Concatenate, Literal, NamedTuple, ParamSpec, Protocol, TypeVar
-
-from pydantic import BaseModel
+from typing import Literal, NamedTuple, Protocol
 
 from nca.memory_store.language.dates import TimeSpan
 from nca.memory_store.records import Hit, LoggedMessage, Mode, Record
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
-
-P = ParamSpec("P")
-R = TypeVar("R")
-Shape = TypeVar("Shape", bound=BaseModel)
 
 Kind = Literal["question", "request", "statement", "correction", "pleasantry"]
 Depth = Literal["shallow", "deep"]
@@ -152,20 +142,6 @@ class MemoryView(Protocol):
 
     async def raised(self, submind: str, since: datetime) -> list[Cue]:
         """That submind's cues which have reached a prompt."""
-
-
-class Memory(Protocol):
-    def run(
-        self, job: "Callable[Concatenate[Parts, P], R]", /, *args: P.args, **kwargs: P.kwargs
-    ) -> Awaitable[R]:
-        """Call a module-level function beside one user's file, wherever that is."""
-
-
-class Ask(Protocol):
-    def __call__(
-        self, prompt: str, shape: type[Shape], tokens: int = ..., /, **values: object
-    ) -> Awaitable[Shape]:
-        """Put a prompt from `configs/prompts` to the light model, as background work."""
 
 
 class Submind(Protocol):

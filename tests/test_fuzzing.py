@@ -15,9 +15,9 @@ import numpy as np
 import pytest
 
 from nca.memory_store import MemoryStore, Message, NcaError
+from nca.memory_store.answers import json_object_in
 from nca.memory_store.working.items import Call
 from nca.runtime.loop.speech import SpeechFilter
-from nca.runtime.models.structured import json_object_in
 from nca.runtime.perception.reflex import perceive
 from nca.runtime.tools.action_gate import Precautions, assess
 from nca.runtime.tools.records import Hints

@@ -1,6 +1,8 @@
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -30,3 +32,16 @@ def imported_by(code):
 def test_help_and_the_store_load_nothing_heavy():
     assert not imported_by("import nca.runtime.cli.app as a; a.build_app()") & {"ray", "numpy"}
     assert not imported_by("from nca.memory_store import MemoryStore") & {"ray", "redis"}
+
+
+def test_the_library_needs_only_what_its_own_distribution_lists():
+    whole, library = (
+        tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+        for folder in (ROOT, ROOT / "deploy" / "library")
+    )
+    assert library["version"] == whole["version"]
+    assert set(library["dependencies"]) < set(whole["dependencies"])
+    left_out = set(whole["dependencies"]) - set(library["dependencies"])
+    names = {re.match(r"[\w-]+", one)[0].replace("-", "_") for one in left_out}
+    code = "from nca.memory_store import *; from nca.runtime import chat_model"
+    assert not imported_by(code) & {*names, "nca.subminds", "nca.eval"}

@@ -4,10 +4,10 @@ import json
 from collections.abc import Sequence
 
 from nca.eval.facts.lives import Label, Life
+from nca.memory_store.jobs import Ask
 from nca.memory_store.knowledge.records import Fact
 from nca.memory_store.knowledge.shapes import Answer
 from nca.memory_store.language.words import content_words
-from nca.subminds.contract import Ask
 
 JUDGE_TOKENS = 4000
 

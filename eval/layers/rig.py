@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from nca.memory_store.clock import system_clock
+from nca.memory_store.jobs import LocalMemory
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.store import MemoryStore
@@ -20,7 +21,6 @@ from nca.runtime.loop.ports import Ports, Reasoner
 from nca.runtime.loop.records import ClientPrompt, Inspection, Turn, TurnRequest
 from nca.runtime.perception.reflex import perceive
 from nca.runtime.settings import Settings
-from nca.runtime.sleep.standalone import LocalMemory
 from nca.runtime.tasks.agent import do_part
 from nca.runtime.tasks.conductor import Conductor
 from nca.runtime.tasks.ledger import Progress

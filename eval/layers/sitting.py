@@ -11,6 +11,7 @@ from nca.eval.layers.records import Heard
 from nca.eval.layers.rig import Rig
 from nca.memory_store.records import Message
 from nca.memory_store.search.encoder import Encoder
+from nca.memory_store.sleep.whole import SleepReport, sleep
 from nca.memory_store.working.items import Call
 from nca.runtime.bridge import Bridge
 from nca.runtime.loop.ports import Reasoner
@@ -19,8 +20,7 @@ from nca.runtime.models.chat import ChatRequest, Delta, Json, ModelRole
 from nca.runtime.models.structured import Asker
 from nca.runtime.regulation.feedback import give_feedback
 from nca.runtime.settings import Settings
-from nca.runtime.sleep.steps import profile_of
-from nca.runtime.sleep.whole import SleepReport, sleep
+from nca.runtime.sleep.schedule import profile_of
 from nca.runtime.tools.toolbox import Toolbox
 
 # A reply is dated by how long it really took, and must not come after the next message.

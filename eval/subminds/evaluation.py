@@ -16,7 +16,8 @@ from nca.eval.subminds.playing import Played, play
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.bridge import Bridge
-from nca.runtime.models.roles import model_for, whole_answer
+from nca.runtime.models.chat import whole_answer
+from nca.runtime.models.roles import model_for
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
 from nca.subminds.contract import Cue

@@ -5,10 +5,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from nca import subminds
+from nca.memory_store.answers import UnreadableAnswerError
+from nca.memory_store.jobs import Ask, Memory
 from nca.runtime.loop.study import TurnView, finished_turn
-from nca.runtime.models.structured import UnreadableAnswerError
 from nca.subminds.checking import Allowance, checked, unchecked
-from nca.subminds.contract import Ask, Cue, Lead, Memory
+from nca.subminds.contract import Cue, Lead
 
 
 class Studied(NamedTuple):

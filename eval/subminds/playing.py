@@ -10,13 +10,14 @@ from nca.eval.datasets.records import CHARACTERS_PER_TOKEN
 from nca.eval.layers.rig import Rig
 from nca.eval.subminds.cases import TODAY, Case
 from nca.eval.subminds.inline import InlineSubminds
+from nca.memory_store.jobs import Ask
 from nca.memory_store.records import Record
 from nca.memory_store.search.encoder import Encoder
 from nca.runtime.bridge import Bridge
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard
 from nca.runtime.perception.refinement import is_unsure
 from nca.runtime.settings import Settings
-from nca.subminds.contract import Ask, Cue, Lead
+from nca.subminds.contract import Cue, Lead
 
 BETWEEN_TURNS = timedelta(minutes=1)
 WINDOW = 128_000

@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any, Concatenate, cast
 
+from nca.memory_store.jobs import P, R
 from nca.runtime.actors import names
 from nca.runtime.actors.calls import Link
 from nca.runtime.actors.repeating import is_repeatable
@@ -16,7 +17,7 @@ from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard, 
 from nca.runtime.settings import Settings
 from nca.runtime.shards.peers import DownError, Peer
 from nca.runtime.shards.routing import Router
-from nca.subminds.contract import P, Percept, R
+from nca.subminds.contract import Percept
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

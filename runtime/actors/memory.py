@@ -10,6 +10,7 @@ from typing import Any
 import structlog
 
 from nca.memory_store.errors import NcaError
+from nca.memory_store.jobs import R
 from nca.memory_store.search.encoder import warm_up
 from nca.runtime.actors import names
 from nca.runtime.actors.base import Actor, ActorStatus
@@ -19,7 +20,6 @@ from nca.runtime.cluster.run_folder import RunFolder
 from nca.runtime.settings import Settings
 from nca.runtime.shards.shard import Shard
 from nca.runtime.upkeep.chores import SWEEP_SECONDS, Chores
-from nca.subminds.contract import R
 
 # Jobs wait on disks and locks, and a few long imports must not keep everyone else out.
 THREADS = 32

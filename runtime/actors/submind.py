@@ -7,17 +7,18 @@ from functools import lru_cache
 import structlog
 
 from nca import subminds
+from nca.memory_store.errors import PreemptedError
+from nca.memory_store.jobs import Memory
 from nca.runtime.actors.base import Actor
 from nca.runtime.actors.links import MemoryLink, reasoner_for, shard_links
 from nca.runtime.bus.streams import Bus, Place
 from nca.runtime.loop import ledger
 from nca.runtime.loop.study import TurnView, checks_leads, finished_turn
-from nca.runtime.models.chat import PreemptedError
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
 from nca.runtime.shards.routing import Router
 from nca.subminds.checking import Allowance, checked, unchecked
-from nca.subminds.contract import Finding, FinishedTurn, Lead, Memory
+from nca.subminds.contract import Finding, FinishedTurn, Lead
 
 # Conversations whose model pass may be waiting at once. Past it, the oldest is dropped.
 MOST_CHECKING = 16

@@ -13,11 +13,11 @@ from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir, User,
 from nca.runtime.cli.plain import one_line, plain
 
 if TYPE_CHECKING:
+    from nca.memory_store.jobs import Memory
     from nca.memory_store.knowledge.records import Fact
     from nca.memory_store.neocortex.index import Context
     from nca.memory_store.records import Record
     from nca.runtime.sleep.standalone import Light
-    from nca.subminds.contract import Memory
 
 R = TypeVar("R")
 
@@ -41,8 +41,9 @@ def on_memory(
 ) -> R:
     import asyncio
 
+    from nca.memory_store.jobs import LocalMemory
     from nca.runtime.configuration import load_settings
-    from nca.runtime.sleep.standalone import LocalMemory, with_model
+    from nca.runtime.sleep.standalone import with_model
 
     async def without_model() -> R:
         return await work(LocalMemory(memory._parts), None)

@@ -8,6 +8,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, NamedTuple
 
 from nca.configs import wording
+from nca.memory_store.answers import json_object_in
 from nca.memory_store.errors import NcaError
 from nca.runtime.diagnosis import SUBJECTS, Finding
 from nca.runtime.gpu.nvml import Gpu
@@ -16,7 +17,6 @@ from nca.runtime.gpu.plan import SLOT_OF, cards, gib
 from nca.runtime.loop.ports import Reasoner
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Json, Usage, json_schema_format
 from nca.runtime.models.checkpoints import footprint
-from nca.runtime.models.structured import json_object_in
 from nca.runtime.models.vllm_command import MOST_SEQUENCES
 from nca.runtime.models.vllm_server import BEHIND_TURNS
 

@@ -8,6 +8,7 @@ import structlog
 
 from nca.configs import wording
 from nca.memory_store.errors import InvalidInputError, UnavailableError
+from nca.memory_store.jobs import Memory
 from nca.memory_store.working import recycling
 from nca.memory_store.working.journal import Claim
 from nca.memory_store.working.know_how import know_how_for
@@ -22,7 +23,6 @@ from nca.runtime.regulation.planning import Plan
 from nca.runtime.tools import advice
 from nca.runtime.tools.errand import Brief, Errand
 from nca.runtime.tools.toolbox import Kit
-from nca.subminds.contract import Memory
 
 logger = structlog.get_logger()
 

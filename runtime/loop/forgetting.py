@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from nca.configs import wording
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.forgetting import erasure, subjects
+from nca.memory_store.jobs import Memory
 from nca.memory_store.language.excerpts import clipped, one_line
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.working.items import Call, Halt
@@ -16,7 +17,6 @@ from nca.runtime.loop.records import Workings
 from nca.runtime.tools.action_gate import HIGHEST
 from nca.runtime.tools.confirmation import is_yes
 from nca.runtime.tools.records import CallReport
-from nca.subminds.contract import Memory
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

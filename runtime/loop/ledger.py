@@ -10,6 +10,7 @@ from nca.memory_store.knowledge.context.prompts import Traced, keep_prompt, kept
 from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.records import LoggedMessage, Mark, Message, Record
 from nca.memory_store.turns import TurnRow, Turns
+from nca.memory_store.users import note_name
 from nca.memory_store.working import journal, pads, workspace
 from nca.memory_store.working.items import Attempt, Halt, Jotting, Pad
 from nca.memory_store.working.spending import spend
@@ -60,7 +61,14 @@ class Outcome(Record):
 
 
 def open_turn(
-    parts: "Parts", message: Message, runner: str, *, redo: bool, clip: int, timing: Timing
+    parts: "Parts",
+    message: Message,
+    runner: str,
+    *,
+    user: str,
+    redo: bool,
+    clip: int,
+    timing: Timing,
 ) -> Opened | Inspection | None:
     """An inspection if the turn is already done, and None while the conversation is busy."""
     with parts.db.write():
@@ -68,6 +76,7 @@ def open_turn(
         turn = turns.open(message, runner, redo=redo)
         if turn is None or turn.message is None:
             return None
+        note_name(parts.db, user)
         if turn.state == "done":
             return _inspection(parts, turn)
         parent = turns.get(turn.parent)

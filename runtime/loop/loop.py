@@ -12,6 +12,7 @@ import structlog
 from nca.memory_store.clock import Clock, system_clock
 from nca.memory_store.errors import NcaError
 from nca.memory_store.folder import user_key
+from nca.memory_store.jobs import Memory
 from nca.memory_store.knowledge.context.records import ContextRequest, Conversation
 from nca.memory_store.log import new_id
 from nca.memory_store.turns import LEASE_SECONDS
@@ -30,7 +31,6 @@ from nca.runtime.models.chat import ChatMessage, Delta
 from nca.runtime.regulation.planning import Plan
 from nca.runtime.settings import Settings
 from nca.runtime.tools.confirmation import Timing
-from nca.subminds.contract import Memory
 
 BUSY_POLL_SECONDS = 0.05
 WARNING_SECONDS = 600
@@ -137,7 +137,13 @@ class Loop:
             message = request.message.model_copy(update={"at": request.message.at or self._clock()})
             clip = self._history_clip()
             if opened := await memory.run(
-                ledger.open_turn, message, runner, redo=request.redo, clip=clip, timing=timing
+                ledger.open_turn,
+                message,
+                runner,
+                user=request.user,
+                redo=request.redo,
+                clip=clip,
+                timing=timing,
             ):
                 return opened
             await asyncio.sleep(BUSY_POLL_SECONDS)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
+from nca.memory_store.jobs import Memory
 from nca.runtime.bus.streams import Bus
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard
-from nca.subminds.contract import Memory, Percept
+from nca.subminds.contract import Percept
 
 
 class Perception(Protocol):

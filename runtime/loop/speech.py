@@ -4,9 +4,9 @@ import json
 import re
 from typing import Literal
 
+from nca.memory_store.answers import json_object_in
 from nca.memory_store.records import encodable
 from nca.runtime.loop.records import Block, Deliberation, Thoughts
-from nca.runtime.models.structured import json_object_in
 
 _FIELD = "|".join(Block.model_fields)
 _FENCE = r"(?:```[a-z]{0,5}\s{0,20})?"

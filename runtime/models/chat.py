@@ -1,18 +1,14 @@
 """What is said to a chat model and what comes back, in the shapes of OpenAI's protocol."""
 
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Any, Literal, Protocol
 
-from nca.memory_store.errors import UnavailableError
 from nca.memory_store.records import Record
-from nca.runtime.models.schemas import strict
+from nca.memory_store.schemas import strict
 
 Json = dict[str, Any]
 ModelRole = Literal["reasoner", "light"]
-
-
-class PreemptedError(UnavailableError):
-    """A background call gave way to a turn."""
 
 
 class ChatMessage(Record):
@@ -85,3 +81,8 @@ def json_schema_format(name: str, schema: Json) -> Json:
         "type": "json_schema",
         "json_schema": {"name": name, "strict": True, "schema": strict(schema)},
     }
+
+
+async def whole_answer(model: ChatModel, request: ChatRequest) -> str:
+    async with aclosing(model.stream(request)) as deltas:
+        return "".join([delta.text async for delta in deltas])

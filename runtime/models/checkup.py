@@ -11,9 +11,9 @@ from pydantic import BaseModel
 
 from nca.configs import wording
 from nca.memory_store.errors import NcaError, UnavailableError
-from nca.runtime.models.chat import ChatMessage, ChatModel, ChatRequest, ModelRole
+from nca.runtime.models.chat import ChatMessage, ChatModel, ChatRequest, ModelRole, whole_answer
 from nca.runtime.models.endpoint import Endpoint
-from nca.runtime.models.roles import model_for, whole_answer
+from nca.runtime.models.roles import model_for
 from nca.runtime.models.structured import Asker
 from nca.runtime.models.usage import Metered, UsageLog
 from nca.runtime.settings import ModelSettings

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 import structlog
 
 from nca.configs import wording
+from nca.memory_store.schemas import portable
 from nca.runtime.models.chat import ChatRequest, Json
-from nca.runtime.models.schemas import portable
 from nca.runtime.models.wire import PROVIDER_FIELDS, to_wire
 
 # Added to an answer's allowance, for a model whose thinking counts against the limit.

@@ -10,6 +10,7 @@ from typing import Literal
 
 import httpx2
 
+from nca.memory_store.answers import without_thinking
 from nca.memory_store.errors import InvalidInputError, TooLargeError, UnavailableError
 from nca.runtime.models import discovery
 from nca.runtime.models.chat import ChatRequest, Delta, Json, ModelCard, Usage
@@ -22,7 +23,7 @@ from nca.runtime.models.connection import (
 )
 from nca.runtime.models.dialect import OVERFLOW, Dialect
 from nca.runtime.models.tokens import TokenCounter, estimate, prompt_texts
-from nca.runtime.models.wire import ReplyReader, without_thinking
+from nca.runtime.models.wire import ReplyReader
 from nca.runtime.settings import ModelSettings
 
 # As they name themselves in their lists of models.

@@ -9,7 +9,15 @@ import structlog
 from nca.memory_store.errors import NcaError
 from nca.runtime.gpu.nvml import Gpu, gpus
 from nca.runtime.models.allotment import Allotment
-from nca.runtime.models.chat import ChatMessage, ChatModel, ChatRequest, Delta, ModelCard, ModelRole
+from nca.runtime.models.chat import (
+    ChatMessage,
+    ChatModel,
+    ChatRequest,
+    Delta,
+    ModelCard,
+    ModelRole,
+    whole_answer,
+)
 from nca.runtime.models.embedded import EmbeddedModel
 from nca.runtime.models.endpoint import Endpoint
 from nca.runtime.models.scheduler import Scheduler
@@ -127,8 +135,3 @@ def prefix_request(prefix: tuple[ChatMessage, ...]) -> ChatRequest:
     """The cheapest request that leaves `prefix` in a server's cache."""
     opened = (*prefix, ChatMessage(role="user", content=""))
     return ChatRequest(messages=opened, options={"max_tokens": 1}, purpose="warming")
-
-
-async def whole_answer(model: ChatModel, request: ChatRequest) -> str:
-    async with aclosing(model.stream(request)) as deltas:
-        return "".join([delta.text async for delta in deltas])

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from nca.runtime.models.chat import PreemptedError
+from nca.memory_store.errors import PreemptedError
 from nca.runtime.settings import BackgroundSettings
 
 R = TypeVar("R")

@@ -81,6 +81,9 @@ class _Handler(BaseHTTPRequestHandler):
         except ScriptedRefusalError as refusal:
             self._send_json(refusal.status, {"error": {"message": str(refusal)}})
             return
+        if isinstance(reply, str) and not body.get("stream"):
+            self._send_json(200, _completion(reply))
+            return
         self._send_head(200, "text/event-stream")
         pieces = re.findall(r"\s*\S+|\s+", reply) if isinstance(reply, str) else reply
         for chunk in _chunks(pieces, body):
@@ -100,6 +103,13 @@ class _Handler(BaseHTTPRequestHandler):
     def _send_json(self, status: int, body: Json) -> None:
         self._send_head(status, "application/json")
         self.wfile.write(json.dumps(body).encode())
+
+
+def _completion(reply: str) -> Json:
+    message = {"role": "assistant", "content": reply}
+    choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
+    about = {"id": "scripted", "object": "chat.completion", "created": 0, "model": "scripted"}
+    return {**about, "choices": choices}
 
 
 def _chunks(pieces: Iterable[str | Json], body: Json) -> Iterator[Json]:

@@ -12,7 +12,6 @@ _CONTROL_TOKEN = re.compile(
     r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS)\])"
 )
 _ZERO_WIDTH_SPACE = "\u200b"
-_THINKING = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*\Z", re.DOTALL)
 _THINKING_TAG = re.compile(r"<(/?)think(?:ing)?>")
 _TAG_CHARACTERS = len("</thinking>")
 _REASONING_TEXTS = ("reasoning_content", "reasoning")
@@ -23,10 +22,6 @@ PROVIDER_FIELDS = (*_REASONING_TEXTS, "reasoning_details", "extra_content")
 def inert(text: str) -> str:
     """The same text to a reader, with nothing in it that a tokenizer takes for a command."""
     return _CONTROL_TOKEN.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", encodable(text).replace("\0", " "))
-
-
-def without_thinking(text: str) -> str:
-    return _THINKING.sub("", text)
 
 
 def to_wire(message: ChatMessage) -> Json:

@@ -4,12 +4,13 @@ import re
 
 from pydantic import Field
 
+from nca.memory_store.jobs import Ask
 from nca.memory_store.language.entities import is_ordinary
 from nca.memory_store.language.excerpts import quoted
 from nca.memory_store.language.words import content_words
 from nca.memory_store.records import Record
 from nca.runtime.perception.intent import points_back
-from nca.subminds.contract import Ask, Kind, Percept
+from nca.subminds.contract import Kind, Percept
 
 # A question with more words of its own than this can be searched for as it stands.
 FEWEST_SUBJECT_WORDS = 2

@@ -7,11 +7,11 @@ from typing import TypeVarTuple, cast
 
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.folder import is_outpost, shards_folder, user_keys
+from nca.memory_store.jobs import R
 from nca.memory_store.shards.register import Home, Register
 from nca.memory_store.shards.volume import Volume
 from nca.runtime.settings import Settings
 from nca.runtime.shards.peers import ElsewhereError, Peers
-from nca.subminds.contract import R
 
 Ts = TypeVarTuple("Ts")
 

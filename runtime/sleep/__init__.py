@@ -1,1 +1,1 @@
-"""Sleep: the steps that a chat model adds, and the order and schedule of them all."""
+"""Sleep as the runtime has it: its schedule, and the model that it is lent."""

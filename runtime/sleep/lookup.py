@@ -6,11 +6,11 @@ import structlog
 from pydantic import Field
 
 from nca.memory_store.errors import NcaError
+from nca.memory_store.jobs import Ask, Memory
 from nca.memory_store.language.excerpts import quoted
 from nca.memory_store.neocortex import index
 from nca.memory_store.neocortex.index import Context, Route, Stats
 from nca.memory_store.records import Record
-from nca.subminds.contract import Ask, Memory
 
 QUERY_CHARACTERS = 300
 

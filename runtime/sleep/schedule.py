@@ -1,22 +1,37 @@
 """Reading and sleep as background work: a step at a time, within the user's allowance."""
 
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
 import structlog
 
+from nca.memory_store.jobs import Ask, Memory
 from nca.memory_store.knowledge import allowance
-from nca.memory_store.knowledge.calls import Call
+from nca.memory_store.knowledge.calls import Call, ModelProfile
 from nca.memory_store.knowledge.reading import backlog
 from nca.memory_store.knowledge.stretches import Unread
 from nca.memory_store.sleep import cycle
-from nca.runtime.sleep.steps import Profile, capable, make, next_of_sleep
-from nca.subminds.contract import Ask, Memory
+from nca.memory_store.sleep.steps import Profile, capable, make, next_of_sleep
+from nca.runtime.models.chat import ModelCard
+from nca.runtime.settings import Settings
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
 
 logger = structlog.get_logger()
+
+
+def profile_of(settings: Settings, card: Callable[[], Awaitable[ModelCard]]) -> Profile:
+    """Of the light model."""
+    light, mode = settings.light or settings.reasoner, settings.memory.reading.mode
+
+    async def profile() -> ModelProfile:
+        selects = light.is_embedded if mode == "auto" else mode == "select"
+        # What a selection shows fits any window, and asking for the card would start the model.
+        return ModelProfile(selects=True) if selects else ModelProfile(window=(await card()).window)
+
+    return profile
 
 
 async def read_a_little(memory: Memory, ask: Ask, profile: Profile = capable) -> bool:

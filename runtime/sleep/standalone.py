@@ -2,31 +2,19 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Concatenate
+from typing import TYPE_CHECKING
 
 from nca.memory_store.errors import NcaError
+from nca.memory_store.jobs import LocalMemory, Memory, R
 from nca.runtime.bridge import bridged
 from nca.runtime.cluster.run_folder import RunFolder
 from nca.runtime.models.chat import ChatRequest, ModelCard
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
-from nca.runtime.sleep.steps import profile_of
-from nca.subminds.contract import Memory, P, R
+from nca.runtime.sleep.schedule import profile_of
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
-
-
-class LocalMemory:
-    """A file that this process has open. Jobs run in the caller's thread."""
-
-    def __init__(self, parts: "Parts") -> None:
-        self._parts = parts
-
-    async def run(
-        self, job: "Callable[Concatenate[Parts, P], R]", /, *args: P.args, **kwargs: P.kwargs
-    ) -> R:
-        return job(self._parts, *args, **kwargs)
 
 
 Send = Callable[[ChatRequest], Awaitable[str]]
@@ -59,8 +47,9 @@ def with_model(
 
 
 async def _alone(settings: Settings, work: Callable[[Send, Card], Awaitable[R]]) -> R:
+    from nca.runtime.models.chat import whole_answer
     from nca.runtime.models.downloads import download_models
-    from nca.runtime.models.roles import model_for, whole_answer
+    from nca.runtime.models.roles import model_for
     from nca.runtime.models.usage import Metered, UsageLog
 
     light = settings.light or settings.reasoner

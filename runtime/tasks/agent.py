@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from nca.configs import wording
 from nca.memory_store.folder import user_key
+from nca.memory_store.jobs import Memory
 from nca.memory_store.language.excerpts import clipped, one_line, quoted
 from nca.memory_store.working import journal
 from nca.memory_store.working.items import Checkpoint
@@ -19,7 +20,6 @@ from nca.runtime.tools import advice
 from nca.runtime.tools.confirmation import shown
 from nca.runtime.tools.errand import Brief, Errand, told
 from nca.runtime.tools.settings import TaskSettings
-from nca.subminds.contract import Memory
 
 NOTE_CHARACTERS = 20_000
 PROGRESS_CHARACTERS = 100

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pydantic import Field
 
 from nca.configs import wording
+from nca.memory_store.answers import UnreadableAnswerError
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.folder import user_key
 from nca.memory_store.language.excerpts import quoted
@@ -17,7 +18,7 @@ from nca.memory_store.working.items import Halt, Subtask
 from nca.memory_store.working.journal import Claim, ForgottenError
 from nca.runtime.loop.faculties import Faculties
 from nca.runtime.models.chat import ChatRequest
-from nca.runtime.models.structured import Asker, UnreadableAnswerError
+from nca.runtime.models.structured import Asker
 from nca.runtime.tasks import ledger
 from nca.runtime.tasks.agent import NOTE_CHARACTERS, Tell, do_part, thinker_for
 from nca.runtime.tasks.ledger import Progress

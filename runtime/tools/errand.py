@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from nca.configs import wording
 from nca.memory_store.clock import Clock
+from nca.memory_store.jobs import Memory
 from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.records import Message
 from nca.memory_store.working import journal, outcomes, workspace
@@ -18,7 +19,6 @@ from nca.runtime.tools.calls import StreamedCalls, arguments_of, exchange, is_sa
 from nca.runtime.tools.records import CallReport, Hints, Result
 from nca.runtime.tools.settings import ToolSettings
 from nca.runtime.tools.toolbox import Kit
-from nca.subminds.contract import Memory
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

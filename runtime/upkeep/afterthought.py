@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from nca.memory_store.jobs import Ask, Memory
 from nca.memory_store.language.excerpts import quoted
 from nca.memory_store.language.sentences import sentences
 from nca.memory_store.records import Record
 from nca.memory_store.turns import TurnRow, Turns
 from nca.runtime.loop.records import Deliberation
-from nca.subminds.contract import Ask, Memory
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

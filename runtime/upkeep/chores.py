@@ -8,19 +8,19 @@ from typing import Concatenate
 
 import structlog
 
+from nca.memory_store.jobs import Ask, Memory, P, R
 from nca.memory_store.knowledge import allowance
 from nca.memory_store.parts import Parts
 from nca.memory_store.shelf import Shelf
 from nca.memory_store.sleep import cycle
+from nca.memory_store.sleep.steps import Profile
 from nca.memory_store.timetable import Timetable
 from nca.memory_store.working.recycling import recycle
 from nca.runtime.models.chat import ChatRequest, ModelCard
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
-from nca.runtime.sleep.schedule import read_a_little, sleep_a_little, waits_for_quiet
-from nca.runtime.sleep.steps import Profile, profile_of
+from nca.runtime.sleep.schedule import profile_of, read_a_little, sleep_a_little, waits_for_quiet
 from nca.runtime.upkeep.rounds import Chore, Rounds
-from nca.subminds.contract import Ask, Memory, P, R
 
 # So many files are checked, so often, for what another process or a dead shard has written.
 SWEEP_FILES = 500

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING
 
 import structlog
 
-from nca.memory_store.errors import NcaError
+from nca.memory_store.answers import UnreadableAnswerError
+from nca.memory_store.errors import NcaError, PreemptedError
+from nca.memory_store.jobs import Memory
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.work import WorkKind
-from nca.runtime.models.chat import PreemptedError
-from nca.runtime.models.structured import UnreadableAnswerError
-from nca.subminds.contract import Memory
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

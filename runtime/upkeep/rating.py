@@ -1,6 +1,6 @@
 """Ratings come with the reading."""
 
-from nca.subminds.contract import Ask, Memory
+from nca.memory_store.jobs import Ask, Memory
 
 
 async def rate_next(memory: Memory, ask: Ask) -> bool:

@@ -5,10 +5,9 @@ from collections.abc import Awaitable, Callable, Sequence
 
 import structlog
 
-from nca.memory_store.errors import NcaError, StorageError
+from nca.memory_store.errors import NcaError, PreemptedError, StorageError
 from nca.memory_store.shelf import AbsentError
 from nca.memory_store.timetable import Timetable
-from nca.runtime.models.chat import PreemptedError
 
 # One step for one user. False when there was nothing to do.
 Chore = Callable[[str], Awaitable[bool]]

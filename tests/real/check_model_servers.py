@@ -20,11 +20,11 @@ import httpx2
 import pytest
 from pydantic import BaseModel, Field
 
+from nca.memory_store.answers import CutShortError
 from nca.memory_store.errors import TooLargeError
-from nca.runtime.models.chat import ChatMessage, ChatRequest
+from nca.runtime.models.chat import ChatMessage, ChatRequest, whole_answer
 from nca.runtime.models.endpoint import Endpoint
-from nca.runtime.models.roles import whole_answer
-from nca.runtime.models.structured import Asker, CutShortError
+from nca.runtime.models.structured import Asker
 from nca.runtime.models.weights import gguf_file
 from nca.runtime.settings import ModelSettings
 from support.commands import free_port, run_nca

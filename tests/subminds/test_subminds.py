@@ -1,8 +1,8 @@
 import pytest
 
 from nca import subminds
+from nca.memory_store.sleep.whole import sleep
 from nca.runtime.models.structured import Asker
-from nca.runtime.sleep.whole import sleep
 from support.local import answering
 from support.reading import note, reader
 

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from nca.memory_store.errors import NotFoundError
 from nca.memory_store.histories.branches import branch_to
+from nca.memory_store.jobs import Memory
 from nca.memory_store.log import new_id
 from nca.runtime.gateway.problems import RefusedError
 from nca.runtime.models.chat import Json
-from nca.subminds.contract import Memory
 
 MOST_CHARACTERS = 64_000_000
 MOST_TURNS_READ_BACK = 200

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Concatenate
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from nca.memory_store.jobs import P, R
 from nca.memory_store.metadata import Metadata, from_pairs
 from nca.memory_store.store import MemoryStore
 from nca.runtime.gateway.gateway import Gateway
-from nca.subminds.contract import P, R
 
 if TYPE_CHECKING:
     from mcp.server.mcpserver import Context

@@ -5,10 +5,9 @@ from itertools import permutations
 import pytest
 
 from nca.memory_store import Message
-from nca.memory_store.errors import UnavailableError
+from nca.memory_store.errors import PreemptedError, UnavailableError
 from nca.memory_store.knowledge.calls import ModelProfile
-from nca.runtime.models.chat import PreemptedError
-from nca.runtime.sleep import whole
+from nca.memory_store.sleep import whole
 from support.lives import Life
 from support.reading import failing, note, reader
 

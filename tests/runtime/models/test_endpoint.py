@@ -3,11 +3,11 @@ import threading
 
 import pytest
 
+from nca.memory_store.answers import json_object_in
 from nca.memory_store.errors import InvalidInputError, UnavailableError
 from nca.runtime.models.chat import ChatMessage, ChatRequest
 from nca.runtime.models.endpoint import Endpoint
 from nca.runtime.models.scripted import ScriptedRefusalError
-from nca.runtime.models.structured import json_object_in
 from nca.runtime.settings import ModelSettings
 from support.commands import free_port
 from support.model import RecordingModel

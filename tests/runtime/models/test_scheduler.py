@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from nca.runtime.models.chat import PreemptedError
+from nca.memory_store.errors import PreemptedError
 from nca.runtime.models.scheduler import Scheduler
 from nca.runtime.settings import BackgroundSettings
 

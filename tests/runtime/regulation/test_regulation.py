@@ -6,10 +6,9 @@ import pytest
 
 from nca.memory_store import Message
 from nca.memory_store.clock import system_clock
-from nca.memory_store.errors import StorageError
+from nca.memory_store.errors import PreemptedError, StorageError
 from nca.memory_store.working.outcomes import FADING, learn
 from nca.runtime.gpu.nvml import Gpu
-from nca.runtime.models.chat import PreemptedError
 from nca.runtime.models.scheduler import Scheduler
 from nca.runtime.models.scripted import ScriptedRefusalError, schema_name
 from nca.runtime.regulation.check_in import check_in

@@ -3,9 +3,8 @@ import asyncio
 import pytest
 
 from nca.memory_store import Message
-from nca.memory_store.errors import UnavailableError
+from nca.memory_store.errors import PreemptedError, UnavailableError
 from nca.memory_store.sleep import cycle
-from nca.runtime.models.chat import PreemptedError
 from nca.runtime.sleep.schedule import read_a_little, sleep_a_little
 from support.lives import RUNNING, Life
 from support.reading import failing, note, reader

@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING
 
 import structlog
 
-from nca.memory_store.errors import NcaError
+from nca.memory_store.errors import NcaError, PreemptedError
+from nca.memory_store.jobs import Ask, Memory
 from nca.memory_store.knowledge.calls import Call, ModelProfile, Outcome
 from nca.memory_store.sleep.reflection import next_reflection
 from nca.memory_store.sleep.telling import next_telling
-from nca.runtime.models.chat import ModelCard, PreemptedError
-from nca.runtime.settings import Settings
-from nca.subminds.contract import Ask, Memory
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
@@ -27,18 +25,6 @@ class Step(Outcome):
     """What one call gave, or why it failed."""
 
     error: str | None = None
-
-
-def profile_of(settings: Settings, card: Callable[[], Awaitable[ModelCard]]) -> Profile:
-    """Of the light model."""
-    light, mode = settings.light or settings.reasoner, settings.memory.reading.mode
-
-    async def profile() -> ModelProfile:
-        selects = light.is_embedded if mode == "auto" else mode == "select"
-        # What a selection shows fits any window, and asking for the card would start the model.
-        return ModelProfile(selects=True) if selects else ModelProfile(window=(await card()).window)
-
-    return profile
 
 
 async def capable() -> ModelProfile:

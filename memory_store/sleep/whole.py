@@ -5,7 +5,8 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from nca.memory_store.errors import NcaError
+from nca.memory_store.errors import NcaError, PreemptedError
+from nca.memory_store.jobs import Ask, Memory
 from nca.memory_store.knowledge import allowance
 from nca.memory_store.knowledge.calls import Call, ModelProfile
 from nca.memory_store.knowledge.reading import backlog
@@ -17,9 +18,7 @@ from nca.memory_store.sleep import cycle
 from nca.memory_store.sleep.insights import Insights
 from nca.memory_store.sleep.records import Insight
 from nca.memory_store.sleep.settings import Depth
-from nca.runtime.models.chat import PreemptedError
-from nca.runtime.sleep.steps import Profile, Step, capable, make, next_of_sleep
-from nca.subminds.contract import Ask, Memory
+from nca.memory_store.sleep.steps import Profile, Step, capable, make, next_of_sleep
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
