@@ -5,6 +5,7 @@ A rule must match a whole clause, so that no word that could change its sense is
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from nca.memory_store.knowledge.records import USER, FactKind, Section
@@ -205,7 +206,6 @@ _RULES = (
         _is_taste,
     ),
 )
-_COMPILED = [(rule, re.compile(_ADVERBS + rule.pattern + _WHEN)) for rule in _RULES]
 
 _BLANK_LINE = re.compile(r"\n\s*\n")
 _SUBJECT = re.compile(
@@ -245,6 +245,12 @@ _RESOLVED = re.compile(
     r"(?:I|[Ww]e) (?:have |finally )*(?:(?P<decided>decided (?:to|on))"
     r"|(?P<learned>learn(?:ed|t) (?:that|the hard way))) \w+ .+"
 )
+
+
+@cache
+def _compiled() -> list[tuple[_Rule, re.Pattern[str]]]:
+    """On first use: it takes a tenth of the library's import, and reading needs none of it."""
+    return [(rule, re.compile(_ADVERBS + rule.pattern + _WHEN)) for rule in _RULES]
 
 
 def statements(text: str, speaker: str | None) -> list[Statement]:
@@ -289,7 +295,7 @@ def _subject(parsed: re.Match[str], me: str, previous: str | None) -> str | None
 
 
 def _of_person(subject: str, predicate: str, *, is_me: bool) -> Iterator[Statement]:
-    for rule, pattern in _COMPILED:
+    for rule, pattern in _compiled():
         if match := pattern.fullmatch(predicate):
             section = rule.section if is_me else "People"
             for value in match[1].split(" and ") if "{}" in rule.slot else [match[1]]:
