@@ -77,7 +77,11 @@ _VAGUE = word_set("idea thing stuff way sound suggestion help advice look plan a
 _WORD = rf"(?!{any_of(STOP_WORDS)})[\w+#-]+"
 _NOUNS = rf"{_WORD}(?: {_WORD}){{0,2}}?"
 _LIST = rf"({_NOUNS}(?: and {_WORD})?)"
-_JOB = rf"an? (?:{_WORD} ){{0,2}}{any_of(kinds.OCCUPATIONS)}"
+# "A careful driver" or "a terrible cook" tells of a skill, and not of a job.
+_SKILLS = word_set(
+    "baker cook dancer driver gardener judge painter photographer singer worker writer"
+)
+_JOB = rf"an? (?:(?:{_WORD} ){{0,2}}{any_of(kinds.OCCUPATIONS - _SKILLS)}|{any_of(_SKILLS)})"
 _FIRM = rf"((?:the )?{NAME}(?:'s(?: {NAME})?)?)"
 _PLACE = rf"((?:the )?{NAME}|{_WORD})"
 _ROLE = rf"(?:(?:best|older|younger|little|big|twin) )?{any_of(kinds.ROLES)}"
@@ -138,7 +142,7 @@ _RULES = (
     _Rule(
         "works as", rf"(?:{_BE}|works?(?: (?:at|for) {NAME})? as) ({_JOB})(?: at {NAME})?", "job"
     ),
-    _Rule("is aged", rf"(?:{_BE}|turned) ([1-9]\d)(?: years old)?", "age"),
+    _Rule("is aged", rf"(?:{_BE}|(?<=just )turned) ([1-9]\d)(?: years old)?", "age"),
     _Rule("goes by", rf"go(?:es)? by ({NAME})", "nickname"),
     _Rule(
         "has the diet",
@@ -263,6 +267,7 @@ def statements(text: str, speaker: str | None) -> list[Statement]:
             parsed = _SUBJECT.fullmatch(_UNSAID_SUBJECT.sub(_with_subject, clause, count=1))
             subject = _subject(parsed, me, subject) if parsed else None
             said = [*_of_names(clause, sentence, me), *_of_things(clause, me)]
+            said += _resolves(clause, me) if clause == clauses[0] else ()
             if parsed and subject:
                 said += _of_person(subject, parsed["predicate"], is_me=subject == me)
             found += [one._replace(sentence=sentence, clause=clause) for one in said]
@@ -290,7 +295,9 @@ def _subject(parsed: re.Match[str], me: str, previous: str | None) -> str | None
     if parsed["role"]:
         return parsed["known"] or f"{me}'s {parsed['role']}"
     if name := parsed["name"]:
-        return name if name in names_in(parsed[0]) else None
+        # In "Herbs like mint", the verb shows that no one person is meant.
+        is_one = not re.match(r"(?:like|love|hate|use|play|drink|have)\b", parsed["predicate"])
+        return name if is_one and name in names_in(parsed[0]) else None
     return previous
 
 
@@ -351,11 +358,14 @@ def _of_names(clause: str, sentence: str, me: str) -> Iterator[Statement]:
         yield Statement(f"{me}'s partner", "is named", other, "partner", ends=True)
 
 
-def _of_things(clause: str, me: str) -> Iterator[Statement]:
+def _resolves(clause: str, me: str) -> Iterator[Statement]:
     if resolved := _RESOLVED.fullmatch(clause):
         section: Section = "Projects" if resolved["decided"] else "Lessons"
         yield Statement(me, str(resolved.lastgroup), "", clause, "event", section)
-    elif (valued := _VALUED.fullmatch(clause)) and _is_value(
+
+
+def _of_things(clause: str, me: str) -> Iterator[Statement]:
+    if (valued := _VALUED.fullmatch(clause)) and _is_value(
         thing := valued[1] or valued[2], valued[3]
     ):
         is_taste = thing.startswith("favo")

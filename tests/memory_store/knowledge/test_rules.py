@@ -79,6 +79,9 @@ def test_plain_statements_are_read(text, expected):
         "I moved to Gmail last year.",
         "Sarah moved to Anthropic.",
         "My job is killing me.",
+        "Herbs like cilantro.",
+        "I'm a pretty cautious driver.",
+        "Life has changed since I turned 30.",
     ],
 )
 def test_what_is_not_asserted_is_not_a_statement(text):
