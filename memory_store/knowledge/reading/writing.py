@@ -250,7 +250,7 @@ class _Checker:
         own = digest(message.id, text)
         is_same = target and (noted.op == "repeat" or target.is_struck)
         since, until, happens = (period(date, message.at.tzinfo) for date in dates)
-        lapses = until or (happens if kind == "plan" else None)
+        lapses = until or (happens if kind in ("plan", "promise") else None)
         return Change(
             op="end" if noted.op == "end" else "state",
             matter=target.change.matter if target else own,
