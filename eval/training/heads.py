@@ -56,6 +56,9 @@ def examples(task: str) -> Examples:
             for frame in listed * SENTENCES_PER_FRAME
         )
         rows += [(label, text) for text in dict.fromkeys(filled)]
+    if task == "disclosure":
+        heavy = (rest for is_heavy, rest in _rows("moments.tsv") if is_heavy == "1")
+        rows += [("lasting", rest.partition("\t")[2]) for rest in heavy]
     if task != "spread":
         asked = (text for label, text in _rows("questions.tsv") if label != "reflective")
         rows += [("none", text) for text in asked if task != "reply" or "you" not in text.split()]

@@ -31,9 +31,6 @@ BRIEF_CHARACTERS = 130
 ALONGSIDE = 0.5
 # How far salience, from 0 to 1, lifts a disclosure's score.
 SALIENCE = 0.3
-LIMITS_FIRST = 0.3
-# Under this score, a sentence is worth less than recent talk.
-TELLING = 0.25
 LOOK_AHEAD = 30 * DAY
 # A later message this close to a plan may have moved or cancelled it.
 SAME_PLAN = 0.4
@@ -179,15 +176,15 @@ class Background:
         view, most = self._view, self._tokens // USUAL_LINE_TOKENS
         disclosures = view.parts.disclosures
         candidates = [
-            *disclosures.best("limit", view.until, most),
-            *disclosures.best("lasting", view.until, most),
+            *disclosures.best("instruction", view.until, most),
+            *disclosures.best("telling", view.until, most),
             *disclosures.latest(view.until, most),
         ]
-        marked = disclosures.within({one.seq for one in candidates if one.score >= TELLING})
+        marked = disclosures.within({one.seq for one in candidates})
         saliences = view.parts.attention.saliences(marked, view.at)
 
         def weight(seq: int) -> float:
-            best = max(mark.score + LIMITS_FIRST * (mark.kind == "limit") for mark in marked[seq])
+            best = max(mark.score for mark in marked[seq])
             return best * (1 + SALIENCE * saliences.get(seq, 0))
 
         ranked = sorted(marked, key=lambda seq: (weight(seq), seq), reverse=True)[:most]

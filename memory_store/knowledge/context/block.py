@@ -94,7 +94,7 @@ def _choose(view: View, top: Standing, background: Background, room: Room, token
     background.add_last_conversation(room)
     background.add_dated(room)
     if tokens >= ROOM_FOR_SUMMARIES:
-        top.add(standing.summaries(view), room)
+        top.add(standing.summaries(view, by_rules_too=False), room)
     portrait = _portrait(view, tokens)
     set_aside = (
         min(size_of(portrait) + HEADING_TOKENS, int(PORTRAIT * room.left)) if portrait else 0
@@ -104,9 +104,8 @@ def _choose(view: View, top: Standing, background: Background, room: Room, token
     background.add_disclosures(room, read | _spoken_for(view, top), least_read=TELLING_ANYWAY)
     room.left += set_aside
     top.add([Section("portrait", 1, portrait)], room)
-    if tokens < ROOM_FOR_SUMMARIES:
-        top.add(standing.summaries(view), room)
     background.add_disclosures(room, _spoken_for(view, top))
+    top.add(standing.summaries(view), room)
 
 
 def _portrait(view: View, tokens: int) -> list[Line]:

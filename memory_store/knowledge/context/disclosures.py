@@ -20,12 +20,13 @@ from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.head import load_head
 from nca.memory_store.search.index import SearchIndex
 
-Kind = Literal["instruction", "limit", "lasting", "promise"]
+Kind = Literal["instruction", "telling", "promise"]
 
 # What a sentence of each label is worth in a later prompt.
-WORTH = {"instruction": 0.8, "limit": 1.0, "lasting": 0.9, "news": 0.3, "none": 0.0}
-LEAST_SCORE = 0.15
-# The probability at which a sentence counts as an instruction, a limit or a promise.
+WORTH = {"instruction": 0.8, "limit": 1.4, "lasting": 0.9, "news": 0.3, "none": 0.0}
+# Under this score, a sentence is worth less than recent talk.
+LEAST_SCORE = 0.1
+# The probability at which a sentence counts as an instruction or a promise.
 LIKELY = 0.7
 # A long message is mostly pasted, and its "I" is often somebody else: each doubling costs this.
 PASTED = 0.15
@@ -125,14 +126,14 @@ class Disclosures:
         scores = shares @ np.array([WORTH[label] for label in head.labels]) * own
         for place, row, score in zip(places, shares.tolist(), scores.tolist(), strict=True):
             share = dict(zip(head.labels, row, strict=True))
-            kind: Kind = "limit" if share["limit"] >= LIKELY else "lasting"
-            if share["instruction"] >= LIKELY and _is_own_request(message.text, place):
+            kind: Kind = "telling"
+            if share["instruction"] >= LIKELY and is_own_request(message.text, place):
                 kind = "instruction"
             if score >= LEAST_SCORE:
                 yield Disclosure(message.seq, *place, kind, round(score, 3))
 
 
-def _is_own_request(text: str, place: Place) -> bool:
+def is_own_request(text: str, place: Place) -> bool:
     """Not a line of something pasted: that is long, quoted, or set off from what introduces it."""
     through = text[: place[1]].strip()
     set_off = "\n" in through or ":" in text[: place[0]]

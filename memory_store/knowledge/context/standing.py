@@ -4,16 +4,20 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from nca.memory_store.clock import DAY
+from nca.memory_store.knowledge.context.disclosures import Disclosure, is_own_request
 from nca.memory_store.knowledge.context.fitting import Room, excerpt, outline, size, size_of
 from nca.memory_store.knowledge.context.records import Line, Why
 from nca.memory_store.knowledge.context.view import View
 from nca.memory_store.knowledge.context.wording import escaped
 from nca.memory_store.knowledge.records import Fact, FactKind
-from nca.memory_store.sleep.insights import Insights
+from nca.memory_store.records import LoggedMessage
+from nca.memory_store.sleep.insights import RULES, Insights
 from nca.memory_store.sleep.records import Insight
 
 MOST_INSTRUCTIONS = 20
 MOST_PROMISES = 6
+FEWEST_PROMISE_WORDS = 5
+ASKED_TOKENS = 80
 MOST_PINS = 100
 PIN_TOKENS = 200
 MOST_THEMES = 6
@@ -21,7 +25,7 @@ MOST_OF_THE_STORY = 6
 MOST_GISTS = 5
 # Only the newest facts are weighed, and search finds the rest.
 MOST_WEIGHED = 2000
-# What a fact of each kind starts with. How telling its message was adds up to 1.
+# What a fact of each kind starts with. How telling its message was adds about 1 at most.
 WORTH: dict[FactKind, float] = {"preference": 0.5, "fact": 0.35, "plan": 0.25}
 # That much more for one just said, halving in so many days.
 FRESHNESS = 0.25
@@ -54,7 +58,7 @@ class Standing:
         self._sections: dict[str, list[Line]] = {}
 
     def add(self, sections: Iterable[Section], room: Room) -> None:
-        for section in sections:
+        for section in (one for one in sections if one.name not in self._sections):
             own, kept = Room(section.share * self._tokens), list[Line]()
             start = self._cost_of_starting(section.name)
             for line in section.lines:
@@ -120,10 +124,14 @@ def portrait(view: View) -> list[Fact]:
     return sorted(facts, key=worth, reverse=True)
 
 
-def summaries(view: View) -> list[Section]:
+def summaries(view: View, *, by_rules_too: bool = True) -> list[Section]:
+    """What the rules make of themes and the story only quotes a few messages."""
     insights = Insights(view.parts)
-    themes = insights.themes()[:MOST_THEMES]
-    story = insights.story()[-MOST_OF_THE_STORY:][::-1]
+    themes, story = (
+        [one for one in listed if by_rules_too or one.producer != RULES]
+        for listed in (insights.themes(), insights.story()[::-1])
+    )
+    themes, story = themes[:MOST_THEMES], story[:MOST_OF_THE_STORY]
     return [
         Section("gists", 0.08, _gists(view), reverse=True),
         Section("story", 0.06, _insights(view, story, "story"), reverse=True),
@@ -150,14 +158,29 @@ def _undertaken(view: View, kind: Literal["instruction", "promise"], most: int) 
     unread = view.parts.stretches.unread(mark.seq for mark in marks)
     messages = view.messages(unread - view.parts.facts.overruled_sources())
     shown = set()
+    worded = view.words.instruction if kind == "instruction" else view.words.memory
     stated = {id for fact in view.told if fact.kind == kind for id in fact.sources}
     for mark in marks:
         if (message := messages.get(mark.seq)) is None or message.id in stated:
             continue
-        if (text := excerpt(message.text, [mark.place])) not in shown:
-            shown.add(text)
-            dated.append((message.at, Line(view.words.memory(message, text), kind, (message.id,))))
+        for said, text in _with_its_setting(view, message, mark):
+            if text not in shown:
+                shown.add(text)
+                line = worded(said, text)
+                dated.append((said.at, Line(line, kind, (said.id,))))
     return [line for _, line in sorted(dated, key=lambda pair: pair[0], reverse=True)]
+
+
+def _with_its_setting(
+    view: View, message: LoggedMessage, mark: Disclosure
+) -> list[tuple[LoggedMessage, str]]:
+    """Last said first. One rule often comes with others, and "I will" means nothing alone."""
+    if mark.kind == "instruction" and is_own_request(message.text, (0, len(message.text))):
+        return [(message, message.text)]
+    text = excerpt(message.text, [mark.place])
+    is_bare = mark.kind == "promise" and len(text.split()) < FEWEST_PROMISE_WORDS
+    asked = view.parts.log.before(message, int(is_bare))
+    return [(message, text), *((m, excerpt(m.text, outline(m.text, ASKED_TOKENS))) for m in asked)]
 
 
 def _gists(view: View) -> Iterator[Line]:

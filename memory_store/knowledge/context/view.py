@@ -39,9 +39,10 @@ class View:
 
     @cached_property
     def outdated(self) -> set[str]:
-        """Ids of the messages whose facts have all ended, or been overruled by the user."""
+        """Ids of the messages that tell only of what has ended, or what the user overruled."""
         overruled = self.parts.log.by_seq(self.parts.facts.overruled_sources())
         stated = {id for fact in self.told for id in fact.sources}
+        stated |= {id for fact in self.told if fact.ending for id in fact.draws_on}
         return (stated | {message.id for message in overruled}) - self._current
 
     @cached_property

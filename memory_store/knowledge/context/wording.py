@@ -54,6 +54,10 @@ class Wording:
         line = self(_MEMORY[said.role], speaker=speaker, date=date, text=escaped(text))
         return line + self._dates(said, text) if with_dates else line
 
+    def instruction(self, said: Said, text: str) -> str:
+        speaker, date = self._speaker(said, self("user")), self.date(said.at)
+        return self("instruction", speaker=speaker, date=date, text=escaped(text))
+
     def under_a_day(self, said: Said, text: str, *, with_dates: bool = False) -> str:
         unnamed = self("user_briefly" if said.role == "user" else said.role)
         line = self("said", speaker=self._speaker(said, unnamed), text=escaped(text))

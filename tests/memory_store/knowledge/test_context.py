@@ -128,6 +128,12 @@ def test_what_the_assistant_promised(busy):
     assert "remind you about the permit" in busy.context("What did you promise?", tokens=1500).text
 
 
+def test_a_bare_promise_comes_with_what_was_asked(busy):
+    exchange(busy, "Will you nag me about the gutters?", "I will.", "2026-02-02")
+    standing = busy.context("Suggest a film.", tokens=2500).text.partition("</portrait>")[0]
+    assert standing.index("gutters") < standing.index("I will.")
+
+
 @pytest.mark.parametrize(
     ("at", "question"),
     [
