@@ -41,7 +41,7 @@ def test_every_arm_gets_the_same_instructions_lead_in_and_seed(lab, server):
         answer = ask(lab, arm, "Where is Dad's spare key?", lead_in="I'm locked out.")
         assert answer.text == "Noted, thank you."
         prompts[arm] = server.turns[-1]
-    instructions = lab.phrase.system(None, [], LIFE.questions[0].at).split("\n\n")
+    instructions = lab.phrase.system(None, [], LIFE.questions[0].at).text.split("\n\n")
     for body in prompts.values():
         system, lead_in, reply, question = (message["content"] for message in body["messages"])
         assert all(part in system for part in instructions)

@@ -83,6 +83,10 @@ class View:
         """Those that may be shown, and that the prompt does not have elsewhere."""
         # A small model repeats its own earlier replies, whatever it is asked.
         roles = ("user",) if self.request.small_model else ("user", "assistant")
+        if (ntas := self.parts.settings.ntas).strict:
+            said = {message.seq: message for message in messages}
+            saliences = self.parts.attention.saliences(said, self.at)
+            messages = [m for seq, m in said.items() if saliences.get(seq, 0) >= ntas.dormant_below]
         return [
             message
             for message in messages
