@@ -4,12 +4,12 @@ import { h } from "../core/dom.js";
 import { label } from "../core/format.js";
 
 const WATCHES = {
-  metacognition: "Watches for unsupported claims, dodged questions and corrections",
+  metacognition: "Watches for unsupported claims, deeds not done and repetition",
   deductive: "Watches for conflicts with what is known",
   emotional_coherence: "Follows the mood from turn to turn",
-  knowledge_graph: "Supplies what is known of the names in play",
-  anticipatory: "Watches for open loops and approaching dates",
-  consolidation: "Finds patterns across all conversations",
+  knowledge_graph: "Connects a plan with what is known of the names in it",
+  anticipatory: "Watches for deadlines and clashes",
+  consolidation: "Notices a trouble that keeps coming back",
 };
 
 export function cueList({ turn, cues }, linkTo) {
