@@ -144,7 +144,15 @@ def _naming(parts: "Parts", now: LoggedMessage, name: str) -> list[Remark]:
         for sentence in split(clipped(message.text, READ_CHARACTERS))
         if named.search(fold(sentence))
     ]
-    return _remarks(parts, now, said[:MOST_REMARKS])
+    # A fact may name whom its message calls "she", or knows by another name.
+    spelled_out = {message.id for message, _ in said}
+    linked = [
+        (message, relation.text)
+        for relation in parts.graph.relations([name], hops=1, limit=MOST_REMARKS)
+        for message in parts.log.by_id(relation.sources[-1:])
+        if message.id not in spelled_out and _is_users_before(message, now)
+    ]
+    return _remarks(parts, now, [*said[:MOST_REMARKS], *linked])
 
 
 def _lately(parts: "Parts", now: LoggedMessage, since: datetime) -> list[Remark]:
@@ -196,7 +204,9 @@ def _passage_with(phrase: str, text: str) -> str:
 
 
 def _is_users_before(message: LoggedMessage, now: LoggedMessage) -> bool:
-    return message.role == "user" and (message.at, message.seq) < (now.at, now.seq)
+    is_another = message.speaker and now.speaker and message.speaker != now.speaker
+    is_before = (message.at, message.seq) < (now.at, now.seq)
+    return message.role == "user" and is_before and not is_another
 
 
 def _recalled(parts: "Parts", now: LoggedMessage, text: str) -> list[LoggedMessage]:
