@@ -71,14 +71,14 @@ async def checked(submind: str, turn: FinishedTurn, lead: Lead, ask: Ask) -> Fin
         return unchecked(lead)
     grounds = [remark for number, remark in shown.items() if number in answer.evidence][:MOST_CITED]
     said = f" On record: {cited(grounds)}." if grounds else ""
-    note = quoted(answer.note, NOTE_CHARACTERS)
+    note, advice = quoted(answer.note, NOTE_CHARACTERS), wording(submind, "advice")
     # The note may repeat anything that the model was shown, and must go when that is forgotten.
     seen = (*lead.finding.sources, *ids(lead.evidence), *(one.message.id for one in exchanges))
     return lead.finding.model_copy(
         update={
-            "text": f"You noticed: {note}{said} {wording(submind, 'advice')}",
+            "text": f"You noticed: {note}{said} {advice}",
             "sources": tuple(dict.fromkeys(seen)),
             "about": tuple(dict.fromkeys((*lead.finding.about, *ids(grounds)))),
-            "only_quotes": False,
+            "unquoted": f"You noticed: {note} {advice}",
         }
     )

@@ -84,8 +84,8 @@ class Finding(Record):
     sources: tuple[str, ...] = ()
     # Those of them that it brings up, so that none is brought up twice.
     about: tuple[str, ...] = ()
-    # If it only quotes them, it is not sent to a turn that has recalled them anyway.
-    only_quotes: bool = False
+    # Said in place of `text` to a turn that has recalled them anyway.
+    unquoted: str = ""
 
 
 class Cue(Finding):

@@ -4,7 +4,7 @@ from nca.memory_store.clock import DAY
 from nca.memory_store.language.entities import entity_names
 from nca.memory_store.language.excerpts import quoted
 from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark
-from nca.subminds.reading import cited, ids, is_taken_up, stems, unraised
+from nca.subminds.reading import cited, day, ids, is_taken_up, stems, unraised
 
 LIKELY = 0.3
 POSSIBLE = 0.2
@@ -35,13 +35,14 @@ async def analyse(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
     link, names = links[0], _other_names(links[0], turn)
     beyond = [r for name in names[:2] for r in await _told_of(name, turn, memory) if r not in links]
     path = [link, *sorted(beyond, key=lambda remark: remark.at)[-1:]]
+    tie = f"{quoted(through[link])} ties the user's last message to something that you did not use"
+    advice = "Point out the connection if it helps."
     finding = Finding(
-        text=f"{quoted(through[link])} ties the user's last message to something that your reply "
-        f"did not use: {cited(path)}. Point out the connection if it helps.",
-        seeds=tuple(names) if beyond else (),
+        text=f"{tie}: {cited(path)}. {advice}",
+        unquoted=f"{tie}: what they said of it on {day(link.at)}. {advice}",
+        seeds=tuple(names),
         sources=(*ids(path), turn.message.id),
         about=ids(path),
-        only_quotes=not beyond,
     )
     shown = (*links[: REMARKS_SHOWN - 2], *beyond[:2])
     # Of a name that comes up all the time, no one remark is likely to be the one that matters.

@@ -22,6 +22,7 @@ FEWEST_WORDS_TO_REPEAT = 6
 _CLAUSE_END = re.compile(r"[,;:] | [-–—] ")
 # Code, list items and quoted drafts are work that was asked for, and not the agent's own word.
 _ASIDE = re.compile(r'```.*?(?:```|\Z)|^[ \t]*(?:[-*+>"“]|\d+\.)[^\n]*', re.DOTALL | re.MULTILINE)
+_OF_US = re.compile(r"\b(?:your?|we|remember|recall)\b", re.IGNORECASE)
 _NUMBER = re.compile(r"\d[\d,.:]*\d|\d")
 
 
@@ -59,7 +60,8 @@ async def _unsupported(sentence: Sentence, turn: FinishedTurn, memory: MemoryVie
     # A bare "Lucky you" has no particulars that could be wrong.
     is_new = bool(details - known) or (not retold and len(words - known) >= FEWEST_NEW_WORDS)
     is_asked = is_question(sentence.text) and not details - known
-    sure = max(sentence.traits.claim, main.traits.claim) >= PLAIN and is_new and not is_asked
+    is_plain = max(sentence.traits.claim, main.traits.claim) >= PLAIN and _OF_US.search(claim)
+    sure = bool(is_plain) and is_new and not is_asked
     return Lead(finding=finding, sure=sure, evidence=tuple(remarks), words=sentence.text)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 
 from rich.console import Console
@@ -20,7 +21,6 @@ from nca.runtime.models.chat import whole_answer
 from nca.runtime.models.roles import model_for
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
-from nca.subminds.contract import Cue
 
 HISTORIES = 3
 TURNS_OF_A_HISTORY = 80
@@ -118,7 +118,12 @@ def is_found(case: Case, turns: Sequence[Played]) -> bool:
 
 def is_said(case: Case, turns: Sequence[Played]) -> bool:
     """Holding the spotlight is no word on a slide in mood."""
-    cues: list[Cue] = [cue for turn in turns for cue in turn.received if cue.submind == case.group]
+    cues = [
+        cue
+        for turn, following in pairwise(turns)
+        for cue in turn.cues
+        if cue.submind == case.group and case.group in {one.submind for one in following.received}
+    ]
     return _holds(case, (cue.text for cue in cues if not cue.spotlight or cue.about))
 
 

@@ -75,6 +75,11 @@ def admitted(cues: Sequence[Cue], focus: Focus, *, single_minded: bool = False) 
 
 
 def unrepeated(cues: Sequence[Cue], hits: Sequence[Hit]) -> list[Cue]:
-    """Less those that would only restate the evidence that stands beside them."""
+    """A cue does not quote the evidence that stands beside it."""
     recalled = {hit.id for hit in hits}
-    return [cue for cue in cues if not (cue.only_quotes and recalled.issuperset(cue.about))]
+    return [
+        cue.model_copy(update={"text": cue.unquoted})
+        if cue.unquoted and cue.about and recalled.issuperset(cue.about)
+        else cue
+        for cue in cues
+    ]

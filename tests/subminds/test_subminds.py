@@ -96,14 +96,16 @@ def test_the_graph_follows_a_name_two_hops_out(listening):
     assert "Novartis" in cue.seeds
 
 
-def test_a_cue_that_restates_the_reply_or_the_next_recall_is_not_sent(listening):
+def test_a_cue_restates_neither_the_reply_nor_the_next_recall(listening):
     talk = listening("knowledge_graph")
     talk.long_ago("My friend Priya works at Novartis.")
     plan = "I'm thinking of applying to Novartis."
     assert talk(plan, "Your friend Priya works there, so ask her.", "first") is None
     assert "Priya" in talk(plan, "Tailor your CV.", "second").text
     talk("Where does my friend Priya work?", conversation="second")
-    assert talk.received == ()
+    (cue,) = talk.received
+    assert "what they said of it on 10 February" in cue.text
+    assert "Priya" not in cue.text
 
 
 def test_anticipation_raises_a_deadline_once(listening):
