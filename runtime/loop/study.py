@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from nca.memory_store.agenda import plans, taken_for_last_year
 from nca.memory_store.clock import DAY
+from nca.memory_store.jobs import Memory
 from nca.memory_store.knowledge.records import Fact
 from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.language.words import fold
@@ -17,7 +18,7 @@ from nca.memory_store.turns import TurnRow, Turns
 from nca.runtime.loop.records import Workings
 from nca.runtime.perception.traits import traits_of
 from nca.runtime.settings import Settings
-from nca.subminds.contract import Cue, Exchange, FinishedTurn, Memory, Remark, Sentence, Traits
+from nca.subminds.contract import Cue, Exchange, FinishedTurn, Remark, Sentence, Traits
 from nca.subminds.reading import split
 
 if TYPE_CHECKING:
