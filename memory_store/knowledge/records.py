@@ -85,6 +85,8 @@ class Fact(Record):
     kind: FactKind
     text: str
     quote: str
+    # The source that the quote is from.
+    quoted_from: str | None = None
     subject: str
     relation: str
     value: str

@@ -48,6 +48,7 @@ class Version:
         return Fact(
             **best.model_dump(include=_WORDING),
             id=self.id,
+            quoted_from=best.source,
             said_at=self.changes[-1].said_at,
             valid_from=start,
             valid_to=max(start, min(ends)) if ends else None,

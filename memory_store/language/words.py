@@ -13,6 +13,7 @@ _HAN = "\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
 _UNSPACED = f"\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u30fc\uac00-\ud7a3{_HAN}"
 # Indic vowel signs are part of a word, though `\w` leaves them out.
 _WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+_SPACED = re.compile(rf"[^\W_{_UNSPACED}]")
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _IDEOGRAPH = re.compile(f"[{_HAN}]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d\ufe0f]")
@@ -87,3 +88,10 @@ def _pieces(run: str) -> list[str]:
     if len(run) == 1:
         return [run]
     return [run[i : i + 2] for i in range(len(run) - 1)] + _IDEOGRAPH.findall(run)
+
+
+def word_start(typed: str, *, whole: bool = False) -> str:
+    """A pattern for a word that begins so. In a script with no spaces, one may begin anywhere."""
+    before = f"(?<!{_SPACED.pattern})" if _SPACED.match(typed) else ""
+    after = f"(?!{_SPACED.pattern})" if whole and _SPACED.match(typed[-1:]) else ""
+    return before + re.escape(typed) + after

@@ -7,6 +7,7 @@ from nca.memory_store.clock import in_zone
 from nca.memory_store.knowledge.notes import Note, add_note, all_notes, state_note
 from nca.memory_store.knowledge.records import Change, Stretch
 from nca.memory_store.knowledge.upgrade import add_format_6_fact
+from nca.memory_store.language.entities import entity_key
 from nca.memory_store.neocortex.entries import line_id
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
@@ -16,10 +17,12 @@ from nca.memory_store.transfer.lines import (
     DerivedLine,
     FactLine,
     InsightLine,
+    NamesLine,
     NoteLine,
     StretchLine,
 )
 from nca.memory_store.transfer.restoring import Outcome, Restorer
+from nca.memory_store.understanding.rulings import Ruling, Rulings
 
 _WORDING = {"text", "subject", "relation", "value"}
 _CHANGES = {"state": "holds", "end": "ended", "remove": "removed", "overruled": "overruled"}
@@ -47,6 +50,15 @@ def stretches(parts: Parts) -> Iterator[StretchLine]:
     for stretch in parts.stretches.all():
         resting = _resting_on(parts, [*stretch.sources, *stretch.draws_on])
         yield StretchLine.model_validate({"type": "stretch", **resting, "stretch": stretch})
+
+
+def names(parts: Parts) -> Iterator[NamesLine]:
+    def behind(seqs: Iterable[int]) -> dict[str, str]:
+        return {message.id: basis_of([message]) for message in parts.log.by_seq(seqs)}
+
+    for ruling in Rulings(parts.db).all():
+        sources = {"sources": behind(ruling.sources), "other_sources": behind(ruling.other_sources)}
+        yield NamesLine.model_validate({"type": "names", **ruling._asdict(), **sources})
 
 
 def insights(parts: Parts) -> Iterator[InsightLine]:
@@ -103,6 +115,24 @@ def restore_stretch(restorer: Restorer, line: StretchLine) -> Outcome:
             parts.facts.withdraw(read, ["rules", "selection"])
         return Outcome.STORED
     return Outcome.KNOWN
+
+
+def restore_names(restorer: Restorer, line: NamesLine) -> Outcome:
+    """What the user has said here of the same two names stands."""
+    parts, rulings = restorer.parts, Rulings(restorer.parts.db)
+    key, other_key = entity_key(line.name), entity_key(line.other)
+    if key == other_key:
+        return Outcome.MALFORMED
+    if any(other_key in rulings.on(key, is_same=is_same) for is_same in (True, False)):
+        return Outcome.KNOWN
+    sources, other_sources = (
+        tuple(m.seq for m in parts.log.by_id(behind) if basis_of([m]) == behind[m.id])
+        for behind in (line.sources, line.other_sources)
+    )
+    if not (sources and other_sources):
+        return Outcome.ORPHAN
+    rulings.add(Ruling(line.name, line.other, line.is_same, sources, other_sources))
+    return Outcome.STORED
 
 
 def restore_insight(restorer: Restorer, line: InsightLine) -> Outcome:

@@ -29,6 +29,7 @@ KINDS = {
     "branch": Kind(versions.BranchLine, lambda _: iter(()), Restorer.branch),
     "message": Kind(lines.MessageLine, dumping.messages, Restorer.message),
     "conversation": Kind(versions.ConversationLine, versions.dump, Restorer.conversation),
+    "names": Kind(lines.NamesLine, derived.names, derived.restore_names),
     "fact": Kind(lines.FactLine, derived.facts, derived.restore_fact),
     "stretch": Kind(lines.StretchLine, derived.stretches, derived.restore_stretch),
     "note": Kind(lines.NoteLine, derived.notes, derived.restore_note),

@@ -119,6 +119,16 @@ class StretchLine(DerivedLine):
     stretch: Stretch
 
 
+class NamesLine(Line):
+    """The user's merge or split. For each name, the memory ids behind it and a hash of each."""
+
+    name: Name
+    other: Name
+    is_same: bool
+    sources: dict[Name, Name]
+    other_sources: dict[Name, Name]
+
+
 class InsightLine(DerivedLine):
     id: Name
     kind: InsightKind

@@ -1,19 +1,20 @@
 """Entities, the relations between them, and the messages that they lead to."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import combinations
 from math import exp, log
 
 from nca.memory_store.clock import Clock
-from nca.memory_store.database import EACH, Database, each
+from nca.memory_store.database import Database
 from nca.memory_store.knowledge.facts import Facts
 from nca.memory_store.language.entities import entity_key
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.understanding.causes import Causes
+from nca.memory_store.understanding.directory import Directory, Entry
 from nca.memory_store.understanding.names import Names, is_role
-from nca.memory_store.understanding.records import Edge, GraphView, Node, Relation
+from nca.memory_store.understanding.records import Edge, GraphView, Relation
 
 # These bound the subgraph, and so the time, at any size of memory.
 MOST_STARTS = 6
@@ -104,32 +105,29 @@ class Graph:
         """The most mentioned entities, or those nearest to one, with the edges among them."""
         with self._db.snapshot():
             near = self._spread({entity_key(around): 1.0}, float("inf")) if around else None
-            rows = self._db.read(
-                f"""SELECT key, min(name), count(*) AS mentions FROM mentions
-                    {"" if near is None else f"WHERE key IN {EACH}"}
-                    GROUP BY key ORDER BY mentions DESC, key LIMIT ?""",
-                (limit,) if near is None else (each(near), limit),
-            )
-            nodes = {key: Node(name=name, mentions=count) for key, name, count in rows}
-            return GraphView(nodes=tuple(nodes.values()), edges=tuple(self._edges(nodes)))
+            shown = [
+                entry
+                for entry in Directory(self._db).real()
+                if near is None or near.keys() & entry.names.keys()
+            ][:limit]
+            nodes = tuple(entry.node() for entry in shown)
+            return GraphView(nodes=nodes, edges=tuple(self._edges(shown)))
 
-    def _edges(self, nodes: dict[str, Node]) -> Iterable[Edge]:
+    def _edges(self, entries: Sequence[Entry]) -> Iterable[Edge]:
+        names = {key: entry.names[entry.key] for entry in entries for key in entry.names}
         weights: Counter[tuple[str, str, str]] = Counter()
-        for fact in self._facts.about(nodes.keys(), self._clock()):
-            source, target = entity_key(fact.subject), entity_key(fact.value)
-            if source in nodes and target in nodes:
+        for fact in self._facts.about(names.keys(), self._clock()):
+            source, target = (names.get(entity_key(end)) for end in (fact.subject, fact.value))
+            if source and target and source != target:
                 weights[source, target, fact.relation] += len(fact.sources)
         related = {frozenset(edge[:2]) for edge in weights}
-        together = defaultdict(list)
-        for key in sorted(nodes):
-            for seq in self._mentioning(key, float("inf")):
-                together[seq].append(key)
-        for keys in together.values():
-            pairs = (pair for pair in combinations(keys, 2) if frozenset(pair) not in related)
-            weights.update((*pair, CO_MENTIONED) for pair in pairs)
-        for (source, target, relation), weight in weights.most_common(len(nodes) * MOST_NEIGHBOURS):
-            names = nodes[source].name, nodes[target].name
-            yield Edge(source=names[0], target=names[1], relation=relation, weight=weight)
+        for one, other in combinations(sorted(entries, key=lambda entry: entry.key), 2):
+            pair = names[one.key], names[other.key]
+            if frozenset(pair) not in related and (together := len(one.seqs & other.seqs)):
+                weights[*pair, CO_MENTIONED] = together
+        most = len(entries) * MOST_NEIGHBOURS
+        for (source, target, relation), weight in weights.most_common(most):
+            yield Edge(source=source, target=target, relation=relation, weight=weight)
 
     def _spread(self, starts: dict[str, float], until: float) -> dict[str, float]:
         """Each entity within two hops, with the strength of the best path to it."""

@@ -19,6 +19,7 @@ from nca.memory_store.language.entities import (
 )
 from nca.memory_store.language.prose import prose
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.understanding.rulings import Rulings
 
 MOST_ALIASES = 6
 MESSAGES_SEARCHED_FOR_SPEAKER = 200
@@ -37,6 +38,7 @@ def is_role(key: str) -> bool:
 class Names:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._rulings = Rulings(db)
 
     def record(self, message: LoggedMessage) -> list[str]:
         """Store a message's mentions, and return their keys."""
@@ -45,7 +47,7 @@ class Names:
             # People type names in lower case; assistants do not, and write far more.
             unusual = lower_case_candidates(message.text)
             names = self._known(unusual) | _roles(message.text, message.speaker or USER) | names
-        kept = list(names.items())[:MOST_NAMES]
+        kept = [self._meant(*named, message) for named in list(names.items())[:MOST_NAMES]]
         with self._db.write() as sql:
             sql.executemany(
                 "INSERT OR IGNORE INTO mentions VALUES (?, ?, ?, ?, NULL)",
@@ -58,10 +60,12 @@ class Names:
     ) -> None:
         """What a model found in a stretch. It goes when that reading does."""
         with self._db.write() as sql:
-            sql.executemany(
-                "INSERT OR IGNORE INTO mentions VALUES (?, ?, ?, ?, ?)",
-                [(entity_key(name), m.at.timestamp(), m.seq, name, stretch) for m in about],
-            )
+            for message in about:
+                key, meant = self._meant(entity_key(name), name, message)
+                sql.execute(
+                    "INSERT OR IGNORE INTO mentions VALUES (?, ?, ?, ?, ?)",
+                    (key, message.at.timestamp(), message.seq, meant, stretch),
+                )
             for alias in aliases if about else ():
                 self.record_alias(name, alias, about[0], stretch)
 
@@ -101,7 +105,10 @@ class Names:
         """Other names of these entities, by key."""
         found: dict[str, str] = {}
         for key in (wanted := list(keys)):
-            found |= self._stated(key, until) | self._by_first_name(key)
+            guessed = self._stated(key, until) | self._by_first_name(key)
+            apart = self._rulings.on(key, is_same=False)
+            found |= self._rulings.on(key, is_same=True)
+            found |= {other: name for other, name in guessed.items() if other not in apart}
         return {key: name for key, name in found.items() if key not in wanted}
 
     def of(self, seqs: Iterable[int]) -> dict[int, list[str]]:
@@ -113,6 +120,10 @@ class Names:
             if not is_role(key):
                 names[seq].append(name)
         return dict(names)
+
+    def _meant(self, key: str, name: str, message: LoggedMessage) -> tuple[str, str]:
+        meant = self._rulings.meant(name, message)
+        return (key, name) if meant == name else (entity_key(meant), meant)
 
     def _known(self, candidates: Iterable[str]) -> dict[str, str]:
         typed = {name_key(phrase): phrase for phrase in candidates}

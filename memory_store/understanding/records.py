@@ -17,6 +17,7 @@ class Relation(Record):
 
 class Node(Record):
     name: str
+    aliases: tuple[str, ...] = ()
     mentions: int
 
 

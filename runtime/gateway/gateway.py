@@ -13,6 +13,7 @@ from nca.runtime.gateway.access import DEFAULT_USER, Access, Caller
 from nca.runtime.gateway.admission import Admission
 from nca.runtime.gateway.chat.off_the_record import OffTheRecord
 from nca.runtime.gateway.metrics import Metrics
+from nca.runtime.gateway.readings import Readings
 from nca.runtime.gateway.responses.earlier import EarlierResponses
 from nca.runtime.loop.records import Turn, TurnRequest
 from nca.runtime.models.chat import ChatRequest, Delta
@@ -30,6 +31,7 @@ class Gateway:
         self.metrics = Metrics(self.admission)
         self.off_the_record = OffTheRecord()
         self.earlier_responses = EarlierResponses()
+        self.readings = Readings(service)
 
     async def stream_turn(self, request: TurnRequest) -> AsyncGenerator[Delta | Turn]:
         async with aclosing(self.service.stream_turn(request)) as events:

@@ -3,6 +3,8 @@
 from datetime import datetime
 
 from nca.memory_store.clock import in_zone
+from nca.memory_store.knowledge.calls import ModelProfile
+from nca.memory_store.knowledge.reading import backlog
 from nca.memory_store.parts import Parts
 from nca.memory_store.turns import Turns
 from nca.memory_store.understanding.records import Episode, GraphView
@@ -18,6 +20,13 @@ def recent_turns(parts: Parts, conversation: str, limit: int) -> list[Inspection
 
 def graph(parts: Parts, limit: int, around: str | None) -> GraphView:
     return parts.graph.overview(limit, around)
+
+
+def unread(parts: Parts, profile: ModelProfile) -> tuple[int, backlog.Estimate]:
+    """How many messages there are, and what reading the unread ones would take."""
+    with parts.db.snapshot():
+        total = parts.db.value("SELECT count(*) FROM messages WHERE NOT superseded")
+        return total, backlog.estimate(parts, profile)
 
 
 def episodes(

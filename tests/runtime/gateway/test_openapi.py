@@ -9,6 +9,10 @@ CONFIG = """
 [[operations]]
 include-operation-id = ["import_file", "list_memories", "complete_chat", "create_response"]
 checks.positive_data_acceptance.enabled = false
+
+[[operations]]
+include-operation-id = ["search", "split_entity"]
+checks.positive_data_acceptance.enabled = false
 """
 
 
