@@ -54,6 +54,7 @@ def _dated(
         f"""SELECT messages.*, phrase, starts_at FROM event_times JOIN messages USING (seq)
             WHERE starts_at BETWEEN ? AND ? AND ends_at - starts_at <= ?
               AND {told} AND said_at <= ? AND role = 'user' AND NOT superseded
+              AND {parts.scope.holds("+seq")}
             ORDER BY starts_at, seq DESC LIMIT ?""",
         (
             since.timestamp(),

@@ -13,6 +13,7 @@ from nca.memory_store.clock import Clock
 from nca.memory_store.database import Database
 from nca.memory_store.intake import Intake
 from nca.memory_store.knowledge.context.disclosures import Disclosures
+from nca.memory_store.knowledge.context.openings import Opening
 from nca.memory_store.knowledge.facts import Facts
 from nca.memory_store.knowledge.scoped import ScopedFacts
 from nca.memory_store.knowledge.stretches import Stretches
@@ -86,6 +87,7 @@ class Parts:
             settings,
             clock,
         )
+        self.held_openings: dict[object, Opening] = {}
         self._narrowed: dict[str, Parts] = {}
         upgrade_format_6(self, names)
 
@@ -103,7 +105,7 @@ class Parts:
 
     def _narrow(self, where: Where) -> "Parts":
         parts, db, settings = copy.copy(self), self.db, self.settings
-        parts._narrowed = {}
+        parts.held_openings, parts._narrowed = {}, {}
         parts.scope = scope = Scope(db, where)
         parts.log = Log(db, self.clock, settings, scope)
         parts.facts = ScopedFacts(db, self.index, settings, self.facts, scope)

@@ -22,6 +22,7 @@ from nca.eval.bench.store_text import Material, Memoised, material, messages
 from nca.eval.report import Section, Table
 from nca.eval.report.records import Cell
 from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.knowledge.context.records import DEFAULT_TOKENS
 from nca.memory_store.records import Message
 from nca.memory_store.search.encoder import Encoder, load_encoder
 from nca.memory_store.settings import MemorySettings
@@ -79,7 +80,8 @@ def run(
         f"from {len(bench.material.sentences):,} sentences {bench.material.source}. Filling "
         "encodes each sentence once, and everything timed encodes afresh. Resident memory is what "
         "a new process gains by opening the store and recalling, once its encoder is loaded. "
-        "Context is of the default size, and the filtered one has the 1% filter."
+        "Context is of the default size, and the filtered one has the 1% filter. A large "
+        "memory's opening is kept between calls, and is written anew when something is learned."
     )
     return [Section(title="Memory store", tables=tuple(tables), method=method)]
 
@@ -92,6 +94,7 @@ _AGENT = (
     "1% filter / recall",
     "50% filter / recall",
     "filtered context / recall",
+    "context anew / recall",
 )
 _WRITE = ("traces", "floor ms", "median ms", "median / floor")
 _IMPORT = ("messages", "encoded a second", "imported a second", "share")
@@ -150,7 +153,12 @@ class _Bench:
             for question in islice(self._questions, WARM_UP + self._samples)
         ]
         recall, *others = np.median(rounds[WARM_UP:], axis=0).tolist()
-        return recall, *(other / recall for other in others)
+        # A budget that was not asked for before has no opening to start from.
+        anew = median(
+            _timed(partial(memory.context, tokens=DEFAULT_TOKENS - n), next(self._questions))
+            for n in range(1, WARM_UP + 1)
+        )
+        return recall, *(other / recall for other in (*others, anew))
 
     def write(self, memory: MemoryStore) -> Row:
         floors, writes = [], []

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from nca.memory_store import AsyncMemoryStore, MemoryStore, NcaError, scope
+from nca.memory_store.knowledge.context import openings
 from nca.runtime import chat_model
 from support.reading import note, over_http, read
 
@@ -89,3 +90,20 @@ def test_labels_do_not_split_the_reading_and_borrowed_words_stay_out(memory, mon
     assert [fact.text for fact in memory.facts()] == [moved["text"]]
     assert [fact.text for fact in memory.facts(where={"request": 2})] == [moved["quote"]]
     assert "Ines" not in str(memory.context("Who is in Porto?", where={"request": 2}))
+
+
+def test_a_large_memorys_opening_is_held_and_still_shows_news_and_forgets(memory, monkeypatch):
+    def known():
+        return memory.context("Hello.", tokens=600).text
+
+    monkeypatch.setattr(openings, "HELD_FROM_MESSAGES", 1)
+    ids = memory.remember([f"The ferry was {n} minutes late again." for n in range(100)])
+    opening = known().partition("</memories>")[0]
+    assert "99 minutes" in opening
+    memory.remember("The kettle broke.")
+    assert known().startswith(opening) and "kettle" in known()
+    memory.forget(ids[-1])
+    assert "99 minutes" not in known()
+    memory.remember("No nuts, ever.")
+    memory.sleep(reader(NUTS))
+    assert NUTS["text"] in known()

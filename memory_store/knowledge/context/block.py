@@ -6,8 +6,8 @@ from nca.memory_store.knowledge.context import standing
 from nca.memory_store.knowledge.context.background import Background
 from nca.memory_store.knowledge.context.fitting import Room, size, size_of
 from nca.memory_store.knowledge.context.found import REPEATED_TOKENS, Found, Vet
-from nca.memory_store.knowledge.context.openings import Opening, keep_opening, kept_opening
-from nca.memory_store.knowledge.context.records import Block, ContextRequest, Conversation, Line
+from nca.memory_store.knowledge.context.openings import Held, Opening, keep_opening, kept_opening
+from nca.memory_store.knowledge.context.records import Block, ContextRequest, Line
 from nca.memory_store.knowledge.context.standing import Section, Standing
 from nca.memory_store.knowledge.context.view import View
 from nca.memory_store.knowledge.context.wording import escaped
@@ -57,9 +57,10 @@ def build_context(parts: "Parts", request: ContextRequest, vet: Vet | None = Non
 def _opening(view: View) -> tuple[list[Line], list[Line]]:
     """The lines that the conversation began with, and what has come up since."""
     conversation, epoch = view.request.conversation, view.parts.db.version().epoch
-    if conversation and (kept := kept_opening(view, conversation)):
+    held = Held(view)
+    if kept := kept_opening(view, conversation) if conversation else held.opening():
         room = min(found_tokens(view.request.tokens), view.request.tokens - size_of(kept.lines))
-        news = _news(view, conversation, kept)
+        news = _news(view, conversation.name if conversation else "", kept)
         if news is not None and size_of(news) <= NEWS * room:
             return kept.lines, news
     through = view.parts.log.newest_seq()
@@ -67,6 +68,8 @@ def _opening(view: View) -> tuple[list[Line], list[Line]]:
     lines = _composed(view)
     if conversation:
         keep_opening(view, conversation, Opening(lines, through, pins), epoch)
+    else:
+        held.keep(Opening(lines, through, pins))
     return lines, []
 
 
@@ -130,9 +133,9 @@ def _spoken_for(view: View, top: Standing) -> set[str]:
     return quoted.union(*(fact.sources for fact in sound))
 
 
-def _news(view: View, conversation: Conversation, opening: Opening) -> list[Line] | None:
+def _news(view: View, conversation: str, opening: Opening) -> list[Line] | None:
     """What has ended, been pinned or been said elsewhere since. None if that will not do."""
-    said = view.parts.log.told_since(opening.through, conversation.name, MOST_NEWS + 1)
+    said = view.parts.log.told_since(opening.through, conversation, MOST_NEWS + 1)
     facts = {fact.id: fact for fact in view.told}
     shown = [(line, facts.get(line.fact)) for line in opening.lines if line.fact]
     is_overruled = any(not fact or escaped(fact.text) not in line.text for line, fact in shown)

@@ -9,6 +9,9 @@ from nca.memory_store.knowledge.context.view import View
 
 # An older conversation gets a fresh opening if it is taken up again.
 OPENINGS_KEPT = 64
+# With no conversation, a smaller memory's opening is quick enough to write for every call.
+HELD_FROM_MESSAGES = 2000
+MOST_HELD = 4
 
 
 class Opening(NamedTuple):
@@ -17,6 +20,33 @@ class Opening(NamedTuple):
     through: int
     # The `seq` of each message that was pinned then, shown or not.
     pins: list[int]
+
+
+class Held:
+    """For calls that name no conversation: a large memory's last openings, in this process only.
+
+    One lasts until anything is forgotten, learned or slept on, or the day ends.
+    """
+
+    def __init__(self, view: View) -> None:
+        self._parts, request = view.parts, view.request
+        self._purpose: tuple[object, ...] | None = None
+        is_plain = not (request.conversation or request.in_view or request.small_model)
+        if is_plain and view.parts.log.newest_seq() >= HELD_FROM_MESSAGES:
+            (derived,) = view.parts.db.read(
+                "SELECT (SELECT max(key) FROM stretches), max(key), count(*) FROM insights"
+            )
+            known = (view.parts.db.version().epoch, view.parts.facts.stamp(), *derived)
+            self._purpose = (request.tokens, view.words.date(view.at), *known)
+
+    def opening(self) -> Opening | None:
+        return self._parts.held_openings.get(self._purpose)
+
+    def keep(self, opening: Opening) -> None:
+        """Not one that quotes everything, as a small scope's does: it would lack later replies."""
+        if self._purpose and opening.lines and all(n.why != "everything" for n in opening.lines):
+            others = list(self._parts.held_openings.items())[1 - MOST_HELD :]
+            self._parts.held_openings = dict([*others, (self._purpose, opening)])
 
 
 def kept_opening(view: View, conversation: Conversation) -> Opening | None:
