@@ -147,10 +147,12 @@ class _Bench:
             partial(memory.recall, where=broad),
             partial(memory.context, where=narrow),
         ]
-        # Each call's question ends in other spaces, so that the encoder has none of them cached.
+        # All get the same questions, each from another start, so that none finds its own encoded.
+        questions = list(islice(self._questions, WARM_UP + self._samples))
+        apart = len(questions) // len(calls)
         rounds = [
-            [_timed(call, question + " " * (3 + n)) for n, call in enumerate(calls)]
-            for question in islice(self._questions, WARM_UP + self._samples)
+            [_timed(call, questions[turn - n * apart]) for n, call in enumerate(calls)]
+            for turn in range(len(questions))
         ]
         recall, *others = np.median(rounds[WARM_UP:], axis=0).tolist()
         # A budget that was not asked for before has no opening to start from.

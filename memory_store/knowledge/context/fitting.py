@@ -1,6 +1,7 @@
 """Fitting lines into a number of tokens, and a long message into a line."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from nca.memory_store.knowledge.context.records import Line
@@ -14,6 +15,8 @@ SHORTEST_OPENING = 32
 OUTLINED_CHARACTERS = 20_000
 
 
+# An opening's lines are measured several times for each block.
+@lru_cache(maxsize=1024)
 def size(text: str) -> int:
     """With its line break."""
     return tokens(text) + 1

@@ -55,13 +55,14 @@ def context_for(parts: "Parts", message: str, tokens: int, at: datetime) -> Cont
     inquiry = Inquiry(query=Query(text=message, at=at))
     block = build_context(parts, ContextRequest(at=at, tokens=tokens, inquiry=inquiry))
     whys = {line.sources[0]: line.why for line in block.lines if line.is_quote}
+    shown = Quoted.model_fields.keys()
     stated = {line.fact for line in block.lines}
     quoted = sorted(parts.log.by_id(whys), key=lambda said: (said.at, said.seq))
     return ContextBlock(
         text=joined(block.lines),
         tokens=size_of(block.lines),
         memories=tuple(
-            Quoted(**said.model_dump(include=set(Quoted.model_fields)), why=whys[said.id])
+            Quoted(**{name: value for name, value in said if name in shown}, why=whys[said.id])
             for said in quoted
         ),
         facts=tuple(fact for fact in parts.facts.history() if fact.id in stated),
