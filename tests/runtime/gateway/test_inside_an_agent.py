@@ -26,7 +26,7 @@ def test_every_reading_route_takes_a_filter(gateway, user):
     ]
     assert replies[0].json().keys() == {"text", "tokens", "memories", "facts"}
     assert [("Oslo" in one.text, "Globex" in one.text) for one in replies] == [(True, False)] * 5
-    assert gateway.get("/v1/facts", params={"where": "app"}).status_code == 400
+    assert gateway.get("/v1/facts", params={"where": "app"}).status_code == 422
 
 
 def test_a_key_reads_only_what_it_lists_and_lists_no_users(strict_gateway, runtime_variables, user):
