@@ -13,6 +13,7 @@ export function checklist(name) {
 
   function tick(isTicked) {
     for (const box of boxes()) box.checked = isTicked(box.value);
+    element.querySelector(":checked")?.scrollIntoView({ block: "nearest" });
     recount();
   }
 

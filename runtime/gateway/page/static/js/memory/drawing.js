@@ -10,8 +10,8 @@ const LABEL_HEIGHT = 18;
 const PADDING = 16;
 const MOST_LETTERS = 20;
 
-export const isStated = (edge) => edge.relation !== "mentioned with";
-export const touches = (edge, name) => edge.source === name || edge.target === name;
+const isStated = (edge) => edge.relation !== "mentioned with";
+const touches = (edge, name) => edge.source === name || edge.target === name;
 
 /** `highlight(name)` brings a node and its neighbours forward, and with no name clears that. */
 export function drawGraph({ nodes, edges }, { width, height, choose }) {

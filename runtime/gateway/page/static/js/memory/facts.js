@@ -1,18 +1,31 @@
-// What holds now, each above what it replaced, or what held on a chosen day.
+// What holds now by kind, each above what it replaced, or what held on a chosen day.
 
 import { get } from "../core/api.js";
-import { h } from "../core/dom.js";
-import { count, date, entityName, label, percent } from "../core/format.js";
+import { fill, h } from "../core/dom.js";
+import { count } from "../core/format.js";
 import { recordRoute } from "../core/route.js";
 import { listen } from "../core/session.js";
 import { icon } from "../ui/icons.js";
-import { chip, disclosure, page } from "../ui/parts.js";
+import { page } from "../ui/parts.js";
 import { empty, load } from "../ui/states.js";
-import { quotes } from "./trace.js";
+import { isOver, statement } from "./fact.js";
+import { reading } from "./reading.js";
 
-const MOST_SHOWN = 300;
-const MOST_SOURCES = 10;
-const USER = "user";
+const AT_ONCE = 25;
+// In the order shown: each kind of fact, and two groups that cut across the kinds.
+const GROUPS = {
+  instruction: "Instructions",
+  ahead: "Coming up",
+  constraint: "Constraints",
+  fact: "Facts",
+  preference: "Preferences",
+  plan: "Plans",
+  promise: "Promises",
+  event: "Events",
+  over: "No longer holds",
+};
+// How far each group has been opened, so that an edit keeps the reader's place.
+const lengths = new Map();
 
 export function factsView({ params, signal }) {
   const results = h("div");
@@ -53,11 +66,13 @@ export function factsView({ params, signal }) {
     });
   }
 
+  lengths.clear();
   listen("memory", refresh, signal);
   show();
   return page(
     "Facts",
     "What NCA has concluded from what you said. When something changes, the old fact is kept as history.",
+    reading(signal),
     h(
       "div.toolbar",
       h("div.search", icon("search"), filter),
@@ -78,9 +93,16 @@ function successions(facts) {
     .reverse();
 }
 
+/** Facts as they stood on a chosen day were not over then. */
+function groupOf(fact, dated) {
+  if (!dated && isOver(fact)) return "over";
+  const isAhead = fact.happens_at && new Date(fact.valid_to ?? fact.happens_at) > Date.now();
+  return !dated && isAhead ? "ahead" : fact.kind;
+}
+
 function listing(facts, wanted, dated) {
   const lines = successions(facts).filter((line) =>
-    line.some(({ text }) => text.toLowerCase().includes(wanted)),
+    line.some(({ text, quote }) => `${text}\n${quote}`.toLowerCase().includes(wanted)),
   );
   if (!lines.length) {
     return wanted || dated
@@ -91,32 +113,38 @@ function listing(facts, wanted, dated) {
           "Say where you live, what you do or who is in your life, and it will be noted here.",
         );
   }
-  const subjects = [...Map.groupBy(lines.slice(0, MOST_SHOWN), ([fact]) => fact.subject)];
-  subjects.sort(([a, ofA], [b, ofB]) => (b === USER) - (a === USER) || ofB.length - ofA.length);
+  const groups = Map.groupBy(lines, ([fact]) => groupOf(fact, dated));
+  groups.get("ahead")?.sort(([a], [b]) => new Date(a.happens_at) - new Date(b.happens_at));
   return [
-    h(
-      "p.tally",
-      { role: "status" },
-      count(lines.length, "fact"),
-      lines.length > MOST_SHOWN && `, of which the newest ${MOST_SHOWN} are shown`,
-    ),
-    subjects.map(([subject, own]) =>
-      h(
-        "section.day",
-        h("h2", label(entityName(subject))),
-        h(
-          "ul.card",
-          own.map((line) => succession(line, dated)),
-        ),
-      ),
-    ),
+    h("p.tally", { role: "status" }, count(lines.length, "fact")),
+    Object.keys(GROUPS).map((name) => groups.has(name) && group(name, groups.get(name))),
   ];
 }
 
-const succession = ([latest, ...earlier], dated) =>
+function group(name, lines) {
+  const list = h("ul.card");
+  const more = h("button.button.more", { onclick: () => show(list.children.length + AT_ONCE) });
+
+  function show(most) {
+    list.append(...lines.slice(list.children.length, most).map(succession));
+    lengths.set(name, most);
+    more.hidden = most >= lines.length;
+    fill(more, `Show more (${(lines.length - most).toLocaleString()} left)`);
+  }
+
+  show(lengths.get(name) ?? AT_ONCE);
+  return h(
+    "section.day",
+    h("h2", GROUPS[name], h("small", count(lines.length, "fact"))),
+    list,
+    more,
+  );
+}
+
+const succession = ([latest, ...earlier]) =>
   h(
     "li.fact",
-    statement(latest, !dated && latest.valid_to && chip("No longer holds")),
+    statement(latest),
     earlier.length &&
       h(
         "ol.history",
@@ -124,16 +152,3 @@ const succession = ([latest, ...earlier], dated) =>
         earlier.map((fact) => h("li", statement(fact))),
       ),
   );
-
-const statement = ({ text, valid_from, valid_to, confidence, sources }, note) => [
-  h("p.statement", { dir: "auto" }, text, note),
-  h(
-    "div.hit-foot",
-    h(
-      "small",
-      valid_to ? `${date(valid_from)} to ${date(valid_to)}` : `Since ${date(valid_from)}`,
-      ` · ${percent(confidence)} sure`,
-    ),
-    disclosure(count(sources.length, "source"), () => quotes(sources.slice(-MOST_SOURCES))),
-  ),
-];

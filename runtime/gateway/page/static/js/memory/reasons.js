@@ -57,12 +57,14 @@ export const recalled = (hits, origin) =>
         ),
         h(
           "p.chips",
-          reasons(hit.why).map((reason) => chip(reason, "accent")),
+          (hit.score ? reasons(hit.why) : ["Has what you typed"]).map((reason) =>
+            chip(reason, "accent"),
+          ),
         ),
         h(
           "div.hit-foot",
           h("small", origin(hit)),
-          disclosure(`Score ${hit.score.toFixed(2)}`, () => breakdown(hit)),
+          hit.score && disclosure(`Score ${hit.score.toFixed(2)}`, () => breakdown(hit)),
         ),
       ),
     ),

@@ -7,9 +7,8 @@ import { listen } from "../core/session.js";
 import { disclosure, page } from "../ui/parts.js";
 import { prose } from "../ui/prose.js";
 import { load } from "../ui/states.js";
+import { reading } from "./reading.js";
 import { quotes } from "./trace.js";
-
-const MOST_SOURCES = 10;
 
 export function themesView({ signal }) {
   function section(title, note, route, render) {
@@ -22,11 +21,8 @@ export function themesView({ signal }) {
 
   return page(
     "Themes",
-    [
-      "What no single memory says. NCA works this out while it is idle, or when you run ",
-      h("code", "nca sleep"),
-      ".",
-    ],
+    "What no single memory says. NCA works this out while it is idle, or when you ask.",
+    reading(signal, { always: true }),
     section("Patterns", "Across conversations", "themes", themes),
     section("The story so far", "Oldest first", "story", story),
     section("Portrait", "What matters most", "portrait", portrait),
@@ -39,7 +35,7 @@ const evidence = (caption, { sources }) =>
   h(
     "div.hit-foot",
     h("small", caption),
-    disclosure(count(sources.length, "source"), () => quotes(sources.slice(-MOST_SOURCES))),
+    disclosure(count(sources.length, "source"), () => quotes(sources)),
   );
 
 const span = ({ start, end }) => `${date(start)} to ${date(end)}`;

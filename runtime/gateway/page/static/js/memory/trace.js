@@ -18,9 +18,13 @@ import { href } from "../core/route.js";
 import { sheet } from "../ui/dialogs.js";
 import { icon } from "../ui/icons.js";
 import { bar, chip, properties } from "../ui/parts.js";
-import { load, loaded, problem } from "../ui/states.js";
+import { load, problem } from "../ui/states.js";
 import { edit, forgetTrace, pin } from "./actions.js";
 import { salienceCurve } from "./curve.js";
+import { span } from "./days.js";
+import { paged } from "./paging.js";
+
+const QUOTED_AT_ONCE = 30;
 
 export function openTrace(first) {
   const body = h("div.trace", { tabindex: -1 });
@@ -75,20 +79,36 @@ export function openTrace(first) {
 }
 
 /** Quotes the memories with these ids. Choosing one passes its id to `open`. */
-export const quotes = (ids, open = openTrace) =>
-  loaded(async () => {
-    const traces = await Promise.all(ids.map((id) => get(path`memories/${id}`)));
-    return h(
-      "ul.quotes",
-      traces.map(({ id, text, at }) =>
+export function quotes(ids, open = openTrace) {
+  return paged(
+    async (start = 0) => {
+      const end = start + QUOTED_AT_ONCE;
+      const some = ids.slice(start, end).map((id) => get(path`memories/${id}`));
+      return {
+        memories: await Promise.all(some),
+        total: ids.length,
+        next_cursor: end < ids.length && end,
+      };
+    },
+    ({ memories }) => quoted(memories, open),
+  ).start();
+}
+
+export const quoted = (memories, open = openTrace) =>
+  h(
+    "ul.quotes",
+    memories.map((one) =>
+      h(
+        "li",
         h(
-          "li",
-          h("button.quote", { dir: "auto", onclick: () => open(id) }, clipped(text, 160)),
-          h("small", date(at)),
+          "button.quote",
+          { dir: "auto", "data-memory": one.id, onclick: () => open(one.id) },
+          clipped(one.text, 160),
         ),
+        h("small", `${speaker(one)} · ${date(one.at)}`),
       ),
-    );
-  });
+    ),
+  );
 
 function standing({ pinned, dormant, superseded }) {
   if (superseded) return "A later edit replaced it, so it is no longer recalled.";
@@ -128,7 +148,7 @@ function dimensions({ at, conversation, temporal, contextual, experiential, asso
       properties(
         ["Said", ago(at)],
         ["Place", `Message ${position}`],
-        ["Tells of", events.map(({ phrase, start }) => `${phrase} (${date(start)})`).join(", ")],
+        ["Tells of", events.map((event) => `${event.phrase} (${span(event)})`).join(", ")],
         [
           "Recalled",
           retrievals.length
