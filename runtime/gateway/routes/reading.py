@@ -14,7 +14,7 @@ async def get_reading(gateway: TheGateway, user: TheUser) -> Reading:
     return await gateway.readings.of(user)
 
 
-@router.post("/reading", status_code=202)
+@router.post("/reading")
 async def start_reading(gateway: TheGateway, user: TheUser) -> Reading:
     """Read all that is unread and renew the themes, as `nca sleep --all` does."""
     gateway.readings.start(user)
