@@ -30,11 +30,15 @@ def entities(parts: Parts, typed: str, limit: int) -> Entities:
     """Those with a name in which each typed word begins a word. Most mentioned first."""
     words = [re.compile(word_start(word)) for word in fold(typed).split()]
     with parts.db.snapshot():
+        directory = Directory(parts.db)
         found = [
             entry
-            for entry in Directory(parts.db).real()
+            for entry in directory.real()
             if all(word.search(fold(" ".join(entry.names.values()))) for word in words)
         ]
+    # What was taken for a stray capital is found by its whole name.
+    if (exact := directory.find(typed)) and exact.seqs and not exact.is_real:
+        found.append(exact)
     return Entities(entities=[entry.node() for entry in found[:limit]], total=len(found))
 
 

@@ -14,6 +14,10 @@ from nca.memory_store.understanding.names import is_role
 from nca.memory_store.understanding.records import Node
 from nca.memory_store.understanding.rulings import Rulings, naming
 
+# A word that the assistant has capitalised is filed in lower case too, which shows nothing.
+_BY_USER = "role = 'user' AND (name GLOB '*[^a-z -]*')"
+_MID_SENTENCE = "text GLOB '*[^.!?:*#>0-9 -] ' || name || '*'"
+
 
 @dataclass(eq=False)
 class Entry:
@@ -21,7 +25,7 @@ class Entry:
 
     names: dict[str, str]
     seqs: set[int] = field(default_factory=set)
-    # False for a capital that only the assistant used, or an everyday word that had one once.
+    # False for a word that may only have had a capital by chance.
     is_real: bool = False
 
     @property
@@ -94,15 +98,15 @@ class Directory:
         return {seq for key in keys - entry.names.keys() for seq in self._entries[key].seqs}
 
     def _mentioned(self) -> Iterator[tuple[str, Entry]]:
-        for key, name, seqs, by_user, is_read, is_in_fact in self._db.read(
-            """SELECT key, min(name), json_group_array(seq), sum(role = 'user'), count(stretch),
+        for key, name, seqs, by_user, mid_sentence, is_read, is_in_fact in self._db.read(
+            f"""SELECT key, min(name), json_group_array(seq), sum({_BY_USER}),
+                      sum({_BY_USER} AND {_MID_SENTENCE}), count(stretch),
                       EXISTS (SELECT 1 FROM changes WHERE subject_key = mentions.key)
                       OR EXISTS (SELECT 1 FROM changes WHERE object_key = mentions.key)
                FROM mentions JOIN messages USING (seq) WHERE key != ? GROUP BY key""",
             (USER,),
         ):
-            is_doubtful = " " not in key and is_ordinary(key)
-            is_real = bool(is_read or is_in_fact or by_user > is_doubtful)
+            is_real = bool(is_read or is_in_fact) or _is_a_name(name, by_user, mid_sentence)
             yield key, Entry({key: name}, set(json.loads(seqs)), is_real)
 
     def _join_aliases(self) -> None:
@@ -151,3 +155,12 @@ class Directory:
 
     def _are_apart(self, keys: Collection[str], others: Collection[str]) -> bool:
         return any(frozenset(pair) in self._apart for pair in product(keys, others))
+
+
+def _is_a_name(name: str, by_user: int, mid_sentence: int) -> bool:
+    """By how many of the user's messages have it. Any word has a capital when it comes first."""
+    if " " in name:
+        return by_user > 0
+    if is_ordinary(name):
+        return mid_sentence > 1
+    return mid_sentence > 0 or by_user > 1

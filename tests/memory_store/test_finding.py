@@ -65,7 +65,10 @@ def test_filters_narrow_a_search(life):
 def test_capitals_that_name_nobody_are_left_out(life):
     life.say("I gave Oksana the Final draft.")
     life.say("Try the Pomodoro Technique with Oksana.", role="assistant")
+    life.say("Chickpeas are cheap.", role="assistant"), life.say("I have no chickpeas.")
+    life.say("Our goals are these. Streamline billing.\n- Monetise the app")
     assert names(life) == {("Oksana",)}
+    assert people.entities(life.parts, "pomodoro technique", 5).total == 1
 
 
 def test_a_merge_reaches_recall_and_outlasts_a_reading_and_an_export(life, other_life):
