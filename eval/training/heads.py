@@ -26,7 +26,13 @@ from nca.memory_store.search.head import (
 
 HERE = Path(__file__).parent
 # Each task, and the encoders that get a head of their own for it.
-TASKS = {"disclosure": tuple(MODELS), "promise": (), "reply": (), "spread": ()}
+TASKS = {
+    "disclosure": tuple(MODELS),
+    "promise": (),
+    "reply": (),
+    "spread": (),
+    "keeper": ("english",),
+}
 SENTENCES_PER_FRAME = 6
 FOLDS = 5
 FEWEST_USES = 2
@@ -50,7 +56,7 @@ def examples(task: str) -> Examples:
     written = len(rows)
     frames = tomllib.loads((HERE / "frames.toml").read_text("utf-8"))
     choose = random.Random(0).choice
-    for label, listed in frames[task].items():
+    for label, listed in frames.get(task, {}).items():
         filled = (
             re.sub(r"{(\w+)}", lambda slot: choose(frames["slots"][slot[1]]), frame)
             for frame in listed * SENTENCES_PER_FRAME
@@ -59,7 +65,7 @@ def examples(task: str) -> Examples:
     if task == "disclosure":
         heavy = (rest for is_heavy, rest in _rows("moments.tsv") if is_heavy == "1")
         rows += [("lasting", rest.partition("\t")[2]) for rest in heavy]
-    if task != "spread":
+    if task not in ("spread", "keeper"):
         asked = (text for label, text in _rows("questions.tsv") if label != "reflective")
         rows += [("none", text) for text in asked if task != "reply" or "you" not in text.split()]
     return Examples([label for label, _ in rows], [text for _, text in rows], written)

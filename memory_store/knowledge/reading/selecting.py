@@ -1,12 +1,13 @@
 """The reading by a model too weak to write facts: it picks sentences, and each is its own text."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
 from nca.memory_store.knowledge.calls import Outcome
-from nca.memory_store.knowledge.reading.batches import Excerpt, Size
+from nca.memory_store.knowledge.reading.batches import Excerpt, Piece, Size
 from nca.memory_store.knowledge.reading.commit import commit, is_still_owed, stretch_of, unread_in
 from nca.memory_store.knowledge.records import (
     CONFIDENCE,
@@ -18,9 +19,10 @@ from nca.memory_store.knowledge.records import (
 )
 from nca.memory_store.knowledge.shapes import Answer
 from nca.memory_store.language.excerpts import quoted
-from nca.memory_store.language.sentences import is_question
+from nca.memory_store.language.sentences import is_question, sentences
 from nca.memory_store.language.words import content_words
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.search.head import load_head
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
@@ -29,13 +31,14 @@ SIZE = Size(messages=32, characters=6000, reply_characters=0)
 # Such a model loses its place in a longer list.
 MOST_SENTENCES = 8
 # A shorter sentence seldom stands alone, and a longer one is seldom one fact.
-FEWEST_WORDS = 4
+FEWEST_WORDS = 2
 LONGEST_SENTENCE = 240
-# So weak a model needs the trained head to agree that the user is telling of themselves.
-LEAST_SCORE = 0.5
+# Such a model keeps nearly all that it is offered, so a trained head must be this sure that a
+# sentence stands alone as a lasting fact.
+LEAST_SURE = 0.9
 TOKENS_PER_SENTENCE = 8
 
-_QUOTATION_MARKS = '"“«「'
+_SET_OFF = re.compile(r'[\n"“«「]')
 
 
 Label = Literal["fact", "preference", "constraint", "instruction", "skip"]
@@ -80,31 +83,33 @@ class SelectionCall:
         parts.work.fail("read", [piece.message.seq for piece in unread_in(self._excerpts)])
 
 
-def _candidates(parts: "Parts", excerpts: Sequence[Excerpt]) -> Iterator[Candidate]:
-    """The user's own sentences that could stand alone, less those that have given a fact."""
+def _candidates(parts: "Parts", excerpts: Sequence[Excerpt]) -> list[Candidate]:
     pieces = [piece for piece in unread_in(excerpts) if piece.message.role == "user"]
-    parts.disclosures.catch_up()
-    marks = parts.disclosures.within(piece.message.seq for piece in pieces)
-    for message, shown, start, _ in pieces:
-        known = parts.facts.resting_on([message.id])
-        quotes = [fact.quote for fact in known if fact.producer != "selection"]
-        for mark in marks.get(message.seq, ()):
-            sentence, before = (
-                message.text[mark.start : mark.stop].strip(),
-                message.text[: mark.stop],
-            )
-            # Such a model cannot tell whose words they are in what is pasted or quoted.
-            is_own = "\n" not in before.strip() and set(before).isdisjoint(_QUOTATION_MARKS)
-            if (
-                is_own
-                and mark.score >= LEAST_SCORE
-                and start <= mark.start < start + len(shown)
-                and len(sentence) <= LONGEST_SENTENCE
-                and len(content_words(sentence)) >= FEWEST_WORDS
-                and not is_question(sentence)
-                and not any(quote in sentence for quote in quotes)
-            ):
-                yield Candidate(message, sentence, mark.score)
+    found = [(piece.message, text) for piece in pieces for text in _own_sentences(parts, piece)]
+    if not found:
+        return []
+    head, texts = load_head("keeper", parts.encoder.name), [text for _, text in found]
+    shares = head(texts, parts.index.embed(texts))[:, head.labels.index("keep")]
+    return [
+        Candidate(message, text, share)
+        for (message, text), share in zip(found, shares.tolist(), strict=True)
+        if share >= LEAST_SURE
+    ]
+
+
+def _own_sentences(parts: "Parts", piece: Piece) -> Iterator[str]:
+    """Less those that have given a fact. Such a model cannot tell what is pasted or quoted."""
+    known = parts.facts.resting_on([piece.message.id])
+    quotes = [fact.quote for fact in known if fact.producer != "selection"]
+    own = "" if piece.start else _SET_OFF.split(piece.text.strip(), maxsplit=1)[0]
+    for sentence in (own[start:end].strip() for start, end in sentences(own)):
+        if (
+            len(sentence) <= LONGEST_SENTENCE
+            and len(content_words(sentence)) >= FEWEST_WORDS
+            and not is_question(sentence)
+            and not any(quote in sentence for quote in quotes)
+        ):
+            yield sentence
 
 
 def _as_fact(candidate: Candidate, kind: FactKind) -> Change:
