@@ -73,12 +73,15 @@ class Turns:
             )
             return self.get(key)
 
-    def renew(self, key: int, runner: str) -> None:
+    def renew(self, key: int, runner: str) -> bool:
+        """False if the turn is no longer ours, or its message has been forgotten."""
         with self._db.write() as sql:
-            sql.execute(
-                "UPDATE turns SET leased_until = ? WHERE key = ? AND runner = ?",
+            renewed = sql.execute(
+                """UPDATE turns SET leased_until = ?
+                   WHERE key = ? AND runner = ? AND message IS NOT NULL""",
                 (time.time() + LEASE_SECONDS, key, runner),
             )
+            return bool(renewed.rowcount)
 
     def close(
         self,
@@ -110,6 +113,16 @@ class Turns:
     def is_done_by(self, key: int, runner: str) -> bool:
         find = "SELECT 1 FROM turns WHERE key = ? AND runner = ? AND state = 'done'"
         return bool(self._db.value(find, (key, runner)))
+
+    def has_successor(self, key: int) -> bool:
+        find = "SELECT 1 FROM turns WHERE parent = ? AND state != 'superseded'"
+        return bool(self._db.value(find, (key,)))
+
+    def set_inspection(self, key: int, inspection: Record) -> None:
+        with self._db.write() as sql:
+            sql.execute(
+                "UPDATE turns SET inspection = ? WHERE key = ?", (inspection.model_dump_json(), key)
+            )
 
     def set_deliberation(self, key: int, deliberation: Record) -> None:
         with self._db.write() as sql:

@@ -10,6 +10,7 @@ from nca.memory_store.errors import NotFoundError, StorageError
 from nca.memory_store.forgetting.echoes import Echoes
 from nca.memory_store.forgetting.redaction import Redaction
 from nca.memory_store.forgetting.tombstones import KEY_BYTES, Tombstones
+from nca.memory_store.ownership import titles
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Record, checked_text, encodable
 
@@ -167,6 +168,7 @@ class _Erasure:
         """Whatever is made from messages is removed here, while their rows still exist."""
         self._parts.reader.remove(seqs)
         self._parts.index.remove(seqs)
+        titles.drop_quoting(self._parts.db, seqs)
 
 
 @contextmanager

@@ -4,7 +4,10 @@ CREATE TABLE imports (
     key    INTEGER PRIMARY KEY AUTOINCREMENT,
     id     TEXT NOT NULL UNIQUE,
     format TEXT NOT NULL,
-    at     REAL NOT NULL
+    at     REAL NOT NULL,
+    -- How far it has come: the share of its file, and the messages in that.
+    share  REAL NOT NULL DEFAULT 0,
+    met    INTEGER NOT NULL DEFAULT 0
 );
 
 -- The keys that it took in each table whose keys are never used twice.

@@ -9,6 +9,7 @@ from nca.memory_store.cursors import cursor_at, place_of
 from nca.memory_store.database import Database
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.log import metadata_of, said_at
+from nca.memory_store.ownership import titles
 from nca.memory_store.ownership.traces import (
     Associative,
     Contextual,
@@ -74,23 +75,41 @@ def memories(
         )
 
 
-def conversations(parts: Parts) -> list[Conversation]:
-    """The one last spoken in comes first."""
+def conversations(parts: Parts, query: str = "") -> list[Conversation]:
+    """The one last spoken in comes first. Each word of `query` is in its title or a message."""
     rows = parts.db.read(
         """SELECT conversation, count(*), min(said_at), max(said_at) AS last FROM messages
            WHERE NOT superseded GROUP BY conversation ORDER BY last DESC, conversation"""
     )
-    titles = versions.titles(parts.db)
-    return [
+    known = versions.titles(parts.db) | titles.given(parts.db)
+    found = [
         Conversation(
             name=name,
-            title=titles.get(name),
+            title=known.get(name) or titles.from_opening(parts.db, name),
             messages=n,
             first_at=from_seconds(first),
             last_at=from_seconds(last),
         )
         for name, n, first, last in rows
     ]
+    for word in encodable(query).split():
+        saying = _saying(parts.db, word)
+        found = [
+            one
+            for one in found
+            if one.name in saying or word.casefold() in (one.title or one.name).casefold()
+        ]
+    return found
+
+
+def _saying(db: Database, word: str) -> set[str]:
+    # LIKE would ignore the case of ASCII letters only.
+    classes = (f"[{c}{c.swapcase()[0]}]" if c.isalpha() or c in "*?[" else c for c in word)
+    rows = db.read(
+        "SELECT DISTINCT conversation FROM messages WHERE NOT superseded AND text GLOB ?",
+        (f"*{''.join(classes)}*",),
+    )
+    return {name for (name,) in rows}
 
 
 def pin(parts: Parts, id: str, pinned: bool = True) -> None:

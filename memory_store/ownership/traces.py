@@ -66,7 +66,7 @@ class Page(Record):
 
 
 class Conversation(Record):
-    """An imported one has the `title` that its export gave it."""
+    """`title` is the user's own, an export's or, where the name is only an id, its first words."""
 
     name: str
     title: str | None

@@ -187,6 +187,8 @@ class _Import:
             with self._recorder.recording(self._format):
                 outcomes = [KINDS[line.type].restore(self._restorer, line) for _, line in batch]
                 new = self._restorer.admit()
+            met = sum(isinstance(line, MessageLine | EntryLine) for _, line in batch)
+            self._recorder.advance(self._reading.fraction, self._messages.total() + met)
         self._has_read = True
         self._added |= Outcome.STORED in outcomes
         for (place, line), outcome in zip(batch, outcomes, strict=True):

@@ -44,7 +44,7 @@ class Recorder:
             key = self._key
             if key is None:
                 key = db.value(
-                    "INSERT INTO imports VALUES (NULL, ?, ?, ?) RETURNING key",
+                    "INSERT INTO imports (id, format, at) VALUES (?, ?, ?) RETURNING key",
                     (self.id, format, self._parts.clock().timestamp()),
                 )
             elif self.is_withdrawn:
@@ -64,6 +64,10 @@ class Recorder:
             )
         self._key = key
 
+    def advance(self, share: float, met: int) -> None:
+        update = "UPDATE imports SET share = ?, met = ? WHERE key = ?"
+        self._parts.db.read(update, (share, met, self._key))
+
     @property
     def is_withdrawn(self) -> bool:
         """Whether it was undone, or everything was forgotten, while it ran."""
@@ -81,6 +85,13 @@ def imports(parts: Parts) -> list[PastImport]:
         PastImport(id=id, format=format, at=from_seconds(at), messages=messages)
         for id, format, at, messages in rows
     ]
+
+
+def progress(parts: Parts, since: datetime) -> tuple[float, int]:
+    """The share of its file that the newest import has read, and the messages met in it."""
+    find = "SELECT share, met FROM imports WHERE at >= ? ORDER BY key DESC LIMIT 1"
+    rows = parts.db.read(find, (since.timestamp(),))
+    return (rows[0]["share"], rows[0]["met"]) if rows else (0.0, 0)
 
 
 def undo(parts: Parts, id: str) -> Forgotten:

@@ -11,12 +11,15 @@ from nca.memory_store.clock import from_seconds, in_zone
 from nca.memory_store.database import EACH, Database, each
 from nca.memory_store.forgetting.tombstones import Tombstones
 from nca.memory_store.log import logged
+from nca.memory_store.ownership.titles import given, restore
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import MAX_NAME_LENGTH, LoggedMessage, Message, Name, Words
 from nca.memory_store.transfer.lines import Line, MessageLine, OptionalDate
 from nca.memory_store.turns import Turns
 
 OPENING_MESSAGES = 2
+
+Title = Annotated[Words, Field(max_length=MAX_NAME_LENGTH)]
 
 _LATEST = """SELECT name, title, updated_at FROM conversation_versions
              WHERE key IN (SELECT max(key) FROM conversation_versions GROUP BY name) ORDER BY key"""
@@ -37,7 +40,9 @@ class ConversationLine(Line):
     """Comes after them."""
 
     name: Name
-    title: Annotated[Words, Field(max_length=MAX_NAME_LENGTH)] | None = None
+    title: Title | None = None
+    # What its user called it here.
+    renamed: Title | None = None
     updated_at: OptionalDate = None
 
 
@@ -49,6 +54,8 @@ def dump(parts: Parts) -> Iterator[ConversationLine]:
     for name, title, seconds in parts.db.read(_LATEST):
         at = None if seconds is None else from_seconds(seconds)
         yield ConversationLine(type="conversation", name=name, title=title, updated_at=at)
+    for name, title in given(parts.db).items():
+        yield ConversationLine(type="conversation", name=name, renamed=title)
 
 
 class Versions:
@@ -62,6 +69,7 @@ class Versions:
         self._changed: set[str] = set()
         self._met: Counter[str] = Counter()
         self._untitled: set[str] = set()
+        self._withheld_from: set[str] = set()
 
     def is_outdated(self, conversation: str) -> bool:
         """Whether a newer export of it was imported before."""
@@ -115,6 +123,8 @@ class Versions:
 
     def meet(self, line: MessageLine, *, is_withheld: bool) -> None:
         """A title must not bring back the words of an opening that was forgotten or edited."""
+        if is_withheld:
+            self._withheld_from.add(line.conversation)
         if not line.superseded:
             self._met[line.conversation] += 1
             if is_withheld and self._met[line.conversation] <= OPENING_MESSAGES:
@@ -123,6 +133,8 @@ class Versions:
     def record(self, line: ConversationLine) -> bool:
         """Whether it told anything new."""
         db, name = self._parts.db, line.name
+        if line.renamed:
+            return name not in self._withheld_from and restore(db, name, line.renamed)
         opening = db.read(
             "SELECT seq FROM messages WHERE conversation = ? ORDER BY superseded, position LIMIT ?",
             (name, OPENING_MESSAGES),

@@ -12,6 +12,7 @@ from nca.memory_store.records import Name
 from nca.runtime.gateway.access import DEFAULT_USER, Access, Caller
 from nca.runtime.gateway.admission import Admission
 from nca.runtime.gateway.chat.off_the_record import OffTheRecord
+from nca.runtime.gateway.imports import LatestImports
 from nca.runtime.gateway.metrics import Metrics
 from nca.runtime.gateway.readings import Readings
 from nca.runtime.gateway.responses.earlier import EarlierResponses
@@ -31,6 +32,7 @@ class Gateway:
         self.metrics = Metrics(self.admission)
         self.off_the_record = OffTheRecord()
         self.earlier_responses = EarlierResponses()
+        self.imports = LatestImports()
         self.readings = Readings(service)
 
     async def stream_turn(self, request: TurnRequest) -> AsyncGenerator[Delta | Turn]:
@@ -51,6 +53,7 @@ class Gateway:
         try:
             yield
         finally:
+            self.imports.drop_ended(user)
             await asyncio.shield(self.service.bus.purge(user_key(user)))
 
 

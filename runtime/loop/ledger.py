@@ -18,6 +18,7 @@ from nca.runtime.loop.records import Cognition, Deliberation, Inspection, Workin
 from nca.runtime.regulation.feedback import infer_feedback
 from nca.runtime.regulation.planning import Standing, standing
 from nca.runtime.tools.confirmation import Resumption, Timing, answer_halt
+from nca.subminds.contract import Cue
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
@@ -40,6 +41,10 @@ class Opened(Record):
     pad: Pad
     standing: Standing
     resumption: Resumption | None
+    # What an earlier try of this turn took from the bus, which gives each cue only once.
+    cues: tuple[Cue, ...] = ()
+    # Whether later turns have been taken, as when an old one is tried again.
+    is_overtaken: bool = False
     mark: Mark = Mark()
 
 
@@ -97,6 +102,8 @@ def open_turn(
             pad=pads.pad_of(parts, message.conversation),
             standing=standing(parts),
             resumption=answer_halt(parts, turn.message, timing),
+            cues=_earlier_cues(parts, turn),
+            is_overtaken=turns.has_successor(turn.key),
         )
 
 
@@ -105,8 +112,8 @@ def encode_message(parts: "Parts", seq: int) -> None:
         parts.intake.encode(parts.log.by_seq([seq]))
 
 
-def renew_turn(parts: "Parts", key: int, runner: str) -> None:
-    Turns(parts).renew(key, runner)
+def renew_turn(parts: "Parts", key: int, runner: str) -> bool:
+    return Turns(parts).renew(key, runner)
 
 
 def close_turn(parts: "Parts", key: int, runner: str, epoch: int, outcome: Outcome) -> None:
@@ -178,6 +185,11 @@ def _sources_intact(parts: "Parts", epoch: int, outcome: Outcome) -> bool:
     return len(current) == len(set(outcome.sources)) and rewritten.isdisjoint(
         m.seq for m in current
     )
+
+
+def _earlier_cues(parts: "Parts", turn: TurnRow) -> tuple[Cue, ...]:
+    cues = Workings.stored(turn.inspection).cues
+    return tuple(cue for cue in cues if len(parts.log.by_id(cue.sources)) == len(set(cue.sources)))
 
 
 def _history(

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 import structlog
 
 from nca.memory_store.clock import Clock, system_clock
-from nca.memory_store.errors import NcaError
+from nca.memory_store.errors import ConflictError, NcaError
 from nca.memory_store.folder import user_key
 from nca.memory_store.jobs import Memory
 from nca.memory_store.knowledge.context.records import ContextRequest, Conversation
@@ -21,7 +21,7 @@ from nca.runtime.loop import ledger
 from nca.runtime.loop.context import Assembler
 from nca.runtime.loop.faculties import Faculties
 from nca.runtime.loop.forgetting import ForgettingTurn, is_about_forgetting
-from nca.runtime.loop.ledger import Opened
+from nca.runtime.loop.ledger import Opened, Outcome
 from nca.runtime.loop.ports import Ports
 from nca.runtime.loop.private import open_privately
 from nca.runtime.loop.recollection import recollect
@@ -96,10 +96,14 @@ class Loop:
             place = Place.of(user, conversation, opened.key, opened.number)
             turn = OpenTurn(request, opened, place, self.faculties, arrived)
             self._warn_of_disk(opened.standing.free_mb)
-            async with _holding(memory, opened, runner, turn):
+            async with _holding(memory, opened, runner, turn) as lost:
                 assembler = await self.assembler()
                 async with aclosing(turn.speak()) as deltas:
                     async for delta in deltas:
+                        if lost.is_set():
+                            raise ConflictError(
+                                "The reply was stopped: its message was forgotten or replaced."
+                            )
                         yield delta
             outcome = turn.outcome("done")
             await memory.run(ledger.close_turn, opened.key, runner, opened.epoch, outcome)
@@ -162,23 +166,28 @@ class Loop:
 @asynccontextmanager
 async def _holding(
     memory: Memory, opened: Opened, runner: str, turn: OpenTurn | ForgettingTurn
-) -> AsyncIterator[None]:
-    """Keeps the turn's lease, and marks the turn failed if it ends in any way but success."""
+) -> AsyncIterator[asyncio.Event]:
+    """Keeps the turn's lease, and marks the turn failed if it ends in any way but success.
+
+    The event is set once the turn is found to be gone.
+    """
+    lost = asyncio.Event()
 
     async def renew() -> None:
         while True:
             await asyncio.sleep(LEASE_SECONDS / 4)
             try:
-                await memory.run(ledger.renew_turn, opened.key, runner)
+                if not await memory.run(ledger.renew_turn, opened.key, runner):
+                    lost.set()
             except NcaError as error:
                 logger.warning("lease_not_renewed", error=type(error).__name__)
 
     renewing = asyncio.create_task(renew())
     try:
-        yield
-    except BaseException:
+        yield lost
+    except BaseException as cause:
         try:
-            failed = turn.outcome("failed")
+            failed = _explained(turn.outcome("failed"), cause)
             closing = memory.run(ledger.close_turn, opened.key, runner, opened.epoch, failed)
             await asyncio.shield(closing)
         except NcaError as error:
@@ -186,6 +195,15 @@ async def _holding(
         raise
     finally:
         renewing.cancel()
+
+
+def _explained(outcome: Outcome, cause: BaseException) -> Outcome:
+    """A turn that its caller stopped has no problem to tell of."""
+    if not isinstance(cause, Exception):
+        return outcome
+    problem = str(cause) if isinstance(cause, NcaError) else "NCA failed. Its log says where."
+    workings = outcome.workings.model_copy(update={"problem": problem})
+    return outcome.model_copy(update={"workings": workings})
 
 
 def _turn(id: str, number: int, conversation: str, speech: str, workings: Workings) -> Turn:

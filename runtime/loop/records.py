@@ -111,6 +111,10 @@ class Workings(Record):
     calls: tuple[CallReport, ...] = ()
     # The journal that holds those calls.
     owner: str | None = None
+    # Why it failed, unless it was stopped.
+    problem: str | None = None
+    # The user's verdict on the reply.
+    good: bool | None = None
 
     @classmethod
     def stored(cls, inspection: object) -> "Workings":

@@ -46,6 +46,7 @@ class OpenTurn:
         self._began = time.perf_counter()
         self._timings: dict[str, float] = {}
         self._speech = ""
+        self._cues = opened.cues
         self._scene: Scene | None = None
         self._answering: Answering | None = None
         self._mark("logged")
@@ -55,7 +56,7 @@ class OpenTurn:
         previous = opened.history[-1].text if opened.history else ""
         percept, cues, _ = await asyncio.gather(
             ports.perceive(message.text, message.at, previous),
-            ports.bus.cues_before(self._place, opened.epoch),
+            self._take_cues(),
             self._memory.run(ledger.encode_message, message.seq),
         )
         self._mark("perceived")
@@ -88,9 +89,12 @@ class OpenTurn:
         """As far as the turn got."""
         opened, scene, answering = self._opened, self._scene, self._answering
         at = opened.message.at + timedelta(seconds=time.perf_counter() - self._began)
+        # A failed turn keeps all its cues for the next try.
+        kept = self._cues if state == "failed" else ()
+        quoted = tuple({id for cue in kept for id in cue.sources})
         if not (scene and answering and (context := answering.context)):
-            workings = Workings(timings=self._timings, history_from=opened.history_from)
-            return Outcome(state=state, at=at, workings=workings)
+            workings = Workings(cues=kept, timings=self._timings, history_from=opened.history_from)
+            return Outcome(state=state, at=at, workings=workings, sources=quoted)
         # The light model's smaller window must not cost the reasoner its history.
         moves_on = answering.plan.model == "reasoner"
         acting, reasoning = answering.acting, answering.reasonings[-1]
@@ -102,7 +106,7 @@ class OpenTurn:
             speech=(self._client.begun if self._client else "") + self._speech,
             deliberation=reasoning.deliberation,
             sources=tuple(
-                {*context.sources, *answering.sources, *(errand.sources if errand else ())}
+                {*quoted, *context.sources, *answering.sources, *(errand.sources if errand else ())}
             ),
             mark=opened.mark,
             prompt=reasoning.traced(context),
@@ -113,7 +117,7 @@ class OpenTurn:
             workings=Workings(
                 perception=scene.percept,
                 mode=scene.focus.mode,
-                cues=context.cues,
+                cues=kept or context.cues,
                 hits=context.hits,
                 timings=self._timings,
                 usage=answering.usage,
@@ -133,6 +137,13 @@ class OpenTurn:
         return alternating(
             without_shrugs([*before, said, ChatMessage(role="assistant", content=speech)])
         )
+
+    async def _take_cues(self) -> list[Cue]:
+        """What waits on the bus after a later turn is meant for the turn after that."""
+        if not self._opened.is_overtaken:
+            waiting = await self._faculties.ports.bus.cues_before(self._place, self._opened.epoch)
+            self._cues = tuple({cue.submind: cue for cue in (*waiting, *self._cues)}.values())
+        return list(self._cues)
 
     def _planned(self, percept: Percept, previous: str) -> Plan:
         client, opened = self._client or ClientPrompt(), self._opened

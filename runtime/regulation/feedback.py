@@ -33,6 +33,7 @@ def give_feedback(parts: "Parts", id: str, conversation: str | None, *, good: bo
         if turn.message is None or turn.reply is None or workings.plan is None:
             raise ConflictError(f"The turn {id!r} has no reply to give feedback on.")
         _reward(parts, turn.message, workings, good)
+        Turns(parts).set_inspection(turn.key, workings.model_copy(update={"good": good}))
         domain = workings.plan.domain
         now = calibration.confidence(outcomes.expectations(parts)["model", domain])
     error = round(good - workings.plan.confidence, 2)

@@ -213,6 +213,7 @@ async def forget(
         return await gateway.service.on_store(user, MemoryStore.forget, *what.ids)
 
 
+@router.delete("/users", name="forget_user_by_query")
 @router.delete("/users/{user:path}")
 async def forget_user(user: Name, gateway: TheGateway, caller: TheCaller) -> Forgotten:
     """Erase all of a user's memory."""

@@ -19,9 +19,10 @@ class Health(Record):
 
 
 class Identity(Record):
-    """`user` is null for a caller that may name any."""
+    """`user` is null for a caller that may name any. `key` is the key's id, and no secret."""
 
     user: str | None
+    key: str | None
 
 
 @router.get("/health", openapi_extra={"security": []})
@@ -41,7 +42,7 @@ async def status(gateway: TheGateway) -> Status:
 @router.get("/v1/caller")
 async def identify(caller: TheCaller) -> Identity:
     """The user whom the request's key belongs to."""
-    return Identity(user=caller.user)
+    return Identity(user=caller.user, key=caller.key)
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

@@ -20,9 +20,10 @@ from nca.memory_store.records import Name, Record
 from nca.memory_store.store import MemoryStore
 from nca.memory_store.transfer.formats.mem0 import SeveralUsersError
 from nca.memory_store.transfer.importing import ImportReport, IncompleteImportError
-from nca.memory_store.transfer.undoing import PastImport
+from nca.memory_store.transfer.undoing import PastImport, progress
 from nca.runtime.gateway import bodies
 from nca.runtime.gateway.gateway import TheGateway, TheUser
+from nca.runtime.gateway.imports import ImportStatus
 from nca.runtime.gateway.problems import RefusedError
 
 PIECE_BYTES = 256 * 1024
@@ -39,6 +40,7 @@ router = APIRouter(prefix="/v1", tags=["transfer"])
 
 class Imports(Record):
     imports: list[PastImport]
+    latest: ImportStatus | None
 
 
 @router.post(
@@ -58,22 +60,32 @@ async def import_file(
     A cut-off file gets 422. If part of it was stored, the report's fields stand beside `error`.
     """
     limits = gateway.settings
-    with _scratch(gateway.service.settings.data_dir) as folder:
+    size = int(request.headers.get("content-length", 0))
+    with (
+        gateway.imports.tracking(user, name) as status,
+        _scratch(gateway.service.settings.data_dir) as folder,
+    ):
         with (upload := folder / "The upload").open("wb") as file:
             async for piece in bodies.pieces(
                 request, limits.max_import_bytes, limits.stall_seconds
             ):
                 await asyncio.to_thread(file.write, piece)
+                status.progress = file.tell() / size if size else 0
+        status.state = "reading"
         try:
             # A file can hold corrections and tombstones.
             async with gateway.erasing(user):
-                return await gateway.service.on_store(
+                report = await gateway.service.on_store(
                     user, MemoryStore.import_file, upload, name=name, mem0_user=mem0_user
                 )
         except IncompleteImportError as error:
+            status.error, status.report = str(error), error.report
             return _refused("incomplete_import", error, error.report.model_dump(mode="json"))
         except SeveralUsersError as error:
+            status.error = str(error)
             return _refused("several_users", error, {"mem0_users": error.users})
+        status.report, status.progress, status.messages = report, 1, report.total
+        return report
 
 
 def _refused(code: str, error: Exception, details: Mapping[str, object]) -> Response:
@@ -84,8 +96,14 @@ def _refused(code: str, error: Exception, details: Mapping[str, object]) -> Resp
 
 @router.get("/imports")
 async def list_imports(gateway: TheGateway, user: TheUser) -> Imports:
-    """The imports that can be undone, newest first."""
-    return Imports(imports=await gateway.service.on_store(user, MemoryStore.imports))
+    """The imports that can be undone, newest first, and how the latest sent here is going."""
+    if latest := gateway.imports.of(user):
+        latest = latest.model_copy()
+        if latest.state == "reading":
+            memory = gateway.service.memory(user)
+            latest.progress, latest.messages = await memory.run(progress, latest.started_at)
+    imports = await gateway.service.on_store(user, MemoryStore.imports)
+    return Imports(imports=imports, latest=latest)
 
 
 @router.delete("/imports/{id}")

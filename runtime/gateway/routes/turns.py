@@ -6,11 +6,12 @@ from contextlib import aclosing
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
 from nca.memory_store.forgetting.erasure import Forgotten
+from nca.memory_store.ownership import browsing, titles
 from nca.memory_store.ownership.traces import Conversation
-from nca.memory_store.records import Message, Name, Record
+from nca.memory_store.records import MAX_NAME_LENGTH, Message, Name, Record
 from nca.memory_store.store import MemoryStore
 from nca.runtime.gateway import jobs
 from nca.runtime.gateway.access import DEFAULT_USER
@@ -32,6 +33,10 @@ class NewTurn(Body):
     id: Name | None = None
     at: Time | None = None
     stream: StrictBool = False
+
+
+class Renaming(Body):
+    title: Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
 
 
 class Conversations(Record):
@@ -80,12 +85,18 @@ async def inspect_turn(
 
 
 @router.get("/conversations")
-async def list_conversations(gateway: TheGateway, user: TheUser) -> Conversations:
-    """The one last spoken in comes first."""
-    found = await gateway.service.on_store(user, MemoryStore.conversations)
+async def list_conversations(
+    gateway: TheGateway,
+    user: TheUser,
+    query: Annotated[str, Query(max_length=MAX_NAME_LENGTH)] = "",
+) -> Conversations:
+    """The one last spoken in comes first. Each word of `query` is in its title or a message."""
+    found = await gateway.service.memory(user).run(browsing.conversations, query)
     return Conversations(conversations=found)
 
 
+# A name may also stand in the query: browsers take `.` and `..` out of a path, however escaped.
+@router.get("/conversations/turns", name="list_turns_by_query")
 @router.get("/conversations/{name:path}/turns")
 async def list_turns(
     name: Name,
@@ -97,6 +108,16 @@ async def list_turns(
     return Inspections(turns=await gateway.service.memory(user).run(jobs.recent_turns, name, limit))
 
 
+@router.patch("/conversations", status_code=204, name="rename_conversation_by_query")
+@router.patch("/conversations/{name:path}", status_code=204)
+async def rename_conversation(
+    name: Name, renaming: Renaming, gateway: TheGateway, user: TheUser
+) -> None:
+    """Give a conversation a title, or with a blank one take that back. Its name stays."""
+    await gateway.service.memory(user).run(titles.rename, name, renaming.title)
+
+
+@router.delete("/conversations", name="forget_conversation_by_query")
 @router.delete("/conversations/{name:path}")
 async def forget_conversation(name: Name, gateway: TheGateway, user: TheUser) -> Forgotten:
     """Erase a conversation, and all that was derived from it."""
