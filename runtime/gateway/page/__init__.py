@@ -7,8 +7,6 @@ from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Header, HTTPException, Response
 
-from nca.runtime.gateway.gateway import TheCaller
-
 _STATIC = Path(__file__).parent / "static"
 # Not `mimetypes`: it reads the host's tables, and a browser refuses a module of the wrong type.
 _MEDIA_TYPES = {
@@ -18,11 +16,11 @@ _MEDIA_TYPES = {
     ".svg": "image/svg+xml",
     ".woff2": "font/woff2",
 }
-# Trusted Types make the browser itself refuse to parse a string as markup.
+# Trusted Types make the browser itself refuse markup from anything but the sanitiser.
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "font-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-    "require-trusted-types-for 'script'; trusted-types 'none'"
+    "require-trusted-types-for 'script'; trusted-types dompurify"
 )
 _HEADERS = {
     "Content-Security-Policy": _POLICY,
@@ -51,12 +49,6 @@ async def page(seen: _Seen = "") -> Response:
 @router.get("/static/{name:path}")
 async def asset(name: str, seen: _Seen = "") -> Response:
     return _response(name, seen)
-
-
-@router.get("/v1/caller")
-async def key_owner(caller: TheCaller) -> dict[str, str | None]:
-    """A user key ignores the name in a request, so the page must ask whose memory it shows."""
-    return {"user": caller.user}
 
 
 def _response(name: str, seen: str) -> Response:

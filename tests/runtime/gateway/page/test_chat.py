@@ -139,7 +139,7 @@ def test_replies_get_lists_and_code_but_markup_stays_text_everywhere(visit, mode
 
     expect(page.locator(".said").first).to_contain_text(MARKUP)
     expect(page.locator(".reply strong")).to_have_text("Two")
-    expect(page.locator(".reply li")).to_have_text(["one", MARKUP])
+    expect(page.locator(".reply li")).to_have_text(["one", MARKUP.replace("&amp;", "&")])
     expect(page.locator(".reply pre")).to_have_text("<hr>")
     injected = page.locator("body").locator("img[src=x], b, hr, script")
     expect(injected).to_have_count(0)

@@ -5,6 +5,7 @@ import { fill, h } from "./core/dom.js";
 import { currentRoute } from "./core/route.js";
 import { listen } from "./core/session.js";
 import { askForKey } from "./shell/access.js";
+import { outage } from "./shell/health.js";
 import { sidebar, topBar } from "./shell/sidebar.js";
 import { toasts } from "./ui/toasts.js";
 import { VIEWS } from "./views.js";
@@ -43,5 +44,5 @@ addEventListener("keydown", focusInputOnSlash);
 listen("user", navigate);
 
 const skip = h("button.skip.button", { onclick: () => main.focus() }, "Skip to content");
-document.body.append(skip, topBar(menu), menu, main, toasts);
+document.body.append(skip, topBar(menu), menu, outage, main, toasts);
 show();

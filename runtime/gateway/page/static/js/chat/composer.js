@@ -3,19 +3,17 @@
 import { fill, h } from "../core/dom.js";
 import { listen } from "../core/session.js";
 import { icon } from "../ui/icons.js";
-import { problem } from "../ui/states.js";
 
 // On a phone, focus would raise the keyboard over the page.
 const HAS_KEYBOARD = matchMedia("(hover: hover)");
+// Send and Stop are one button, so the second half of a double click would undo the first.
+const DOUBLE_CLICK_MS = 500;
 
-// What was typed and not sent waits here while the user looks at another view.
-let draft = "";
-listen("user", () => (draft = ""));
-
-export function composer({ send, stop }) {
+/** `draft()` is where the conversation's unsent text is kept just now. */
+export function composer({ draft, send, stop, signal }) {
   let busy = false;
-  const failure = h("div");
-  const button = h("button.send");
+  let clickedAt = -Infinity;
+  const button = h("button.send", { type: "button", onclick: clicked });
   const box = h("textarea", {
     rows: 1,
     dir: "auto",
@@ -23,23 +21,28 @@ export function composer({ send, stop }) {
     enterkeyhint: "send",
     "aria-label": "Message",
     "aria-keyshortcuts": "/",
-    oninput: fit,
+    oninput: changed,
     onkeydown: pressed,
   });
 
   function fit() {
-    draft = box.value;
     box.style.height = "auto";
     box.style.height = `${box.scrollHeight}px`;
   }
 
+  function changed() {
+    draft().setText(box.value);
+    fit();
+  }
+
   function setText(text) {
     box.value = text;
-    fit();
+    changed();
     box.focus();
   }
 
   function setBusy(now) {
+    if (now === busy && button.hasChildNodes()) return;
     busy = now;
     button.title = button.ariaLabel = busy ? "Stop" : "Send";
     fill(button, icon(busy ? "stop" : "send"));
@@ -49,48 +52,44 @@ export function composer({ send, stop }) {
     if (event.key === "Escape" && busy) stop();
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
-    if (!busy) submit(event);
+    if (!busy) submit();
   }
 
-  async function submit(event) {
-    event.preventDefault();
-    if (busy) return stop();
+  function clicked({ timeStamp }) {
+    if (timeStamp - clickedAt < DOUBLE_CLICK_MS) return;
+    clickedAt = timeStamp;
+    if (busy) stop();
+    else submit();
+  }
+
+  function submit() {
     const text = box.value;
     if (!text.trim()) return;
     setText("");
-    if (!(await say(text))) setText(text);
-  }
-
-  /** Sends a message and leaves the draft alone. Resolves to whether it went. */
-  async function say(text) {
-    if (busy) return false;
-    setBusy(true);
-    fill(failure);
-    try {
-      await send(text);
-      return true;
-    } catch (error) {
-      setBusy(false);
-      fill(failure, problem(error.message));
-      return false;
-    }
+    send(text);
   }
 
   function focus() {
     if (HAS_KEYBOARD.matches) box.focus();
   }
 
-  setBusy(false);
-  box.value = draft;
-  queueMicrotask(() => {
+  function restore() {
+    box.value ||= draft().text();
     fit();
+  }
+
+  setBusy(false);
+  queueMicrotask(() => {
+    restore();
     focus();
   });
-  const element = h(
-    "form.composer",
-    { onsubmit: submit },
-    failure,
-    h("div.composer-box", box, button),
-  );
-  return { element, setBusy, isBusy: () => busy, suggest: setText, say, focus };
+  listen("key", restore, signal);
+  const prepend = (text) => setText([text, box.value].filter(Boolean).join("\n\n"));
+  return {
+    element: h("div.composer", h("div.composer-box", box, button)),
+    setBusy,
+    isBusy: () => busy,
+    prepend,
+    focus,
+  };
 }

@@ -2,9 +2,10 @@
 
 import { fill, h } from "../core/dom.js";
 import { clipped, count, duration, label, memories, speaker } from "../core/format.js";
-import { icon } from "../ui/icons.js";
+import { icon, iconButton } from "../ui/icons.js";
 import { prose } from "../ui/prose.js";
 import { problem } from "../ui/states.js";
+import { toast } from "../ui/toasts.js";
 import { feedback } from "./feedback.js";
 
 const RESULT_SHOWN = 600;
@@ -26,16 +27,18 @@ export const earlierMessage = (message) =>
     BY_ROLE[message.role](message.text),
   );
 
-export function exchange(first, { inspect, retry, answer }) {
+export function exchange(first, { inspect, retry, takeBack, answer }) {
   const reply = h("div.prose.reply");
   const foot = h("div.exchange-foot");
   const element = h(
     "article.exchange",
+    { tabindex: -1 },
     first.text === null ? gone("message") : said(first.text),
     reply,
     foot,
   );
   const self = { element, turn: first, show, mark };
+  const again = () => retry(self);
 
   function show(turn) {
     self.turn = turn;
@@ -44,12 +47,15 @@ export function exchange(first, { inspect, retry, answer }) {
     fill(reply, speech(turn));
     fill(
       foot,
-      ending(turn, () => retry(self)),
+      turn.state === "failed" && turn.unsent
+        ? notSent(turn, again, () => takeBack(self))
+        : ending(turn, again),
       turn.state === "done" && turn.calls.some((call) => call.halted) && confirmation(answer),
       turn.perception &&
         h(
           "div.exchange-tools",
           summary(turn, () => inspect(self)),
+          navigator.clipboard && turn.cognition.speech && copyButton(turn.cognition.speech),
           turn.plan && turn.text && turn.cognition.speech && feedback(turn),
         ),
     );
@@ -71,7 +77,7 @@ function speech({ state, cognition }) {
 }
 
 function ending(turn, retry) {
-  if (turn.problem) return problem(turn.problem, retry);
+  if (turn.problem) return problem(turn.problem, turn.text && retry);
   if (turn.cut_short) return h("p.quiet", "The reply reached its length limit.");
   return (
     turn.state === "failed" &&
@@ -82,6 +88,26 @@ function ending(turn, retry) {
     )
   );
 }
+
+const notSent = (turn, retry, takeBack) => [
+  turn.problem && problem(turn.problem),
+  h(
+    "p.quiet",
+    "Not sent, and kept in this browser. ",
+    h("button.link", { onclick: retry }, "Send again"),
+    " · ",
+    h("button.link", { onclick: takeBack }, "Edit"),
+  ),
+];
+
+const copyButton = (text) =>
+  iconButton("copy", "Copy the reply", {
+    onclick: () =>
+      navigator.clipboard.writeText(text).then(
+        () => toast("Copied."),
+        (error) => toast(error.message),
+      ),
+  });
 
 // They send what the user could have typed: only a message releases a halted call.
 const confirmation = (answer) =>

@@ -3,27 +3,23 @@
 import { post } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { percent } from "../core/format.js";
-import { user } from "../core/session.js";
 import { iconButton } from "../ui/icons.js";
 import { toast } from "../ui/toasts.js";
 
-// The gateway does not give verdicts back, so they are marked until the next load.
-const verdicts = new Map();
-
-export function feedback({ id, conversation }) {
-  const key = JSON.stringify([user.get(), conversation, id]);
+export function feedback(turn) {
+  const { id, conversation } = turn;
   const button = (name, text, good) => iconButton(name, text, { onclick: () => judge(good) });
   const [up, down] = [button("good", "Good reply", true), button("bad", "Bad reply", false)];
 
   function mark() {
-    up.ariaPressed = verdicts.get(key) === true;
-    down.ariaPressed = verdicts.get(key) === false;
+    up.ariaPressed = turn.good === true;
+    down.ariaPressed = turn.good === false;
   }
 
   async function judge(good) {
     try {
       const { confidence } = await post("feedback", { turn: id, conversation, good });
-      verdicts.set(key, good);
+      turn.good = good;
       mark();
       toast(`Noted. Confidence in replies of this kind is now ${percent(confidence)}.`);
     } catch (error) {

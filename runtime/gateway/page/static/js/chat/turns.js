@@ -1,42 +1,36 @@
 // Turns as the gateway tells them. A turn here is an Inspection, or as much of one as is known.
 
-import { get, path, stream } from "../core/api.js";
-import { dateAndTime } from "../core/format.js";
-import { announce, user } from "../core/session.js";
+import { get, path } from "../core/api.js";
+import { draftOf } from "../core/drafts.js";
 
 export const TURNS_SHOWN = 25;
 const EARLIER_SHOWN = 40;
 const LARGEST_PAGE = 1000;
 const POLL_MS = 700;
 
-// A reply goes on while the user looks at another view, and can be stopped on their return.
-const running = new Map();
+const randomId = () =>
+  Array.from(crypto.getRandomValues(new Uint32Array(3)), (n) => n.toString(36)).join("");
 
-export const stopTurn = (turn) => running.get(turn.id)?.abort();
-
-export const inspection = ({ id, conversation }, params) =>
-  get(path`turns/${id}`, { conversation, ...params });
+export const inspection = ({ id, conversation }, params, signal) =>
+  get(path`turns/${id}`, { conversation, ...params }, signal);
 
 /** The page picks the id, so that trying again repeats the turn and stores nothing twice. */
-export function newTurn(conversation, text) {
-  const id = Array.from(crypto.getRandomValues(new Uint32Array(3)), (n) => n.toString(36)).join("");
-  return { id, conversation, text, state: "open", cognition: { speech: "" } };
-}
+export const newTurn = (conversation, text) => ({
+  id: randomId(),
+  conversation,
+  text,
+  state: "open",
+  unsent: true,
+  cognition: { speech: "" },
+});
 
-/** Named by the time: a name made of the first message would outlive forgetting it. */
-export async function freshName() {
-  const taken = new Set((await get("conversations")).conversations.map(({ name }) => name));
-  // Some locales use a narrow space that nobody could type on a command line.
-  const base = dateAndTime(Date.now()).replace(/\s/g, " ");
-  let name = base;
-  for (let n = 2; taken.has(name); n++) name = `${base} (${n})`;
-  return name;
-}
+/** Only an id: a name made of the first message would outlive forgetting it. */
+export const freshName = () => `chat-${randomId()}`;
 
 /** The latest turns, and before them any messages that were imported and so had no turn. */
 export async function transcript(name, limit, signal) {
   if (!name) return { turns: [], earlier: [] };
-  const { turns } = await get(path`conversations/${name}/turns`, { limit }, signal);
+  const { turns } = await get("conversations/turns", { name, limit }, signal);
   if (turns.length === limit) return { turns, earlier: [], more: true };
   const inTurns = turns
     .flatMap((turn) => [turn.text, turn.cognition.speech])
@@ -57,43 +51,19 @@ export async function transcript(name, limit, signal) {
   };
 }
 
-/** Yields the turn each time it changes, the last time as done or failed. */
-export async function* takeTurn({ id, conversation, text }) {
-  const stopping = new AbortController();
-  const asUser = { user: user.get() };
-  let speech = "";
-  const soFar = (state, rest) => ({
-    id,
-    conversation,
-    text,
-    state,
-    cognition: { speech },
-    ...rest,
-  });
-  running.set(id, stopping);
-  try {
-    yield soFar("open");
-    for await (const { event, data } of stream(
-      "turns",
-      { id, conversation, text },
-      stopping.signal,
-    )) {
-      if (event === "error") throw new Error(data.error.message);
-      if (event === "turn") return yield await inspection(data, asUser);
-      if (event !== "speech") continue;
-      if (!speech) announce("turn");
-      speech += data.speech;
-      yield soFar("open");
-    }
-    throw new Error("The connection closed before the reply was finished.");
-  } catch (error) {
-    yield soFar("failed", stopping.signal.aborted ? { stopped: true } : { problem: error.message });
-  } finally {
-    running.delete(id);
+/** The server's turns, then what it has not acknowledged. This tab's `own` view of one is newer. */
+export function withUnsent(conversation, turns, own) {
+  const draft = draftOf(conversation);
+  const byId = new Map(turns.map((turn) => [turn.id, turn]));
+  for (const { id, text } of draft.unsent()) {
+    if (byId.has(id)) draft.release({ id });
+    else byId.set(id, { ...newTurn(conversation, text), id, state: "failed" });
   }
+  for (const turn of own) byId.set(turn.id, turn);
+  return [...byId.values()];
 }
 
-/** Follows a turn that began before this view did. */
+/** Follows a turn that another tab or program began. */
 export async function* untilClosed(turn, signal) {
   while (turn.state === "open" && !signal.aborted) {
     await new Promise((wake) => setTimeout(wake, POLL_MS));

@@ -1,25 +1,18 @@
 // The chat, and beside it the chosen turn as it happened.
 
-import { get } from "../core/api.js";
+import { conversations } from "../core/conversations.js";
 import { fill, h } from "../core/dom.js";
+import { draftOf } from "../core/drafts.js";
 import { href, recordRoute } from "../core/route.js";
 import { announce, lastConversation, listen } from "../core/session.js";
-import { forgetConversation } from "../memory/actions.js";
 import { sheet } from "../ui/dialogs.js";
-import { iconButton } from "../ui/icons.js";
-import { load } from "../ui/states.js";
+import { load, problem } from "../ui/states.js";
 import { composer } from "./composer.js";
 import { earlierMessage, exchange } from "./exchange.js";
+import { heading } from "./heading.js";
 import { inspector, inspectorGuide } from "./inspector.js";
-import {
-  TURNS_SHOWN,
-  freshName,
-  newTurn,
-  stopTurn,
-  takeTurn,
-  transcript,
-  untilClosed,
-} from "./turns.js";
+import { runningTurns, stopReplies, takeTurn, watch } from "./running.js";
+import { TURNS_SHOWN, freshName, newTurn, transcript, untilClosed, withUnsent } from "./turns.js";
 import { checkIn, welcome } from "./welcome.js";
 
 // Where chat.css stops showing the side panel.
@@ -31,6 +24,9 @@ export function chatView({ params, signal }) {
   let limit = TURNS_SHOWN;
   let exchanges = [];
   let chosen = null;
+  let shownHeading;
+  // A turn that ends while the transcript is on its way would be shown as it was before.
+  const sinceAsked = new Map();
 
   const head = h("header.chat-head");
   const log = h("div.transcript", { role: "log", "aria-label": "Transcript" });
@@ -40,29 +36,36 @@ export function chatView({ params, signal }) {
     { "aria-label": "Inside the turn", tabindex: 0 },
     inspectorGuide(),
   );
-  const input = composer({ send, stop: () => stopTurn(exchanges.at(-1).turn) });
+  const input = composer({
+    draft: () => draftOf(name),
+    send,
+    stop: () => stopReplies(name),
+    signal,
+  });
   const scrollToEnd = () => (scroller.scrollTop = scroller.scrollHeight);
+  const markBusy = () => input.setBusy(runningTurns(name).length > 0);
 
   function setName(next) {
     name = next;
     lastConversation.set(name);
     recordRoute("chat", { conversation: name });
-    fill(
-      head,
-      h("h1", { dir: "auto" }, name || "New conversation"),
-      name && iconButton("trash", "Forget this conversation", { onclick: forget }),
-    );
+    watch(name, showTurn, signal);
   }
 
-  async function showTitle() {
-    if (!name) return;
-    const { conversations } = await get("conversations", {}, signal);
-    const title = conversations.find((one) => one.name === name)?.title;
-    fill(head.querySelector("h1"), title ?? name);
-  }
-
-  async function forget() {
-    if (await forgetConversation(name)) location.hash = href("chat", { new: 1 });
+  async function showHeading() {
+    const wasRunning = input.isBusy();
+    const known = name && (await conversations(signal).catch(() => null));
+    if (signal.aborted || (!known && head.hasChildNodes())) return;
+    const one = known ? known.find((other) => other.name === name) : undefined;
+    if (known && !one && !wasRunning && !input.isBusy()) {
+      // It was forgotten, and only the browser's history or another tab still leads here.
+      return location.replace(href("chat", { new: 1 }));
+    }
+    // Drawing the same again would take the focus from its buttons.
+    const next = JSON.stringify([one?.name, one?.title, !one?.messages]);
+    const untitled = { title: name ? "Conversation" : "New conversation" };
+    if (next !== shownHeading) fill(head, heading(one ?? untitled));
+    shownHeading = next;
   }
 
   function choose(one) {
@@ -85,61 +88,81 @@ export function chatView({ params, signal }) {
     return one && (() => show(one));
   };
 
-  /** Shows each state that `steps` takes a turn through. */
-  async function follow(one, steps) {
-    input.setBusy(true);
-    for await (const turn of steps) {
-      const atEnd =
-        scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < FOLLOW_WITHIN_PX;
-      const changed = turn.state !== one.turn.state;
-      one.show(turn);
-      if (changed) choose(one);
-      if (atEnd) scrollToEnd();
-    }
-    input.setBusy(false);
-    announce("turn");
+  function showTurn(turn) {
+    sinceAsked.set(turn.id, turn);
+    markBusy();
+    const one = exchanges.find((other) => other.turn.id === turn.id);
+    if (!one) return;
+    const atEnd =
+      scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < FOLLOW_WITHIN_PX;
+    const changed = turn.state !== one.turn.state;
+    one.show(turn);
+    if (changed) choose(one);
+    if (atEnd) scrollToEnd();
+  }
+
+  async function followFromElsewhere(open) {
+    for await (const turn of untilClosed(open, signal)) showTurn(turn);
   }
 
   const build = (turn) =>
     exchange(turn, {
       inspect,
-      retry: (one) => input.isBusy() || follow(one, takeTurn(one.turn)),
+      retry(one) {
+        if (input.isBusy()) return;
+        one.element.focus({ preventScroll: true });
+        input.focus();
+        takeTurn(one.turn);
+      },
+      takeBack(one) {
+        input.prepend(one.turn.text);
+        draftOf(name).release(one.turn);
+        sinceAsked.delete(one.turn.id);
+        exchanges = exchanges.filter((other) => other !== one);
+        one.element.remove();
+        announce("turn");
+      },
       answer(text) {
-        input.say(text);
+        if (!input.isBusy()) send(text);
         input.focus();
       },
     });
 
-  async function send(text) {
-    await ready;
-    if (!name) setName(await freshName());
+  function send(text) {
+    if (!name) setName(freshName());
     const one = build(newTurn(name, text));
     log.querySelector(".welcome")?.remove();
     log.append(one.element);
     exchanges.push(one);
     choose(one);
     scrollToEnd();
-    follow(one, takeTurn(one.turn));
+    takeTurn(one.turn);
   }
 
-  const refresh = () =>
-    load(log, async () => {
-      const [{ turns, earlier, more }] = await Promise.all([
-        transcript(name, limit, signal),
-        showTitle(),
+  function refresh() {
+    showHeading();
+    return load(log, async () => {
+      sinceAsked.clear();
+      const [{ turns = [], earlier = [], more, error }, returning] = await Promise.all([
+        transcript(name, limit, signal).catch((error) => ({ error })),
+        name ? null : checkIn(signal),
       ]);
+      if (signal.aborted) return;
+      const own = [...sinceAsked.values(), ...runningTurns(name)];
       const chosenId = chosen?.turn.id;
-      exchanges = turns.map(build);
-      const last = exchanges.at(-1);
-      choose(exchanges.find(({ turn }) => turn.id === chosenId) ?? last);
-      if (last?.turn.state === "open") follow(last, untilClosed(last.turn, signal));
-      if (!turns.length && !earlier.length) return welcome(input.suggest, await checkIn(signal));
+      exchanges = withUnsent(name, turns, own).map(build);
+      choose(exchanges.find(({ turn }) => turn.id === chosenId) ?? exchanges.at(-1));
+      const isElsewhere = ({ id, state }) => state === "open" && !own.some((one) => one.id === id);
+      turns.filter(isElsewhere).forEach(followFromElsewhere);
+      if (!error && !exchanges.length && !earlier.length) return welcome(input.prepend, returning);
       return [
+        error && problem(error.message, refresh),
         more && olderLink(turns),
         earlier.map(earlierMessage),
         exchanges.map((one) => one.element),
       ];
     });
+  }
 
   function olderLink(turns) {
     if (turns.length < limit || limit > TURNS_SHOWN) {
@@ -157,7 +180,9 @@ export function chatView({ params, signal }) {
   }
 
   setName(name);
-  const ready = refresh().then(scrollToEnd);
+  markBusy();
+  refresh().then(scrollToEnd);
+  listen("turn", showHeading, signal);
   listen("memory", refresh, signal);
   return h("div.chat", h("section.talk", head, scroller, input.element), panel);
 }

@@ -43,17 +43,17 @@ const read = async (response) => (response.status === 204 ? null : response.json
 
 export const get = (route, params, signal) => request("GET", route, { params, signal }).then(read);
 export const patch = (route, json) => request("PATCH", route, { json }).then(read);
-export const remove = (route) => request("DELETE", route).then(read);
+export const remove = (route, params) => request("DELETE", route, { params }).then(read);
 export const post = (route, fields, signal) =>
   request("POST", route, { json: { user: user.get(), ...fields }, signal }).then(read);
 
-/** The user whom a key belongs to, or null if it may name any. A bad key throws. */
-export async function keyOwner(secret) {
+/** A key's id as `key`, and its `user`, who is null if it may name any. A bad key throws. */
+export async function identify(secret) {
   const response = await fetch("v1/caller", {
     headers: { Authorization: `Bearer ${secret}` },
   }).catch(explainSilence);
   if (!response.ok) throw await refusal(response);
-  return (await response.json()).user;
+  return response.json();
 }
 
 /** The server-sent events of a POST, each as `{event, data}`. */

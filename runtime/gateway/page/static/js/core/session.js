@@ -2,7 +2,10 @@
 
 const news = new EventTarget();
 
-/** Topics: "user" (someone else), "key" (a new one), "turn" (something said), "memory" (changed). */
+/**
+ * Topics: "user" (someone else), "key" (a new one), "turn" (something said), "memory" (changed),
+ * "import" (begun), "connection" (back after an outage).
+ */
 export const announce = (topic) => news.dispatchEvent(new Event(topic));
 export const listen = (topic, react, signal) =>
   news.addEventListener(topic, () => react(), { signal });
@@ -40,5 +43,6 @@ export const user = {
   },
 };
 export const key = stored("key", "", "sessionStorage");
+export const keyId = stored("keyId", null, "sessionStorage");
 // So that Chat leads back to where one was.
 export const lastConversation = stored("conversation", "", "sessionStorage");

@@ -36,10 +36,10 @@ export const forgetTrace = (trace) =>
     fields: h("blockquote.quote", { dir: "auto" }, clipped(trace.text, 240)),
   });
 
-export const forgetConversation = (name) =>
-  forget(() => remove(path`conversations/${name}`), {
+export const forgetConversation = (name, title = name) =>
+  forget(() => remove("conversations", { name }), {
     title: "Forget this conversation?",
-    text: `Every message in “${name}” is erased, with all that was learned from it. ${FOR_GOOD}`,
+    text: `Every message in “${title}” is erased, with all that was learned from it. ${FOR_GOOD}`,
   });
 
 /** Lists what would go, and erases only what is still ticked. */
@@ -99,7 +99,7 @@ export function forgetEverything() {
     autocapitalize: "none",
     oninput: check,
   });
-  return forget(() => remove(path`users/${name}`), {
+  return forget(() => remove("users", { user: name }), {
     title: "Forget everything?",
     text: `Every conversation, fact and theme of this user is erased. ${FOR_GOOD}`,
     fields: h("label.field", `Type “${name}” to confirm`, typed),

@@ -2,6 +2,7 @@
 
 import { request } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
+import { dropAllDrafts } from "../core/drafts.js";
 import { listen } from "../core/session.js";
 import { icon } from "../ui/icons.js";
 import { page } from "../ui/parts.js";
@@ -46,12 +47,16 @@ export const dataView = ({ signal }) =>
       "Removes every conversation and all that was learned from them. Exports and backups keep their copies.",
       h(
         "button.button",
-        { name: "trash", onclick: forgetEverything },
+        { name: "trash", onclick: erase },
         icon("trash"),
         "Forget everything",
       ),
     ),
   );
+
+async function erase() {
+  if (await forgetEverything()) dropAllDrafts();
+}
 
 function memoryFile(signal) {
   const region = h("div");

@@ -3,11 +3,11 @@
 import { get, path, remove, request } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { ago, count, label, memories } from "../core/format.js";
-import { announce, listen } from "../core/session.js";
+import { announce, listen, user } from "../core/session.js";
 import { ask } from "../ui/dialogs.js";
 import { icon } from "../ui/icons.js";
 import { disclosure } from "../ui/parts.js";
-import { load, loading, problem } from "../ui/states.js";
+import { load, problem } from "../ui/states.js";
 import { toast } from "../ui/toasts.js";
 
 const FORMATS = {
@@ -19,14 +19,31 @@ const FORMATS = {
   "memory-md": "MEMORY.md",
   notes: "Notes",
 };
+const POLL_MS = 700;
+
+// The import that this tab sent last: `{user, file, sending, refusal}`. It outlasts the view.
+let sent = null;
+const ownImport = () => (sent?.user === user.get() ? sent : {});
+
+async function upload(file, mem0User) {
+  const attempt = (sent = { user: user.get(), file, sending: true });
+  announce("import");
+  const params = { name: file.name, mem0_user: mem0User };
+  await request("POST", "import", { body: file, params }).catch((error) => {
+    attempt.refusal = error;
+  });
+  attempt.sending = false;
+  announce("memory");
+}
 
 export function importer(signal) {
   const outcome = h("div", { "aria-live": "polite" });
-  const picker = h("input.unseen", { type: "file", onchange: () => upload(picker.files[0]) });
+  const past = h("div");
+  const picker = h("input.unseen", { type: "file", onchange: () => take(picker.files[0]) });
   const hover = (over) => (event) => {
     event.preventDefault();
     zone.classList.toggle("over", over);
-    if (event.type === "drop") upload(event.dataTransfer.files[0]);
+    if (event.type === "drop") take(event.dataTransfer.files[0]);
   };
   const zone = h(
     "label.drop",
@@ -35,40 +52,74 @@ export function importer(signal) {
     icon("upload"),
     h("span", h("strong", "Choose a file"), " or drop it here"),
   );
+  let polling, newest;
 
-  async function upload(file, mem0User) {
-    if (!file || picker.disabled) return;
-    picker.disabled = true;
-    fill(
-      outcome,
-      h("p.quiet", `Reading ${file.name}. A long history can take several minutes.`),
-      loading("Importing"),
-    );
-    try {
-      const params = { name: file.name, mem0_user: mem0User };
-      const done = await (await request("POST", "import", { body: file, params })).json();
-      fill(outcome, !done.complete && problem(incomplete(done)), report(done));
-    } catch (error) {
-      const { mem0_users: users, id } = error.body ?? {};
-      if (users) fill(outcome, choice(users, (one) => upload(file, one)));
-      else fill(outcome, problem(error.message), id && report(error.body));
-    }
-    picker.disabled = false;
+  function take(file) {
+    if (file && !picker.disabled) upload(file);
     picker.value = "";
-    announce("memory");
   }
 
-  return [zone, outcome, pastImports(() => fill(outcome), signal)];
+  /** The server knows how an import stands, also one that began before a reload. */
+  function showLatest(latest) {
+    const { file, sending, refusal } = ownImport();
+    const isRunning = latest && !latest.ended_at;
+    if (isRunning && !sending) sent = null; // it goes on, whatever became of our connection
+    if (picker.disabled && !isRunning && !file) announce("memory");
+    picker.disabled = Boolean(isRunning || sending);
+    if (isRunning) fill(outcome, progress(latest));
+    else if (sending) fill(outcome, progress({ name: file.name, progress: 0 }));
+    else if (refusal?.body?.mem0_users) fill(outcome, choice(refusal.body.mem0_users, file));
+    else fill(outcome, ended(latest, refusal));
+  }
+
+  async function pastImports() {
+    clearTimeout(polling);
+    const asked = (newest = get("imports", {}, signal));
+    const { imports, latest } = await asked;
+    if (asked === newest) showLatest(latest);
+    if (asked === newest && picker.disabled) polling = setTimeout(refresh, POLL_MS);
+    return imports.length && h("ul.imports", { "aria-label": "Past imports" }, imports.map(row));
+  }
+
+  const refresh = () => load(past, pastImports, []);
+
+  for (const topic of ["import", "memory", "connection"]) listen(topic, refresh, signal);
+  signal.addEventListener("abort", () => {
+    clearTimeout(polling);
+    if (!sent?.sending) sent = null;
+  });
+  refresh();
+  return [zone, outcome, past];
+}
+
+const progress = ({ state, name, progress: share, messages }) =>
+  h(
+    "div.report",
+    h(
+      "p.quiet",
+      state === "reading"
+        ? `Reading ${name ?? "a file"}: ${count(messages, "message")} so far. You can leave this page.`
+        : `Sending ${name ?? "a file"}. Keep this tab open until it has arrived.`,
+    ),
+    h("progress", { value: share, "aria-label": "Import" }),
+  );
+
+function ended(latest, refusal) {
+  // A request that was refused at the door, or never arrived, left no trace on the server.
+  if (refusal && !refusal.body?.id) return problem(refusal.message);
+  const { error, report: done } = latest ?? {};
+  const failure = error ?? (done && !done.complete && incomplete(done));
+  return [failure && problem(failure), done && report(done)];
 }
 
 const incomplete = ({ skipped, problems }) =>
   `The import is incomplete: ${count(skipped.broken, "record")} could not be read. ${problems[0]}`;
 
-const choice = (users, choose) => [
+const choice = (users, file) => [
   problem("Nothing was imported: this dump holds several people's memories. Which are yours?"),
   h(
     "div.choices",
-    users.map((one) => h("button.button", { dir: "auto", onclick: () => choose(one) }, one)),
+    users.map((one) => h("button.button", { dir: "auto", onclick: () => upload(file, one) }, one)),
   ),
 ];
 
@@ -109,24 +160,13 @@ function report(done) {
   );
 }
 
-function pastImports(onUndone, signal) {
-  const region = h("div");
-  const row = (one) =>
-    h(
-      "li",
-      h("span", FORMATS[one.format]),
-      h("small.quiet", `${count(one.messages, "message")} · ${ago(one.at)}`),
-      h("button.button", { onclick: async () => (await undo(one)) && onUndone() }, "Undo"),
-    );
-  const refresh = () =>
-    load(region, async () => {
-      const { imports } = await get("imports", {}, signal);
-      return imports.length && h("ul.imports", { "aria-label": "Past imports" }, imports.map(row));
-    });
-  listen("memory", refresh, signal);
-  refresh();
-  return region;
-}
+const row = (one) =>
+  h(
+    "li",
+    h("span", FORMATS[one.format]),
+    h("small.quiet", `${count(one.messages, "message")} · ${ago(one.at)}`),
+    h("button.button", { onclick: () => undo(one) }, "Undo"),
+  );
 
 const undo = ({ id, messages }) =>
   ask({

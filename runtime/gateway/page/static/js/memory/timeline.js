@@ -1,6 +1,7 @@
 // Every memory by day, newest first, or those that a search and its filters find.
 
 import { get, path, post } from "../core/api.js";
+import { titleOf } from "../core/conversations.js";
 import { fill, h } from "../core/dom.js";
 import { clipped, date, memories, percent, speaker, time, weekday } from "../core/format.js";
 import { href, recordRoute } from "../core/route.js";
@@ -94,7 +95,7 @@ export function timelineView({ params, signal }) {
         (conversation || isNarrowed()) && [" · ", showAll],
       ),
       isRanked
-        ? recalled(shown, (hit) => `${speaker(hit)} · ${date(hit.at)} · ${hit.conversation}`)
+        ? recalled(shown, (hit) => [`${speaker(hit)} · ${date(hit.at)} · `, titleOf(hit.conversation)])
         : [...Map.groupBy(shown, ({ at }) => date(at))].map(day),
     ];
   }
@@ -159,7 +160,7 @@ const row = (trace) =>
       h("span.quote", { dir: "auto" }, clipped(trace.text, 280)),
       h(
         "span.memory-foot",
-        h("small", `${speaker(trace)} · ${time(trace.at)} · ${clipped(trace.conversation, 40)}`),
+        h("small", `${speaker(trace)} · ${time(trace.at)} · `, titleOf(trace.conversation)),
         trace.pinned && chip("Pinned", "warm"),
         trace.dormant
           ? h("small.gauge", "Dormant")

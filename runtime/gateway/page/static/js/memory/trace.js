@@ -1,6 +1,7 @@
 // One memory in full: its text, its salience curve and its four dimensions.
 
 import { get, path } from "../core/api.js";
+import { titleOf } from "../core/conversations.js";
 import { fill, h } from "../core/dom.js";
 import {
   ago,
@@ -162,7 +163,7 @@ function dimensions({ at, conversation, temporal, contextual, experiential, asso
       "chat",
       "Contextual",
       properties(
-        ["In", h("a", { href: href("chat", { conversation }) }, conversation)],
+        ["In", h("a", { href: href("chat", { conversation }) }, titleOf(conversation))],
         ["Topic", episode?.topic],
         ["Present", present.map((name) => ROLES[name] ?? name).join(", ")],
         [

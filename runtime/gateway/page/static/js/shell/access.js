@@ -1,10 +1,14 @@
 // Whose memory the page shows, and the key that opens it.
 
-import { keyOwner } from "../core/api.js";
+import { get, identify } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
+import { ago, label, memories } from "../core/format.js";
 import { currentRoute, recordRoute } from "../core/route.js";
-import { announce, key, lastConversation, listen, user } from "../core/session.js";
+import { announce, key, keyId, lastConversation, listen, user } from "../core/session.js";
 import { ask } from "../ui/dialogs.js";
+import { problem } from "../ui/states.js";
+
+const USERS_SHOWN = 50;
 
 export function userButton() {
   const button = h("button.user", { onclick: switchUser });
@@ -40,18 +44,55 @@ function switchUser() {
     text: "Each user has a memory of their own. A new name starts an empty one.",
     fields: [
       h("label.field", "User", name),
+      userList(name),
       key.get() && h("label.check", drop, "Use another key"),
     ],
     action: "Switch",
     async act() {
-      if (drop.checked) key.set("");
+      if (drop.checked) setKey("", null);
       const wanted = name.value.trim();
-      const owner = key.get() && (await keyOwner(key.get()));
+      const owner = key.get() && (await identify(key.get())).user;
       if (owner && owner !== wanted) throw new Error(`This key opens only the memory of ${owner}.`);
       become(wanted);
     },
   });
   name.select();
+}
+
+/** Narrows as one types in `field`. It stays empty for a key that opens only one memory. */
+function userList(field) {
+  const list = h("div.user-list", { role: "group", "aria-label": "Known memories" });
+  const choose = (name) => {
+    field.value = name;
+    field.form.requestSubmit();
+  };
+  const row = ({ user: name, memories: held, last_active }) =>
+    h(
+      "button",
+      { type: "button", "aria-current": name === user.get(), onclick: () => choose(name) },
+      h("span", { dir: "auto" }, name),
+      h("small", memories(held), last_active && ` · ${label(ago(last_active))}`),
+    );
+
+  function offer({ users }) {
+    const show = () => {
+      const typed = field.value === field.defaultValue ? "" : field.value.trim().toLowerCase();
+      const found = users.filter((one) => one.user?.toLowerCase().includes(typed));
+      const rest = found.length - USERS_SHOWN;
+      const more = rest > 0 && h("small", `And ${rest.toLocaleString()} more. Type to find one.`);
+      fill(list, found.slice(0, USERS_SHOWN).map(row), more);
+    };
+    field.addEventListener("input", show);
+    show();
+  }
+
+  get("users").then(offer, (error) => error.status === 403 || fill(list, problem(error.message)));
+  return list;
+}
+
+function setKey(secret, id) {
+  key.set(secret);
+  keyId.set(id);
 }
 
 export function askForKey(failure) {
@@ -72,10 +113,10 @@ export function askForKey(failure) {
     action: "Unlock",
     failure,
     async act() {
-      const owner = await keyOwner(field.value.trim());
-      key.set(field.value.trim());
-      announce("key");
+      const { user: owner, key: id } = await identify(field.value.trim());
+      setKey(field.value.trim(), id);
       if (owner && owner !== user.get()) become(owner);
+      announce("key");
     },
   });
 }

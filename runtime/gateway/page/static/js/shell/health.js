@@ -1,24 +1,40 @@
-// One line on whether the mind's processes are up.
+// Whether the mind's processes are up: a line in the sidebar, and a banner while nothing answers.
 
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
-import { listen } from "../core/session.js";
+import { announce, listen } from "../core/session.js";
+import { icon } from "../ui/icons.js";
 
-const EVERY_MS = 15_000;
+const EVERY_MS = 5000;
+const WHILE_DOWN_MS = 1000;
+// A server that hangs keeps its connections open, so only silence gives it away.
+const PATIENCE_MS = 8000;
+
+export const outage = h(
+  "p.outage",
+  { role: "status", hidden: true },
+  icon("alert"),
+  "No answer from NCA. What you see may be out of date, and what you type is kept.",
+);
 
 export function health() {
   const line = h("p.health", "Connecting…");
 
-  let timer;
+  let timer, latest;
 
   async function check() {
-    const [state, text] = await get("status").then(describe, describeFailure);
+    const asked = (latest = get("status", {}, AbortSignal.timeout(PATIENCE_MS)));
+    const [state, text] = await asked.then(describe, describeFailure);
+    if (asked !== latest) return;
+    if (line.dataset.state === "down" && state !== "down") announce("connection");
     line.dataset.state = state;
     line.textContent = text;
+    outage.hidden = state !== "down";
     // Asking again without a key would reopen a question that the user has dismissed.
     clearTimeout(timer);
-    if (state !== "locked") timer = setTimeout(checkWhenSeen, EVERY_MS);
+    if (state === "locked") return;
+    timer = setTimeout(checkWhenSeen, state === "down" ? WHILE_DOWN_MS : EVERY_MS);
   }
 
   function checkWhenSeen() {
@@ -38,5 +54,7 @@ function describe({ actors, pending }) {
   return ["up", `All ${actors.length} processes running`];
 }
 
-const describeFailure = ({ status }) =>
-  status === 401 || status === 403 ? ["locked", "Status needs a key"] : ["down", "Not connected"];
+function describeFailure({ status }) {
+  if (status === 401 || status === 403) return ["locked", "Status needs a key"];
+  return status === 429 ? ["degraded", "Busy"] : ["down", "Not connected"];
+}

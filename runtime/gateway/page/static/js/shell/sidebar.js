@@ -5,13 +5,18 @@ import { currentRoute, href } from "../core/route.js";
 import { icon, iconButton } from "../ui/icons.js";
 import { userButton } from "./access.js";
 import { appearanceButton } from "./appearance.js";
-import { conversationList } from "./conversations.js";
+import { conversationList, newConversationLink } from "./conversations.js";
 import { health } from "./health.js";
 
 const brand = () => h("span.brand", h("img", { src: "static/icon.svg", alt: "" }), "NCA");
 
 export const topBar = (menu) =>
-  h("header.top-bar", iconButton("menu", "Menu", { popovertarget: menu.id }), brand());
+  h(
+    "header.top-bar",
+    iconButton("menu", "Menu", { popovertarget: menu.id }),
+    brand(),
+    newConversationLink(),
+  );
 
 export function sidebar(views) {
   const links = views.map((view) => h("a", { href: href(view.name) }, icon(view.icon), view.label));

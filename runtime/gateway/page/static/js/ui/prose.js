@@ -1,56 +1,55 @@
-// The little Markdown that replies need. There are no links or images: they would let a
-// stored message send the reader, or their data, elsewhere.
+// A reply's Markdown. A stored message may have shaped it, so markup stays text, an image is only
+// a link, and a link names the site that it leads to.
 
+import DOMPurify from "../../vendor/dompurify-3.5.2.js";
+import { Marked } from "../../vendor/marked-18.4.5.js";
 import { h } from "../core/dom.js";
 
-const FENCE = /^\s{0,8}```/;
-const HEADING = /^#{1,6} /;
-const LISTS = [
-  ["ul", /^\s{0,8}[-*•] /],
-  ["ol", /^\s{0,8}(\d{1,4})[.)] /],
-];
-const INLINE =
-  /(`[^`\n]{1,500}`|\*\*[^*\n]{1,500}\*\*|(?<![\w*])\*[^\s*](?:[^*\n]{0,200}[^\s*])?\*(?![\w*]))/;
+const BLOCKS = "p h1 h2 h3 h4 h5 h6 ul ol blockquote table".split(" ");
+const ALLOWED = {
+  ALLOWED_TAGS: [...BLOCKS, ..."a br code del em hr li pre strong tbody td th thead tr".split(" ")],
+  ALLOWED_ATTR: ["align", "href", "start"],
+  ADD_URI_SAFE_ATTR: ["align", "start"],
+  ALLOWED_URI_REGEXP: /^(?:https?:\/\/|mailto:)/i,
+  ALLOW_ARIA_ATTR: false,
+  ALLOW_DATA_ATTR: false,
+  RETURN_DOM_FRAGMENT: true,
+};
+
+const markdown = new Marked({
+  breaks: true,
+  tokenizer: {
+    html() {},
+    // Models write this one where Markdown has no way to break a line, as in a table.
+    tag(text) {
+      const [raw] = text.match(/^<br ?\/?>/) ?? [];
+      return raw && { type: "br", raw };
+    },
+  },
+  renderer: {
+    image({ href, text }) {
+      const label = `Image${text && `: ${text}`}`;
+      return this.link({ href, text: label, tokens: [{ type: "text", text: label }] });
+    },
+    checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
+  },
+});
 
 export function prose(text) {
-  const lines = text.split("\n");
-  const blocks = [];
-  let at = 0;
-  const takeWhile = (belongs) => {
-    const start = at;
-    while (at < lines.length && belongs(lines[at])) at++;
-    return lines.slice(start, at);
-  };
-  while (at < lines.length) {
-    const line = lines[at];
-    const [tag, marker] = listOf(line) ?? [];
-    if (FENCE.test(line)) {
-      at++;
-      blocks.push(
-        h("pre", { tabindex: 0 }, h("code", takeWhile((next) => !FENCE.test(next)).join("\n"))),
-      );
-      at++;
-    } else if (marker) {
-      const items = takeWhile((next) => marker.test(next)).map((item) =>
-        h("li", inline(item.replace(marker, ""))),
-      );
-      blocks.push(h(tag, { start: line.match(marker)[1], dir: "auto" }, items));
-    } else if (HEADING.test(line)) {
-      blocks.push(h("h3", { dir: "auto" }, inline(lines[at++].replace(HEADING, ""))));
-    } else if (line.trim()) {
-      blocks.push(h("p", { dir: "auto" }, inline(takeWhile(isPlain).join("\n"))));
-    } else at++;
-  }
-  return blocks;
+  const content = DOMPurify.sanitize(markdown.parse(text), ALLOWED);
+  const each = (selector, change) => content.querySelectorAll(selector).forEach(change);
+  // The page has the two upper levels of heading.
+  each("h1, h2", (heading) => heading.replaceWith(h("h3", [...heading.childNodes])));
+  each(BLOCKS.join(), (block) => (block.dir = "auto"));
+  each("pre, table", (wide) => (wide.tabIndex = 0));
+  each("a", showDestination);
+  return content;
 }
 
-const listOf = (line) => LISTS.find(([, marker]) => marker.test(line));
-const isPlain = (line) => line.trim() && !FENCE.test(line) && !HEADING.test(line) && !listOf(line);
-
-function inline(text) {
-  return text.split(INLINE).map((piece, index) => {
-    if (index % 2 === 0) return piece;
-    if (piece.startsWith("`")) return h("code", piece.slice(1, -1));
-    return piece.startsWith("**") ? h("strong", piece.slice(2, -2)) : h("em", piece.slice(1, -1));
-  });
+function showDestination(link) {
+  const place = link.host || (link.protocol === "mailto:" && link.pathname);
+  if (!place) return link.replaceWith(...link.childNodes);
+  Object.assign(link, { target: "_blank", rel: "noopener noreferrer", title: link.href });
+  const shown = link.textContent.replace(/^https?:\/\//, "").split("/")[0];
+  if (shown !== place) link.after(h("small.destination", { dir: "ltr" }, ` (${place})`));
 }
