@@ -15,7 +15,8 @@ QUIET_FOR = 7 * DAY
 
 
 async def analyse(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
-    if not turn.percept.entities:
+    dates = " ".join(span.phrase for span in turn.percept.times).split()
+    if not (in_play := [name for name in turn.percept.entities if name not in dates]):
         return None
     sentences = await memory.read(turn.message.text)
     # A link matters to a plan or a choice. To an anecdote it is a digression.
@@ -24,7 +25,7 @@ async def analyse(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
         return None
     through = {
         remark: name
-        for name in turn.percept.entities[:NAMES_FOLLOWED]
+        for name in in_play[:NAMES_FOLLOWED]
         for remark in await _told_of(name, turn, memory)
         if remark.traits.other >= POSSIBLE or _other_names(remark, turn)
     }

@@ -22,7 +22,7 @@ FEWEST_WORDS_TO_REPEAT = 6
 _CLAUSE_END = re.compile(r"[,;:] | [-–—] ")
 # Code, list items and quoted drafts are work that was asked for, and not the agent's own word.
 _ASIDE = re.compile(r'```.*?(?:```|\Z)|^[ \t]*(?:[-*+>"“]|\d+\.)[^\n]*', re.DOTALL | re.MULTILINE)
-_OF_US = re.compile(r"\b(?:your?|we|remember|recall)\b", re.IGNORECASE)
+_OF_US = re.compile(r"\b(?:your?|we|I remember|I recall)\b", re.IGNORECASE)
 _NUMBER = re.compile(r"\d[\d,.:]*\d|\d")
 
 

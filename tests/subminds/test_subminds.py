@@ -153,3 +153,9 @@ def test_what_a_reading_found_outranks_the_messages_own_words(listening):
     talk.rig.wait(sleep(talk.rig.memory, ask, talk.rig.now))
     assert "visa application" in talk("Good morning!").text
     assert talk("The boiler is making a noise.") is None
+
+
+def test_a_month_is_no_name_to_connect_by(listening):
+    talk = listening("knowledge_graph")
+    talk.long_ago("My sister's concert is on 9 May, she plays the harp.")
+    assert talk("I'm planning to paint the fence on 16 May and I need brushes.") is None
