@@ -5,7 +5,7 @@ import re
 from typing import Annotated
 
 from fastapi import Depends, Query
-from pydantic import BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, WithJsonSchema
 
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.metadata import Where, checked_where
@@ -43,24 +43,24 @@ Time = Annotated[Moment, BeforeValidator(_written_out), _TIME]
 Shared = Annotated[list[Name], Field(max_length=MOST_SHARED)]
 
 
-def written_where(written: str | None) -> Where:
+async def _where(where: Annotated[str | None, Query(include_in_schema=False)] = None) -> Where:
     try:
-        parsed = json.loads(written or "{}")
+        parsed = json.loads(where or "{}")
     except (ValueError, RecursionError):
         raise InvalidInputError('`where` must be JSON, such as {"app": "recipes"}.') from None
     return checked_where(parsed)
 
 
-async def _where(
-    where: Annotated[
-        str | None,
-        Query(
-            description='A filter on metadata, as JSON: {"app": "recipes"}.',
-            json_schema_extra={"contentMediaType": "application/json"},
-        ),
-    ] = None,
-) -> Where:
-    return written_where(where)
-
-
 TheFilter = Annotated[Where, Depends(_where)]
+# The `openapi_extra` of a route that takes it. FastAPI cannot describe a parameter written as JSON.
+FILTERED = {
+    "parameters": [
+        {
+            "name": "where",
+            "in": "query",
+            "required": False,
+            "description": 'A filter on metadata, as JSON: {"app": "recipes"}.',
+            "content": {"application/json": {"schema": TypeAdapter(Where).json_schema()}},
+        }
+    ]
+}

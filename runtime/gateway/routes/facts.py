@@ -6,7 +6,7 @@ from nca.memory_store.knowledge.records import Fact, FactKind
 from nca.memory_store.records import Name, Record, Text
 from nca.memory_store.store import MemoryStore
 from nca.runtime.gateway.bodies import JsonRoute
-from nca.runtime.gateway.fields import TheFilter, Time
+from nca.runtime.gateway.fields import FILTERED, TheFilter, Time
 from nca.runtime.gateway.gateway import TheGateway, TheUser
 
 router = APIRouter(prefix="/v1", tags=["understanding"], route_class=JsonRoute)
@@ -24,7 +24,7 @@ class RemovedFact(Record):
     id: str
 
 
-@router.get("/facts")
+@router.get("/facts", openapi_extra=FILTERED)
 async def list_facts(
     gateway: TheGateway,
     user: TheUser,

@@ -17,7 +17,7 @@ from nca.memory_store.records import Hit, Message, Mode, Name, Record
 from nca.memory_store.store import MAX_RECALL, MemoryStore
 from nca.runtime.gateway.access import DEFAULT_USER
 from nca.runtime.gateway.bodies import JsonRoute
-from nca.runtime.gateway.fields import Asked, Body, Said, Shared, TheFilter, Time
+from nca.runtime.gateway.fields import FILTERED, Asked, Body, Said, Shared, TheFilter, Time
 from nca.runtime.gateway.gateway import TheCaller, TheGateway, TheUser
 from nca.runtime.gateway.problems import RefusedError
 from nca.runtime.shards.peers import LostError
@@ -145,7 +145,7 @@ async def recall(question: Question, gateway: TheGateway, caller: TheCaller) -> 
     return Recalled(memories=hits)
 
 
-@router.get("/memories")
+@router.get("/memories", openapi_extra=FILTERED)
 async def list_memories(
     gateway: TheGateway,
     user: TheUser,

@@ -11,7 +11,7 @@ from nca.memory_store.store import MemoryStore
 from nca.memory_store.understanding.records import Episode, GraphView
 from nca.runtime.gateway import jobs
 from nca.runtime.gateway.bodies import JsonRoute
-from nca.runtime.gateway.fields import TheFilter, Time
+from nca.runtime.gateway.fields import FILTERED, TheFilter, Time
 from nca.runtime.gateway.gateway import TheGateway, TheUser
 
 MAX_NODES = 500
@@ -65,19 +65,19 @@ async def list_episodes(
     )
 
 
-@router.get("/themes")
+@router.get("/themes", openapi_extra=FILTERED)
 async def list_themes(gateway: TheGateway, user: TheUser, where: TheFilter) -> Themes:
     """What several conversations are about together, as of the last sleep. Weightiest first."""
     return Themes(themes=await gateway.service.on_store(user, MemoryStore.themes, where=where))
 
 
-@router.get("/story")
+@router.get("/story", openapi_extra=FILTERED)
 async def get_story(gateway: TheGateway, user: TheUser, where: TheFilter) -> Story:
     """The story so far, a line for each period, as of the last sleep. Oldest first."""
     return Story(story=await gateway.service.on_store(user, MemoryStore.story, where=where))
 
 
-@router.get("/portrait")
+@router.get("/portrait", openapi_extra=FILTERED)
 async def get_portrait(gateway: TheGateway, user: TheUser, where: TheFilter) -> Portrait:
     """What is most worth knowing of the user, as Markdown."""
     return Portrait(

@@ -3,15 +3,16 @@ import sys
 from pathlib import Path
 
 SCHEMATHESIS = Path(sys.executable).with_name("schemathesis")
-# No schema can say what a file of another product is, which cursors we have given out, or that a
-# chat must end in something to answer. Every other check holds for these too.
+# No schema can say what a file of another product is, which cursors we have given out, that a
+# chat must end in something to answer, or how many tokens the shared memories' names take. Every
+# other check holds for these too.
 CONFIG = """
 [[operations]]
 include-operation-id = ["import_file", "list_memories", "complete_chat", "create_response"]
 checks.positive_data_acceptance.enabled = false
 
 [[operations]]
-include-operation-id = ["search", "split_entity"]
+include-operation-id = ["search", "split_entity", "get_context"]
 checks.positive_data_acceptance.enabled = false
 """
 
