@@ -341,7 +341,7 @@ def test_a_reading_survives_export_and_import(life, other_life):
 
 
 def test_a_weak_model_only_selects_and_a_better_one_reads_it_all_again(life):
-    kept = "I have kept bees on the roof of our building for nine years."
+    kept = "I have arthritis and always keep bees on the roof."
     life.say(kept)
     life.say("Is this real?\n\nI am a pilot and I have raised three children in Oslo.")
     weak = reader(selection=lambda _: {"labels": ["fact", "fact"]})
