@@ -7,11 +7,16 @@ from nca.eval.arms.records import ARMS, Source
 from nca.eval.datasets import History
 from nca.eval.jobs.estimate import Cost
 from nca.eval.jobs.lab import Lab
+from nca.memory_store.knowledge.calls import INSTRUCTION_TOKENS
+from nca.memory_store.knowledge.reading.writing import MOST_MESSAGES
+from nca.memory_store.sleep.whole import REFLECTION_CALLS
 
 # Typical sizes in tokens.
 INSTRUCTIONS = 130
 EMBEDDED_ANSWER = 60
 SERVED_ANSWER = 250
+READ_AT_ONCE = 6000
+READING_ANSWER = 3000
 BACKGROUND_CALL = Cost(calls=1, read=200, written=30, shared=120)
 
 
@@ -36,8 +41,12 @@ def _preparing(lab: Lab, history: History, source: Source) -> Cost:
         conversations = len({message.conversation for message in history.messages})
         calls = max(conversations, -(-history.tokens // stuffing.room(lab)))
         return Cost(calls, history.tokens + calls * INSTRUCTIONS, _standing(lab, history, source))
-    upkeep = min(lab.upkeep_calls, 2 * len(history.messages)) * lab.settings.background.enabled
-    return Cost.of([BACKGROUND_CALL] * (upkeep if source == "memory" else 0))
+    if source != "memory" or not lab.settings.background.enabled:
+        return Cost.of([])
+    needed = max(-(-len(history.messages) // MOST_MESSAGES), -(-history.tokens // READ_AT_ONCE))
+    reading = Cost(1, INSTRUCTION_TOKENS + history.tokens // needed, READING_ANSWER)
+    each = BACKGROUND_CALL if lab.card.embedded else reading
+    return Cost.of([each] * min(lab.upkeep_calls, needed + REFLECTION_CALLS))
 
 
 def _answering(lab: Lab, history: History, source: Source) -> Cost:

@@ -31,15 +31,13 @@ from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta
 from nca.runtime.models.structured import Asker
 from nca.runtime.perception.refinement import is_unsure, refine
 from nca.runtime.perception.reflex import perceive
-from nca.runtime.upkeep.rating import rate_next
+from nca.runtime.sleep.schedule import profile_of
 from nca.subminds.contract import Percept
 
 DIAL = ("weave", "complete", "connect", "recall_gently")
 USER = "evaluation"
 CONVERSATION = "the question"
 AFTER_THE_LEAD_IN = timedelta(minutes=1)
-# Of a history's upkeep calls. The sleep has the rest.
-RATING_SHARE = 1 / 3
 
 
 async def remember(
@@ -47,16 +45,14 @@ async def remember(
 ) -> None:
     """Imports the history, then does the upkeep that a runtime would do while idle."""
     now = history.questions[0].at
-    ratings = int(lab.upkeep_calls * RATING_SHARE) if lab.settings.background.enabled else 0
-    sleep_calls = lab.upkeep_calls - ratings if lab.settings.background.enabled else 0
+    calls = lab.upkeep_calls if lab.settings.background.enabled else 0
     with tempfile.TemporaryDirectory(dir=lab.folder) as scratch:
         with _opened(lab, Path(scratch) / path.name, lab.settings.memory, now) as parts:
             memory, ask = LocalMemory(parts), Asker(model.ask)
             parts.intake.remember(history.messages)
-            while len(model.calls) < ratings and await rate_next(memory, ask):
-                pass
             if sleeps:
-                await sleep(memory, ask, now, depth="full", calls=sleep_calls)
+                profile = profile_of(lab.settings, model.card)
+                await sleep(memory, ask, now, depth="full", calls=calls, profile=profile)
         (Path(scratch) / path.name).replace(path)
 
 

@@ -27,7 +27,7 @@ class Lab(Record):
     card: ModelCard
     folder: Path
     seed: int
-    # For each history: ratings and a sleep.
+    # For each history: reading and a sleep.
     upkeep_calls: int
 
     @classmethod

@@ -13,7 +13,7 @@ from nca.runtime.models.downloads import download_models
 from nca.runtime.models.roles import Models
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
-from nca.runtime.upkeep.rating import Rating
+from nca.runtime.sleep.lookup import SearchPhrases
 from support.providers import KEY, Gemini, HttpError, Mistral, Ollama, OpenAi, Provider
 
 HELLO = ChatRequest(messages=(ChatMessage(role="user", content="Hi"),))
@@ -81,7 +81,7 @@ def test_without_the_embedded_models_package_a_url_is_asked_for_and_works(tmp_pa
 def test_status_shows_calls_and_tokens_by_purpose_after_nca_has_stopped(tmp_path, capsys):
     async def use(server):
         models = Models(Settings(data_dir=tmp_path, reasoner=on(server)))
-        await Asker(models.ask)("rating", Rating, previous="", message="Hi")
+        await Asker(models.ask)("search_phrases", SearchPhrases, query="Hi")
         for _ in range(2):
             assert [delta async for delta in models.speak(HELLO)]
         async with aclosing(models.speak(HELLO)) as cancelled:
@@ -98,7 +98,7 @@ def test_status_shows_calls_and_tokens_by_purpose_after_nca_has_stopped(tmp_path
     spent = {row["purpose"]: row for row in json.loads(capsys.readouterr().out)["usage"]}
     assert (spent["reply"]["calls"], spent["reply"]["estimated"]) == (3, 1)
     # The first try, spent on thinking, is paid for too.
-    assert spent["rating"]["completion_tokens"] == 400 + 1505
+    assert spent["search_phrases"]["completion_tokens"] == 400 + 1505
     status(data_dir=tmp_path)
     shown = capsys.readouterr().out
     assert "Calls to gemini-3.1-pro-preview" in shown
