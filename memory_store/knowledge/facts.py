@@ -58,7 +58,7 @@ class Facts:
             return True
 
     def revise(self, changes: Iterable[Change], **fields: object) -> None:
-        """Moves changes to another matter or version, or dates their end."""
+        """Moves changes to another matter or version, ranks their wording or dates their end."""
         revised = [change.model_copy(update=fields) for change in changes]
         with self._db.write() as sql:
             sql.executemany(

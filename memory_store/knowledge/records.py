@@ -62,6 +62,8 @@ class Change(Record):
     subject: Words = USER
     relation: Words = ""
     value: Words = ""
+    # Higher for a wording that was written with the others of its version in view.
+    revision: int = Field(default=0, ge=0)
     said_at: AwareDatetime
     valid_from: AwareDatetime | None = None
     valid_to: AwareDatetime | None = None

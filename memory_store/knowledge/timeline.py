@@ -31,6 +31,13 @@ class Version:
         return self.changes[0]
 
     @property
+    def best(self) -> Change:
+        """The wording that stands: the most trusted producer's, and of those the last revised."""
+        return max(
+            self.changes, key=lambda one: (_TRUST.index(one.producer), one.revision, len(one.text))
+        )
+
+    @property
     def confidence(self) -> float:
         surest = max(change.confidence for change in self.changes)
         repeats = len({change.source for change in self.changes}) - 1
@@ -38,8 +45,7 @@ class Version:
         return max(surest, min(CORROBORATED_CEILING, firmer))
 
     def fact(self) -> Fact:
-        # A repeat may add a detail, so the fullest wording of the most trusted producer stands.
-        best = max(self.changes, key=lambda one: (_TRUST.index(one.producer), len(one.text)))
+        best = self.best
         start = min(_effective(change) for change in self.changes)
         ends = [end for end in (self.cut_at, self.changes[-1].valid_to or best.valid_to) if end]
         sources = tuple(dict.fromkeys(change.source for change in self.changes))

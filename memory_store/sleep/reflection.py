@@ -132,13 +132,18 @@ class ReflectionCall:
                 yield drafted(id, "theme", title, text, weight, evidence, MODEL)
 
     def _merge(self, parts: "Parts", same: Same) -> None:
-        """Into one version, which then has the sources of them all and the fullest wording."""
+        """Into one version, with the sources of them all and the wording of the first."""
         versions = [one for id in dict.fromkeys(same.facts) if (one := self._version(parts, id))]
-        versions.sort(key=lambda one: one.changes[-1].said_at, reverse=True)
-        for version in versions[1:]:
+        if len(versions) < 2:
+            return
+        revision = 1 + max(one.best.revision for one in versions)
+        latest = max(versions, key=lambda one: one.changes[-1].said_at).first
+        joined = {"matter": latest.matter, "version": latest.version}
+        for version in versions:
             if not _is_users(version):
-                into = versions[0].first
-                parts.facts.revise(version.changes, matter=into.matter, version=into.version)
+                parts.facts.revise(version.changes, **joined)
+        if not _is_users(versions[0]):
+            parts.facts.revise([versions[0].best], **joined, revision=revision)
 
     def _end(self, parts: "Parts", outdated: Outdated) -> None:
         if not (old := self._version(parts, outdated.fact)):

@@ -109,6 +109,7 @@ class FactLine(DerivedLine):
     kind: FactKind = "fact"
     section: Section = "Knowledge"
     quote: Words = ""
+    revision: Count = 0
     said_at: OptionalDate = None
     valid_from: OptionalDate = None
     valid_to: OptionalDate = None

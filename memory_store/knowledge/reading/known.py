@@ -56,8 +56,7 @@ def known_for(parts: "Parts", pieces: Sequence[Piece], characters: int) -> list[
 
 def _of_version(version: Version) -> Known:
     fact = version.fact()
-    wording = next(change for change in version.changes if change.text == fact.text)
-    change = wording.model_copy(update={"draws_on": (*fact.sources, *fact.draws_on)})
+    change = version.best.model_copy(update={"draws_on": (*fact.sources, *fact.draws_on)})
     line = f"{fact.kind}, said {fact.said_at.date()}: {_quoted(fact.text)}"
     if version.is_removed:
         return Known(change, f"STRUCK OUT by the user: {_quoted(fact.text)}", is_struck=True)

@@ -262,6 +262,7 @@ class _Checker:
             subject=triple[0][:NAME_CHARACTERS],
             relation=triple[1][:NAME_CHARACTERS],
             value=triple[2][:NAME_CHARACTERS],
+            revision=target.change.revision + 1 if target and is_same else 0,
             said_at=message.at,
             # A plan holds from when it is made.
             valid_from=since[0] if since and (kind != "plan" or noted.op == "end") else None,

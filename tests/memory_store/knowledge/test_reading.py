@@ -189,6 +189,16 @@ def test_a_repeat_is_one_fact_with_both_sources_and_the_fuller_wording(life):
     assert (fact.text, fact.sources, fact.valid_from.month) == (fuller["text"], tuple(ids), 1)
 
 
+def test_an_older_stretch_that_is_read_later_can_clear_a_fact_up(life):
+    talk(life, "2026-02-01", "they use rice flour so I can eat it")
+    life.sleep(
+        reader(note("rice flour", "The user has some trouble with ordinary kinds of flour."))
+    )
+    talk(life, "2026-01-01", "coeliac, sadly")
+    life.sleep(reader(note("coeliac", "The user is coeliac.", op="repeat", of="flour")))
+    assert life.held() == ["The user is coeliac."]
+
+
 def test_the_reading_replaces_what_rules_found_and_rules_meet_its_facts(life):
     life.say("I live in Porto. I play chess.", "2026-01-01")
     home = note("I live in Porto", "The user's home is Porto.", relation="lives in", value="Porto")

@@ -90,7 +90,7 @@ def test_duplicates_merge_and_an_outdated_fact_reopens_if_its_successor_is_forgo
 
     def reflection(prompt):
         cold, well = ids_of(prompt, "cold", "recovered")
-        same = {"facts": ids_of(prompt, "allergic", "hives")}
+        same = {"facts": ids_of(prompt, "hives", "allergic")}
         return {"duplicates": [same], "outdated": [{"fact": cold, "by": well}], "themes": []}
 
     hives = note("figs give me hives", "The user gets hives from eating figs.", kind="constraint")
