@@ -8,7 +8,7 @@ from fastapi import Depends, Query
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, WithJsonSchema
 
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.metadata import Where, checked_where
+from nca.memory_store.metadata import Value, Where, checked_where
 from nca.memory_store.records import MAX_MESSAGE_BYTES, Moment, Name, Record, Text, checked_text
 from nca.memory_store.sharing import MOST_SHARED
 
@@ -52,6 +52,10 @@ async def _where(where: Annotated[str | None, Query(include_in_schema=False)] = 
 
 
 TheFilter = Annotated[Where, Depends(_where)]
+# Without the limits of a body's filter, which no URL is long enough to reach.
+_IN_A_URL = TypeAdapter(
+    dict[Annotated[str, Field(min_length=1)], Value | list[Value]]
+).json_schema()
 # The `openapi_extra` of a route that takes it. FastAPI cannot describe a parameter written as JSON.
 FILTERED = {
     "parameters": [
@@ -60,7 +64,7 @@ FILTERED = {
             "in": "query",
             "required": False,
             "description": 'A filter on metadata, as JSON: {"app": "recipes"}.',
-            "content": {"application/json": {"schema": TypeAdapter(Where).json_schema()}},
+            "content": {"application/json": {"schema": _IN_A_URL}},
         }
     ]
 }

@@ -3,10 +3,10 @@
 from fastapi import APIRouter
 
 from nca.memory_store.knowledge.records import Fact, FactKind
-from nca.memory_store.records import Name, Record, Text
+from nca.memory_store.records import Name, Record
 from nca.memory_store.store import MemoryStore
 from nca.runtime.gateway.bodies import JsonRoute
-from nca.runtime.gateway.fields import FILTERED, TheFilter, Time
+from nca.runtime.gateway.fields import FILTERED, Body, Said, TheFilter, Time
 from nca.runtime.gateway.gateway import TheGateway, TheUser
 
 router = APIRouter(prefix="/v1", tags=["understanding"], route_class=JsonRoute)
@@ -16,8 +16,8 @@ class Facts(Record):
     facts: list[Fact]
 
 
-class FactEdit(Record):
-    text: Text
+class FactEdit(Body):
+    text: Said
 
 
 class RemovedFact(Record):
