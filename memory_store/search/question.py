@@ -12,10 +12,12 @@ from nca.memory_store.language.sentences import is_question, sentences
 from nca.memory_store.language.words import STOP_WORDS, content_words, fold, search_words
 from nca.memory_store.records import Query
 from nca.memory_store.search.encoding import ends_of
+from nca.memory_store.search.head import likelihood
 
 # A long message is searched by its opening and its close, where the question usually is.
 QUERY_PASSAGES = 4
 MOST_KEYWORDS = 2
+LIKELY = 0.5
 
 # Which of two conflicting statements is wanted. None leaves them as they rank.
 Era = Literal["present", "former", "dated"] | None
@@ -24,7 +26,7 @@ Era = Literal["present", "former", "dated"] | None
 _ASKING = frozenset(
     content_words(
         """tell told say mention talk discuss chat conversation remember recall remind know ask
-        happen thing stuff kind sort currently nowadays earlier previously ago likely"""
+        happen thing stuff kind sort currently nowadays earlier previously ago"""
     )
 )
 _VAGUE = frozenset(content_words("go work plan come schedule calendar event news new like"))
@@ -34,20 +36,11 @@ _WHEN = re.compile(
     r"|\bhow many (?:days|weeks|months|years)\b|\b(?:first|order|earliest)\b",
     re.I,
 )
-_GATHERS = re.compile(
-    r"\b(?:ha(?:s|ve)|how (?:many|often)|(?:what|which|who) (?:are|were)|both|all|total|in common"
-    r"|list|would|might|likely|ever"
-    r"|(?:what|which)(?: [\w-]{1,20}){0,3}? \w{1,20}[^s'i]s (?:do|does|did|are|were))\b",
-    re.I,
-)
-_ONE_EVENT = re.compile("when|why", re.I)
 _OF_REPLIES = re.compile(
     r"\b(?:you|the assistant|the ai)(?:['’]ve| have| had| just| once| also)? "
     r"(?:said|told|gave|wrote|made|sent|came|\w{2,20}[^e\W]ed)\b"
     r"|\b(?:did|didn['’]t) (?:you|the assistant|the ai)\b"
-    r"|\byour (?:\w{1,20} )?(?:answer|reply|advice|suggestion|recommendation|list|idea|recipe)"
-    r"|\b(?:our|the|that) (?:previous|last|earlier) (?:chat|conversation|discussion)\b"
-    r"|\bwe (?:discussed|talked)\b|\byou remind me\b(?![^.?]{0,40}\b(?:my|i)\b)",
+    r"|\byour (?:\w{1,20} )?(?:answer|reply|advice|suggestion|recommendation|list|idea)",
     re.I,
 )
 _OF_QUESTIONS = re.compile(r"\b(?:i|we)(?:['’]ve| have)? ask(?:ed)?\b|\bmy (?:\w+ )?question", re.I)
@@ -84,8 +77,8 @@ class Question:
     # False for "What should I cook tonight?": what was said around then is no better for it.
     looks_back: bool
     era: Era
-    # It wants a list, a count or a judgment, whose evidence is spread over many sittings.
-    gathers: bool
+    # How likely it wants a list, a count or a judgment, whose evidence lies in many sittings.
+    spread: float
     wants_date: bool
     wants_replies: bool
     wants_questions: bool
@@ -135,7 +128,7 @@ def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]
         spans=tuple(spans),
         looks_back=looks_back,
         era=_era(asked, looks_back),
-        gathers=bool(_GATHERS.search(asked)) and not (spans or _ONE_EVENT.match(asked)),
+        spread=0.0 if spans else likelihood("spread", asked),
         wants_date=asks_when(asked),
         wants_replies=wants_replies,
         wants_questions=bool(_OF_QUESTIONS.search(whole)),
@@ -145,7 +138,7 @@ def read(query: Query, zone: tzinfo, speakers_called: Mapping[str, Sequence[str]
 
 
 def asks_of_replies(text: str) -> bool:
-    return bool(_OF_REPLIES.search(text))
+    return bool(_OF_REPLIES.search(text)) or likelihood("reply", text) >= LIKELY
 
 
 def asks_about_self(text: str) -> bool:

@@ -165,9 +165,8 @@ class _Survey:
             self.signals["exact"] = match_identifiers(corpus, evidence.words.terms)
         if question.spans:
             self.signals["said_then"], self.signals["time"] = match_times(corpus, question)
-        if not question.gathers:
-            sittings = _scaled(match_sittings(corpus, evidence.words.terms))
-            self.signals["conversation"] = sittings[corpus.sitting.values]
+        sittings = _scaled(match_sittings(corpus, evidence.words.terms))
+        self.signals["conversation"] = sittings[corpus.sitting.values] * _together(question)
 
     def as_meaning(self, cosines: Floats) -> Floats:
         """0 for a message as near as usual, and 1 for the nearest."""
@@ -207,15 +206,18 @@ def _of_context(
 ) -> dict[str, Floats]:
     around = match[window] * (window != NONE)
     signals = {"answer": around[BEFORE] * (corpus.asks.values[window[BEFORE]] > 0)}
-    if question.gathers:
-        return signals
     sittings = corpus.sitting.values[window[OWN]]
     peaks = np.zeros(corpus.sittings, np.float32)
     np.maximum.at(peaks, sittings, around[OWN])
     return signals | {
-        "neighbours": around[TWO_BEFORE] + around[AFTER] / 2,
-        "best_nearby": _scaled(peaks[sittings]),
+        "neighbours": (around[TWO_BEFORE] + around[AFTER] / 2) * _together(question),
+        "best_nearby": _scaled(peaks[sittings]) * _together(question),
     }
+
+
+def _together(question: Question) -> np.float32:
+    """How far its evidence can be expected to lie in one place. A slight doubt costs little."""
+    return np.float32(1 - question.spread**2)
 
 
 def _of_shape(corpus: Corpus, question: Question, rows: Rows) -> dict[str, Floats]:

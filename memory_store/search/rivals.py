@@ -35,9 +35,11 @@ IN_PASSING = 0.08
 _CHANGE = re.compile(
     r"\b(?:now|nowadays|these days|lately|no longer|any ?more|instead|again|(?:a|my|our) new"
     r"|update|correction|moved|relocat\w+|switch\w*|changed|swapped|replaced|traded|upgraded"
-    r"|renamed|repainted|painted (?!an? |th[eia])|dyed|quit|left|stopped|gave up|given up|sold"
+    r"|renamed|repainted|dyed|quit|left|stopped|gave up|given up|sold"
     r"|started|joined|became|promoted|broke up|split up|divorced|married|rescheduled|postponed"
-    r"|pushed|cancell?ed|raised|lowered|increased|dropped|turned|just (?:got|bought))\b",
+    r"|pushed|cancell?ed|raised|lowered|increased|dropped|turned|just (?:got|bought))\b"
+    # As in "had it resprayed".
+    r"|\b(?:had|got) (?:it|them|(?:the|my|our) \w+) \w+ed\b",
     re.I,
 )
 _NUMBER = re.compile(
