@@ -49,8 +49,8 @@ _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
-# "These 2 may break" holds no date.
-_NOT_A_VERB = r"(?!(?<=\d )(?-i:may|march) [a-z])"
+# "These 2 may break" holds no date, but "2 may at noon" does.
+_NOT_A_VERB = r"(?!(?<=\d )(?-i:may|march) (?!(?:at(?! l)|and|but|for|from|is|so|until)\b)[a-z])"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _ITS_YEAR = rf"(?:,? ?(?:of )?{_YEAR}|,? (?:of )?(?P<year_step>last|this|next) year)"
@@ -65,7 +65,10 @@ _PREPOSITION = (
 
 _FUTURE = re.compile(
     r"\b(?:will|shall|going to|gonna|plan(?:s|ning)?|upcoming|due|scheduled|booked|until|remind)\b"
-    r"|['’]ll\b",
+    r"|['’]ll\b"
+    # A promise is reported in the past, and is for a day to come.
+    r"|\b(?:said|told \w+(?: \w+)?|promised(?: \w+)?) (?:that )?(?:I|we)(?: would|['’]d)\b"
+    r"(?! (?:been|had|already|\w+ed)\b)",
     re.I,
 )
 _PAST = re.compile(
@@ -75,6 +78,8 @@ _PAST = re.compile(
     r"|(?<!ve )got)\b",
     re.I,
 )
+_PRESENT = re.compile(r"\b(?:is|are|am|wants?|needs?)\b", re.I)
+_NEXT_CLAUSE = re.compile(r"(?:,|\b(?:and|but|so|because)) (?=(?:I|we|he|she|they)\b)", re.I)
 
 
 def tense(sentence: str) -> Tense:
@@ -117,7 +122,10 @@ class _Phrase:
         text, (start, end) = self._match.string, self._match.span()
         before = re.split(r"[.!?\n]", text[max(0, start - 120) : start])[-1]
         after = re.split(r"[.!?\n]", text[end : end + 120])[0]
-        return tense(f"{before}{self._match[0]}{after}")
+        whole = tense(f"{before}{self._match[0]}{after}")
+        # In "it is on Friday and I've bought nothing", the past is another clause's.
+        clause = f"{_NEXT_CLAUSE.split(before)[-1]} {_NEXT_CLAUSE.split(after)[0]}"
+        return tense(clause) if whole == "past" and _PRESENT.search(clause) else whole
 
     def month(self) -> int:
         name = self.parts["month"]
