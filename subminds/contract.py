@@ -132,6 +132,9 @@ class MemoryView(Protocol):
     async def like(self, text: str) -> list[Remark]:
         """Nearest in meaning first, and one from each message."""
 
+    async def word_likeness(self, one: str, other: str) -> float:
+        """The cosine of the two nearest words, one from each text."""
+
     async def naming(self, name: str) -> list[Remark]: ...
 
     async def lately(self, since: datetime) -> list[Remark]:

@@ -23,11 +23,13 @@ POSSIBLE = 0.4
 LIKELY = 0.5
 PLAIN = 0.55
 ANNOUNCED = 0.75
+IN_PASSING = 0.9
 SENTENCES_READ = 2
 REMARKS_SHOWN = 5
 # A limit is broken by things that are only loosely like it: prawns, and an allergy to shellfish.
 NEAR_A_LIMIT = 0.12
-SAME_FRAME = 0.25
+LOOSELY_ALIKE = 0.2
+KINDRED_WORDS = 0.65
 CLOSE_TO_A_LIMIT = 0.3
 SAME_SUBJECT = 0.4
 SAME_MATTER = 0.65
@@ -37,6 +39,10 @@ QUIET_FOR = 7 * DAY
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _NUMBER = re.compile(r"\d[\d,.:]*\d|\d")
+# "One" is more often a pronoun.
+_AMOUNT = re.compile(
+    rf"{_NUMBER.pattern}|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b"
+)
 
 
 async def analyse(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
@@ -62,7 +68,10 @@ async def _conflict(said: Sentence, turn: FinishedTurn, memory: MemoryView) -> L
     rivals = [one for one in near if _may_conflict(said, one) and not is_taken_up(one, turn)]
     if not (rivals := await unraised(rivals, "deductive", turn.message.at - QUIET_FOR, memory)):
         return None
-    rival = max(rivals, key=lambda one: (_plainly_differs(said, one), one.likeness))
+    plain = [
+        one for one in rivals if _plainly_differs(said, one) or await _meets(said, one, memory)
+    ]
+    rival = max(plain or rivals, key=lambda one: one.likeness)
     finding = Finding(
         text=f"{quoted(said.text, QUOTE_CHARACTERS)} may not fit what the user said on "
         f"{cited([rival])}. If both cannot hold, ask which does.",
@@ -77,12 +86,14 @@ async def _conflict(said: Sentence, turn: FinishedTurn, memory: MemoryView) -> L
         for one in remarks
     )
     stands_out = rival.likeness >= chance + PLAINLY_STANDS_OUT
-    sure = _plainly_differs(said, rival) and stands_out and not is_replaced
+    sure = bool(plain) and stands_out and not is_replaced
     return Lead(finding=finding, sure=sure, evidence=tuple(shown), words=said.text)
 
 
 def _tells(sentence: Sentence) -> bool:
-    return sentence.traits.own >= OWN and not is_question(sentence.text)
+    """A question may tell in passing: "I rent, so can I drill the walls?"."""
+    traits = sentence.traits
+    return traits.own >= OWN and (traits.lasting >= IN_PASSING or not is_question(sentence.text))
 
 
 def _may_conflict(said: Sentence, remark: Remark) -> bool:
@@ -104,8 +115,22 @@ def _plainly_differs(said: Sentence, remark: Remark) -> bool:
         return True
     # Two trips may have two prices. A home, an age or a fixed day has one value at a time.
     has_one_value = max(min(now.lasting, then.lasting), min(now.due, then.due), then.firm)
-    is_same_matter = remark.likeness >= (SAME_FRAME if now.lasting >= LIKELY else SAME_SUBJECT)
+    is_same_matter = remark.likeness >= (NEAR_A_LIMIT if now.lasting >= LIKELY else SAME_SUBJECT)
     return has_one_value >= POSSIBLE and is_same_matter and _has_other_value(said.text, remark.text)
+
+
+async def _meets(said: Sentence, limit: Remark, memory: MemoryView) -> bool:
+    """Whether it runs into a limit that it is only loosely like. That takes a second sign."""
+    is_a_limit = min(limit.traits.firm, limit.traits.lasting) >= PLAIN
+    if not (is_a_limit and is_brief(said) and is_brief(limit)) or limit.likeness < LOOSELY_ALIKE:
+        return False
+    amounts = [set(_AMOUNT.findall(one.text)) for one in (said, limit)]
+    return (
+        said.traits.lasting >= PLAIN
+        or (all(amounts) and amounts[0].isdisjoint(amounts[1]))
+        # The rest of a sentence drowns the one word that matters: "mother", and "parents".
+        or await memory.word_likeness(said.text, limit.text) >= KINDRED_WORDS
+    )
 
 
 def _has_other_value(one: str, other: str) -> bool:
@@ -119,11 +144,11 @@ def _has_other_value(one: str, other: str) -> bool:
 def _values(text: str) -> dict[tuple[str, ...], str]:
     """Each name and number by the two words before it, and a number by the word after it too."""
     found: dict[tuple[str, ...], str] = {}
-    for value in (*entity_names(text), *_NUMBER.findall(text)):
+    for value in (*entity_names(text), *_AMOUNT.findall(text)):
         before, _, after = text.lower().partition(value.lower())
         if len(words := before.split()[-2:]) == 2:
             found[tuple(words)] = value
-        if value[0].isdigit() and (unit := stems(*after.split()[:1])):
+        if _AMOUNT.match(value) and (unit := stems(*after.split()[:1])):
             found[tuple(unit)] = value
     return found
 

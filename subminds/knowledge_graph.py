@@ -6,6 +6,7 @@ from nca.memory_store.language.excerpts import quoted
 from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark
 from nca.subminds.reading import cited, day, ids, is_taken_up, stems, unraised
 
+PLAIN = 0.6
 LIKELY = 0.3
 POSSIBLE = 0.2
 NAMES_FOLLOWED = 3
@@ -46,8 +47,10 @@ async def analyse(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
         about=ids(path),
     )
     shown = (*links[: REMARKS_SHOWN - 2], *beyond[:2])
+    # A plain tie to somebody is worth a word even when the plan is faint.
+    matters = min(intent, link.traits.other) >= LIKELY or link.traits.other >= PLAIN
     # Of a name that comes up all the time, no one remark is likely to be the one that matters.
-    sure = min(intent, link.traits.other) >= LIKELY and len(links) <= FEW_REMARKS
+    sure = matters and len(links) <= FEW_REMARKS
     return Lead(finding=finding, sure=sure, evidence=shown)
 
 

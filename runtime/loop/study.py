@@ -11,7 +11,7 @@ from nca.memory_store.clock import DAY
 from nca.memory_store.jobs import Memory
 from nca.memory_store.knowledge.records import Fact
 from nca.memory_store.language.excerpts import clipped
-from nca.memory_store.language.words import fold
+from nca.memory_store.language.words import content_words, fold
 from nca.memory_store.records import LoggedMessage, Query
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.turns import TurnRow, Turns
@@ -39,6 +39,7 @@ LONGEST_PLAN = 27 * DAY
 LATEST_MESSAGES = 20
 MESSAGES_SEARCHED_FOR_CUES = 80
 
+_WORD = re.compile(r"[^\W\d_]{3,}(?:'\w+)?")
 _TRAITS_OF = {"constraint": ("firm", "lasting"), "fact": ("lasting",), "plan": ("intent", "due")}
 
 
@@ -81,6 +82,9 @@ class TurnView:
 
     async def like(self, text: str) -> list[Remark]:
         return await self._memory.run(_like, self._message, text)
+
+    async def word_likeness(self, one: str, other: str) -> float:
+        return await self._memory.run(_word_likeness, one, other)
 
     async def naming(self, name: str) -> list[Remark]:
         return await self._memory.run(_naming, self._message, name)
@@ -135,6 +139,16 @@ def _like(parts: "Parts", now: LoggedMessage, text: str) -> list[Remark]:
     limits = {id for fact in related if fact.kind == "constraint" for id in fact.sources}
     found[MOST_REMARKS:] = [one for one in found[MOST_REMARKS:] if one[0].id in limits]
     return _remarks(parts, now, [one[:2] for one in found], wanted, [one[2] for one in found])
+
+
+def _word_likeness(parts: "Parts", one: str, other: str) -> float:
+    first, second = (
+        [word for word in _WORD.findall(text.lower()) if content_words(word)]
+        for text in (one, other)
+    )
+    if not (first and second):
+        return 0.0
+    return float((parts.index.embed(first) @ parts.index.embed(second).T).max())
 
 
 def _naming(parts: "Parts", now: LoggedMessage, name: str) -> list[Remark]:

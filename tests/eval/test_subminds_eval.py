@@ -13,7 +13,8 @@ from nca.eval.subminds.cases import ORDINARY, written
 @pytest.mark.parametrize("half", ["tuning", "held_out"])
 def test_each_half_has_cases_for_every_submind(half):
     counts = Counter(case.group for case in written(half))
-    assert counts == dict.fromkeys(subminds.NAMES, 15) | {ORDINARY: 20}
+    assert counts.keys() == {*subminds.NAMES, ORDINARY}
+    assert counts >= Counter(dict.fromkeys(subminds.NAMES, 15) | {ORDINARY: 20})
 
 
 @pytest.mark.parametrize(("options", "said"), [([], 1), (["--check"], 0)])

@@ -159,3 +159,31 @@ def test_a_month_is_no_name_to_connect_by(listening):
     talk = listening("knowledge_graph")
     talk.long_ago("My sister's concert is on 9 May, she plays the harp.")
     assert talk("I'm planning to paint the fence on 16 May and I need brushes.") is None
+
+
+@pytest.mark.parametrize(
+    ("earlier", "now"),
+    [
+        ("I work at Siemens, in the turbine division.", "I work at Bosch."),
+        ("My salary is 42,000 before tax.", "I earn 55,000 so what mortgage could I get?"),
+        ("We live on the fourth floor with no garden.", "I spent Sunday weeding the garden."),
+    ],
+)
+def test_deduction_sees_a_conflict_in_one_word_of_a_sentence(listening, earlier, now):
+    talk = listening("deductive")
+    talk.long_ago(earlier)
+    assert earlier in talk(now).text
+
+
+@pytest.mark.parametrize(
+    "told",
+    [
+        "My exam is on Tuesday and I've revised nothing.",
+        "I said I'd hand in the report on Tuesday.",
+        "dentist appointment 3 march at 8am",
+    ],
+)
+def test_anticipation_reads_a_coming_day_however_it_was_told(listening, told):
+    talk = listening("anticipatory")
+    talk.long_ago(told, days=2)
+    assert "tomorrow, Tuesday 3 March" in talk("Good morning!").text
