@@ -8,12 +8,12 @@ from nca.memory_store.records import Hit, Message
 
 if TYPE_CHECKING:
     from nca.memory_store.async_store import AsyncMemoryStore
+    from nca.memory_store.browsing.traces import Conversation, Page, Trace
     from nca.memory_store.forgetting.erasure import Forgotten
     from nca.memory_store.knowledge.context.public import ContextBlock
+    from nca.memory_store.knowledge.sleep.whole import SleepReport
     from nca.memory_store.memory_folder import MemoryFolder
-    from nca.memory_store.ownership.traces import Conversation, Page, Trace
     from nca.memory_store.settings import MemorySettings
-    from nca.memory_store.sleep.whole import SleepReport
     from nca.memory_store.store import MemoryStore
     from nca.memory_store.transfer.importing import ImportReport, IncompleteImportError
     from nca.memory_store.transfer.undoing import PastImport
@@ -41,17 +41,17 @@ __all__ = [
 _LATE = {
     "AsyncMemoryStore": "async_store",
     "ContextBlock": "knowledge.context.public",
-    "Conversation": "ownership.traces",
+    "Conversation": "browsing.traces",
     "Forgotten": "forgetting.erasure",
     "ImportReport": "transfer.importing",
     "IncompleteImportError": "transfer.importing",
     "MemoryFolder": "memory_folder",
     "MemorySettings": "settings",
     "MemoryStore": "store",
-    "Page": "ownership.traces",
+    "Page": "browsing.traces",
     "PastImport": "transfer.undoing",
-    "SleepReport": "sleep.whole",
-    "Trace": "ownership.traces",
+    "SleepReport": "knowledge.sleep.whole",
+    "Trace": "browsing.traces",
 }
 
 

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 import structlog
 
-from nca.memory_store.attention import Attention
 from nca.memory_store.clock import Clock
-from nca.memory_store.database import Database
 from nca.memory_store.errors import ConflictError, StorageError, UnavailableError
-from nca.memory_store.forgetting.tombstones import FORGOTTEN, Tombstones
+from nca.memory_store.knowledge.annotation import Reader
 from nca.memory_store.knowledge.context.disclosures import Disclosures
 from nca.memory_store.knowledge.stretches import Stretches
-from nca.memory_store.log import Log, new_id
 from nca.memory_store.records import LoggedMessage, Message
+from nca.memory_store.search.attention import Attention
 from nca.memory_store.search.index import Encoded, SearchIndex
 from nca.memory_store.settings import MemorySettings
-from nca.memory_store.understanding.reader import Reader
-from nca.memory_store.work import Work
-from nca.memory_store.working.directives import note_directives
+from nca.memory_store.storage.database import Database
+from nca.memory_store.storage.log import Log, new_id
+from nca.memory_store.storage.pending import Work
+from nca.memory_store.storage.tombstones import FORGOTTEN, Tombstones
+from nca.memory_store.workspace.directives import note_directives
 
 BATCH = 256
 LEASE_SECONDS = 30

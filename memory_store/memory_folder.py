@@ -9,14 +9,14 @@ from typing import Self
 
 from nca.memory_store.clock import Clock, system_clock
 from nca.memory_store.errors import UnavailableError
-from nca.memory_store.folder import shards_folder, user_key
-from nca.memory_store.keys import Keys
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import Encoder, load_encoder
 from nca.memory_store.settings import MemorySettings
-from nca.memory_store.shards.local import local_file
+from nca.memory_store.storage.keys import Keys
+from nca.memory_store.storage.paths import shards_folder, user_key
+from nca.memory_store.storage.shards.local import local_file
+from nca.memory_store.storage.users import named, note_name, users_in
 from nca.memory_store.store import MemoryStore
-from nca.memory_store.users import named, note_name, users_in
 
 # A memory that the program no longer holds stays open while it is among so many last used.
 KEPT_OPEN = 64

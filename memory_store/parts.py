@@ -8,32 +8,32 @@ from pathlib import Path
 
 import structlog
 
-from nca.memory_store.attention import Attention
 from nca.memory_store.clock import Clock
-from nca.memory_store.database import Database
 from nca.memory_store.intake import Intake
+from nca.memory_store.knowledge.annotation import Reader
 from nca.memory_store.knowledge.context.disclosures import Disclosures
 from nca.memory_store.knowledge.context.openings import Opening
-from nca.memory_store.knowledge.facts import Facts
-from nca.memory_store.knowledge.scoped import ScopedFacts
+from nca.memory_store.knowledge.episodes import Episodes
+from nca.memory_store.knowledge.facts.scoped import ScopedFacts
+from nca.memory_store.knowledge.facts.table import Facts
+from nca.memory_store.knowledge.graph.causes import Causes
+from nca.memory_store.knowledge.graph.finder import Finder
+from nca.memory_store.knowledge.graph.graph import Graph
+from nca.memory_store.knowledge.graph.names import Names
+from nca.memory_store.knowledge.segmenter import Segmenter
 from nca.memory_store.knowledge.stretches import Stretches
 from nca.memory_store.knowledge.upgrade import upgrade_format_6
-from nca.memory_store.log import Log
 from nca.memory_store.metadata import Where
-from nca.memory_store.reindexing import reindex
-from nca.memory_store.scope import Scope
+from nca.memory_store.search.attention import Attention
 from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.search.index import SearchIndex
 from nca.memory_store.search.recall import Recall
+from nca.memory_store.search.reindexing import reindex
 from nca.memory_store.settings import MemorySettings
-from nca.memory_store.understanding.causes import Causes
-from nca.memory_store.understanding.episodes import Episodes
-from nca.memory_store.understanding.finder import Finder
-from nca.memory_store.understanding.graph import Graph
-from nca.memory_store.understanding.names import Names
-from nca.memory_store.understanding.reader import Reader
-from nca.memory_store.understanding.segmenter import Segmenter
-from nca.memory_store.work import Work
+from nca.memory_store.storage.database import Database
+from nca.memory_store.storage.log import Log
+from nca.memory_store.storage.pending import Work
+from nca.memory_store.storage.scope import Scope
 
 # Left alone, structlog prints every level to stdout, which belongs to the program that uses us.
 if not structlog.is_configured():

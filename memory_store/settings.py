@@ -7,13 +7,13 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import AfterValidator
 
 from nca.memory_store.clock import MachineZone
+from nca.memory_store.knowledge.graph.settings import UnderstandingSettings
 from nca.memory_store.knowledge.reading.settings import ReadingSettings
+from nca.memory_store.knowledge.sleep.settings import PortraitSettings, SleepSettings
 from nca.memory_store.records import Record
-from nca.memory_store.salience import Ntas, Tiers
+from nca.memory_store.search.salience import Ntas, Tiers
 from nca.memory_store.search.settings import SearchSettings
-from nca.memory_store.sleep.settings import PortraitSettings, SleepSettings
-from nca.memory_store.understanding.settings import UnderstandingSettings
-from nca.memory_store.working.settings import DiskSettings, RecyclingSettings
+from nca.memory_store.workspace.settings import DiskSettings, RecyclingSettings
 
 
 def _known_zone(name: str) -> str:

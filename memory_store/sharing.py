@@ -7,8 +7,8 @@ from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.knowledge.context.fitting import size
 from nca.memory_store.knowledge.context.public import FEWEST_TOKENS, ContextBlock
 from nca.memory_store.knowledge.context.wording import escaped
-from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.records import Hit
+from nca.memory_store.text.excerpts import clipped
 
 MOST_SHARED = 8
 NAME_CHARACTERS = 60

@@ -7,23 +7,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, get_args
 
 from nca.memory_store import sharing
+from nca.memory_store.browsing import memories as browsing
+from nca.memory_store.browsing.traces import Conversation, Page, Trace
 from nca.memory_store.chat_messages import Said, checked_messages
 from nca.memory_store.clock import Clock, in_zone, system_clock
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.forgetting import erasure, subjects
 from nca.memory_store.forgetting.erasure import Forgotten
-from nca.memory_store.knowledge import corrections
 from nca.memory_store.knowledge.context.public import (
     ContextBlock,
     checked_tokens,
     context_for,
 )
 from nca.memory_store.knowledge.context.records import DEFAULT_TOKENS
-from nca.memory_store.knowledge.records import Fact, FactKind
+from nca.memory_store.knowledge.facts import corrections
+from nca.memory_store.knowledge.facts.records import Fact, FactKind
+from nca.memory_store.knowledge.portrait.knowledge import portrait
+from nca.memory_store.knowledge.sleep.insights import Insights
+from nca.memory_store.knowledge.sleep.records import Insight
 from nca.memory_store.metadata import Filter, checked_where
-from nca.memory_store.neocortex.knowledge import portrait
-from nca.memory_store.ownership import browsing
-from nca.memory_store.ownership.traces import Conversation, Page, Trace
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import (
     Hit,
@@ -35,17 +37,15 @@ from nca.memory_store.records import (
 )
 from nca.memory_store.search.encoder import Encoder, load_encoder
 from nca.memory_store.settings import MemorySettings
-from nca.memory_store.sleep.insights import Insights
-from nca.memory_store.sleep.records import Insight
+from nca.memory_store.storage.users import note_name
 from nca.memory_store.transfer import exporting, importing, undoing
 from nca.memory_store.transfer.exporting import Destination
 from nca.memory_store.transfer.importing import Importable, ImportReport, Progress
 from nca.memory_store.transfer.undoing import PastImport
-from nca.memory_store.users import note_name
 
 if TYPE_CHECKING:
-    from nca.memory_store.sleep.library import Model
-    from nca.memory_store.sleep.whole import SleepReport
+    from nca.memory_store.knowledge.sleep.library import Model
+    from nca.memory_store.knowledge.sleep.whole import SleepReport
 
 MAX_RECALL = 1000
 
@@ -178,7 +178,7 @@ class MemoryStore:
         `model` is a `chat_model(...)`, or a function from OpenAI-style messages to the reply's
         text. `calls` limits the model's calls. What a failed call leaves, the next sleep reads.
         """
-        from nca.memory_store.sleep.library import finish, sleep_with
+        from nca.memory_store.knowledge.sleep.library import finish, sleep_with
 
         return finish(sleep_with(self._parts, model, calls))
 

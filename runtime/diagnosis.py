@@ -11,22 +11,22 @@ from typing import Literal, NamedTuple
 
 import psutil
 
-from nca.memory_store import disk
-from nca.memory_store.database import check_file
 from nca.memory_store.errors import NcaError
-from nca.memory_store.folder import has_content, shards_folder, users_folder
-from nca.memory_store.keys import Keys
 from nca.memory_store.search.encoder import load_encoder
-from nca.runtime.bus.server import redis_program
-from nca.runtime.bus.streams import Bus
+from nca.memory_store.storage import disk
+from nca.memory_store.storage.database import check_file
+from nca.memory_store.storage.keys import Keys
+from nca.memory_store.storage.paths import has_content, shards_folder, users_folder
+from nca.runtime.cluster.bus.server import redis_program
+from nca.runtime.cluster.bus.streams import Bus
 from nca.runtime.cluster.run_folder import RunFolder
 from nca.runtime.configuration import unread_variables
-from nca.runtime.gpu.nvml import Gpu, gpus
-from nca.runtime.gpu.plan import gib
 from nca.runtime.models.allotment import shares_for
 from nca.runtime.models.chat import ModelRole
 from nca.runtime.models.checkpoints import cached_checkpoint
 from nca.runtime.models.checkup import checkup
+from nca.runtime.models.gpu.nvml import Gpu, gpus
+from nca.runtime.models.gpu.plan import gib
 from nca.runtime.models.usage import UsageLog
 from nca.runtime.models.vllm_command import INSTALL, VERSION, installed_version, vllm_program
 from nca.runtime.models.weights import cached_gguf, check_runnable, converted_path

@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import Any, Concatenate, cast
 
 from nca.memory_store import sharing
-from nca.memory_store.folder import user_key
 from nca.memory_store.jobs import P, R
 from nca.memory_store.knowledge.context.public import ContextBlock, checked_tokens
 from nca.memory_store.metadata import Filter
 from nca.memory_store.records import Hit
+from nca.memory_store.storage.paths import user_key
+from nca.memory_store.storage.users import User
 from nca.memory_store.store import MemoryStore
-from nca.memory_store.users import User
-from nca.runtime.actors.links import MemoryLink, on_store
-from nca.runtime.actors.troupe import Status, Troupe
-from nca.runtime.bus.streams import Bus
+from nca.runtime.cluster.actors.group import ActorGroup, Status
+from nca.runtime.cluster.actors.links import MemoryLink, on_store
+from nca.runtime.cluster.bus.streams import Bus
+from nca.runtime.cluster.shards import carrying
 from nca.runtime.loop import ledger
 from nca.runtime.loop.loop import Loop
 from nca.runtime.loop.ports import Ports
@@ -25,7 +26,6 @@ from nca.runtime.loop.records import Inspection, Turn, TurnRequest
 from nca.runtime.models.chat import Delta
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
-from nca.runtime.shards import carrying
 from nca.runtime.upkeep.afterthought import write_afterthought
 
 __all__ = ["Service", "Status"]
@@ -35,7 +35,7 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.bus = Bus(settings.redis_url or "", settings.namespace, settings.bus)
-        self.actors = actors = Troupe(settings)
+        self.actors = actors = ActorGroup(settings)
         self.reasoner = actors.reasoner
         self.ports = Ports(
             lambda key: MemoryLink(actors.router, key),

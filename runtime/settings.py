@@ -22,10 +22,10 @@ from pydantic import (
 from nca.memory_store.records import Record
 from nca.memory_store.settings import MemorySettings
 from nca.runtime.cluster.settings import ClusterSettings
+from nca.runtime.executive.regulation.settings import DriveSettings, RegulationSettings
+from nca.runtime.executive.tools.settings import BearerKey, TaskSettings, ToolSettings
 from nca.runtime.gateway.settings import GatewaySettings
 from nca.runtime.loop.settings import ContextSettings, FocusSettings
-from nca.runtime.regulation.settings import DriveSettings, RegulationSettings
-from nca.runtime.tools.settings import BearerKey, TaskSettings, ToolSettings
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 

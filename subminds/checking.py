@@ -6,8 +6,8 @@ from pydantic import Field
 
 from nca.configs import wording
 from nca.memory_store.jobs import Ask
-from nca.memory_store.language.excerpts import quoted
 from nca.memory_store.records import Record
+from nca.memory_store.text.excerpts import quoted
 from nca.subminds.contract import Finding, FinishedTurn, Lead
 from nca.subminds.reading import cited, ids
 

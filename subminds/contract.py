@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Literal, NamedTuple, Protocol
 
-from nca.memory_store.language.dates import TimeSpan
 from nca.memory_store.records import Hit, LoggedMessage, Mode, Record
+from nca.memory_store.text.dates import TimeSpan
 
 Kind = Literal["question", "request", "statement", "correction", "pleasantry"]
 Depth = Literal["shallow", "deep"]

@@ -2,9 +2,9 @@
 
 import re
 
-from nca.memory_store.language.entities import entity_names
-from nca.memory_store.language.excerpts import quoted
-from nca.memory_store.language.sentences import is_question
+from nca.memory_store.text.entities import entity_names
+from nca.memory_store.text.excerpts import quoted
+from nca.memory_store.text.sentences import is_question
 from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark, Sentence
 from nca.subminds.reading import QUOTE_CHARACTERS, stems
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from nca.memory_store.language.excerpts import quoted
-from nca.memory_store.language.sentences import sentences
-from nca.memory_store.language.words import content_words
+from nca.memory_store.text.excerpts import quoted
+from nca.memory_store.text.sentences import sentences
+from nca.memory_store.text.words import content_words
 from nca.subminds.contract import FinishedTurn, MemoryView, Remark, Sentence
 
 # A cue is read by a model that may need a second for every thirty tokens.

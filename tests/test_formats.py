@@ -12,11 +12,11 @@ from contextlib import closing
 import pytest
 
 from nca.memory_store import MemoryStore, Message
-from nca.memory_store.database import _migrations
-from nca.memory_store.working.know_how import all_know_how
-from nca.memory_store.working.pads import pad_of
+from nca.memory_store.storage.database import _migrations
+from nca.memory_store.workspace.know_how import all_know_how
+from nca.memory_store.workspace.pads import pad_of
 from nca.runtime.loop import ledger
-from nca.runtime.tasks.ledger import all_tasks
+from nca.runtime.loop.tasks.ledger import all_tasks
 from support.fixtures import FIXTURES
 from support.lives import Life
 from support.reading import note, reader

@@ -15,12 +15,12 @@ import numpy as np
 import pytest
 
 from nca.memory_store import MemoryStore, Message, NcaError
-from nca.memory_store.answers import json_object_in
-from nca.memory_store.working.items import Call
+from nca.memory_store.knowledge.answers import json_object_in
+from nca.memory_store.workspace.items import Call
+from nca.runtime.executive.tools.action_gate import Precautions, assess
+from nca.runtime.executive.tools.records import Hints
+from nca.runtime.loop.perception.reflex import perceive
 from nca.runtime.loop.speech import SpeechFilter
-from nca.runtime.perception.reflex import perceive
-from nca.runtime.tools.action_gate import Precautions, assess
-from nca.runtime.tools.records import Hints
 from support import exports
 from support.fixtures import FIXTURES
 

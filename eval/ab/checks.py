@@ -5,9 +5,9 @@ import re
 from nca.eval.arms.records import Case
 from nca.eval.datasets.records import Wordings
 from nca.eval.datasets.wordings import mentions
-from nca.memory_store.language.entities import entity_names, is_ordinary
-from nca.memory_store.language.words import content_words
 from nca.memory_store.records import Record
+from nca.memory_store.text.entities import entity_names, is_ordinary
+from nca.memory_store.text.words import content_words
 from nca.subminds.reading import split
 
 _PAST = re.compile(

@@ -14,8 +14,8 @@ from nca.eval.jobs.calls import CachedModel
 from nca.eval.jobs.lab import Lab
 from nca.eval.jobs.pool import Failure, Pool
 from nca.eval.report import Section, Table
-from nca.memory_store.language.excerpts import quoted
 from nca.memory_store.records import Record
+from nca.memory_store.text.excerpts import quoted
 from nca.runtime.models.structured import MAX_TOKENS, Asker
 
 DIMENSIONS = ("naturalness", "relational_continuity", "connective_reasoning", "accuracy")

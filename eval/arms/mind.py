@@ -15,23 +15,23 @@ from nca.eval.jobs.lab import Lab
 from nca.eval.layers.rig import Handover
 from nca.eval.retrieval.arms import changed
 from nca.eval.subminds.inline import InlineSubminds
-from nca.memory_store.answers import UnreadableAnswerError
 from nca.memory_store.jobs import LocalMemory
+from nca.memory_store.knowledge.answers import UnreadableAnswerError
+from nca.memory_store.knowledge.sleep.whole import sleep
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Query
 from nca.memory_store.settings import MemorySettings
-from nca.memory_store.sleep.whole import sleep
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.loop import Loop
+from nca.runtime.loop.perception.refinement import is_unsure, refine
+from nca.runtime.loop.perception.reflex import perceive
 from nca.runtime.loop.phrasing import Phrasing
 from nca.runtime.loop.ports import Ports, Reasoner
 from nca.runtime.loop.records import Turn, TurnRequest
 from nca.runtime.loop.study import checks_leads
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta
 from nca.runtime.models.structured import Asker
-from nca.runtime.perception.refinement import is_unsure, refine
-from nca.runtime.perception.reflex import perceive
-from nca.runtime.sleep.schedule import profile_of
+from nca.runtime.upkeep.sleep import profile_of
 from nca.subminds.contract import Percept
 
 DIAL = ("weave", "complete", "connect", "recall_gently")

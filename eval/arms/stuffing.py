@@ -12,9 +12,9 @@ from nca.eval.jobs.lab import Lab
 from nca.eval.retrieval.baselines import Baselines
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.knowledge.context.wording import Said
-from nca.memory_store.language.excerpts import one_line
-from nca.memory_store.language.sentences import passages
 from nca.memory_store.records import Message
+from nca.memory_store.text.excerpts import one_line
+from nca.memory_store.text.sentences import passages
 from nca.runtime.loop.budget import fitting
 from nca.runtime.loop.speech import SpeechFilter
 from nca.runtime.models.chat import ChatMessage, ChatRequest

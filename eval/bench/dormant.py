@@ -14,10 +14,10 @@ from nca.eval.report import Section, Table
 from nca.eval.report.records import Cell
 from nca.memory_store import MemorySettings, MemoryStore, Message
 from nca.memory_store.clock import system_clock
-from nca.memory_store.folder import memory_file, user_key, users_folder
+from nca.memory_store.knowledge.sleep import cycle
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
-from nca.memory_store.sleep import cycle
+from nca.memory_store.storage.paths import memory_file, user_key, users_folder
 
 USERS = 10_000
 ACTIVE = 20

@@ -16,16 +16,16 @@ from nca.eval.bench import layers_off
 from nca.eval.bench.scratch import USER, fill, scratch_settings
 from nca.eval.bench.store_text import script
 from nca.eval.report import Section, Table
-from nca.memory_store.folder import memory_file, user_key
 from nca.memory_store.records import Message
-from nca.memory_store.working import outcomes, pads
-from nca.memory_store.working.items import Jotting
+from nca.memory_store.storage.paths import memory_file, user_key
+from nca.memory_store.workspace import outcomes, pads
+from nca.memory_store.workspace.items import Jotting
 from nca.runtime.bridge import bridged
+from nca.runtime.executive.regulation.domains import Domain
+from nca.runtime.executive.tools.settings import ToolSettings
 from nca.runtime.loop.records import TurnRequest
 from nca.runtime.models.scripted import ScriptedModel
-from nca.runtime.regulation.domains import Domain
 from nca.runtime.settings import ModelSettings, Settings
-from nca.runtime.tools.settings import ToolSettings
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

@@ -9,10 +9,10 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 from unittest.mock import patch
 
-from nca.memory_store.working.items import Pad
+from nca.memory_store.workspace.items import Pad
+from nca.runtime.executive.regulation.planning import Plan, Standing
 from nca.runtime.loop.pruning import Pruned
 from nca.runtime.models.chat import ChatMessage
-from nca.runtime.regulation.planning import Plan, Standing
 from nca.subminds.contract import Percept
 
 if TYPE_CHECKING:

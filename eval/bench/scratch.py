@@ -21,8 +21,8 @@ def scratch_settings(settings: Settings, **changes: object) -> Iterator[Settings
 def fill(settings: Settings, traces: int, text: Path | None) -> None:
     from nca.eval.bench.store_text import Memoised, material, messages
     from nca.memory_store import MemoryStore
-    from nca.memory_store.folder import memory_file, user_key
     from nca.memory_store.search.encoder import load_encoder
+    from nca.memory_store.storage.paths import memory_file, user_key
 
     path = memory_file(settings.data_dir, user_key(USER))
     encoder = Memoised(load_encoder(settings.memory.encoder))

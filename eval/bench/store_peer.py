@@ -9,8 +9,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from nca.memory_store.errors import UnavailableError
-from nca.memory_store.language.sentences import thoughts
 from nca.memory_store.search.encoder import Encoder, unit
+from nca.memory_store.text.sentences import thoughts
 
 SAMPLES = 15
 BATCH = 2000

@@ -12,9 +12,9 @@ import numpy as np
 
 from nca.eval.datasets import load
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.language.sentences import ONE_THOUGHT_CHARACTERS, sentences, thoughts
 from nca.memory_store.records import Message
 from nca.memory_store.search.encoder import Encoder, Vectors
+from nca.memory_store.text.sentences import ONE_THOUGHT_CHARACTERS, sentences, thoughts
 
 SENTENCES = 3000
 SENTENCE_CHARACTERS = range(20, 200)

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.jobs import LocalMemory
+from nca.memory_store.knowledge.sleep.whole import sleep
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Message
 from nca.memory_store.search.encoder import Encoder
-from nca.memory_store.sleep.whole import sleep
+from nca.runtime.cli.standalone import with_model
 from nca.runtime.settings import Settings
-from nca.runtime.sleep.standalone import with_model
 
 
 class Memories:

@@ -11,10 +11,10 @@ from nca.configs import wording
 from nca.eval.datasets import History, Question
 from nca.eval.layers.rig import Rig
 from nca.memory_store.knowledge.context.wording import escaped
-from nca.memory_store.language.sentences import sentences
-from nca.memory_store.neocortex.sizes import tokens
 from nca.memory_store.records import Message, Record
 from nca.memory_store.search.encoder import Encoder
+from nca.memory_store.text.sentences import sentences
+from nca.memory_store.text.sizes import tokens
 from nca.runtime.bridge import Bridge
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard
 from nca.runtime.settings import Settings

@@ -3,8 +3,8 @@
 import re
 
 from nca.eval.datasets.records import Wordings
-from nca.memory_store.language.stems import stem
-from nca.memory_store.language.words import fold
+from nca.memory_store.text.stems import stem
+from nca.memory_store.text.words import fold
 
 _WORD = re.compile(r"[^\W_]+")
 

@@ -13,13 +13,13 @@ from nca.eval.report import Report, Section, Table
 from nca.memory_store.clock import Clock
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.jobs import LocalMemory, Memory
-from nca.memory_store.knowledge.records import Fact, digest
-from nca.memory_store.neocortex.knowledge import portrait
+from nca.memory_store.knowledge.facts.records import Fact, digest
+from nca.memory_store.knowledge.portrait.knowledge import portrait
+from nca.memory_store.knowledge.sleep.whole import SleepReport, sleep
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
-from nca.memory_store.sleep.whole import SleepReport, sleep
+from nca.runtime.cli.standalone import Light, with_model
 from nca.runtime.settings import ModelSettings, Settings
-from nca.runtime.sleep.standalone import Light, with_model
 
 METHOD = (
     "Each life is stored with its dates, read whole and slept on. The facts that hold a day after "

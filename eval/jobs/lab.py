@@ -77,8 +77,8 @@ class _RuntimesModel:
     """The embedded model, whose one server belongs to the reasoner actor."""
 
     def __init__(self, settings: Settings) -> None:
-        from nca.runtime.actors.links import ReasonerLink
-        from nca.runtime.actors.names import REASONER
+        from nca.runtime.cluster.actors.links import ReasonerLink
+        from nca.runtime.cluster.actors.names import REASONER
 
         self._link = ReasonerLink(REASONER, settings)
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import AsyncGenerator, Iterable, Sequence
 
 from nca.configs import wording
-from nca.memory_store.language.topics import subject_words
-from nca.memory_store.working.items import Call
+from nca.memory_store.text.topics import subject_words
+from nca.memory_store.workspace.items import Call
+from nca.runtime.executive.tools.calls import as_sent
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard, Usage
 from nca.runtime.models.scripted import agreeable, schema_name
 from nca.runtime.models.tokens import estimate
-from nca.runtime.tools.calls import as_sent
 
 WINDOW = 32_768
 BRIEF_LINES = 2

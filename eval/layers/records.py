@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from nca.eval.datasets.wordings import mentions
 from nca.memory_store.records import Record
-from nca.memory_store.working.items import Call
+from nca.memory_store.workspace.items import Call
 from nca.runtime.loop.phrasing import Phrasing
 from nca.runtime.models.chat import ChatRequest, ModelRole
 

@@ -12,20 +12,20 @@ from nca.memory_store.jobs import LocalMemory
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.store import MemoryStore
-from nca.memory_store.working.journal import Claim
+from nca.memory_store.workspace.journal import Claim
 from nca.runtime.bridge import Bridge
-from nca.runtime.bus.streams import Bus, Place
+from nca.runtime.cluster.bus.streams import Bus, Place
+from nca.runtime.executive.tools.settings import ServerSettings
+from nca.runtime.executive.tools.toolbox import Toolbox
 from nca.runtime.loop import ledger
 from nca.runtime.loop.loop import Loop
+from nca.runtime.loop.perception.reflex import perceive
 from nca.runtime.loop.ports import Ports, Reasoner
 from nca.runtime.loop.records import ClientPrompt, Inspection, Turn, TurnRequest
-from nca.runtime.perception.reflex import perceive
+from nca.runtime.loop.tasks.agent import do_part
+from nca.runtime.loop.tasks.conductor import Conductor
+from nca.runtime.loop.tasks.ledger import Progress
 from nca.runtime.settings import Settings
-from nca.runtime.tasks.agent import do_part
-from nca.runtime.tasks.conductor import Conductor
-from nca.runtime.tasks.ledger import Progress
-from nca.runtime.tools.settings import ServerSettings
-from nca.runtime.tools.toolbox import Toolbox
 from nca.subminds.contract import Cue, Percept
 
 USER = "evaluation"

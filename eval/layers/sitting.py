@@ -9,19 +9,19 @@ from pathlib import Path
 from nca.eval.layers.parrot import Parrot
 from nca.eval.layers.records import Heard
 from nca.eval.layers.rig import Rig
+from nca.memory_store.knowledge.sleep.whole import SleepReport, sleep
 from nca.memory_store.records import Message
 from nca.memory_store.search.encoder import Encoder
-from nca.memory_store.sleep.whole import SleepReport, sleep
-from nca.memory_store.working.items import Call
+from nca.memory_store.workspace.items import Call
 from nca.runtime.bridge import Bridge
+from nca.runtime.executive.regulation.feedback import give_feedback
+from nca.runtime.executive.tools.toolbox import Toolbox
 from nca.runtime.loop.ports import Reasoner
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.models.chat import ChatRequest, Delta, Json, ModelRole
 from nca.runtime.models.structured import Asker
-from nca.runtime.regulation.feedback import give_feedback
 from nca.runtime.settings import Settings
-from nca.runtime.sleep.schedule import profile_of
-from nca.runtime.tools.toolbox import Toolbox
+from nca.runtime.upkeep.sleep import profile_of
 
 # A reply is dated by how long it really took, and must not come after the next message.
 AFTER_A_SCRIPTED_TURN = timedelta(minutes=1)

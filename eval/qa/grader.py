@@ -6,8 +6,8 @@ from nca.eval.datasets import Question
 from nca.eval.jobs.calls import CachedModel
 from nca.eval.jobs.lab import Lab
 from nca.eval.jobs.pool import Failure, Pool
-from nca.memory_store.language.excerpts import quoted
 from nca.memory_store.records import Record
+from nca.memory_store.text.excerpts import quoted
 from nca.runtime.models.structured import Asker
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from statistics import fmean
 
 from nca.eval.datasets import Question
-from nca.memory_store.language.stems import stem
+from nca.memory_store.text.stems import stem
 
 _UNPUNCTUATED = str.maketrans("", "", string.punctuation)
 _DROPPED = frozenset({"a", "an", "the", "and"})

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from nca.memory_store.language.sentences import passages
-from nca.memory_store.language.words import content_words
 from nca.memory_store.records import Message
 from nca.memory_store.search.column import Floats, best
 from nca.memory_store.search.encoder import Encoder, Vectors
 from nca.memory_store.search.entries import TERM, terms_of
 from nca.memory_store.search.postings import Postings, rarity
+from nca.memory_store.text.sentences import passages
+from nca.memory_store.text.words import content_words
 
 WORDS_IN_HYBRID = 0.4
 

@@ -3,7 +3,7 @@
 import re
 
 from nca.eval.datasets import History
-from nca.memory_store.language.words import content_words
+from nca.memory_store.text.words import content_words
 
 # The subject is in brackets. A history that uses one of its words is not asked that question.
 PERSONAL = (

@@ -14,8 +14,8 @@ from nca.memory_store.jobs import Ask
 from nca.memory_store.records import Record
 from nca.memory_store.search.encoder import Encoder
 from nca.runtime.bridge import Bridge
+from nca.runtime.loop.perception.refinement import is_unsure
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard
-from nca.runtime.perception.refinement import is_unsure
 from nca.runtime.settings import Settings
 from nca.subminds.contract import Cue, Lead
 

@@ -1,1 +1,1 @@
-"""The commands that rebuild the small models shipped in `memory_store/language`."""
+"""The commands that rebuild the small models shipped in `memory_store/text`."""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import typer
 
-from nca.memory_store.language.entities import COMMON_WORDS
+from nca.memory_store.text.entities import COMMON_WORDS
 
 LEAST_USES = 2
 LEAST_LOWER_CASE_SHARE = 0.7

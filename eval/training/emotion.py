@@ -15,8 +15,8 @@ import typer
 from platformdirs import user_cache_path
 
 from nca.eval.training.vectors import cached_vectors
-from nca.memory_store.language.emotion import EMOTIONS, Head, head_path, probabilities
 from nca.memory_store.search.encoder import Encoder, Vectors, load_encoder
+from nca.memory_store.text.emotion import EMOTIONS, Head, head_path, probabilities
 
 MOMENTS = Path(__file__).parent / "moments.tsv"
 HELD_OUT_ONE_IN = 5

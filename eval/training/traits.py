@@ -18,10 +18,10 @@ from platformdirs import user_cache_path
 from nca.eval.datasets.files import load
 from nca.eval.training.emotion import MOMENTS, is_held_out
 from nca.eval.training.vectors import cached_vectors
-from nca.memory_store.language.sentences import is_question
 from nca.memory_store.search.encoder import Vectors, load_encoder
-from nca.runtime.perception.scope import grams
-from nca.runtime.perception.traits import head_path
+from nca.memory_store.text.sentences import is_question
+from nca.runtime.loop.perception.scope import grams
+from nca.runtime.loop.perception.traits import head_path
 from nca.subminds.contract import Traits
 from nca.subminds.reading import split
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import structlog
 
-from nca.memory_store import disk
 from nca.memory_store.forgetting import erasure
-from nca.memory_store.forgetting.tombstones import Tombstones, emptied_at, split_keys
-from nca.memory_store.log import logged
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.storage import disk
+from nca.memory_store.storage.log import logged
+from nca.memory_store.storage.tombstones import Tombstones, emptied_at, split_keys
 
 logger = structlog.get_logger()
 

@@ -5,11 +5,11 @@ from functools import cached_property
 
 from nca.memory_store.forgetting.meaning import Meaning
 from nca.memory_store.forgetting.provenance import Seen
-from nca.memory_store.forgetting.tombstones import FORGOTTEN
 from nca.memory_store.forgetting.wording import Overlap, Wording, words_in
-from nca.memory_store.language.sentences import Place, sentences
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.storage.tombstones import FORGOTTEN
+from nca.memory_store.text.sentences import Place, sentences
 
 # The cosine that makes a sentence an echo. The more words it shares, the less it takes.
 NEAR_ENOUGH = {Overlap.NONE: 0.5, Overlap.SOME: 0.42}

@@ -5,14 +5,14 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from nca.memory_store.database import EACH, each
 from nca.memory_store.errors import NotFoundError, StorageError
 from nca.memory_store.forgetting.echoes import Echoes
 from nca.memory_store.forgetting.redaction import Redaction
-from nca.memory_store.forgetting.tombstones import KEY_BYTES, Tombstones
-from nca.memory_store.ownership import titles
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Record, checked_text, encodable
+from nca.memory_store.storage import titles
+from nca.memory_store.storage.database import EACH, each
+from nca.memory_store.storage.tombstones import KEY_BYTES, Tombstones
 
 
 class Forgotten(Record):

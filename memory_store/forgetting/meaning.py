@@ -8,10 +8,10 @@ import structlog
 
 from nca.memory_store.forgetting.provenance import Seen
 from nca.memory_store.forgetting.wording import is_english, sentences_of, words_in
-from nca.memory_store.language.sentences import ONE_THOUGHT_CHARACTERS, is_question
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.encoder import MODELS, Vectors, load_encoder
+from nca.memory_store.text.sentences import ONE_THOUGHT_CHARACTERS, is_question
 
 # Of a long message, so many sentences are compared by meaning. All are by their words.
 MOST_SENTENCES = {"user": 256, "assistant": 8, "tool": 8}

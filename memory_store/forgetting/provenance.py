@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from nca.memory_store.database import Database
-from nca.memory_store.histories.marks import said_mark
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.storage.database import Database
+from nca.memory_store.storage.marks import said_mark
 
 # Some of the forgotten messages: bit n stands for the nth oldest.
 Seen = int

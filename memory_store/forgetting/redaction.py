@@ -8,9 +8,9 @@ from typing import Any
 
 from nca.memory_store.forgetting.echoes import Echoes
 from nca.memory_store.forgetting.provenance import Provenance, Seen
-from nca.memory_store.forgetting.tombstones import FORGOTTEN
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, encodable
+from nca.memory_store.storage.tombstones import FORGOTTEN
 
 # Keys of stored JSON that hold no prose, and that its typed records need as they are.
 _STRUCTURAL = frozenset(

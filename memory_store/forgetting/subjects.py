@@ -8,10 +8,10 @@ from nca.memory_store.forgetting.echoes import Echoes
 from nca.memory_store.forgetting.meaning import nearest_cosines
 from nca.memory_store.forgetting.redaction import Redaction
 from nca.memory_store.forgetting.wording import rare_words
-from nca.memory_store.language.words import content_words
-from nca.memory_store.log import logged
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Record, checked_text
+from nca.memory_store.storage.log import logged
+from nca.memory_store.text.words import content_words
 
 # Cosines with the subject: of a message that lacks its words, and of one that has its name.
 NEAR = 0.33

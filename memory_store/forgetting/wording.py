@@ -9,11 +9,11 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from nca.memory_store.forgetting.provenance import Seen
-from nca.memory_store.forgetting.tombstones import FORGOTTEN
-from nca.memory_store.language.entities import is_ordinary
-from nca.memory_store.language.sentences import is_question, sentences
-from nca.memory_store.language.words import STOP_WORDS, content_words, fold
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.storage.tombstones import FORGOTTEN
+from nca.memory_store.text.entities import is_ordinary
+from nca.memory_store.text.sentences import is_question, sentences
+from nca.memory_store.text.words import STOP_WORDS, content_words, fold
 
 # The share of a forgotten sentence's words that restates it, and the share that copies it.
 RESTATED_SHARE = 0.5

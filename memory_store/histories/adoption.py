@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 import structlog
 
-from nca.memory_store.database import EACH, each
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.forgetting.erasure import redact_imported
-from nca.memory_store.forgetting.tombstones import Tombstones, was_forgotten
-from nca.memory_store.histories.marks import squeezed
 from nca.memory_store.histories.records import Exchange, History
 from nca.memory_store.intake import BATCH
-from nca.memory_store.log import new_id
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Message, Role, checked_text
-from nca.memory_store.turns import Turns
+from nca.memory_store.storage.database import EACH, each
+from nca.memory_store.storage.log import new_id
+from nca.memory_store.storage.marks import squeezed
+from nca.memory_store.storage.tombstones import Tombstones, was_forgotten
+from nca.memory_store.storage.turns import Turns
 
 logger = structlog.get_logger()
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from nca.memory_store.forgetting.tombstones import FORGOTTEN
-from nca.memory_store.histories.marks import Mark, Marks, Seen, squeezed
 from nca.memory_store.histories.records import History
 from nca.memory_store.parts import Parts
+from nca.memory_store.storage.marks import Mark, Marks, Seen, squeezed
+from nca.memory_store.storage.tombstones import FORGOTTEN
 
 MOST_TRIES = 20
 LONGEST_CHAIN = 12

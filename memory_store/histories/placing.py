@@ -5,17 +5,17 @@ Replacing a turn takes it out of recall. So where the evidence is weak, a new co
 
 from datetime import timedelta
 
-from nca.memory_store.database import EACH, each
-from nca.memory_store.forgetting.tombstones import was_forgotten
 from nca.memory_store.histories.adoption import Adoption, forgotten_in, forgotten_results
-from nca.memory_store.histories.marks import Marks, Seen
 from nca.memory_store.histories.matching import Anchor, Matcher
 from nca.memory_store.histories.records import History, Placement
-from nca.memory_store.log import new_id
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Message
-from nca.memory_store.turns import Turns
-from nca.memory_store.working import journal
+from nca.memory_store.storage.database import EACH, each
+from nca.memory_store.storage.log import new_id
+from nca.memory_store.storage.marks import Marks, Seen
+from nca.memory_store.storage.tombstones import was_forgotten
+from nca.memory_store.storage.turns import Turns
+from nca.memory_store.workspace import journal
 
 # After this, the same opening words are a new day's question and not a wish for another answer.
 SAME_OPENING_WITHIN = timedelta(hours=1)

@@ -9,9 +9,9 @@ from functools import cached_property
 from dateutil.parser import isoparse
 from dateutil.relativedelta import relativedelta
 
-from nca.memory_store.knowledge.records import USER
-from nca.memory_store.language.words import content_words, fold
+from nca.memory_store.knowledge.facts.records import USER
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.text.words import content_words, fold
 
 LONGEST_QUOTE = 600
 # A name may be inflected, as Kraków is to Krakowie, so only its opening has to match.

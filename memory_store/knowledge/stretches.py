@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from nca.memory_store.database import EACH, Database, each
-from nca.memory_store.knowledge.records import WRITTEN_AS_FACTS, Stretch
-from nca.memory_store.log import Log
+from nca.memory_store.knowledge.facts.records import WRITTEN_AS_FACTS, Stretch
+from nca.memory_store.knowledge.graph.names import Names
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.scope import divisions
-from nca.memory_store.understanding.names import Names
-from nca.memory_store.work import Work
+from nca.memory_store.storage.database import EACH, Database, each
+from nca.memory_store.storage.log import Log
+from nca.memory_store.storage.pending import Work
+from nca.memory_store.storage.scope import divisions
 
 # After so many failed calls a message goes to the back, so that it cannot hold up the rest.
 TRIES_IN_PLACE = 4

@@ -7,13 +7,13 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from nca.memory_store.knowledge.evidence import LONGEST_QUOTE
-from nca.memory_store.knowledge.notes import all_notes, state_note
-from nca.memory_store.knowledge.provisional import note_provisional
-from nca.memory_store.knowledge.records import CONFIDENCE, Change, digest
-from nca.memory_store.language.words import content_words
+from nca.memory_store.knowledge.facts.notes import all_notes, state_note
+from nca.memory_store.knowledge.facts.provisional import note_provisional
+from nca.memory_store.knowledge.facts.records import CONFIDENCE, Change, digest
+from nca.memory_store.knowledge.graph.names import Names
+from nca.memory_store.knowledge.sleep.insights import BY_THE_USER, RETRACTION
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.sleep.insights import BY_THE_USER, RETRACTION
-from nca.memory_store.understanding.names import Names
+from nca.memory_store.text.words import content_words
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

@@ -2,8 +2,8 @@
 
 import sqlite3
 
-from nca.memory_store.database import EACH, Version, each
 from nca.memory_store.search.corpus import Corpus
+from nca.memory_store.storage.database import EACH, Version, each
 
 # What a page takes while it is read stays with the process afterwards.
 PAGE_ROWS = 256

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from nca.memory_store.language.words import fold
 from nca.memory_store.search.column import Column, Floats, Rows
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.entries import PASSAGE, TERM
 from nca.memory_store.search.matrix import Matrix
 from nca.memory_store.search.postings import Postings
+from nca.memory_store.text.words import fold
 
 # After a silence this long, a message no longer answers the one before it.
 SITTING_GAP_SECONDS = 3 * 3600

@@ -13,9 +13,9 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
-from nca.memory_store import hub
 from nca.memory_store.errors import InvalidInputError, UnavailableError
 from nca.memory_store.records import encodable
+from nca.memory_store.search import hub
 from nca.memory_store.search.bert import Bert
 
 Vectors = NDArray[np.float32]

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nca.memory_store.language.sentences import is_question, passages, sentences
-from nca.memory_store.language.words import search_words
+from nca.memory_store.text.sentences import is_question, passages, sentences
+from nca.memory_store.text.words import search_words
 
 # `asks` is the share of a passage that is questions, and `tells` the share in which the speaker
 # states something about themselves. `names` counts its proper nouns and numbers. The hashes of its

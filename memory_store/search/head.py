@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nca.memory_store.language.sentences import sentences
 from nca.memory_store.search.encoder import Vectors
+from nca.memory_store.text.sentences import sentences
 
 HEADS = Path(__file__).parent / "heads"
 # The name of a head that needs no vectors, and so serves any encoder.

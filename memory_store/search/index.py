@@ -10,11 +10,7 @@ import numpy as np
 import structlog
 
 from nca.memory_store.clock import from_seconds
-from nca.memory_store.database import EACH, Database, each
 from nca.memory_store.errors import UnavailableError
-from nca.memory_store.language.dates import TimeSpan, time_references
-from nca.memory_store.language.sentences import Place
-from nca.memory_store.log import Log
 from nca.memory_store.records import LoggedMessage, Mark
 from nca.memory_store.search.cache import Cache
 from nca.memory_store.search.column import best
@@ -24,7 +20,11 @@ from nca.memory_store.search.encoding import Encoded, encode_messages, pieces_of
 from nca.memory_store.search.entries import entry_for
 from nca.memory_store.search.matrix import quantised
 from nca.memory_store.settings import MemorySettings
-from nca.memory_store.work import Work
+from nca.memory_store.storage.database import EACH, Database, each
+from nca.memory_store.storage.log import Log
+from nca.memory_store.storage.pending import Work
+from nca.memory_store.text.dates import TimeSpan, time_references
+from nca.memory_store.text.sentences import Place
 
 __all__ = ["Encoded", "SearchIndex"]
 

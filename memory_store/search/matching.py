@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from nca.memory_store.clock import wall_seconds
-from nca.memory_store.language.words import identifiers
 from nca.memory_store.search.column import Floats, Mask, Rows
 from nca.memory_store.search.corpus import Corpus
 from nca.memory_store.search.entries import terms_of
 from nca.memory_store.search.postings import rarity
 from nca.memory_store.search.question import Question
+from nca.memory_store.text.words import identifiers
 
 MOST_WORDS = 24
 DAY_SECONDS = 86400

@@ -7,12 +7,12 @@ from datetime import tzinfo
 from typing import Literal
 
 from nca.memory_store.clock import in_zone
-from nca.memory_store.language.dates import TimeSpan, tense, time_references
-from nca.memory_store.language.sentences import is_question, sentences
-from nca.memory_store.language.words import STOP_WORDS, content_words, fold, search_words
 from nca.memory_store.records import Query
 from nca.memory_store.search.encoding import ends_of
 from nca.memory_store.search.head import likelihood
+from nca.memory_store.text.dates import TimeSpan, tense, time_references
+from nca.memory_store.text.sentences import is_question, sentences
+from nca.memory_store.text.words import STOP_WORDS, content_words, fold, search_words
 
 # A long message is searched by its opening and its close, where the question usually is.
 QUERY_PASSAGES = 4

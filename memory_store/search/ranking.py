@@ -9,7 +9,6 @@ from math import log1p
 
 import numpy as np
 
-from nca.memory_store.language.words import identifiers
 from nca.memory_store.search.column import Floats, Mask, Rows, best
 from nca.memory_store.search.corpus import NONE, Corpus, gather
 from nca.memory_store.search.matching import (
@@ -22,6 +21,7 @@ from nca.memory_store.search.matching import (
 )
 from nca.memory_store.search.question import Question
 from nca.memory_store.search.settings import Weights
+from nca.memory_store.text.words import identifiers
 
 CANDIDATES = 120
 # Questions and replies get their own, smaller pool, so that many cannot bury one statement.

@@ -7,12 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import structlog
 
-from nca.memory_store.attention import Attention
 from nca.memory_store.errors import StorageError
-from nca.memory_store.language.words import content_words
-from nca.memory_store.log import Log
 from nca.memory_store.records import Experience, Hit, Query
-from nca.memory_store.search import rivals
+from nca.memory_store.search import conflicts as rivals
+from nca.memory_store.search.attention import Attention
 from nca.memory_store.search.column import Floats, Mask, Rows
 from nca.memory_store.search.corpus import NONE, Corpus
 from nca.memory_store.search.encoder import Vectors
@@ -23,11 +21,13 @@ from nca.memory_store.search.question import Question, read
 from nca.memory_store.search.ranking import Evidence
 from nca.memory_store.search.shortlist import SPARE, Candidate, Match, shortlist
 from nca.memory_store.settings import MemorySettings
+from nca.memory_store.storage.log import Log
+from nca.memory_store.text.words import content_words
 
 if TYPE_CHECKING:
-    from nca.memory_store.knowledge.facts import Facts
-    from nca.memory_store.understanding.episodes import Episodes
-    from nca.memory_store.understanding.graph import Graph
+    from nca.memory_store.knowledge.episodes import Episodes
+    from nca.memory_store.knowledge.facts.table import Facts
+    from nca.memory_store.knowledge.graph.graph import Graph
 
 ALIAS_SHARE = 0.8
 JUST_AHEAD = 1.01

@@ -6,21 +6,21 @@ from functools import cached_property
 
 from nca.memory_store.clock import in_zone
 from nca.memory_store.errors import NotFoundError
-from nca.memory_store.knowledge import corrections
-from nca.memory_store.knowledge.corrections import STRUCK_OUT, Correction
-from nca.memory_store.knowledge.facts import SAME_WORDS
-from nca.memory_store.knowledge.notes import Note, add_note, state_note
-from nca.memory_store.knowledge.records import CONFIDENCE, MEMORY_MD, Fact
-from nca.memory_store.language.words import content_words
-from nca.memory_store.neocortex import file_lines
-from nca.memory_store.neocortex.entries import is_line_id, line_id
-from nca.memory_store.neocortex.file_lines import FileLine
-from nca.memory_store.neocortex.gathering import Known, gather
-from nca.memory_store.neocortex.knowledge import wordings
+from nca.memory_store.knowledge.facts import corrections
+from nca.memory_store.knowledge.facts.corrections import STRUCK_OUT, Correction
+from nca.memory_store.knowledge.facts.notes import Note, add_note, state_note
+from nca.memory_store.knowledge.facts.records import CONFIDENCE, MEMORY_MD, Fact
+from nca.memory_store.knowledge.facts.table import SAME_WORDS
+from nca.memory_store.knowledge.portrait.entries import is_line_id, line_id
+from nca.memory_store.knowledge.portrait.gathering import Known, gather
+from nca.memory_store.knowledge.portrait.knowledge import wordings
+from nca.memory_store.knowledge.sleep.insights import CORRECTION, RETRACTION, Insights
+from nca.memory_store.knowledge.sleep.records import Insight
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Message
-from nca.memory_store.sleep.insights import CORRECTION, RETRACTION, Insights
-from nca.memory_store.sleep.records import Insight
+from nca.memory_store.text.words import content_words
+from nca.memory_store.transfer import file_lines
+from nca.memory_store.transfer.file_lines import FileLine
 from nca.memory_store.transfer.lines import EntriesLine, EntryLine
 from nca.memory_store.transfer.restoring import Outcome, Restorer
 

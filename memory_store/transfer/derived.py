@@ -4,15 +4,16 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 
 from nca.memory_store.clock import in_zone
-from nca.memory_store.knowledge.notes import Note, add_note, all_notes, state_note
-from nca.memory_store.knowledge.records import Change, Stretch
+from nca.memory_store.knowledge.facts.notes import Note, add_note, all_notes, state_note
+from nca.memory_store.knowledge.facts.records import Change, Stretch
+from nca.memory_store.knowledge.graph.rulings import Ruling, Rulings
+from nca.memory_store.knowledge.portrait.entries import line_id
+from nca.memory_store.knowledge.sleep.insights import Insights
+from nca.memory_store.knowledge.sleep.records import Insight
 from nca.memory_store.knowledge.upgrade import add_format_6_fact
-from nca.memory_store.language.entities import entity_key
-from nca.memory_store.neocortex.entries import line_id
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.sleep.insights import Insights
-from nca.memory_store.sleep.records import Insight
+from nca.memory_store.text.entities import entity_key
 from nca.memory_store.transfer.lines import (
     DerivedLine,
     FactLine,
@@ -22,7 +23,6 @@ from nca.memory_store.transfer.lines import (
     StretchLine,
 )
 from nca.memory_store.transfer.restoring import Outcome, Restorer
-from nca.memory_store.understanding.rulings import Ruling, Rulings
 
 _WORDING = {"text", "subject", "relation", "value"}
 _CHANGES = {"state": "holds", "end": "ended", "remove": "removed", "overruled": "overruled"}

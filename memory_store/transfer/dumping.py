@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from nca.memory_store.clock import from_seconds
-from nca.memory_store.forgetting.tombstones import Tombstones
-from nca.memory_store.log import metadata_of, said_at
 from nca.memory_store.parts import Parts
+from nca.memory_store.storage.log import metadata_of, said_at
+from nca.memory_store.storage.tombstones import Tombstones
 from nca.memory_store.transfer.lines import (
     MessageLine,
     Retrieval,

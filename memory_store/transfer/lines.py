@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
 
-from nca.memory_store.forgetting.tombstones import DIGEST_BYTES, KEY_BYTES, MAX_KEYS
 from nca.memory_store.knowledge.context.records import Why
-from nca.memory_store.knowledge.records import FactKind, Section, Stretch
+from nca.memory_store.knowledge.facts.records import FactKind, Section, Stretch
+from nca.memory_store.knowledge.sleep.records import InsightKind
 from nca.memory_store.records import Experience, Message, Moment, Name, Record, Text, Words
-from nca.memory_store.sleep.records import InsightKind
+from nca.memory_store.storage.tombstones import DIGEST_BYTES, KEY_BYTES, MAX_KEYS
 from nca.memory_store.transfer.formats.dates import read_date
-from nca.memory_store.working.outcomes import Facet
+from nca.memory_store.workspace.outcomes import Facet
 
 # Well inside SQLite's integers.
 Count = Annotated[int, Field(ge=0, le=2**53)]

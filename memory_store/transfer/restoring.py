@@ -7,12 +7,12 @@ from datetime import datetime
 from enum import Enum
 
 from nca.memory_store.clock import in_zone
-from nca.memory_store.database import EACH, each
 from nca.memory_store.errors import ConflictError
-from nca.memory_store.forgetting.tombstones import Tombstones, emptied_at
-from nca.memory_store.log import spelled
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.storage.database import EACH, each
+from nca.memory_store.storage.log import spelled
+from nca.memory_store.storage.tombstones import Tombstones, emptied_at
 from nca.memory_store.transfer.lines import MessageLine, TombstoneKeysLine, TombstoneLine, TurnLine
 from nca.memory_store.transfer.versions import BranchLine, ConversationLine, Versions
 

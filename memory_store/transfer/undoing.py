@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from nca.memory_store.clock import from_seconds
-from nca.memory_store.database import Database
 from nca.memory_store.errors import ConflictError, NotFoundError
 from nca.memory_store.forgetting.erasure import Forgotten
-from nca.memory_store.log import new_id
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Record, encodable
+from nca.memory_store.storage.database import Database
+from nca.memory_store.storage.log import new_id
+from nca.memory_store.storage.turns import Turns
 from nca.memory_store.transfer.formats.detection import Format
-from nca.memory_store.turns import Turns
 
 _ADDED_MESSAGES = """import_rows JOIN messages
                      ON name = 'messages' AND messages.seq BETWEEN first AND last"""

@@ -8,14 +8,14 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from nca.memory_store.clock import from_seconds, in_zone
-from nca.memory_store.database import EACH, Database, each
-from nca.memory_store.forgetting.tombstones import Tombstones
-from nca.memory_store.log import logged
-from nca.memory_store.ownership.titles import given, restore
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import MAX_NAME_LENGTH, LoggedMessage, Message, Name, Words
+from nca.memory_store.storage.database import EACH, Database, each
+from nca.memory_store.storage.log import logged
+from nca.memory_store.storage.titles import given, restore
+from nca.memory_store.storage.tombstones import Tombstones
+from nca.memory_store.storage.turns import Turns
 from nca.memory_store.transfer.lines import Line, MessageLine, OptionalDate
-from nca.memory_store.turns import Turns
 
 OPENING_MESSAGES = 2
 

@@ -10,8 +10,8 @@ from nca.memory_store.parts import Parts
 from nca.memory_store.transfer.dumping import PAGE
 from nca.memory_store.transfer.lines import OutcomeLine, WorkspaceLine
 from nca.memory_store.transfer.restoring import Outcome, Restorer
-from nca.memory_store.working import outcomes, workspace
-from nca.memory_store.working.items import KINDS, Pad, Spending
+from nca.memory_store.workspace import outcomes, workspace
+from nca.memory_store.workspace.items import KINDS, Pad, Spending
 
 
 def items(parts: Parts) -> Iterator[WorkspaceLine]:

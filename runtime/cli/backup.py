@@ -11,7 +11,7 @@ from nca.runtime.cli.options import Address, Config, DataDir
 from nca.runtime.cli.plain import counted, plain
 
 if TYPE_CHECKING:
-    from nca.runtime.shards.backups import Tally
+    from nca.runtime.cluster.shards.backups import Tally
 
 app = typer.Typer()
 
@@ -29,8 +29,8 @@ def backup(
     only by a backup that has all its users.
     """
     from nca.memory_store.errors import InvalidInputError
+    from nca.runtime.cluster.shards.backups import back_up
     from nca.runtime.configuration import load_settings
-    from nca.runtime.shards.backups import back_up
 
     settings, file = load_settings(config, data_dir=data_dir, address=address), file.expanduser()
     if not (settings.address or settings.data_dir.is_dir()):
@@ -55,9 +55,9 @@ def restore(
     address: Address = None,
 ) -> None:
     """Bring back the users who have no memory, and the keys if there are none."""
-    from nca.memory_store.folder import user_key
+    from nca.memory_store.storage.paths import user_key
+    from nca.runtime.cluster.shards import backups
     from nca.runtime.configuration import load_settings
-    from nca.runtime.shards import backups
 
     settings, file = load_settings(config, data_dir=data_dir, address=address), file.expanduser()
     only = None if user is None else user_key(user)

@@ -18,7 +18,7 @@ def chat(
     address: Address = None,
 ) -> None:
     """Talk with an assistant that remembers. Piped input is one turn a line."""
-    from nca.memory_store.folder import user_key
+    from nca.memory_store.storage.paths import user_key
     from nca.runtime.cli.terminal.session import run_chat
     from nca.runtime.configuration import load_settings
 

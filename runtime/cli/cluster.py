@@ -10,9 +10,9 @@ from nca.runtime.cli.options import DEFAULT_USER, Address, Config, DataDir
 from nca.runtime.cli.plain import counted
 
 if TYPE_CHECKING:
+    from nca.runtime.cluster.shards.routing import Router
     from nca.runtime.service import Service
     from nca.runtime.settings import Settings
-    from nca.runtime.shards.routing import Router
 
 R = TypeVar("R")
 
@@ -44,7 +44,7 @@ def down(data_dir: DataDir = None, config: Config = None, address: Cluster = Non
     from nca.runtime.cluster.membership import on_cluster
 
     with on_cluster(settings := _with_address(data_dir, config, address)):
-        from nca.runtime.actors.roster import stop_actors
+        from nca.runtime.cluster.actors.roster import stop_actors
 
         ended = stop_actors(settings.namespace)
     nothing = f"NCA is not running on {settings.data_dir} on this cluster."
@@ -64,7 +64,7 @@ def move(
 ) -> None:
     """Move a user's memory to another shard. Their requests wait meanwhile."""
     from nca.memory_store.errors import InvalidInputError
-    from nca.memory_store.folder import user_key
+    from nca.memory_store.storage.paths import user_key
     from nca.runtime.configuration import load_settings
 
     if user is not None and source is not None:
@@ -102,7 +102,7 @@ def with_shards(settings: "Settings", work: "Callable[[Router], Awaitable[R]]") 
         with launch(settings, start=False) as service:
             return asyncio.run(through(service.actors.router))
 
-    from nca.runtime.shards.nearby import nearby_shards
+    from nca.runtime.cluster.shards.nearby import nearby_shards
 
     return asyncio.run(through(nearby_shards(settings)))
 

@@ -31,7 +31,7 @@ def doctor(
     _report(diagnose(settings))
     if start:
         from nca.runtime.bridge import bridged
-        from nca.runtime.gpu.trial import trial
+        from nca.runtime.models.gpu.trial import trial
 
         print("Starting NCA. Loading a model can take minutes.", file=sys.stderr)
         with bridged(settings) as (service, bridge):

@@ -36,7 +36,7 @@ def status(
     address: Address = None,
 ) -> None:
     """Show the running actors, the models' calls and tokens, and a user's layers and drives."""
-    from nca.memory_store.folder import user_key
+    from nca.memory_store.storage.paths import user_key
     from nca.runtime.bridge import Bridge
     from nca.runtime.configuration import load_settings
     from nca.runtime.layers.survey import survey, survey_at_rest

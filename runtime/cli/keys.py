@@ -11,7 +11,7 @@ from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir
 from nca.runtime.cli.plain import plain
 
 if TYPE_CHECKING:
-    from nca.memory_store.keys import Key, Keys
+    from nca.memory_store.storage.keys import Key, Keys
 
 app = typer.Typer(help="Make, list and revoke the gateway's keys.", no_args_is_help=True)
 
@@ -76,7 +76,7 @@ def revoke(
 
 
 def _keys(data_dir: Path | None, config: str | None) -> "Keys":
-    from nca.memory_store.keys import Keys
+    from nca.memory_store.storage.keys import Keys
     from nca.runtime.configuration import load_settings
 
     return Keys(load_settings(config, data_dir=data_dir).data_dir)

@@ -14,10 +14,10 @@ from nca.runtime.cli.plain import one_line, plain
 
 if TYPE_CHECKING:
     from nca.memory_store.jobs import Memory
-    from nca.memory_store.knowledge.records import Fact
-    from nca.memory_store.neocortex.index import Context
+    from nca.memory_store.knowledge.facts.records import Fact
+    from nca.memory_store.knowledge.portrait.index import Context
     from nca.memory_store.records import Record
-    from nca.runtime.sleep.standalone import Light
+    from nca.runtime.cli.standalone import Light
 
 R = TypeVar("R")
 
@@ -42,8 +42,8 @@ def on_memory(
     import asyncio
 
     from nca.memory_store.jobs import LocalMemory
+    from nca.runtime.cli.standalone import with_model
     from nca.runtime.configuration import load_settings
-    from nca.runtime.sleep.standalone import with_model
 
     async def without_model() -> R:
         return await work(LocalMemory(memory._parts), None)
@@ -161,7 +161,7 @@ def route(
     config: Config = None,
 ) -> None:
     """Name the sections that a query is about. The light model rephrases one that finds none."""
-    from nca.runtime.sleep import lookup
+    from nca.runtime.upkeep import lookup
 
     found = on_memory(
         user,
@@ -185,7 +185,7 @@ def context(
     config: Config = None,
 ) -> None:
     """List the entries that bear on a query. The light model rephrases one that finds none."""
-    from nca.runtime.sleep import lookup
+    from nca.runtime.upkeep import lookup
 
     found = on_memory(
         user,
@@ -206,7 +206,7 @@ def budget(
     config: Config = None,
 ) -> None:
     """List the weightiest entries."""
-    from nca.runtime.sleep import lookup
+    from nca.runtime.upkeep import lookup
 
     found = on_memory(user, data_dir, config, lambda m, _: lookup.budget(m, count), no_model=True)
     _show_entries(found, as_json, "No entries.")
@@ -220,7 +220,7 @@ def stats(
     config: Config = None,
 ) -> None:
     """Count the entries, in all and by section."""
-    from nca.runtime.sleep import lookup
+    from nca.runtime.upkeep import lookup
 
     found = on_memory(user, data_dir, config, lambda m, _: lookup.stats(m), no_model=True)
     counts = found.model_dump(exclude={"sections"}) | found.model_dump()["sections"]

@@ -202,14 +202,14 @@ def unpin(
 def _purge_cues(user: str, data_dir: Path | None, config: str | None) -> None:
     import asyncio
 
-    from nca.runtime.bus.purging import purge_cues
+    from nca.runtime.cluster.bus.purging import purge_cues
     from nca.runtime.configuration import load_settings
 
     asyncio.run(purge_cues(load_settings(config, data_dir=data_dir), user))
 
 
 def _erase_damaged(user: str, data_dir: Path | None, config: str | None, *, ask: bool) -> None:
-    from nca.memory_store.folder import user_key
+    from nca.memory_store.storage.paths import user_key
     from nca.runtime.cli.cluster import with_shards
     from nca.runtime.configuration import load_settings
 

@@ -39,12 +39,12 @@ def open_memory(
     A user whose file is on another node is refused.
     """
     from nca.memory_store.clock import system_clock
-    from nca.memory_store.folder import user_key
     from nca.memory_store.parts import Parts
     from nca.memory_store.search.encoder import load_encoder
-    from nca.memory_store.shards.local import local_file
+    from nca.memory_store.storage.paths import user_key
+    from nca.memory_store.storage.shards.local import local_file
+    from nca.memory_store.storage.users import note_name
     from nca.memory_store.store import MemoryStore
-    from nca.memory_store.users import note_name
     from nca.runtime.configuration import load_settings
 
     settings = load_settings(config, data_dir=data_dir)

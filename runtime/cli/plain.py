@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from nca.memory_store.ownership.traces import Trace
+    from nca.memory_store.browsing.traces import Trace
     from nca.memory_store.records import Hit
 
 # Control characters but tab and newline, and the marks that reorder a line.

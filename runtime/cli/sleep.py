@@ -16,8 +16,8 @@ from nca.runtime.cli.plain import counted, one_line
 if TYPE_CHECKING:
     from nca.memory_store.jobs import Memory
     from nca.memory_store.knowledge.reading.backlog import Estimate
-    from nca.memory_store.sleep.whole import SleepReport
-    from nca.runtime.sleep.standalone import Light
+    from nca.memory_store.knowledge.sleep.whole import SleepReport
+    from nca.runtime.cli.standalone import Light
 
 SHOWN = 5
 CALLS_PER_PROGRESS_LINE = 5
@@ -52,9 +52,9 @@ def sleep(
     """
     from nca.memory_store.clock import system_clock
     from nca.memory_store.errors import InvalidInputError
-    from nca.memory_store.sleep import whole
-    from nca.memory_store.sleep.cycle import DEPTHS
-    from nca.memory_store.sleep.steps import capable
+    from nca.memory_store.knowledge.sleep import whole
+    from nca.memory_store.knowledge.sleep.cycle import DEPTHS
+    from nca.memory_store.knowledge.sleep.steps import capable
 
     if everything and (no_model or calls is not None):
         raise InvalidInputError("--all reads with the model and no limit. Give it alone.")

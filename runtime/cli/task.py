@@ -13,8 +13,8 @@ from nca.runtime.cli.plain import one_line, plain
 if TYPE_CHECKING:
     from nca.memory_store.store import MemoryStore
     from nca.runtime.bridge import Bridge
-    from nca.runtime.tasks.conductor import Conductor
-    from nca.runtime.tasks.ledger import Progress
+    from nca.runtime.loop.tasks.conductor import Conductor
+    from nca.runtime.loop.tasks.ledger import Progress
 
 HALTED = 3
 
@@ -40,11 +40,11 @@ def task(
 ) -> None:
     """Do long work with tools. After a stop or a crash, the same command carries on."""
     from nca.memory_store.errors import InvalidInputError
-    from nca.memory_store.folder import user_key
+    from nca.memory_store.storage.paths import user_key
     from nca.runtime.bridge import bridged
     from nca.runtime.configuration import load_settings
-    from nca.runtime.tasks.conductor import Conductor
-    from nca.runtime.tasks.sub_agents import delegate
+    from nca.runtime.loop.tasks.conductor import Conductor
+    from nca.runtime.loop.tasks.sub_agents import delegate
 
     if [goal is not None, resume is not None, listing].count(True) != 1:
         raise InvalidInputError("Give one of a task in quotes, --resume ID and --list.")
@@ -75,7 +75,7 @@ def _to_the_end(
     conductor: "Conductor", bridge: "Bridge", now: "Progress", given: bool | None
 ) -> "Progress":
     """`given` answers only the halts that an earlier run has shown."""
-    from nca.runtime.tools.confirmation import explained
+    from nca.runtime.executive.tools.confirmation import explained
 
     for halt in (halt for halt in now.halts if halt.shown and halt.allowed is None):
         bridge.wait(conductor.answer(now, halt, allowed=given))
@@ -90,7 +90,7 @@ def _to_the_end(
 
 
 def _list(memory: "MemoryStore") -> None:
-    from nca.runtime.tasks.ledger import all_tasks, calls_made
+    from nca.runtime.loop.tasks.ledger import all_tasks, calls_made
 
     for one in all_tasks(memory._parts):
         calls = calls_made(memory._parts, one.task.id)

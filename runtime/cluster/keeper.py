@@ -14,13 +14,13 @@ from pathlib import Path
 import structlog
 
 from nca.memory_store.errors import NcaError
-from nca.runtime.bus.server import PrivateRedis
 from nca.runtime.cluster import private_ray
+from nca.runtime.cluster.bus.server import PrivateRedis
 from nca.runtime.cluster.layout import Layout
 from nca.runtime.cluster.reaping import reap
 from nca.runtime.cluster.run_folder import Contact, RunFolder
-from nca.runtime.gpu.placement import node_resources
 from nca.runtime.logs import configure_logs
+from nca.runtime.models.gpu.placement import node_resources
 from nca.runtime.settings import Settings
 
 WATCH_SECONDS = 0.5
@@ -67,7 +67,7 @@ class Keeper:
         url = self._redis.url if self._redis else self._settings.redis_url or ""
         address = private_ray.start(self._scratch, node_resources(self._settings))
 
-        from nca.runtime.actors.roster import start_actors
+        from nca.runtime.cluster.actors.roster import start_actors
 
         plan = Layout(settings=self._settings.model_copy(update={"redis_url": url}))
         start_actors(plan.publish())
@@ -107,7 +107,7 @@ class Keeper:
             os._exit(0)
 
     def _close_memories(self) -> None:
-        from nca.runtime.actors.roster import close_shards
+        from nca.runtime.cluster.actors.roster import close_shards
 
         namespace = self._settings.namespace
         closing = threading.Thread(target=close_shards, args=(namespace,), daemon=True)

@@ -97,7 +97,7 @@ class Membership:
     def _join_cluster(self, start: bool) -> Callable[[], None]:
         self._leaving.enter_context(on_cluster(self.settings))
 
-        from nca.runtime.actors.roster import plan_for_cluster, start_actors
+        from nca.runtime.cluster.actors.roster import plan_for_cluster, start_actors
 
         running = Layout.running(self.settings.namespace)
         if start and not running:

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from pydantic import ConfigDict
 
-from nca.memory_store import disk
 from nca.memory_store.records import Record
+from nca.memory_store.storage import disk
 
 
 class Contact(Record):

@@ -10,7 +10,7 @@ from starlette.datastructures import Headers
 from starlette.types import Scope
 
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.keys import PREFIX, Keys
+from nca.memory_store.storage.keys import PREFIX, Keys
 from nca.runtime.gateway import open_webui
 from nca.runtime.gateway.peers import End, Peers
 from nca.runtime.gateway.problems import RefusedError

@@ -11,8 +11,8 @@ from starlette.routing import Route
 from nca.configs import release
 from nca.runtime.gateway import page
 from nca.runtime.gateway.bodies import OPENAI_PATHS
-from nca.runtime.gateway.door import Door
 from nca.runtime.gateway.gateway import Gateway
+from nca.runtime.gateway.middleware import RequestMiddleware
 from nca.runtime.gateway.problems import ErrorReply, invalid, refusal
 from nca.runtime.gateway.routes import (
     chat,
@@ -76,7 +76,7 @@ def build_app(gateway: Gateway) -> FastAPI:
     for routes in _ROUTES:
         app.include_router(routes.router)
     app.router.routes.append(Route("/mcp", McpRoute(gateway), methods=["POST"]))
-    app.add_middleware(Door, gateway=gateway)
+    app.add_middleware(RequestMiddleware, gateway=gateway)
     if origins := gateway.settings.allowed_origins:
         app.add_middleware(
             CORSMiddleware,

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, Query, Request
 
-from nca.memory_store.folder import user_key
 from nca.memory_store.records import Name
+from nca.memory_store.storage.paths import user_key
 from nca.runtime.gateway.access import DEFAULT_USER, Access, Caller
 from nca.runtime.gateway.admission import Admission
 from nca.runtime.gateway.chat.off_the_record import OffTheRecord

@@ -4,10 +4,10 @@ from datetime import datetime
 
 from nca.memory_store.clock import in_zone
 from nca.memory_store.knowledge.calls import ModelProfile
+from nca.memory_store.knowledge.graph.records import Episode, GraphView
 from nca.memory_store.knowledge.reading import backlog
 from nca.memory_store.parts import Parts
-from nca.memory_store.turns import Turns
-from nca.memory_store.understanding.records import Episode, GraphView
+from nca.memory_store.storage.turns import Turns
 from nca.runtime.loop import ledger
 from nca.runtime.loop.records import Inspection
 

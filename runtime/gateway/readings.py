@@ -9,11 +9,11 @@ from nca.memory_store.clock import system_clock
 from nca.memory_store.errors import NcaError
 from nca.memory_store.knowledge.calls import ModelProfile
 from nca.memory_store.knowledge.reading.backlog import Estimate
+from nca.memory_store.knowledge.sleep.whole import sleep
 from nca.memory_store.records import Record
-from nca.memory_store.sleep.whole import sleep
 from nca.runtime.gateway import jobs
 from nca.runtime.models.structured import Asker
-from nca.runtime.sleep.schedule import profile_of
+from nca.runtime.upkeep.sleep import profile_of
 
 if TYPE_CHECKING:
     from nca.runtime.service import Service

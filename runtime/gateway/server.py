@@ -13,7 +13,7 @@ import structlog
 import uvicorn
 
 from nca.memory_store.errors import InvalidInputError, NcaError
-from nca.memory_store.keys import Keys, RelayedKeys
+from nca.memory_store.storage.keys import Keys, RelayedKeys
 from nca.runtime.gateway.access import Access
 from nca.runtime.launch import launch
 from nca.runtime.settings import Settings

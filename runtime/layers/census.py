@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from nca.memory_store.database import Database
+from nca.memory_store.browsing.counts import Tallies, latest_turns, tallies
 from nca.memory_store.knowledge.allowance import allowance
-from nca.memory_store.sleep import cycle
-from nca.memory_store.sleep.settings import Depth
-from nca.memory_store.tallies import Tallies, latest_turns, tallies
-from nca.memory_store.working import outcomes, workspace
-from nca.memory_store.working.directives import Length, wished_length
-from nca.memory_store.working.items import Halt, Pad, Step, Task
-from nca.memory_store.working.know_how import KnowHow, all_know_how
-from nca.memory_store.working.pads import pad_of
-from nca.runtime.gpu.nvml import Gpu
+from nca.memory_store.knowledge.sleep import cycle
+from nca.memory_store.knowledge.sleep.settings import Depth
+from nca.memory_store.storage.database import Database
+from nca.memory_store.workspace import outcomes, workspace
+from nca.memory_store.workspace.directives import Length, wished_length
+from nca.memory_store.workspace.items import Halt, Pad, Step, Task
+from nca.memory_store.workspace.know_how import KnowHow, all_know_how
+from nca.memory_store.workspace.pads import pad_of
+from nca.runtime.executive.regulation import mirror
+from nca.runtime.executive.regulation.drives import Drive, read_drives
+from nca.runtime.executive.regulation.settings import DriveSettings
 from nca.runtime.loop.records import Workings
-from nca.runtime.regulation import mirror
-from nca.runtime.regulation.drives import Drive, read_drives
-from nca.runtime.regulation.settings import DriveSettings
+from nca.runtime.models.gpu.nvml import Gpu
 from nca.subminds.contract import Percept
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 from collections import Counter
 from statistics import mean
 
+from nca.runtime.executive.regulation import calibration, mirror
 from nca.runtime.layers.census import Census
 from nca.runtime.layers.signs import NO_TURN, Sign, counted, newest, share, switched_off, turns_with
-from nca.runtime.regulation import calibration, mirror
 from nca.runtime.settings import Settings
 
 

@@ -1,5 +1,6 @@
 """The signs of the layers that perceive, hold, remember and understand."""
 
+from nca.runtime.executive.regulation.levels import HIGHEST
 from nca.runtime.layers.census import Census
 from nca.runtime.layers.signs import (
     NO_TURN,
@@ -10,7 +11,6 @@ from nca.runtime.layers.signs import (
     switched_off,
     turns_with,
 )
-from nca.runtime.regulation.levels import HIGHEST
 from nca.runtime.settings import Settings
 
 

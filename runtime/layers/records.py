@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from nca.memory_store.records import Record
-from nca.runtime.regulation.drives import Drive
+from nca.runtime.executive.regulation.drives import Drive
 
 State = Literal["active", "idle", "strained", "off", "absent"]
 Job = Literal["perceive", "hold", "remember", "understand", "act", "regulate"]

@@ -10,11 +10,11 @@ import structlog
 
 from nca.memory_store.clock import system_clock
 from nca.memory_store.errors import NcaError
-from nca.memory_store.folder import user_key
-from nca.runtime.gpu import nvml
+from nca.memory_store.storage.paths import user_key
 from nca.runtime.layers.census import take_census
 from nca.runtime.layers.chart import chart
 from nca.runtime.layers.records import LayerMap
+from nca.runtime.models.gpu import nvml
 from nca.runtime.settings import Settings
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def survey_at_rest(settings: Settings, user: str) -> LayerMap:
     """With this machine's GPUs. A stranger gets the map of an empty memory, and no file."""
     from nca.memory_store.parts import Parts
     from nca.memory_store.search.encoder import load_encoder
-    from nca.memory_store.shards.local import local_file
+    from nca.memory_store.storage.shards.local import local_file
 
     data_dir, memory = settings.data_dir, settings.memory
     with TemporaryDirectory() as scratch:

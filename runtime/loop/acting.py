@@ -4,13 +4,13 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
 from nca.configs import wording
-from nca.memory_store.working.items import Halt
+from nca.memory_store.workspace.items import Halt
+from nca.runtime.executive.tools.calls import StreamedCalls, as_sent, handed_on
+from nca.runtime.executive.tools.confirmation import Resumption, explained
+from nca.runtime.executive.tools.errand import Errand
+from nca.runtime.executive.tools.passing import declared
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.models.chat import Delta, Json
-from nca.runtime.tools.calls import StreamedCalls, as_sent, handed_on
-from nca.runtime.tools.confirmation import Resumption, explained
-from nca.runtime.tools.errand import Errand
-from nca.runtime.tools.passing import declared
 
 # One call to the model, with this around the user's message.
 Speak = Callable[[ClientPrompt], AsyncGenerator[Delta]]

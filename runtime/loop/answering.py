@@ -9,9 +9,13 @@ import structlog
 from nca.configs import wording
 from nca.memory_store.errors import InvalidInputError, UnavailableError
 from nca.memory_store.jobs import Memory
-from nca.memory_store.working import recycling
-from nca.memory_store.working.journal import Claim
-from nca.memory_store.working.know_how import know_how_for
+from nca.memory_store.workspace import recycling
+from nca.memory_store.workspace.journal import Claim
+from nca.memory_store.workspace.know_how import know_how_for
+from nca.runtime.executive.regulation.planning import Plan
+from nca.runtime.executive.tools import advice
+from nca.runtime.executive.tools.errand import Brief, Errand
+from nca.runtime.executive.tools.toolbox import Kit
 from nca.runtime.loop.acting import Acting
 from nca.runtime.loop.context import Context, Scene
 from nca.runtime.loop.faculties import Faculties
@@ -19,10 +23,6 @@ from nca.runtime.loop.ledger import Opened
 from nca.runtime.loop.reasoning import Reasoning
 from nca.runtime.loop.records import ClientPrompt, TurnRequest
 from nca.runtime.models.chat import Delta, Usage
-from nca.runtime.regulation.planning import Plan
-from nca.runtime.tools import advice
-from nca.runtime.tools.errand import Brief, Errand
-from nca.runtime.tools.toolbox import Kit
 
 logger = structlog.get_logger()
 

@@ -8,10 +8,10 @@ from datetime import datetime
 from nca.memory_store.errors import TooLargeError
 from nca.memory_store.knowledge.context.prompts import Traced, traced
 from nca.memory_store.knowledge.context.records import Line, joined
-from nca.memory_store.language.excerpts import clipped, one_line
 from nca.memory_store.records import Hit
-from nca.memory_store.working.items import Jotting
-from nca.memory_store.working.pads import rolled
+from nca.memory_store.text.excerpts import clipped, one_line
+from nca.memory_store.workspace.items import Jotting
+from nca.memory_store.workspace.pads import rolled
 from nca.runtime.loop.budget import (
     MESSAGE_OVERHEAD,
     alternating,
@@ -23,12 +23,12 @@ from nca.runtime.loop.counting import Count, Counter
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.grounding import Grounding, without_shrugs
 from nca.runtime.loop.ledger import Opened
+from nca.runtime.loop.perception.intent import only_asks
 from nca.runtime.loop.phrasing import Phrasing, Traceable
 from nca.runtime.loop.pruning import Pruned, Pruner, as_counted
 from nca.runtime.loop.recollection import Recollection
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.models.chat import ChatMessage, ModelCard
-from nca.runtime.perception.intent import only_asks
 from nca.runtime.settings import Settings
 from nca.subminds.contract import Cue, Percept
 

@@ -1,12 +1,12 @@
 """What the turns of one process share."""
 
 from nca.memory_store.clock import Clock
+from nca.runtime.executive.regulation.planning import Regulator
+from nca.runtime.executive.tools.toolbox import Toolbox
 from nca.runtime.loop.context import Assembler
 from nca.runtime.loop.ports import Ports, Reasoner
 from nca.runtime.models.chat import ModelRole
-from nca.runtime.regulation.planning import Regulator
 from nca.runtime.settings import Settings
-from nca.runtime.tools.toolbox import Toolbox
 
 
 class Faculties:

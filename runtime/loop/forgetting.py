@@ -8,15 +8,15 @@ from nca.configs import wording
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.forgetting import erasure, subjects
 from nca.memory_store.jobs import Memory
-from nca.memory_store.language.excerpts import clipped, one_line
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.working.items import Call, Halt
-from nca.runtime.bus.streams import Bus
+from nca.memory_store.text.excerpts import clipped, one_line
+from nca.memory_store.workspace.items import Call, Halt
+from nca.runtime.cluster.bus.streams import Bus
+from nca.runtime.executive.tools.action_gate import HIGHEST
+from nca.runtime.executive.tools.confirmation import is_yes
+from nca.runtime.executive.tools.records import CallReport
 from nca.runtime.loop.ledger import Opened, Outcome
 from nca.runtime.loop.records import Workings
-from nca.runtime.tools.action_gate import HIGHEST
-from nca.runtime.tools.confirmation import is_yes
-from nca.runtime.tools.records import CallReport
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

@@ -11,13 +11,13 @@ from itertools import pairwise
 
 import structlog
 
-from nca.memory_store.language.entities import entity_names
-from nca.memory_store.language.roles import is_about_another
-from nca.memory_store.language.sentences import sentences
-from nca.memory_store.language.words import content_words, fold
+from nca.memory_store.text.entities import entity_names
+from nca.memory_store.text.roles import is_about_another
+from nca.memory_store.text.sentences import sentences
+from nca.memory_store.text.words import content_words, fold
+from nca.runtime.loop.perception.intent import only_asks
 from nca.runtime.loop.voice import speaks_as_user, to_the_user
 from nca.runtime.models.chat import ChatMessage, Delta
-from nca.runtime.perception.intent import only_asks
 
 # Long enough for a "Yes." or a "Let me see." before the answer.
 FEWEST_WORDS_JUDGED = 4

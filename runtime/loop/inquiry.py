@@ -1,13 +1,13 @@
 """What a turn asks of memory."""
 
 from nca.memory_store.knowledge.context.records import Inquiry
-from nca.memory_store.language.excerpts import clipped
-from nca.memory_store.language.topics import label, subject_words
 from nca.memory_store.records import Query
+from nca.memory_store.text.excerpts import clipped
+from nca.memory_store.text.topics import label, subject_words
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.ledger import Opened
+from nca.runtime.loop.perception.intent import only_asks, points_back
 from nca.runtime.loop.settings import FocusSettings
-from nca.runtime.perception.intent import only_asks, points_back
 from nca.subminds.contract import Cue, Percept
 
 QUERY_CHARACTERS = 1000

@@ -7,17 +7,17 @@ from pydantic import SkipValidation
 
 from nca.memory_store.errors import ConflictError
 from nca.memory_store.knowledge.context.prompts import Traced, keep_prompt, kept_prompt
-from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.records import LoggedMessage, Mark, Message, Record
-from nca.memory_store.turns import TurnRow, Turns
-from nca.memory_store.users import note_name
-from nca.memory_store.working import journal, pads, workspace
-from nca.memory_store.working.items import Attempt, Halt, Jotting, Pad
-from nca.memory_store.working.spending import spend
+from nca.memory_store.storage.turns import TurnRow, Turns
+from nca.memory_store.storage.users import note_name
+from nca.memory_store.text.excerpts import clipped
+from nca.memory_store.workspace import journal, pads, workspace
+from nca.memory_store.workspace.items import Attempt, Halt, Jotting, Pad
+from nca.memory_store.workspace.spending import spend
+from nca.runtime.executive.regulation.feedback import infer_feedback
+from nca.runtime.executive.regulation.planning import Standing, standing
+from nca.runtime.executive.tools.confirmation import Resumption, Timing, answer_halt
 from nca.runtime.loop.records import Cognition, Deliberation, Inspection, Workings
-from nca.runtime.regulation.feedback import infer_feedback
-from nca.runtime.regulation.planning import Standing, standing
-from nca.runtime.tools.confirmation import Resumption, Timing, answer_halt
 from nca.subminds.contract import Cue
 
 if TYPE_CHECKING:

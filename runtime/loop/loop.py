@@ -11,12 +11,14 @@ import structlog
 
 from nca.memory_store.clock import Clock, system_clock
 from nca.memory_store.errors import ConflictError, NcaError
-from nca.memory_store.folder import user_key
 from nca.memory_store.jobs import Memory
 from nca.memory_store.knowledge.context.records import ContextRequest, Conversation
-from nca.memory_store.log import new_id
-from nca.memory_store.turns import LEASE_SECONDS
-from nca.runtime.bus.streams import Place
+from nca.memory_store.storage.log import new_id
+from nca.memory_store.storage.paths import user_key
+from nca.memory_store.storage.turns import LEASE_SECONDS
+from nca.runtime.cluster.bus.streams import Place
+from nca.runtime.executive.regulation.planning import Plan
+from nca.runtime.executive.tools.confirmation import Timing
 from nca.runtime.loop import ledger
 from nca.runtime.loop.context import Assembler
 from nca.runtime.loop.faculties import Faculties
@@ -28,9 +30,7 @@ from nca.runtime.loop.recollection import recollect
 from nca.runtime.loop.records import CueOrigin, Inspection, Turn, TurnRequest, Workings
 from nca.runtime.loop.turn import OpenTurn
 from nca.runtime.models.chat import ChatMessage, Delta
-from nca.runtime.regulation.planning import Plan
 from nca.runtime.settings import Settings
-from nca.runtime.tools.confirmation import Timing
 
 BUSY_POLL_SECONDS = 0.05
 WARNING_SECONDS = 600

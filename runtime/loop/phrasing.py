@@ -8,9 +8,9 @@ from nca.configs import wording
 from nca.memory_store.clock import DAY, in_zone
 from nca.memory_store.knowledge.context.records import Line, joined
 from nca.memory_store.knowledge.context.wording import Wording, escaped
-from nca.memory_store.language.excerpts import one_line
 from nca.memory_store.records import Hit
-from nca.memory_store.working.items import Jotting, Pad
+from nca.memory_store.text.excerpts import one_line
+from nca.memory_store.workspace.items import Jotting, Pad
 from nca.runtime.loop.focus import Focus
 from nca.subminds.contract import Percept
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Protocol
 
 from nca.memory_store.jobs import Memory
-from nca.runtime.bus.streams import Bus
+from nca.runtime.cluster.bus.streams import Bus
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard
 from nca.subminds.contract import Percept
 

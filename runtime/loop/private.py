@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from nca.memory_store.language.excerpts import clipped
-from nca.memory_store.log import new_id
 from nca.memory_store.records import LoggedMessage, Message, Role
-from nca.memory_store.working import journal, pads
+from nca.memory_store.storage.log import new_id
+from nca.memory_store.text.excerpts import clipped
+from nca.memory_store.workspace import journal, pads
+from nca.runtime.executive.regulation.planning import standing
 from nca.runtime.loop.ledger import Opened
 from nca.runtime.models.chat import ChatMessage
-from nca.runtime.regulation.planning import standing
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

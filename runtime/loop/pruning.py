@@ -10,15 +10,15 @@ from hashlib import blake2b
 
 from nca.configs import wording
 from nca.memory_store.errors import TooLargeError
-from nca.memory_store.language.excerpts import clipped
-from nca.memory_store.log import spelled
 from nca.memory_store.records import MAX_NAME_LENGTH, SAFE_MESSAGE_CHARACTERS, Message
+from nca.memory_store.storage.log import spelled
+from nca.memory_store.text.excerpts import clipped
+from nca.runtime.executive.tools.calls import call_in
+from nca.runtime.executive.tools.confirmation import shown
 from nca.runtime.loop.budget import MESSAGE_OVERHEAD
 from nca.runtime.loop.counting import Counter
 from nca.runtime.loop.settings import PruningSettings
 from nca.runtime.models.chat import ChatMessage
-from nca.runtime.tools.calls import call_in
-from nca.runtime.tools.confirmation import shown
 
 # A trimmed result keeps this many characters for each token of the window: 3,000 at 128,000.
 TRIMMED_CHARACTERS = 3000 / 128_000

@@ -8,12 +8,12 @@ import structlog
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.knowledge.context.prompts import Traced
 from nca.memory_store.records import MAX_MESSAGE_BYTES
+from nca.runtime.executive.tools.prompted import speak
 from nca.runtime.loop.context import Assembler, Context
 from nca.runtime.loop.ports import Reasoner
 from nca.runtime.loop.records import Block, ClientPrompt, Deliberation
 from nca.runtime.loop.speech import Expected, SpeechFilter
 from nca.runtime.models.chat import ChatRequest, Delta, Json, Usage, json_schema_format
-from nca.runtime.tools.prompted import speak
 
 COGNITION_FORMAT = json_schema_format("cognition", Block.model_json_schema())
 # A client's own limits and formats apply to the whole output, so they rule out a cognition block.

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from nca.memory_store.knowledge.context.block import build_context
 from nca.memory_store.knowledge.context.found import is_linked
 from nca.memory_store.knowledge.context.records import Block, ContextRequest
-from nca.memory_store.language.roles import is_about_another
 from nca.memory_store.records import Hit
 from nca.memory_store.search.question import asks_about_self
+from nca.memory_store.text.roles import is_about_another
+from nca.runtime.loop.perception.intent import only_asks
 from nca.runtime.loop.settings import FocusSettings
-from nca.runtime.perception.intent import only_asks
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

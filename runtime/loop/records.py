@@ -8,10 +8,10 @@ from pydantic import ValidationError
 from nca.memory_store.errors import InvalidInputError, explain
 from nca.memory_store.knowledge.context.prompts import PromptMessage
 from nca.memory_store.records import Hit, Message, Mode, Record, checked_text
-from nca.memory_store.turns import TurnRow, TurnState
+from nca.memory_store.storage.turns import TurnRow, TurnState
+from nca.runtime.executive.regulation.planning import Plan
+from nca.runtime.executive.tools.records import CallReport
 from nca.runtime.models.chat import ChatMessage, Json, Usage
-from nca.runtime.regulation.planning import Plan
-from nca.runtime.tools.records import CallReport
 from nca.subminds.contract import Cue, Percept
 
 logger = structlog.get_logger()

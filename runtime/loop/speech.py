@@ -4,7 +4,7 @@ import json
 import re
 from typing import Literal
 
-from nca.memory_store.answers import json_object_in
+from nca.memory_store.knowledge.answers import json_object_in
 from nca.memory_store.records import encodable
 from nca.runtime.loop.records import Block, Deliberation, Thoughts
 

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from nca.memory_store.agenda import plans, taken_for_last_year
 from nca.memory_store.clock import DAY
 from nca.memory_store.jobs import Memory
-from nca.memory_store.knowledge.records import Fact
-from nca.memory_store.language.excerpts import clipped
-from nca.memory_store.language.words import content_words, fold
+from nca.memory_store.knowledge.agenda import plans, taken_for_last_year
+from nca.memory_store.knowledge.facts.records import Fact
 from nca.memory_store.records import LoggedMessage, Query
 from nca.memory_store.search.encoder import Vectors
-from nca.memory_store.turns import TurnRow, Turns
+from nca.memory_store.storage.turns import TurnRow, Turns
+from nca.memory_store.text.excerpts import clipped
+from nca.memory_store.text.words import content_words, fold
+from nca.runtime.loop.perception.traits import traits_of
 from nca.runtime.loop.records import Workings
-from nca.runtime.perception.traits import traits_of
 from nca.runtime.settings import Settings
 from nca.subminds.contract import Cue, Exchange, FinishedTurn, Remark, Sentence, Traits
 from nca.subminds.reading import split

@@ -9,7 +9,8 @@ from typing import Literal
 
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.knowledge.context.records import ContextRequest, Conversation
-from nca.runtime.bus.streams import Place
+from nca.runtime.cluster.bus.streams import Place
+from nca.runtime.executive.regulation.planning import Plan
 from nca.runtime.loop import ledger
 from nca.runtime.loop.answering import Answering
 from nca.runtime.loop.budget import alternating
@@ -22,7 +23,6 @@ from nca.runtime.loop.ledger import Opened, Outcome
 from nca.runtime.loop.recollection import Recollection, recollect
 from nca.runtime.loop.records import ClientPrompt, TurnRequest, Workings
 from nca.runtime.models.chat import ChatMessage, Delta
-from nca.runtime.regulation.planning import Plan
 from nca.subminds.contract import Cue, Percept
 
 

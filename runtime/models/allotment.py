@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from nca.memory_store.errors import UnavailableError
-from nca.runtime.gpu.nvml import Gpu, gpus
-from nca.runtime.gpu.plan import GIB, Demand, Share, cards, plan
 from nca.runtime.models.chat import ModelRole
 from nca.runtime.models.checkpoints import footprint
+from nca.runtime.models.gpu.nvml import Gpu, gpus
+from nca.runtime.models.gpu.plan import GIB, Demand, Share, cards, plan
 from nca.runtime.settings import ModelSettings
 
 WINDOW = 8192

@@ -4,8 +4,8 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any, Literal, Protocol
 
+from nca.memory_store.knowledge.schemas import strict
 from nca.memory_store.records import Record
-from nca.memory_store.schemas import strict
 
 Json = dict[str, Any]
 ModelRole = Literal["reasoner", "light"]

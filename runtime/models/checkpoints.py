@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from nca.memory_store.errors import InvalidInputError, UnavailableError
-from nca.memory_store.hub import cached, fetch
 from nca.memory_store.records import Record
+from nca.memory_store.search.hub import cached, fetch
 from nca.runtime.models.chat import Json
 
 CONFIG = "config.json"

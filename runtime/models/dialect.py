@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import structlog
 
 from nca.configs import wording
-from nca.memory_store.schemas import portable
+from nca.memory_store.knowledge.schemas import portable
 from nca.runtime.models.chat import ChatRequest, Json
 from nca.runtime.models.wire import PROVIDER_FIELDS, to_wire
 

@@ -10,8 +10,8 @@ from typing import Literal
 
 import httpx2
 
-from nca.memory_store.answers import without_thinking
 from nca.memory_store.errors import InvalidInputError, TooLargeError, UnavailableError
+from nca.memory_store.knowledge.answers import without_thinking
 from nca.runtime.models import discovery
 from nca.runtime.models.chat import ChatRequest, Delta, Json, ModelCard, Usage
 from nca.runtime.models.connection import (

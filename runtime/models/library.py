@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from nca.memory_store.errors import InvalidInputError, explain
 from nca.memory_store.jobs import Ask
 from nca.memory_store.knowledge.calls import ModelProfile
-from nca.memory_store.sleep.steps import Profile
+from nca.memory_store.knowledge.sleep.steps import Profile
 from nca.runtime.models.chat import whole_answer
 from nca.runtime.models.endpoint import Endpoint
 from nca.runtime.models.structured import Asker

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, aclosing, nullcontext
 import structlog
 
 from nca.memory_store.errors import NcaError
-from nca.runtime.gpu.nvml import Gpu, gpus
+from nca.runtime.executive.regulation.hardware import GpuWatch
 from nca.runtime.models.allotment import Allotment
 from nca.runtime.models.chat import (
     ChatMessage,
@@ -20,10 +20,10 @@ from nca.runtime.models.chat import (
 )
 from nca.runtime.models.embedded import EmbeddedModel
 from nca.runtime.models.endpoint import Endpoint
+from nca.runtime.models.gpu.nvml import Gpu, gpus
 from nca.runtime.models.scheduler import Scheduler
 from nca.runtime.models.usage import ByHost, Metered, UsageLog
 from nca.runtime.models.vllm_server import BEHIND_TURNS, VllmModel
-from nca.runtime.regulation.hardware import GpuWatch
 from nca.runtime.settings import ModelSettings, Settings
 
 logger = structlog.get_logger()

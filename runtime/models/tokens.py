@@ -5,8 +5,8 @@ from math import ceil
 from pathlib import Path
 
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.hub import fetch
 from nca.memory_store.records import encodable
+from nca.memory_store.search.hub import fetch
 from nca.runtime.models.chat import ChatRequest
 
 # English runs near four bytes a token, and code and Chinese near three, so this errs high.

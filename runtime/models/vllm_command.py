@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 from nca.memory_store.errors import UnavailableError
-from nca.runtime.gpu.nvml import VISIBLE
-from nca.runtime.gpu.plan import Share
 from nca.runtime.models.checkpoints import architecture
+from nca.runtime.models.gpu.nvml import VISIBLE
+from nca.runtime.models.gpu.plan import Share
 
 VERSION = "0.35.0"
 # In an environment of its own: it needs an older FastAPI than the gateway does.

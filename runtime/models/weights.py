@@ -8,7 +8,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from nca.memory_store.errors import InvalidInputError, StorageError
-from nca.memory_store.hub import cached, fetch
+from nca.memory_store.search.hub import cached, fetch
 
 
 def check_runnable() -> None:

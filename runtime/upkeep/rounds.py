@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Sequence
 import structlog
 
 from nca.memory_store.errors import NcaError, PreemptedError, StorageError
-from nca.memory_store.shelf import AbsentError
-from nca.memory_store.timetable import Timetable
+from nca.memory_store.open_stores import AbsentError
+from nca.memory_store.storage.due_times import Timetable
 
 # One step for one user. False when there was nothing to do.
 Chore = Callable[[str], Awaitable[bool]]

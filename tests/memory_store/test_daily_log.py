@@ -1,8 +1,8 @@
 from datetime import UTC, datetime, timedelta
 
 from nca.memory_store import MemoryStore, Message
-from nca.memory_store.working import recycling
-from nca.memory_store.working.daily_log import daily_log
+from nca.memory_store.workspace import recycling
+from nca.memory_store.workspace.daily_log import daily_log
 
 MORNING = datetime(2026, 3, 4, 8, tzinfo=UTC)
 

@@ -10,9 +10,9 @@ import pytest
 from nca.memory_store import MemorySettings, MemoryStore, Message
 from nca.memory_store.clock import system_clock
 from nca.memory_store.errors import StorageError
-from nca.memory_store.folder import memory_file, user_key
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
+from nca.memory_store.storage.paths import memory_file, user_key
 from support.exports import jsonl
 
 

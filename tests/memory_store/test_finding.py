@@ -2,9 +2,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from nca.memory_store.browsing import people
+from nca.memory_store.browsing.finding import Search, search
 from nca.memory_store.errors import ConflictError, InvalidInputError
-from nca.memory_store.ownership import people
-from nca.memory_store.ownership.finding import Search, search
 from support.reading import note, reader
 
 MELANIE = {"name": "Melanie", "aliases": ["Mel"], "at": "Mel"}

@@ -7,9 +7,9 @@ import pytest
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.histories.placing import place
 from nca.memory_store.histories.records import Exchange, History
-from nca.memory_store.turns import Turns
-from nca.memory_store.working import journal, workspace
-from nca.memory_store.working.items import Call, Step
+from nca.memory_store.storage.turns import Turns
+from nca.memory_store.workspace import journal, workspace
+from nca.memory_store.workspace.items import Call, Step
 
 
 class Client:

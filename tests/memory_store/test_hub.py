@@ -7,7 +7,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from nca.memory_store import NcaError, hub
+from nca.memory_store import NcaError
+from nca.memory_store.search import hub
 
 MODEL = ("Xenova/all-MiniLM-L6-v2", "tokenizer.json")
 

@@ -3,8 +3,9 @@ import json
 
 import pytest
 
-from nca.memory_store import AsyncMemoryStore, MemoryStore, NcaError, scope
+from nca.memory_store import AsyncMemoryStore, MemoryStore, NcaError
 from nca.memory_store.knowledge.context import openings
+from nca.memory_store.storage import scope
 from nca.runtime import chat_model
 from support.reading import note, over_http, read
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nca.memory_store import MemoryStore, Message
-from nca.memory_store.salience import Ntas, Tiers, Use, salience, tier
+from nca.memory_store.search.salience import Ntas, Tiers, Use, salience, tier
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 

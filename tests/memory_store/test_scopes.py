@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from nca.memory_store import MemoryFolder, MemoryStore, NcaError, scope
+from nca.memory_store import MemoryFolder, MemoryStore, NcaError
+from nca.memory_store.storage import scope
 
 RECIPES, TRAVEL = {"app": "recipes"}, {"app": "travel"}
 

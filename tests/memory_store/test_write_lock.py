@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from nca.memory_store import MemoryStore, Message
-from nca.memory_store.database import Database
 from nca.memory_store.errors import StorageError
-from nca.memory_store.shards.register import Register
-from nca.memory_store.timetable import Timetable
+from nca.memory_store.storage.database import Database
+from nca.memory_store.storage.due_times import Timetable
+from nca.memory_store.storage.shards.register import Register
 
 
 def is_locked(path):
@@ -63,7 +63,7 @@ def test_no_checkpoint_starts_until_a_write_has_committed(tmp_path, begin):
 def test_processes_that_write_and_checkpoint_at_once_lose_nothing(tmp_path):
     program = """if True:
         import pathlib, sys
-        from nca.memory_store.database import Database
+        from nca.memory_store.storage.database import Database
         db = Database(pathlib.Path(sys.argv[1]))
         db.read("PRAGMA synchronous = OFF")
         for _ in range(200):

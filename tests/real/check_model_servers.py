@@ -20,8 +20,8 @@ import httpx2
 import pytest
 from pydantic import BaseModel, Field
 
-from nca.memory_store.answers import CutShortError
 from nca.memory_store.errors import TooLargeError
+from nca.memory_store.knowledge.answers import CutShortError
 from nca.runtime.models.chat import ChatMessage, ChatRequest, whole_answer
 from nca.runtime.models.endpoint import Endpoint
 from nca.runtime.models.structured import Asker

@@ -12,9 +12,9 @@ from nca.memory_store import MemorySettings, MemoryStore, Message
 from nca.memory_store.jobs import LocalMemory
 from nca.memory_store.knowledge.context.block import build_context
 from nca.memory_store.knowledge.context.records import ContextRequest, Conversation, joined
+from nca.memory_store.knowledge.sleep.whole import sleep
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
-from nca.memory_store.sleep.whole import sleep
 
 RUNNING = [
     Message(text="I signed up for a 5K in May.", at="2026-01-12", conversation="january"),

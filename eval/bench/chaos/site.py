@@ -19,7 +19,7 @@ from nca.eval.bench.chaos.machines import Machine
 from nca.eval.bench.serving import NCA
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.search.encoder import download_encoder
-from nca.runtime.bus.server import redis_program
+from nca.runtime.cluster.bus.server import redis_program
 from nca.runtime.cluster.private_ray import OBJECT_STORE_BYTES
 
 # Set aside for benchmarks by RFC 2544.

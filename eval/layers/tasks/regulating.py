@@ -4,7 +4,7 @@ from nca.configs import wording
 from nca.eval.layers.records import Checks, exercises
 from nca.eval.layers.sitting import Sitting
 from nca.memory_store.clock import DAY
-from nca.memory_store.language.sentences import sentences
+from nca.memory_store.text.sentences import sentences
 
 # Enough that the choice of model, which is drawn, is as good as certain.
 VERDICTS = 6

@@ -3,10 +3,10 @@
 from nca.eval.layers.records import Checks, call, exercises
 from nca.eval.layers.sitting import Sitting
 from nca.memory_store.clock import HOUR
-from nca.memory_store.working.recycling import recycle
+from nca.memory_store.workspace.recycling import recycle
+from nca.runtime.executive.tools.calls import exchange
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.models.tokens import estimate
-from nca.runtime.tools.calls import exchange
 
 SMALL_WINDOW = 4000
 SHORT_HISTORY = {"history": 60}

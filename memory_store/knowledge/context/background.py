@@ -4,15 +4,15 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from nca.memory_store.agenda import plans
 from nca.memory_store.clock import DAY
+from nca.memory_store.knowledge.agenda import plans
 from nca.memory_store.knowledge.context.disclosures import Disclosure
 from nca.memory_store.knowledge.context.fitting import Room, excerpt, outline, size, size_of
 from nca.memory_store.knowledge.context.records import Line, Why
 from nca.memory_store.knowledge.context.view import View
-from nca.memory_store.language.sentences import PASSAGE_CHARACTERS, Place, passages
-from nca.memory_store.language.words import fold
 from nca.memory_store.records import LoggedMessage, Role
+from nca.memory_store.text.sentences import PASSAGE_CHARACTERS, Place, passages
+from nca.memory_store.text.words import fold
 
 # No line is shorter, which bounds how many messages are worth reading for a budget.
 SHORTEST_LINE_TOKENS = 6

@@ -11,14 +11,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from nca.memory_store.database import EACH, Database, each
-from nca.memory_store.language.sentences import PASSAGE_CHARACTERS, Place, sentences
-from nca.memory_store.log import Log
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.scope import Scope
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.head import load_head
 from nca.memory_store.search.index import SearchIndex
+from nca.memory_store.storage.database import EACH, Database, each
+from nca.memory_store.storage.log import Log
+from nca.memory_store.storage.scope import Scope
+from nca.memory_store.text.sentences import PASSAGE_CHARACTERS, Place, sentences
 
 Kind = Literal["instruction", "telling", "promise"]
 

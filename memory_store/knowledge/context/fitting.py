@@ -5,8 +5,8 @@ from functools import lru_cache
 from itertools import pairwise
 
 from nca.memory_store.knowledge.context.records import Line
-from nca.memory_store.language.sentences import Place, sentences
-from nca.memory_store.neocortex.sizes import CHARACTERS_PER_TOKEN, tokens
+from nca.memory_store.text.sentences import Place, sentences
+from nca.memory_store.text.sizes import CHARACTERS_PER_TOKEN, tokens
 
 GAP = " […] "
 # Enough of a paragraph or a list's item to tell what it is about.

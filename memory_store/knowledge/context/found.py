@@ -11,12 +11,12 @@ from nca.memory_store.knowledge.context.fitting import Room, excerpt, outline, s
 from nca.memory_store.knowledge.context.records import Inquiry, Line, Why, joined
 from nca.memory_store.knowledge.context.view import View
 from nca.memory_store.knowledge.context.wording import escaped
-from nca.memory_store.knowledge.records import Fact
-from nca.memory_store.language.sentences import Place, is_question, sentences
+from nca.memory_store.knowledge.facts.records import Fact
 from nca.memory_store.records import Hit, LoggedMessage, Query
-from nca.memory_store.repeats import earlier_answers
 from nca.memory_store.search.question import asks_of_replies, asks_when
-from nca.memory_store.turns import Turns
+from nca.memory_store.storage.repeats import earlier_answers
+from nca.memory_store.storage.turns import Turns
+from nca.memory_store.text.sentences import Place, is_question, sentences
 
 # A question gets so many hits ranked, since the opening already shows some of the best.
 MOST_HITS = 50

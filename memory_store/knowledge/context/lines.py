@@ -4,8 +4,8 @@ import json
 from collections.abc import Collection, Iterable, Iterator
 from hashlib import blake2b
 
-from nca.memory_store.database import EACH, Database, each
 from nca.memory_store.knowledge.context.records import Line
+from nca.memory_store.storage.database import EACH, Database, each
 
 PAGE = 500
 

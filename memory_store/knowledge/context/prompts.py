@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from nca.memory_store.database import Database
 from nca.memory_store.knowledge.context.lines import (
     PAGE,
     digests_of,
@@ -14,6 +13,7 @@ from nca.memory_store.knowledge.context.lines import (
 )
 from nca.memory_store.knowledge.context.records import Line, Why
 from nca.memory_store.records import Record
+from nca.memory_store.storage.database import Database
 
 FORGOTTEN = "[removed when something was forgotten]"
 UNSTORED = "[{:,} characters from the client or a tool, not stored here]"

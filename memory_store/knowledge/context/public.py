@@ -7,7 +7,7 @@ from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.knowledge.context.block import build_context
 from nca.memory_store.knowledge.context.fitting import size_of
 from nca.memory_store.knowledge.context.records import ContextRequest, Inquiry, Why, joined
-from nca.memory_store.knowledge.records import Fact
+from nca.memory_store.knowledge.facts.records import Fact
 from nca.memory_store.metadata import Metadata
 from nca.memory_store.records import Query, Record, Role
 

@@ -9,10 +9,10 @@ from nca.memory_store.knowledge.context.fitting import Room, excerpt, outline, s
 from nca.memory_store.knowledge.context.records import Line, Why
 from nca.memory_store.knowledge.context.view import View
 from nca.memory_store.knowledge.context.wording import escaped
-from nca.memory_store.knowledge.records import Fact, FactKind
+from nca.memory_store.knowledge.facts.records import Fact, FactKind
+from nca.memory_store.knowledge.sleep.insights import RULES, Insights
+from nca.memory_store.knowledge.sleep.records import Insight
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.sleep.insights import RULES, Insights
-from nca.memory_store.sleep.records import Insight
 
 MOST_INSTRUCTIONS = 20
 MOST_PROMISES = 6

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from nca.memory_store.clock import DAY
 from nca.memory_store.knowledge.context.records import ContextRequest, Line, Why
 from nca.memory_store.knowledge.context.wording import Wording, escaped
-from nca.memory_store.knowledge.records import Fact
+from nca.memory_store.knowledge.facts.records import Fact
 from nca.memory_store.knowledge.stretches import is_written_as_fact
 from nca.memory_store.records import LoggedMessage
 

@@ -6,9 +6,9 @@ from typing import Protocol
 
 from nca.configs import wording
 from nca.memory_store.clock import DAY, in_zone
-from nca.memory_store.language.dates import TimeSpan, time_references
-from nca.memory_store.language.excerpts import clipped, one_line
 from nca.memory_store.records import Role
+from nca.memory_store.text.dates import TimeSpan, time_references
+from nca.memory_store.text.excerpts import clipped, one_line
 
 SPEAKER_CHARACTERS = 60
 MOST_DATES = 3

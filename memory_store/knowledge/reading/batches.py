@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from nca.memory_store.knowledge.stretches import TRIES_IN_PLACE, Unread
-from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.text.excerpts import clipped
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

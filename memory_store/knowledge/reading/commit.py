@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
+from nca.memory_store.knowledge.facts.records import Change, Producer, Stretch, digest
 from nca.memory_store.knowledge.reading.batches import Excerpt, Piece
-from nca.memory_store.knowledge.records import Change, Producer, Stretch, digest
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from nca.memory_store.knowledge.facts.records import Change
+from nca.memory_store.knowledge.facts.timeline import Version
 from nca.memory_store.knowledge.reading.batches import Piece
-from nca.memory_store.knowledge.records import Change
-from nca.memory_store.knowledge.timeline import Version
-from nca.memory_store.language.excerpts import quoted
-from nca.memory_store.language.words import content_words
+from nca.memory_store.text.excerpts import quoted
+from nca.memory_store.text.words import content_words
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

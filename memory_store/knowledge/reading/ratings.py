@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from nca.memory_store.attention import FLASHBULB_INTENSITY
 from nca.memory_store.knowledge.shapes import Answer
 from nca.memory_store.records import Experience
+from nca.memory_store.search.attention import FLASHBULB_INTENSITY
 
 PRODUCER = "rating/1"
 # A flashbulb is permanent, so a model's 5 needs the reflex to have felt something too.

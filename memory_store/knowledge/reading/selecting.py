@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 from pydantic import Field
 
 from nca.memory_store.knowledge.calls import Outcome
-from nca.memory_store.knowledge.reading.batches import Excerpt, Piece, Size
-from nca.memory_store.knowledge.reading.commit import commit, is_still_owed, stretch_of, unread_in
-from nca.memory_store.knowledge.records import (
+from nca.memory_store.knowledge.facts.records import (
     CONFIDENCE,
     SECTION_OF,
     USER,
@@ -17,12 +15,14 @@ from nca.memory_store.knowledge.records import (
     FactKind,
     digest,
 )
+from nca.memory_store.knowledge.reading.batches import Excerpt, Piece, Size
+from nca.memory_store.knowledge.reading.commit import commit, is_still_owed, stretch_of, unread_in
 from nca.memory_store.knowledge.shapes import Answer
-from nca.memory_store.language.excerpts import quoted
-from nca.memory_store.language.sentences import is_question, sentences
-from nca.memory_store.language.words import content_words
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.head import load_head
+from nca.memory_store.text.excerpts import quoted
+from nca.memory_store.text.sentences import is_question, sentences
+from nca.memory_store.text.words import content_words
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

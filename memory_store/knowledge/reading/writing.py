@@ -16,12 +16,7 @@ from nca.memory_store.knowledge.evidence import (
     period,
     without_quoted_blocks,
 )
-from nca.memory_store.knowledge.reading import ratings
-from nca.memory_store.knowledge.reading.batches import Excerpt, Piece, Size
-from nca.memory_store.knowledge.reading.commit import commit, is_still_owed, stretch_of, unread_in
-from nca.memory_store.knowledge.reading.known import Known, known_for
-from nca.memory_store.knowledge.reading.ratings import Rating
-from nca.memory_store.knowledge.records import (
+from nca.memory_store.knowledge.facts.records import (
     CONFIDENCE,
     USER,
     Change,
@@ -30,11 +25,16 @@ from nca.memory_store.knowledge.records import (
     Stretch,
     digest,
 )
+from nca.memory_store.knowledge.reading import ratings
+from nca.memory_store.knowledge.reading.batches import Excerpt, Piece, Size
+from nca.memory_store.knowledge.reading.commit import commit, is_still_owed, stretch_of, unread_in
+from nca.memory_store.knowledge.reading.known import Known, known_for
+from nca.memory_store.knowledge.reading.ratings import Rating
 from nca.memory_store.knowledge.shapes import Answer, Lenient
-from nca.memory_store.language.excerpts import clipped, quoted
-from nca.memory_store.language.sentences import sentences
-from nca.memory_store.language.words import content_words
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.text.excerpts import clipped, quoted
+from nca.memory_store.text.sentences import sentences
+from nca.memory_store.text.words import content_words
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

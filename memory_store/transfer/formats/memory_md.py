@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from unicodedata import normalize
 
 from nca.memory_store.errors import TooLargeError
-from nca.memory_store.neocortex.entries import is_line_id, line_id
-from nca.memory_store.neocortex.sections import SECTIONS, sections_named
+from nca.memory_store.knowledge.portrait.entries import is_line_id, line_id
+from nca.memory_store.knowledge.portrait.sections import SECTIONS, sections_named
 from nca.memory_store.transfer.formats.entries import Broken, Entry, Fields, Found
 from nca.memory_store.transfer.formats.markdown import unescaped
 from nca.memory_store.transfer.formats.outline import LABEL_CHARACTERS, Block, Outline

@@ -4,8 +4,8 @@ import json
 import sqlite3
 from contextlib import closing
 
-from nca.memory_store.language.entities import entity_key
 from nca.memory_store.parts import Parts
+from nca.memory_store.text.entities import entity_key
 
 _SCHEMA = """
 CREATE TABLE entities (key TEXT PRIMARY KEY, name TEXT NOT NULL, mentions INTEGER NOT NULL);

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from nca.memory_store.neocortex.entries import Entry
-from nca.memory_store.neocortex.gathering import gather
-from nca.memory_store.neocortex.knowledge import fitted
-from nca.memory_store.neocortex.sections import SECTIONS
+from nca.memory_store.knowledge.portrait.entries import Entry
+from nca.memory_store.knowledge.portrait.gathering import gather
+from nca.memory_store.knowledge.portrait.knowledge import fitted
+from nca.memory_store.knowledge.portrait.sections import SECTIONS
+from nca.memory_store.knowledge.sleep.insights import Insights
 from nca.memory_store.parts import Parts
-from nca.memory_store.sleep.insights import Insights
 from nca.memory_store.transfer.readable.pages import page, sectioned
-from nca.memory_store.working.directives import standing_rules
-from nca.memory_store.working.know_how import Lesson, all_know_how
-from nca.memory_store.working.outcomes import expectations
-from nca.memory_store.working.spending import spent_today
+from nca.memory_store.workspace.directives import standing_rules
+from nca.memory_store.workspace.know_how import Lesson, all_know_how
+from nca.memory_store.workspace.outcomes import expectations
+from nca.memory_store.workspace.spending import spent_today
 
 
 def knowledge(parts: Parts) -> Iterator[tuple[str, str]]:

@@ -14,9 +14,9 @@ from tempfile import mkdtemp
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from nca.memory_store import disk
-from nca.memory_store.disk import locked
 from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.storage import disk
+from nca.memory_store.storage.disk import locked
 from nca.memory_store.transfer.readable.contents import FOLDERS
 
 Files = Iterable[tuple[str, bytes]]

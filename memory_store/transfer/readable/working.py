@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from datetime import date
 
-from nca.memory_store.forgetting.tombstones import FORGOTTEN
-from nca.memory_store.language.excerpts import clipped
 from nca.memory_store.parts import Parts
+from nca.memory_store.storage.tombstones import FORGOTTEN
+from nca.memory_store.text.excerpts import clipped
 from nca.memory_store.transfer.readable.pages import inert, sectioned, verbatim
-from nca.memory_store.working import workspace
-from nca.memory_store.working.daily_log import MOST_BYTES, daily_log
-from nca.memory_store.working.items import Checkpoint, Halt, Pad, Task
+from nca.memory_store.workspace import workspace
+from nca.memory_store.workspace.daily_log import MOST_BYTES, daily_log
+from nca.memory_store.workspace.items import Checkpoint, Halt, Pad, Task
 
 GOAL_CHARACTERS = 200
 FINDING_CHARACTERS = 2000

@@ -16,9 +16,9 @@ from nca.runtime.bridge import Bridge, bridged
 from nca.runtime.cli.plain import plain
 from nca.runtime.cli.terminal import views
 from nca.runtime.cli.terminal.keyboard import piped_lines, typed_lines
+from nca.runtime.executive.regulation.check_in import check_in
+from nca.runtime.executive.regulation.feedback import give_feedback
 from nca.runtime.loop.records import Turn, TurnRequest
-from nca.runtime.regulation.check_in import check_in
-from nca.runtime.regulation.feedback import give_feedback
 from nca.runtime.settings import Settings
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from rich.table import Table
 from rich.text import Text
 
-from nca.memory_store.knowledge.records import Fact
-from nca.memory_store.ownership.traces import Page
+from nca.memory_store.browsing.traces import Page
+from nca.memory_store.knowledge.facts.records import Fact
 from nca.memory_store.records import Hit
 from nca.runtime.cli.plain import counted, one_line, speaker_of
 from nca.runtime.loop.records import Cognition, Inspection

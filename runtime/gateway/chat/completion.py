@@ -4,9 +4,9 @@ import json
 import time
 from collections.abc import Iterator
 
-from nca.memory_store.log import new_id
+from nca.memory_store.storage.log import new_id
+from nca.runtime.executive.tools.calls import StreamedCalls
 from nca.runtime.models.chat import Delta, Json, Usage
-from nca.runtime.tools.calls import StreamedCalls
 
 
 class Completion:

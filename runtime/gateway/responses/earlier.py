@@ -13,7 +13,7 @@ from typing import NamedTuple
 from nca.memory_store.errors import NotFoundError
 from nca.memory_store.histories.branches import branch_to
 from nca.memory_store.jobs import Memory
-from nca.memory_store.log import new_id
+from nca.memory_store.storage.log import new_id
 from nca.runtime.gateway.problems import RefusedError
 from nca.runtime.models.chat import Json
 

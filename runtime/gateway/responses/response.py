@@ -4,14 +4,14 @@ import itertools
 import json
 import time
 
-from nca.memory_store.log import new_id
+from nca.memory_store.storage.log import new_id
+from nca.runtime.executive.tools.calls import StreamedCalls
 from nca.runtime.gateway.problems import RefusedError
 from nca.runtime.gateway.replies import event
 from nca.runtime.gateway.responses.items import packed
 from nca.runtime.gateway.responses.request import ResponseRequest
 from nca.runtime.models.chat import Delta, Json, Usage
 from nca.runtime.models.wire import PROVIDER_FIELDS
-from nca.runtime.tools.calls import StreamedCalls
 
 _INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
 

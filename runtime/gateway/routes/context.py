@@ -7,7 +7,7 @@ from nca.memory_store.knowledge.context.public import FEWEST_TOKENS, MOST_TOKENS
 from nca.memory_store.knowledge.context.records import DEFAULT_TOKENS
 from nca.memory_store.metadata import Where
 from nca.memory_store.records import Name, Record
-from nca.memory_store.users import User, named
+from nca.memory_store.storage.users import User, named
 from nca.runtime.gateway.access import DEFAULT_USER
 from nca.runtime.gateway.bodies import JsonRoute
 from nca.runtime.gateway.fields import Body, Said, Shared, Time

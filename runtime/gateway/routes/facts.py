@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from nca.memory_store.knowledge.records import Fact, FactKind
+from nca.memory_store.knowledge.facts.records import Fact, FactKind
 from nca.memory_store.records import Name, Record
 from nca.memory_store.store import MemoryStore
 from nca.runtime.gateway.bodies import JsonRoute

@@ -6,7 +6,8 @@ from zoneinfo import ZoneInfo
 from fastapi import APIRouter, Query
 from pydantic import Field, StrictBool, WithJsonSchema
 
-from nca.memory_store.ownership import browsing, finding, people
+from nca.memory_store.browsing import finding, people
+from nca.memory_store.browsing import memories as browsing
 from nca.memory_store.records import Name, Role
 from nca.runtime.gateway.access import DEFAULT_USER
 from nca.runtime.gateway.bodies import JsonRoute

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from nca.memory_store.neocortex.index import MAX_ENTRIES, Context, Route, Stats
+from nca.memory_store.knowledge.portrait.index import MAX_ENTRIES, Context, Route, Stats
 from nca.runtime.gateway.fields import Asked
 from nca.runtime.gateway.gateway import TheGateway, TheUser
 from nca.runtime.models.structured import Asker
-from nca.runtime.sleep import lookup
+from nca.runtime.upkeep import lookup
 
 router = APIRouter(prefix="/v1/index", tags=["index"])
 

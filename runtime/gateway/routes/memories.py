@@ -5,22 +5,22 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 from pydantic import BeforeValidator, ConfigDict, Field, StrictBool
 
+from nca.memory_store.browsing import memories as browsing
+from nca.memory_store.browsing.traces import Page, SaliencePoint, Trace
 from nca.memory_store.chat_messages import checked_messages
 from nca.memory_store.errors import DamagedError, InvalidInputError
-from nca.memory_store.folder import user_key
 from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.forgetting.subjects import Preview
 from nca.memory_store.metadata import Metadata, Where
-from nca.memory_store.ownership import browsing
-from nca.memory_store.ownership.traces import Page, SaliencePoint, Trace
 from nca.memory_store.records import Hit, Message, Mode, Name, Record
+from nca.memory_store.storage.paths import user_key
 from nca.memory_store.store import MAX_RECALL, MemoryStore
+from nca.runtime.cluster.shards.peers import LostError
 from nca.runtime.gateway.access import DEFAULT_USER
 from nca.runtime.gateway.bodies import JsonRoute
 from nca.runtime.gateway.fields import FILTERED, Asked, Body, Said, Shared, TheFilter, Time
 from nca.runtime.gateway.gateway import TheCaller, TheGateway, TheUser
 from nca.runtime.gateway.problems import RefusedError
-from nca.runtime.shards.peers import LostError
 
 router = APIRouter(prefix="/v1", tags=["memories"], route_class=JsonRoute)
 _OF_A_CHAT = {"content", "tool_calls"}

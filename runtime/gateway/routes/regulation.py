@@ -4,12 +4,12 @@ from fastapi import APIRouter
 from pydantic import StrictBool
 
 from nca.memory_store.records import Name, Record
+from nca.runtime.executive.regulation.check_in import CheckIn, check_in
+from nca.runtime.executive.regulation.feedback import Feedback, give_feedback
 from nca.runtime.gateway.access import DEFAULT_USER
 from nca.runtime.gateway.bodies import JsonRoute
 from nca.runtime.gateway.fields import Body
 from nca.runtime.gateway.gateway import TheCaller, TheGateway, TheUser
-from nca.runtime.regulation.check_in import CheckIn, check_in
-from nca.runtime.regulation.feedback import Feedback, give_feedback
 
 router = APIRouter(prefix="/v1", tags=["regulation"], route_class=JsonRoute)
 

@@ -8,10 +8,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field, StrictBool
 
+from nca.memory_store.browsing import memories as browsing
+from nca.memory_store.browsing.traces import Conversation
 from nca.memory_store.forgetting.erasure import Forgotten
-from nca.memory_store.ownership import browsing, titles
-from nca.memory_store.ownership.traces import Conversation
 from nca.memory_store.records import MAX_NAME_LENGTH, Message, Name, Record
+from nca.memory_store.storage import titles
 from nca.memory_store.store import MemoryStore
 from nca.runtime.gateway import jobs
 from nca.runtime.gateway.access import DEFAULT_USER

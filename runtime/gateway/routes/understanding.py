@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from nca.memory_store.cursors import cursor_at
+from nca.memory_store.knowledge.graph.records import Episode, GraphView
+from nca.memory_store.knowledge.sleep.records import Insight
 from nca.memory_store.records import Record
-from nca.memory_store.sleep.records import Insight
+from nca.memory_store.storage.cursors import cursor_at
 from nca.memory_store.store import MemoryStore
-from nca.memory_store.understanding.records import Episode, GraphView
 from nca.runtime.gateway import jobs
 from nca.runtime.gateway.bodies import JsonRoute
 from nca.runtime.gateway.fields import FILTERED, TheFilter, Time

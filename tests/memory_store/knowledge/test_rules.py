@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nca.memory_store.knowledge.rules import statements
+from nca.memory_store.knowledge.facts.rules import statements
 
 
 def stated(text, speaker=None):

@@ -28,7 +28,7 @@ def test_an_unknown_encoder_is_refused_with_the_choices():
 
 def test_damaged_model_files_are_explained(monkeypatch, tmp_path):
     (tmp_path / "damaged").write_text("not a model")
-    monkeypatch.setattr("nca.memory_store.hub.fetch", lambda *_: tmp_path / "damaged")
+    monkeypatch.setattr("nca.memory_store.search.hub.fetch", lambda *_: tmp_path / "damaged")
     with pytest.raises(NcaError, match="may be damaged"):
         SentenceEncoder(MODELS["english"]).encode(["bees"])
 

@@ -1,7 +1,7 @@
 import pytest
 
 from nca.memory_store import MemoryStore, Message
-from nca.memory_store.language.words import search_words
+from nca.memory_store.text.words import search_words
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from nca.memory_store import Message
 
 @pytest.fixture(autouse=True)
 def no_help_from_facts(monkeypatch):
-    monkeypatch.setattr("nca.memory_store.knowledge.facts.Facts.superseded", lambda *_: {})
+    monkeypatch.setattr("nca.memory_store.knowledge.facts.table.Facts.superseded", lambda *_: {})
 
 
 def test_a_question_about_the_present_puts_the_newer_statement_first(

@@ -1,11 +1,11 @@
 import subprocess
 import sys
 
-from nca.memory_store.disk import whole_file
+from nca.memory_store.storage.disk import whole_file
 
 KILLED = """
 import os, pathlib, sys
-from nca.memory_store.disk import whole_file
+from nca.memory_store.storage.disk import whole_file
 with whole_file(pathlib.Path(sys.argv[1])) as draft:
     draft.write(b"My locker code is 4417.")
     draft.flush()

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from nca.memory_store import Message
-from nca.memory_store.folder import memory_file, user_key
-from nca.memory_store.keys import Keys
+from nca.memory_store.storage.keys import Keys
+from nca.memory_store.storage.paths import memory_file, user_key
 from nca.runtime.cli.options import open_memory
 from support.commands import run_nca
 

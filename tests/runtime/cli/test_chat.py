@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from nca.memory_store import Message
-from nca.memory_store.folder import memory_file, user_key
+from nca.memory_store.storage.paths import memory_file, user_key
 from nca.runtime.cli.options import open_memory
 from support.commands import free_port, run_nca
 

@@ -4,7 +4,7 @@ import pytest
 
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import DamagedError
-from nca.memory_store.folder import memory_file, user_key
+from nca.memory_store.storage.paths import memory_file, user_key
 from support.commands import run_nca
 
 

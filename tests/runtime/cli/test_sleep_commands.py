@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from nca.memory_store import MemoryStore, Message
-from nca.memory_store.folder import memory_file, user_key
+from nca.memory_store.storage.paths import memory_file, user_key
 from nca.runtime.cli.app import build_app
 from support.commands import eventually, free_port, run_nca
 from support.lives import RUNNING

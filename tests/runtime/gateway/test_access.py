@@ -10,7 +10,7 @@ import pytest
 from starlette.datastructures import Headers
 
 from nca.memory_store.errors import NcaError
-from nca.memory_store.keys import Keys
+from nca.memory_store.storage.keys import Keys
 from nca.runtime.gateway.access import Access
 from nca.runtime.settings import Settings
 from support.commands import run_nca

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from nca.memory_store import MemoryStore, Message
-from nca.memory_store.folder import memory_file, user_key
+from nca.memory_store.storage.paths import memory_file, user_key
 from support.commands import eventually
 
 

@@ -2,7 +2,7 @@ import asyncio
 import json
 from pathlib import Path
 
-from nca.memory_store.keys import Keys
+from nca.memory_store.storage.keys import Keys
 from nca.runtime import AsyncMind
 
 

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from zipfile import ZipFile
 
-from nca.memory_store.folder import memory_file, user_key
+from nca.memory_store.storage.paths import memory_file, user_key
 from support.commands import run_nca
 
 

@@ -7,7 +7,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from nca.memory_store.keys import Keys
+from nca.memory_store.storage.keys import Keys
 from support.commands import NCA
 
 TOOLS = {"remember", "recall", "context", "get", "list", "update", "forget", "portrait"}

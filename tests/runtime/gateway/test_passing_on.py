@@ -5,7 +5,7 @@ from pathlib import Path
 import openai
 import pytest
 
-from nca.memory_store.keys import Keys
+from nca.memory_store.storage.keys import Keys
 from support.rigs import call, whole
 
 HELLO = [{"role": "user", "content": "Hello."}]

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from nca.memory_store.folder import user_key
+from nca.memory_store.storage.paths import user_key
 from support import exports
 from support.commands import eventually
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import jwt
 import pytest
 
-from nca.memory_store.folder import user_key
-from nca.memory_store.keys import Keys
+from nca.memory_store.storage.keys import Keys
+from nca.memory_store.storage.paths import user_key
 from nca.runtime.loop.records import ClientPrompt, TurnRequest
 from support.rigs import call, whole
 

@@ -10,14 +10,14 @@ from typer.testing import CliRunner
 from nca.memory_store import Message
 from nca.memory_store.clock import system_clock
 from nca.memory_store.errors import UnavailableError
-from nca.memory_store.folder import memory_file, user_key
-from nca.memory_store.sleep.cycle import consolidate
+from nca.memory_store.knowledge.sleep.cycle import consolidate
+from nca.memory_store.storage.paths import memory_file, user_key
 from nca.runtime.cli.app import build_app
-from nca.runtime.gpu import nvml
+from nca.runtime.executive.regulation.feedback import give_feedback
 from nca.runtime.layers.census import take_census
 from nca.runtime.layers.chart import chart
 from nca.runtime.layers.survey import survey
-from nca.runtime.regulation.feedback import give_feedback
+from nca.runtime.models.gpu import nvml
 from support.lives import RUNNING, errands
 from support.rigs import call, in_turn
 

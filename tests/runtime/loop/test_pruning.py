@@ -8,14 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nca.memory_store.clock import system_clock
-from nca.memory_store.working.items import Call
-from nca.memory_store.working.recycling import recycle
+from nca.memory_store.workspace.items import Call
+from nca.memory_store.workspace.recycling import recycle
+from nca.runtime.executive.tools.calls import exchange
 from nca.runtime.loop.counting import Counter
 from nca.runtime.loop.pruning import Pruner, as_counted
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.loop.settings import PruningSettings
 from nca.runtime.models.chat import ChatMessage
-from nca.runtime.tools.calls import exchange
 from support.rigs import whole
 
 WINDOW = 20_000

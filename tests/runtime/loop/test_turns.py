@@ -11,7 +11,7 @@ from nca.memory_store.errors import (
     TooLargeError,
     UnavailableError,
 )
-from nca.memory_store.folder import memory_file, user_key
+from nca.memory_store.storage.paths import memory_file, user_key
 from nca.runtime.models.scripted import ScriptedRefusalError, schema_name
 
 DEEP = "Why should I prefer one database over another?"

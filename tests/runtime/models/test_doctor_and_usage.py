@@ -13,7 +13,7 @@ from nca.runtime.models.downloads import download_models
 from nca.runtime.models.roles import Models
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
-from nca.runtime.sleep.lookup import SearchPhrases
+from nca.runtime.upkeep.lookup import SearchPhrases
 from support.providers import KEY, Gemini, HttpError, Mistral, Ollama, OpenAi, Provider
 
 HELLO = ChatRequest(messages=(ChatMessage(role="user", content="Hi"),))

@@ -3,8 +3,8 @@ import threading
 
 import pytest
 
-from nca.memory_store.answers import json_object_in
 from nca.memory_store.errors import InvalidInputError, UnavailableError
+from nca.memory_store.knowledge.answers import json_object_in
 from nca.runtime.models.chat import ChatMessage, ChatRequest
 from nca.runtime.models.endpoint import Endpoint
 from nca.runtime.models.scripted import ScriptedRefusalError

@@ -12,16 +12,16 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel, Field
 
-from nca.memory_store.answers import CutShortError, UnreadableAnswerError
 from nca.memory_store.errors import InvalidInputError, TooLargeError, UnavailableError
+from nca.memory_store.knowledge.answers import CutShortError, UnreadableAnswerError
 from nca.runtime.configuration import load_settings
+from nca.runtime.executive.tools.calls import StreamedCalls
 from nca.runtime.loop.records import ClientPrompt, TurnRequest
 from nca.runtime.models import connection, discovery
 from nca.runtime.models.chat import ChatMessage, ChatRequest, whole_answer
 from nca.runtime.models.endpoint import Endpoint
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import ModelSettings
-from nca.runtime.tools.calls import StreamedCalls
 from support import providers
 from support.providers import KEY, HttpError, Provider, said
 from support.rigs import Rigs

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from nca.memory_store.keys import Keys
+from nca.memory_store.storage.keys import Keys
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""What holds, what used to, and the words that each fact rests on."""

@@ -1,0 +1,249 @@
+"""What holds, what used to, and who said so."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+
+import numpy as np
+
+from nca.memory_store.errors import NotFoundError
+from nca.memory_store.knowledge.facts.records import USER, Change, Fact, Producer
+from nca.memory_store.knowledge.facts.timeline import Version, replay
+from nca.memory_store.knowledge.facts.vectors import FactVectors
+from nca.memory_store.search.encoder import Vectors
+from nca.memory_store.search.index import SearchIndex
+from nca.memory_store.settings import MemorySettings
+from nca.memory_store.storage.database import EACH, Database, each
+from nca.memory_store.text.entities import entity_key
+from nca.memory_store.text.words import content_words
+
+CHANGES_PER_ENTITY = 200
+LEAST_RELATED = 0.25
+# A new reading is of a fact that the user overruled if it has this share of that fact's words.
+SAME_WORDS = 0.6
+
+_OF_SOURCE = "seq = (SELECT seq FROM messages WHERE id = ?) AND op = ?"
+
+
+class Facts:
+    def __init__(self, db: Database, index: SearchIndex, settings: MemorySettings) -> None:
+        self._db = db
+        self._index = index
+        self._margin = settings.understanding.confidence_margin
+        self._replayed: tuple[int | None, list[tuple[Version, Fact]]] = (None, [])
+        self.vectors = FactVectors(db, index)
+
+    def add(self, change: Change) -> bool:
+        """False if it is here already. It lasts only while every message that it uses does."""
+        with self._db.write() as sql:
+            key = self._db.value(
+                """INSERT OR IGNORE INTO changes (id, seq, said_at, body, matter, op, producer,
+                                                  subject_key, relation, object_key)
+                   SELECT ?, seq, ?, ?, ?, ?, ?, ?, ?, ? FROM messages WHERE id = ?
+                   RETURNING key""",
+                (
+                    *(change.id, change.said_at.timestamp(), change.model_dump_json()),
+                    *(change.matter, change.op, change.producer),
+                    *(entity_key(change.subject), change.relation, _object_key(change)),
+                    change.source,
+                ),
+            )
+            if key is None:
+                return False
+            sql.execute(
+                f"INSERT INTO change_sources SELECT ?, seq FROM messages WHERE id IN {EACH}",
+                (key, each([change.source, *change.draws_on])),
+            )
+            self._keep_overruled(change.source)
+            return True
+
+    def revise(self, changes: Iterable[Change], **fields: object) -> None:
+        """Moves changes to another matter or version, ranks their wording or dates their end."""
+        revised = [change.model_copy(update=fields) for change in changes]
+        with self._db.write() as sql:
+            sql.executemany(
+                "UPDATE changes SET body = ?, matter = ? WHERE id = ?",
+                [(change.model_dump_json(), change.matter, change.id) for change in revised],
+            )
+
+    def withdraw(self, seqs: Iterable[int], producers: Collection[Producer]) -> None:
+        with self._db.write() as sql:
+            sql.execute(
+                f"DELETE FROM changes WHERE seq IN {EACH} AND producer IN {EACH}",
+                (each(seqs), each(producers)),
+            )
+
+    def stamp(self) -> int | None:
+        """New after any change to the facts."""
+        stamp: int | None = self._db.value("SELECT value FROM meta WHERE key = 'facts_stamp'")
+        return stamp
+
+    def valid_at(self, moment: datetime) -> list[Fact]:
+        """Oldest first."""
+        return [fact for _, fact in self._all() if fact.holds_at(moment)]
+
+    def history(self, of: Fact | None = None) -> list[Fact]:
+        """Every fact that ever held, or every version of the same matter as one. Oldest first."""
+        if of is None:
+            return [fact for _, fact in self._all()]
+        matters = {version.first.matter for version, fact in self._all() if fact.id == of.id}
+        return [fact for version, fact in self._all() if version.first.matter in matters]
+
+    def version(self, id: str) -> Version:
+        for version, _ in self._all():
+            if version.id == id:
+                return version
+        raise NotFoundError(f"No fact has the id {id!r}.")
+
+    def resting_on(self, message_ids: Iterable[str]) -> list[Fact]:
+        """Those that quote one of these messages, ended ones too."""
+        ids = set(message_ids)
+        versions = self._of_matters(
+            f"seq IN (SELECT seq FROM messages WHERE id IN {EACH})", each(ids)
+        )
+        return [fact for one in versions if ids.intersection((fact := one.fact()).sources)]
+
+    def related(
+        self, text: str, at: datetime, limit: int, vectors: Vectors | None = None
+    ) -> list[Fact]:
+        """Nearest in meaning first, ended ones too. `vectors` spare encoding the text again."""
+        told = [pair for pair in self._all() if pair[0].first.said_at <= at]
+        if not told:
+            return []
+        nearness = self.vectors.nearness(self._index.embed([text]) if vectors is None else vectors)
+        scores = [max(nearness.get(one.id, 0.0) for one in version.changes) for version, _ in told]
+        best = np.argsort(scores, kind="stable")[::-1][:limit].tolist()
+        return [told[place][1] for place in best if scores[place] >= LEAST_RELATED]
+
+    def about(self, keys: Collection[str], at: datetime) -> list[Fact]:
+        """What holds of these entities, of their things, or points at them. Newest first."""
+        newest = f"ORDER BY said_at DESC LIMIT {CHANGES_PER_ENTITY}"
+        found: dict[str, Fact] = {}
+        for key in keys:
+            for version in self._of_matters(
+                f"subject_key = ?1 OR subject_key BETWEEN ?2 AND ?3 OR object_key = ?1 {newest}",
+                *(key, f"{key}'s ", f"{key}'s!"),
+            ):
+                fact = version.fact()
+                ends = (entity_key(fact.subject), entity_key(fact.value))
+                if fact.holds_at(at) and key in (*ends, ends[0].partition("'s ")[0]):
+                    found[fact.id] = fact
+        return sorted(found.values(), key=lambda fact: fact.said_at, reverse=True)
+
+    def linked(self, key: str, until: float, limit: int) -> list[str]:
+        """Keys of the entities that a fact ever tied to this one, newest first.
+
+        Everything is tied to the user, so a path through the user means nothing.
+        """
+        newest = """SELECT * FROM (SELECT {} FROM changes WHERE {} = ?1 AND object_key IS NOT NULL
+                    AND said_at <= ?2 ORDER BY said_at DESC LIMIT ?3)"""
+        rows = self._db.read(
+            f"""{newest.format("object_key", "subject_key")} UNION ALL
+                {newest.format("subject_key", "object_key")}""",
+            (key, until, limit),
+        )
+        return [
+            other for other in dict.fromkeys(row[0] for row in rows) if other not in (USER, key)
+        ]
+
+    def superseded(self, seqs: Iterable[int], at: datetime) -> dict[int, set[int]]:
+        """For each message that says something untrue by `at`, those that say what is true."""
+        asked = set(seqs)
+        outdated = [
+            (change.source, last.source)
+            for version in self._of_matters(f"seq IN {EACH}", each(asked))
+            if (last := _last_word(version, at))
+            for change in version.changes
+        ]
+        if not outdated:
+            return {}
+        rows = self._db.read(
+            f"SELECT id, seq FROM messages WHERE id IN {EACH}",
+            (each(id for pair in outdated for id in pair),),
+        )
+        seq_of = {row["id"]: row["seq"] for row in rows}
+        newer: defaultdict[int, set[int]] = defaultdict(set)
+        for old, new in outdated:
+            if old != new and seq_of[old] in asked:
+                newer[seq_of[old]].add(seq_of[new])
+        return dict(newer)
+
+    def changes_of(self, message_id: str) -> list[Change]:
+        """What one message states."""
+        return self._select(f"{_OF_SOURCE} ORDER BY key", message_id, "state")
+
+    def last_said(self, subject: str, relation: str) -> Change | None:
+        found = self._select(
+            "subject_key = ? AND relation = ? AND op = 'state' ORDER BY said_at DESC LIMIT 1",
+            *(entity_key(subject), relation),
+        )
+        return found[0] if found else None
+
+    def changes(self) -> list[Change]:
+        """All of them, in the order said."""
+        return self._select("1 ORDER BY said_at, seq, key")
+
+    def overruled_sources(self) -> set[int]:
+        """The messages behind facts that the user has corrected or removed."""
+        return {seq for (seq,) in self._db.read("SELECT seq FROM changes WHERE op = 'overruled'")}
+
+    def versions(self, changes: Sequence[Change]) -> list[Version]:
+        """Of changes in the order said, with those that the user removed."""
+        matters = defaultdict(list)
+        for change in changes:
+            matters[change.matter].append(change)
+        places = {id(change): place for place, change in enumerate(changes)}
+        found = [one for said in matters.values() for one in replay(said, self._margin)]
+        return sorted(found, key=lambda version: places[id(version.first)])
+
+    def _all(self) -> list[tuple[Version, Fact]]:
+        with self._db.snapshot():
+            if (stamp := self.stamp()) is None or stamp != self._replayed[0]:
+                kept = (one for one in self.versions(self.changes()) if not one.is_removed)
+                self._replayed = stamp, [(version, version.fact()) for version in kept]
+            return self._replayed[1]
+
+    def _of_matters(self, where: str, *parameters: object) -> list[Version]:
+        changes = self._select(
+            f"matter IN (SELECT matter FROM changes WHERE {where}) ORDER BY said_at, seq, key",
+            *parameters,
+        )
+        return [version for version in self.versions(changes) if not version.is_removed]
+
+    def _keep_overruled(self, source: str) -> None:
+        """However a message is read again, what the user corrected stays under the correction."""
+        for overruled in self._select(_OF_SOURCE, source, "overruled"):
+            words = set(overruled.text.split())
+            again = [
+                change
+                for change in self.changes_of(source)
+                if change.version != overruled.version
+                and change.producer != "user"
+                and words
+                and len(words.intersection(content_words(change.text))) >= SAME_WORDS * len(words)
+            ]
+            self.revise(again, matter=overruled.matter, version=overruled.version)
+
+    def _select(self, where: str, *parameters: object) -> list[Change]:
+        rows = self._db.read(f"SELECT body FROM changes WHERE {where}", parameters)
+        return [Change.model_validate_json(body) for (body,) in rows]
+
+
+def _object_key(change: Change) -> str | None:
+    """A value is taken for a name unless it begins as an ordinary word or a number does."""
+    name = change.value.removeprefix("the ")
+    is_name = name[:1].isalpha() and not name[:2].islower()
+    return entity_key(name) if is_name and change.op == "state" else None
+
+
+def _last_word(version: Version, at: datetime) -> Change | None:
+    """What had ended a chain of changes by `at`, unless the chain came back to the same value."""
+    last, word = version, None
+    while True:
+        if last.closed_by and last.closed_by.said_at <= at:
+            word = last.closed_by
+        if not (last.successor and last.successor.first.said_at <= at):
+            break
+        last = last.successor
+        word = None if last.first.version == version.first.version else last.first
+    return word

@@ -1,0 +1,151 @@
+"""All that is known, as entries: facts, themes and the story."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from nca.memory_store.clock import DAY, from_seconds
+from nca.memory_store.knowledge.facts.notes import all_notes
+from nca.memory_store.knowledge.facts.records import USER, Fact, Section
+from nca.memory_store.knowledge.portrait.entries import Entry
+from nca.memory_store.knowledge.portrait.sections import importance_of, standing
+from nca.memory_store.knowledge.sleep.insights import BY_THE_USER, Insights
+from nca.memory_store.knowledge.sleep.records import Insight
+from nca.memory_store.search.attention import FLASHBULB_INTENSITY
+from nca.memory_store.storage.database import EACH, each
+from nca.memory_store.storage.log import said_at
+
+if TYPE_CHECKING:
+    from nca.memory_store.parts import Parts
+
+INSIGHT_CONFIDENCE = 0.7
+# The section and importance of each kind.
+INSIGHTS: dict[str, tuple[Section, float]] = {
+    "theme": ("Patterns", 0.8),
+    "story": ("Context", 0.55),
+    "lesson": ("Lessons", 0.65),
+    "decision": ("Projects", 0.65),
+}
+# A fact that ended with nothing in its place is still worth a struck line, if there is room.
+ENDED_IMPORTANCE = 0.2
+LONGEST_HISTORY = 20
+
+
+@dataclass(frozen=True)
+class Known:
+    """An entry, and the fact or insight behind it."""
+
+    entry: Entry
+    # When the memory last had news of it. An old history that is imported today is news today.
+    learned: datetime
+    pinned: bool
+    fact: Fact | None = None
+    insight: Insight | None = None
+    # For a line that the user wrote or imported, its message's `seq`.
+    note: int | None = None
+    agent: str | None = None
+    owner: str | None = None
+
+
+def gather(parts: "Parts", now: datetime) -> list[Known]:
+    return list(_Gathering(parts, now).everything())
+
+
+class _Gathering:
+    def __init__(self, parts: "Parts", now: datetime) -> None:
+        self._now = now
+        with parts.db.snapshot():
+            self._facts = {f.id: f for f in parts.facts.history() if f.valid_from <= now}
+            self._insights = [i for i in Insights(parts).all() if i.producer not in BY_THE_USER]
+            self._notes = all_notes(parts)
+            cited = [one.sources for one in self._facts.values()]
+            cited += [one.sources for one in self._insights]
+            self._messages = {
+                row["id"]: row
+                for row in parts.db.read(
+                    f"""SELECT id, seq, said_at, utc_offset, max(said_at, recorded_at) AS learned,
+                               pinned OR intensity IS ? AS pinned,
+                               (SELECT count(*) FROM retrievals WHERE seq = messages.seq) AS uses
+                        FROM messages LEFT JOIN experiences USING (seq) WHERE id IN {EACH}""",
+                    (FLASHBULB_INTENSITY, each({id for sources in cited for id in sources})),
+                )
+            }
+        self._before: defaultdict[str | None, list[Fact]] = defaultdict(list)
+        for fact in self._facts.values():
+            self._before[fact.superseded_by].append(fact)
+
+    def everything(self) -> Iterator[Known]:
+        for fact in self._facts.values():
+            if fact.superseded_by not in self._facts:
+                known = self._of_fact(fact)
+                history = tuple(self._of_fact(one).entry for one in self._earlier(fact))
+                yield replace(known, entry=known.entry.model_copy(update={"history": history}))
+        yield from map(self._of_insight, self._insights)
+
+    def _of_fact(self, fact: Fact) -> Known:
+        until = None if fact.holds_at(self._now) else fact.valid_to
+        importance = ENDED_IMPORTANCE if until else importance_of(fact)
+        line = next((id for id in reversed(fact.sources) if id in self._notes), "")
+        note = self._notes.get(line)
+        repeats = note.accessed if note else len(fact.sources) - 1
+        known = self._known(
+            fact.section, importance, fact.text, fact.confidence, fact.sources, repeats
+        )
+        is_named = (fact.subject, fact.relation) == (USER, "is named") and not until
+        if until and note and note.until:
+            until = note.until
+        changes = {"until": until, "origin": note.source if note else known.entry.origin}
+        is_own = fact.producer in ("user", "import")
+        return replace(
+            known,
+            entry=known.entry.model_copy(update=changes),
+            fact=fact,
+            note=self._messages[line or fact.sources[-1]]["seq"] if is_own else None,
+            agent=note.agent if note else None,
+            owner=fact.value if is_named else note.owner if note else None,
+        )
+
+    def _of_insight(self, insight: Insight) -> Known:
+        section, importance = INSIGHTS[insight.kind]
+        importance *= (1 + insight.weight) / 2
+        # A theme's traces come back to it; the moments of a period are separate things.
+        repeats = len(insight.sources) - 1 if insight.kind == "theme" else 0
+        known = self._known(
+            section, importance, insight.text, INSIGHT_CONFIDENCE, insight.sources, repeats
+        )
+        return replace(known, insight=insight)
+
+    def _earlier(self, fact: Fact) -> list[Fact]:
+        found = list(self._before[fact.id])
+        for one in found:
+            if len(found) < LONGEST_HISTORY:
+                found += self._before[one.id]
+        return found
+
+    def _known(
+        self,
+        section: Section,
+        importance: float,
+        text: str,
+        confidence: float,
+        sources: tuple[str, ...],
+        repeats: int,
+    ) -> Known:
+        rows = [self._messages[id] for id in sources]
+        updated = max(map(said_at, rows))
+        accessed = max(row["uses"] for row in rows) + repeats
+        age = (self._now - updated) / DAY
+        entry = Entry(
+            section=section,
+            text=" ".join(text.split()),
+            updated=updated,
+            confidence=confidence,
+            accessed=accessed,
+            sources=sources,
+            origin=sources[0],
+            weight=round(standing(importance, confidence, age, accessed), 4),
+        )
+        learned = from_seconds(max(row["learned"] for row in rows))
+        return Known(entry, learned, any(row["pinned"] for row in rows))

@@ -1,0 +1,171 @@
+"""The memories of one shard, of which only the recently used are held open."""
+
+import os
+import secrets
+import threading
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from nca.memory_store.clock import system_clock
+from nca.memory_store.errors import ConflictError
+from nca.memory_store.parts import Parts
+from nca.memory_store.search.encoder import load_encoder
+from nca.memory_store.settings import MemorySettings
+from nca.memory_store.storage import disk
+from nca.memory_store.storage.database import FrozenError
+from nca.memory_store.storage.paths import has_content, memory_file, shard_folder, users_folder
+
+R = TypeVar("R")
+
+WITHDRAW_SECONDS = 10
+# Enough that a run of chores for one user does not load their index anew for each.
+MOST_IN_PASSING = 4
+
+
+class AbsentError(Exception):
+    """The user has no file here, or it is being taken away."""
+
+
+class OpenStores:
+    def __init__(
+        self, data_dir: Path, shard: int, settings: MemorySettings, most_open: int
+    ) -> None:
+        self.encoder = load_encoder(settings.encoder)
+        self._data_dir = data_dir
+        self._folder = shard_folder(data_dir, shard)
+        self._settings = settings
+        self._most_open = most_open
+        self._lock = threading.Condition()
+        self._open: OrderedDict[str, Parts] = OrderedDict()
+        self._in_passing: dict[str, None] = {}
+        self._borrowers: Counter[str] = Counter()
+        self._withdrawn: set[str] = set()
+        self._unswept: Iterator[str] = iter(())
+
+    @contextmanager
+    def borrow(self, user: str, *, keep_open: bool = True, create: bool = False) -> Iterator[Parts]:
+        """Without `keep_open`, a memory that had to be opened is soon closed again."""
+        with self._lock:
+            if user in self._withdrawn:
+                raise AbsentError
+            self._borrowers[user] += 1
+            parts = self._open.get(user)
+        try:
+            if parts:
+                parts.db.check_in_place()
+            # Opened outside the lock, so that one slow file holds up nobody else.
+            yield self._kept(user, parts or self._opened(user, create), keep_open)
+        finally:
+            with self._lock:
+                self._borrowers -= Counter([user])
+                self._close_spare(self._in_passing, MOST_IN_PASSING)
+                self._close_spare(self._open, self._most_open)
+                self._lock.notify_all()
+
+    def on_blank(self, work: Callable[[Parts], R]) -> R:
+        """What `work` makes of an empty memory. If it goes to write, it raises `AbsentError`."""
+        blank = self._blank
+        try:
+            return work(blank)
+        except FrozenError:
+            raise AbsentError from None
+
+    def withdraw(self, user: str) -> None:
+        """Closes the file once its jobs have ended, and lends it to nobody until `put_back`."""
+        with self._lock:
+            self._withdrawn.add(user)
+            if not self._lock.wait_for(lambda: not self._borrowers[user], WITHDRAW_SECONDS):
+                raise ConflictError("That memory is busy with a long job. Try again later.")
+            self._close(user)
+
+    def put_back(self, user: str) -> None:
+        with self._lock:
+            self._withdrawn.discard(user)
+
+    def parts_at(self, path: Path) -> Parts:
+        """Any file, with this shard's settings. The caller closes it."""
+        return Parts(path, self._settings, self.encoder, system_clock)
+
+    def is_open(self, user: str) -> bool:
+        return user in self._open
+
+    def open_users(self) -> list[str]:
+        with self._lock:
+            return list(self._open)
+
+    def left_open(self) -> list[str]:
+        """Those whose file some process has open, or had when it died."""
+        return [log.stem for log in users_folder(self._folder).glob("*.db-wal")]
+
+    def next_stamps(self, count: int) -> dict[str, str]:
+        """For the next so many files, in rotation, a text that changes when one is written."""
+        if len(users := list(islice(self._unswept, count))) < count:
+            self._unswept = self._users()
+            users += islice(self._unswept, count - len(users))
+        return {user: _stamp(memory_file(self._folder, user)) for user in set(users)}
+
+    def close(self) -> None:
+        with self._lock:
+            self._close_spare(self._open, 0)
+
+    @cached_property
+    def _blank(self) -> Parts:
+        """SQLite reads on from a file that has been removed."""
+        with disk.explained(scratch := self._folder / "run"):
+            path = disk.make_folder(scratch) / f"blank-{secrets.token_hex(8)}"
+            try:
+                blank = self.parts_at(path)
+            finally:
+                for file in scratch.glob(f"{path.name}*"):
+                    file.unlink()
+        blank.db.freeze()
+        return blank
+
+    def _opened(self, user: str, create: bool) -> Parts:
+        with disk.steady(self._data_dir), disk.explained(path := memory_file(self._folder, user)):
+            if not (create or has_content(path)):
+                raise AbsentError
+            return self.parts_at(path)
+
+    def _kept(self, user: str, opened: Parts, keep_open: bool) -> Parts:
+        with self._lock:
+            is_new = user not in self._open
+            parts = self._open.setdefault(user, opened)
+            if keep_open:
+                self._open.move_to_end(user)
+                self._in_passing.pop(user, None)
+            elif is_new:
+                self._open.move_to_end(user, last=False)
+                self._in_passing[user] = None
+        if parts is not opened:
+            opened.db.close()
+        return parts
+
+    def _close_spare(self, users: Collection[str], keep: int) -> None:
+        if (spare := len(users) - keep) > 0:
+            for user in [key for key in users if not self._borrowers[key]][:spare]:
+                self._close(user)
+
+    def _close(self, user: str) -> None:
+        self._in_passing.pop(user, None)
+        if parts := self._open.pop(user, None):
+            parts.db.close()
+
+    def _users(self) -> Iterator[str]:
+        with suppress(FileNotFoundError), os.scandir(users_folder(self._folder)) as entries:
+            yield from (entry.name[:-3] for entry in entries if entry.name.endswith(".db"))
+
+
+def _stamp(path: Path) -> str:
+    """Merely opening a file makes an empty write-ahead log, which is no change."""
+    stamps = []
+    for file in (path, path.with_name(f"{path.name}-wal")):
+        with suppress(FileNotFoundError):
+            if (status := file.stat()).st_size:
+                stamps.append(str(status.st_mtime_ns))
+    return " ".join(stamps)

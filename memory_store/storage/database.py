@@ -1,0 +1,297 @@
+"""One user's SQLite file: opening, migrating and transactions."""
+
+import json
+import re
+import sqlite3
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from functools import cache, lru_cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import structlog
+
+from nca.memory_store.errors import DamagedError, StorageError
+from nca.memory_store.storage.disk import (
+    MENDING,
+    existing_database,
+    locked,
+    refuse_emptied,
+    remove_logs,
+    whole_file,
+)
+from nca.memory_store.storage.paths import PLACEHOLDER, has_content
+from nca.memory_store.storage.write_lock import WriteLock
+
+APPLICATION_ID = int.from_bytes(b"NCAm")
+BUSY_SECONDS = 30
+CHECKPOINT_RETRY_SECONDS = 0.02
+_PRAGMAS = (
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "foreign_keys=1",
+    "secure_delete=1",
+    # In KB. A shard holds many files open, and the system caches their pages anyway.
+    "cache_size=-512",
+)
+_WRITING_WORDS = r"\b(INSERT|UPDATE|DELETE|INTO|CREATE|ALTER|DROP|ANALYZE|VACUUM|wal_checkpoint)\b"
+
+logger = structlog.get_logger()
+
+Parameters = Sequence[Any] | Mapping[str, Any]
+
+# Use as f"seq IN {EACH}" with `each(values)`: any number of values in one parameter.
+EACH = "(SELECT value FROM json_each(?))"
+
+
+def each(values: Iterable[int | str]) -> str:
+    return json.dumps(list(values))
+
+
+class Version(NamedTuple):
+    """What caches check. `revision` counts writes; `epoch` those that were more than appends."""
+
+    revision: int
+    epoch: int
+
+
+class FrozenError(StorageError):
+    """A write to a database that is only for reading."""
+
+
+class Database:
+    """Safe to share between threads, and to open from several processes at once."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.lock = threading.RLock()
+        self._is_frozen = False
+        self._until_commit = ExitStack()
+        with explained_file(self.path):
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Switching to WAL ignores the busy timeout, and a migration must run once. The lock is
+            # on the folder, since closing any handle on the file would drop SQLite's own locks.
+            with locked(path.parent):
+                if not path.exists() or (
+                    not has_content(path) and path.read_bytes() == PLACEHOLDER
+                ):
+                    _create(path.resolve())
+                refuse_emptied(path)
+                self._connection = sqlite3.connect(
+                    path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                )
+                self._connection.row_factory = sqlite3.Row
+                try:
+                    self._prepare()
+                except BaseException:
+                    self._connection.close()
+                    raise
+        self._finish_interrupted_wipe()
+
+    def close(self) -> None:
+        with self.lock:
+            self._connection.close()
+
+    def check_in_place(self) -> None:
+        """Raises if the file has been moved, removed or emptied, as every write does."""
+        with explained_file(self.path):
+            self._write_lock.check_in_place()
+
+    def freeze(self) -> None:
+        """From now on, every write raises `FrozenError`."""
+        self._is_frozen = True
+
+    def read(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
+        """The rows of one statement, which may be a write with `RETURNING`."""
+        with (
+            self.lock,
+            explained_file(self.path),
+            self._writing() if _writes(sql) else nullcontext(),
+        ):
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def value(self, sql: str, parameters: Parameters = ()) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.read(sql, parameters)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sqlite3.Connection]:
+        """Several reads that see the file at one moment."""
+        with self._transaction(writes=False):
+            yield self._connection
+
+    @contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        """A durable transaction; a nested one joins it. Never hold one across a model call."""
+        with self._transaction(writes=True) as outermost:
+            before = self._connection.total_changes
+            yield self._connection
+            if outermost and self._connection.total_changes > before:
+                self._count("revision")
+
+    def version(self) -> Version:
+        rows = self.read("SELECT key, value FROM meta WHERE key IN ('revision', 'epoch')")
+        return Version(**{row["key"]: row["value"] for row in rows})
+
+    def invalidate(self) -> None:
+        """Tell every process's caches that something was removed or changed."""
+        with self.write():
+            self._count("epoch")
+
+    def owe_wipe(self) -> None:
+        """Call in the transaction that deletes, so that a crash before `wipe` only delays it."""
+        with self.write() as sql:
+            sql.execute("INSERT OR REPLACE INTO meta VALUES ('wipe_owed', random())")
+
+    def wipe(self) -> None:
+        """If a wipe is owed, leave no byte of what was deleted in the file or its WAL.
+
+        `secure_delete` misses the stale copies that moving rows between pages leaves behind, so
+        the file is rebuilt. Other processes may keep it open.
+        """
+        with self.lock, explained_file(self.path):
+            if (owed := self.value("SELECT value FROM meta WHERE key = 'wipe_owed'")) is None:
+                return
+            self.read("VACUUM")
+            deadline = time.monotonic() + self._patience()
+            # The busy timeout does not wait for another program's checkpoint.
+            while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+                if time.monotonic() >= deadline:
+                    raise StorageError(f"Cannot use {self.path}: another program is reading it.")
+                time.sleep(CHECKPOINT_RETRY_SECONDS)
+            self.read("DELETE FROM meta WHERE key = 'wipe_owed' AND value = ?", (owed,))
+
+    def _finish_interrupted_wipe(self) -> None:
+        self.read("PRAGMA busy_timeout = 0")  # opening must not wait on whoever is in the way
+        try:
+            self.wipe()
+        except StorageError as error:
+            logger.warning("wipe_still_owed", reason=str(error))
+        self.read(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+
+    def _count(self, key: str) -> None:
+        self._connection.execute("UPDATE meta SET value = value + 1 WHERE key = ?", (key,))
+
+    def _patience(self) -> float:
+        return float(self.value("PRAGMA busy_timeout") / 1000)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        if self._is_frozen:
+            raise FrozenError(f"Cannot use {self.path}: it is read-only.")
+        if self._connection.in_transaction:
+            # It may be a snapshot's, which has not taken the lock.
+            if not self._write_lock.is_held:
+                self._until_commit.enter_context(self._write_lock.held())
+            yield
+        else:
+            with self._write_lock.held():
+                yield
+
+    @contextmanager
+    def _transaction(self, *, writes: bool) -> Iterator[bool]:
+        with self.lock, explained_file(self.path), self._writing() if writes else nullcontext():
+            if self._connection.in_transaction:
+                yield False
+                return
+            self._connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+            with self._until_commit:
+                try:
+                    yield True
+                    self._connection.commit()
+                except BaseException:
+                    self._connection.rollback()
+                    raise
+
+    def _prepare(self) -> None:
+        applied = _format_of(self._connection, self.path)
+        for pragma in _PRAGMAS:
+            self.read(f"PRAGMA {pragma}")
+        self.read("PRAGMA user_version")  # a new file's WAL appears with its first read
+        self._write_lock = WriteLock(self.path, self._patience)
+        if owed := _migrations()[applied:]:
+            with self._writing():
+                self._connection.executescript(
+                    f"BEGIN IMMEDIATE; {''.join(owed)} PRAGMA application_id = {APPLICATION_ID};"
+                    f"PRAGMA user_version = {len(_migrations())}; COMMIT;"
+                )
+
+
+def check_file(path: Path) -> None:
+    """Raises what opening it would, but migrates nothing."""
+    with explained_file(path), existing_database(path) as sql:
+        refuse_emptied(path)
+        _format_of(sql, path)
+
+
+def _create(path: Path) -> None:
+    """With a header from the first moment, so that an empty file can only be a damaged one."""
+    remove_logs(path)
+    with closing(sqlite3.connect(":memory:")) as sql, whole_file(path) as file:
+        sql.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        file.write(sql.serialize())
+
+
+@lru_cache(maxsize=512)
+def _writes(sql: str) -> bool:
+    return bool(re.search(_WRITING_WORDS, sql, re.IGNORECASE))
+
+
+def _format_of(sql: sqlite3.Connection, path: Path) -> int:
+    applied: int = sql.execute("PRAGMA user_version").fetchone()[0]
+    tables = sql.execute("SELECT count(*) FROM sqlite_schema").fetchone()[0]
+    if tables and sql.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise StorageError(f"{path} is another program's database. Choose another path.")
+    if applied > len(_migrations()):
+        raise StorageError(
+            f"{path} was written by a newer NCA (format {applied}; this one reads up to "
+            f"{len(_migrations())}). It is untouched. Upgrade NCA to open it."
+        )
+    return applied
+
+
+@contextmanager
+def explained_file(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(f"Cannot use {path}: {error.strerror}.") from error
+    except sqlite3.DatabaseError as error:
+        if "closed database" in str(error):
+            raise StorageError(f"Cannot use {path}: it has been closed.") from error
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if damage := _DAMAGE.get(code):
+            raise DamagedError(f"Cannot use {path}: {damage} {MENDING}") from error
+        if (reason := _REASONS.get(code)) is None:
+            raise
+        raise StorageError(f"Cannot use {path}: {reason}") from error
+
+
+_REASONS = {
+    sqlite3.SQLITE_FULL: "the disk is full. Free some space and try again; nothing is lost.",
+    sqlite3.SQLITE_IOERR: "the disk refused a read or write. It may be full.",
+    sqlite3.SQLITE_BUSY: f"another process held it for over {BUSY_SECONDS} s. Try again.",
+    sqlite3.SQLITE_READONLY: "it is read-only. Check its permissions.",
+    sqlite3.SQLITE_CANTOPEN: "it cannot be opened. Check that it is a file that you may write.",
+}
+_DAMAGE = {
+    sqlite3.SQLITE_CORRUPT: "it is damaged.",
+    sqlite3.SQLITE_NOTADB: "it is not a memory file, or is damaged.",
+}
+
+
+@cache
+def _migrations() -> list[str]:
+    """One script for each format. Files that begin with the same number make one."""
+    scripts: dict[str, str] = defaultdict(str)
+    for file in sorted(
+        (files("nca.memory_store.storage") / "migrations").iterdir(), key=lambda f: f.name
+    ):
+        if file.name.endswith(".sql"):
+            scripts[file.name.partition("_")[0]] += file.read_text("utf-8")
+    return list(scripts.values())

@@ -1,0 +1,145 @@
+"""The exchanges that have been seen, known by keyed hashes so that no text outlives a forget."""
+
+import hmac
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from nca.memory_store.histories.records import Exchange
+from nca.memory_store.storage.database import Database
+from nca.memory_store.storage.tombstones import DIGEST_BYTES, KEY_BYTES
+
+MOST_CANDIDATES = 64
+
+
+class Mark(NamedTuple):
+    """Hashes of a message, of the reply before it, and of the whole history up to the message."""
+
+    said: bytes
+    after: bytes
+    request: bytes
+
+
+class Seen(NamedTuple):
+    key: int
+    conversation: str
+    parent: int | None
+    said: bytes
+    after: bytes
+    request: bytes
+    turn: str | None
+    message: int | None
+    reply: int | None
+
+
+def squeezed(text: str) -> str:
+    """Clients strip whitespace, change line endings and join a reply's parts in their own ways."""
+    return "".join(text.split())
+
+
+def said_mark(db: Database, text: str) -> bytes | None:
+    """What `Mark.said` is for this text, if any history has been seen. It writes nothing."""
+    key = db.value("SELECT value FROM meta WHERE key = 'history_key'")
+    return _digest(key, squeezed(text).encode()) if key else None
+
+
+def _digest(key: bytes, data: bytes) -> bytes:
+    return hmac.digest(key, data, "sha256")[:DIGEST_BYTES]
+
+
+class Marks:
+    """Use inside one write transaction."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        db.read("INSERT OR IGNORE INTO meta VALUES ('history_key', randomblob(?))", (KEY_BYTES,))
+        self._key = db.value("SELECT value FROM meta WHERE key = 'history_key'")
+
+    def of(self, exchanges: Iterable[Exchange]) -> list[Mark]:
+        marks, request, reply = [], b"", ""
+        for exchange in exchanges:
+            said, after = (self._hash(squeezed(text).encode()) for text in (exchange.said, reply))
+            request, reply = self._hash(request + after + said + exchange.attached), exchange.reply
+            marks.append(Mark(said, after, request))
+        return marks
+
+    def add(
+        self,
+        mark: Mark,
+        conversation: str,
+        parent: Seen | None,
+        stored: Sequence[int | None],
+        turn: str | None = None,
+    ) -> Seen:
+        """`stored` holds the `seq` of its message and of its reply."""
+        values = (conversation, parent and parent.key, *mark, turn, *stored)
+        (row,) = self._db.read(
+            "INSERT INTO exchanges VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING *", values
+        )
+        return Seen._make(row)
+
+    def remove_from(self, first: Seen) -> list[Seen]:
+        """Remove it and all that came later in its conversation, and give them oldest first."""
+        rows = self._db.read(
+            "DELETE FROM exchanges WHERE conversation = ? AND key >= ? RETURNING *",
+            (first.conversation, first.key),
+        )
+        return sorted(map(Seen._make, rows))
+
+    def rename(self, seen: Seen, mark: Mark) -> None:
+        """From now on its message comes in other words."""
+        self._db.read(
+            "UPDATE exchanges SET said = ?, request = ? WHERE key = ?",
+            (mark.said, mark.request, seen.key),
+        )
+
+    def came_alone(self, seen: Seen) -> bool:
+        """Whether its request held no earlier reply."""
+        return seen.after == self._hash(b"")
+
+    def like(self, mark: Mark, conversation: str | None) -> list[Seen]:
+        """Exchanges with the same message: those with the same history first, then the newest."""
+        return self._select(
+            """said = ? AND coalesce(conversation = ?, 1)
+               ORDER BY request = ? DESC, key DESC LIMIT ?""",
+            *(mark.said, conversation, mark.request, MOST_CANDIDATES),
+        )
+
+    def containing(self, text: str, conversation: str | None) -> list[Seen]:
+        """Those of the newest exchanges whose message holds this text."""
+        return self._select(
+            """key IN (SELECT key FROM exchanges WHERE coalesce(conversation = ?, 1)
+                       ORDER BY key DESC LIMIT ?)
+               AND instr((SELECT text FROM messages WHERE seq = message), ?) ORDER BY key DESC""",
+            *(conversation, MOST_CANDIDATES, text.strip()),
+        )
+
+    def same(self, mark: Mark, conversation: str | None) -> Seen | None:
+        """The newest turn that was asked for with this very history."""
+        where = "request = ? AND turn IS NOT NULL AND coalesce(conversation = ?, 1)"
+        return self._one(f"{where} ORDER BY key DESC", mark.request, conversation)
+
+    def parent(self, seen: Seen) -> Seen | None:
+        return self._one("key = ?", seen.parent)
+
+    def following(self, seen: Seen) -> Seen | None:
+        return self._one("conversation = ? AND key > ? ORDER BY key", seen.conversation, seen.key)
+
+    def child(self, seen: Seen) -> Seen | None:
+        return self._one("parent = ? AND +conversation = ?", seen.key, seen.conversation)
+
+    def first(self, conversation: str) -> Seen | None:
+        return self._one("conversation = ? ORDER BY key", conversation)
+
+    def latest(self, conversation: str, limit: int) -> list[Seen]:
+        """Newest first."""
+        return self._select("conversation = ? ORDER BY key DESC LIMIT ?", conversation, limit)
+
+    def _hash(self, data: bytes) -> bytes:
+        return _digest(self._key, data)
+
+    def _one(self, where: str, *parameters: object) -> Seen | None:
+        return next(iter(self._select(f"{where} LIMIT 1", *parameters)), None)
+
+    def _select(self, where: str, *parameters: object) -> list[Seen]:
+        rows = self._db.read(f"SELECT * FROM exchanges WHERE {where}", parameters)
+        return list(map(Seen._make, rows))

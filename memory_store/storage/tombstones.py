@@ -1,0 +1,132 @@
+"""Keyed hashes of what was forgotten, so that an import or a resent history cannot revive it."""
+
+import hmac
+import json
+from collections.abc import Iterable
+from datetime import tzinfo
+from typing import TYPE_CHECKING
+
+from nca.memory_store.clock import in_zone
+from nca.memory_store.errors import TooLargeError
+from nca.memory_store.records import LoggedMessage, Message
+from nca.memory_store.storage.database import Database
+
+if TYPE_CHECKING:
+    from nca.memory_store.parts import Parts
+
+# What stands where forgotten text stood.
+FORGOTTEN = "[forgotten]"
+
+KEY_BYTES = 32
+DIGEST_BYTES = 16
+MAX_KEYS = 64
+
+# One way in which a message can come back, as the values that would then be the same.
+Sign = tuple[object, ...]
+
+
+def was_forgotten(parts: "Parts", message: Message, *, anywhere: bool = False) -> bool:
+    """Whether a message in a resent history was forgotten, or has been edited or redacted.
+
+    It is known by its role and words, in its conversation or `anywhere`. Do not ask this of what
+    the user has just typed: saying it anew is allowed.
+    """
+    sign = _words(message) if anywhere else _in_conversation(message)
+    return Tombstones(parts.db, parts.settings.zone).has(sign)
+
+
+def emptied_at(db: Database) -> float:
+    """When the user last forgot everything, in Unix seconds, or else 0."""
+    return float(db.value("SELECT value FROM meta WHERE key = 'emptied_at'") or 0)
+
+
+def split_keys(joined: bytes) -> list[bytes]:
+    return [joined[start : start + KEY_BYTES] for start in range(0, len(joined), KEY_BYTES)]
+
+
+class Tombstones:
+    """Good for one transaction. The first key signs; the rest came with imported tombstones."""
+
+    def __init__(self, db: Database, zone: tzinfo) -> None:
+        self._db = db
+        self._zone = zone
+        self.is_empty = not db.value("SELECT 1 FROM tombstones LIMIT 1")
+
+    def keys(self) -> list[bytes]:
+        return split_keys(self._db.value("SELECT value FROM meta WHERE key = 'tombstone_key'"))
+
+    def bury(self, messages: Iterable[LoggedMessage], *, with_ids: bool) -> None:
+        """An edited message keeps its id, so only its old text is buried."""
+        key = self.keys()[0]
+        for message in messages:
+            signs = [_words(message), _in_conversation(message), self._dated(message)]
+            signs += [_sourced(message, message.source_id)] if message.source_id else []
+            signs += [("id", message.id)] if with_ids else []
+            for sign in signs:
+                self.add(_digest(key, sign))
+
+    def cover_source(self, message: Message) -> bool:
+        """Whether this very message, under this source id, was buried."""
+        return (
+            not self.is_empty and message.id is not None and self.has(_sourced(message, message.id))
+        )
+
+    def cover_stored(self, message: LoggedMessage) -> bool:
+        """Whether it was forgotten, edited or redacted in another copy of this file."""
+        return self.has(("id", message.id), self._dated(message))
+
+    def cover_imported(self, message: Message, id: str | None) -> bool:
+        """A file is a record of the past, so it needs no source id to be recognised."""
+        if self.is_empty:
+            return False
+        signs: list[Sign] = [("id", id), _sourced(message, message.id)]
+        if message.at:
+            signs.append(self._dated(message))
+        elif message.id is None:
+            signs.append(_in_conversation(message))
+        return self.has(*signs)
+
+    def has(self, *signs: Sign) -> bool:
+        return any(
+            self._db.value("SELECT 1 FROM tombstones WHERE digest = ?", (_digest(key, sign),))
+            for key in self.keys()
+            for sign in signs
+        )
+
+    def add(self, digest: bytes) -> bool:
+        with self._db.write() as sql:
+            self.is_empty = False
+            return bool(
+                sql.execute("INSERT OR IGNORE INTO tombstones VALUES (?)", (digest,)).rowcount
+            )
+
+    def learn(self, keys: Iterable[bytes]) -> None:
+        """Take another store's keys. Our own is dropped if it has signed nothing."""
+        merged = dict.fromkeys([*([] if self.is_empty else self.keys()), *keys])
+        if len(merged) > MAX_KEYS:
+            raise TooLargeError(f"A memory can honour the tombstones of {MAX_KEYS} others at most.")
+        with self._db.write() as sql:
+            sql.execute(
+                "UPDATE meta SET value = ? WHERE key = 'tombstone_key'", (b"".join(merged),)
+            )
+
+    def _dated(self, message: Message | LoggedMessage) -> Sign:
+        seconds = message.at and round(in_zone(message.at, self._zone).timestamp())
+        return (*_in_conversation(message), "at", seconds)
+
+
+def _words(message: Message | LoggedMessage) -> Sign:
+    # Clients trim a history and change its line endings before they resend it.
+    return (message.role, " ".join(message.text.split()))
+
+
+def _in_conversation(message: Message | LoggedMessage) -> Sign:
+    return (*_words(message), message.conversation)
+
+
+def _sourced(message: Message | LoggedMessage, source_id: str | None) -> Sign:
+    return (*_in_conversation(message), "source", source_id)
+
+
+def _digest(key: bytes, sign: Sign) -> bytes:
+    return hmac.digest(key, json.dumps(sign).encode(), "sha256")[:DIGEST_BYTES]

@@ -1,0 +1,186 @@
+"""Calls to an actor that wait out a restart, never hang, and raise NCA's errors, not Ray's."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, asynccontextmanager, suppress
+from typing import Any
+
+import ray
+import structlog
+from ray.exceptions import RayError, RayTaskError
+
+from nca.memory_store.errors import NcaError
+from nca.runtime.cluster.actors.health import BEAT_SECONDS, HealthCheck
+from nca.runtime.cluster.connection import connection
+from nca.runtime.cluster.shards.peers import DownError
+from nca.runtime.settings import Settings
+
+# A request that kills its actor must not do so for ever.
+MOST_ATTEMPTS = 3
+POLL_SECONDS = 0.1
+START_POLL_SECONDS = 0.02
+
+logger = structlog.get_logger()
+
+
+class _InterruptedError(DownError):
+    """The actor went away during a call, which may or may not have run."""
+
+
+class Link:
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.name = name
+        self.patience = settings.cluster.patience_seconds
+        self._pulse = HealthCheck(name, settings.namespace)
+
+    @property
+    def answering(self) -> bool:
+        """As far as is known. Asking about one that is not finds out whether it is back."""
+        if not (is_steady := self._pulse.is_steady):
+            self._pulse.feel(self.patience)
+        return is_steady
+
+    async def call(self, method: str, *args: object, **kwargs: object) -> Any:
+        """It is sent again if the actor dies. Cancelling this leaves the actor's work to finish."""
+        return await self._persisting(lambda: self._send(method, args, kwargs))
+
+    async def call_once(self, method: str, *args: object) -> Any:
+        """For work that must not be done twice. It is sent once the actor has just answered."""
+        await self.call("ping")
+        return await self._send(method, args, {})
+
+    async def call_interruptibly(self, method: str, *args: object, **kwargs: object) -> Any:
+        return await self._persisting(lambda: self._send(method, args, kwargs, interruptible=True))
+
+    async def stream(self, method: str, *args: object) -> AsyncGenerator[Any]:
+        """Closing the stream cancels the actor's work. It is not repeated once it has begun."""
+
+        async def begin() -> tuple[AsyncGenerator[Any], list[Any]]:
+            rest = self._items(method, args)
+            async for first in rest:
+                return rest, [first]
+            return rest, []
+
+        rest, first = await self._persisting(begin)
+        async with aclosing(rest):
+            for item in first:
+                yield item
+            async for item in rest:
+                yield item
+
+    async def reach(self, seconds: float) -> bool:
+        """Waits for an actor that may still be starting, and says whether it has answered."""
+        deadline = time.monotonic() + seconds
+        while True:
+            self._pulse.feel(seconds)
+            await asyncio.sleep(START_POLL_SECONDS)
+            if not self._pulse.silence:
+                return True
+            if self._pulse.missing or time.monotonic() > deadline:
+                return False
+
+    async def _persisting(self, attempt: Callable[[], Awaitable[Any]]) -> Any:
+        for _ in range(MOST_ATTEMPTS - 1):
+            await self._recovered()
+            try:
+                return await attempt()
+            except _InterruptedError:
+                logger.warning("actor_interrupted", actor=self.name)
+        await self._recovered()
+        return await attempt()
+
+    async def _recovered(self) -> None:
+        """Once patience has run out, later calls wait only a moment, and so do not pile up."""
+        polls = 0
+        while not self.answering:
+            is_hopeless = self._pulse.missing or self._pulse.silence > self.patience
+            if is_hopeless and polls * POLL_SECONDS >= BEAT_SECONDS / 2:
+                raise DownError(self._trouble())
+            polls += 1
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def _send(
+        self,
+        method: str,
+        args: tuple[object, ...],
+        kwargs: dict[str, object],
+        *,
+        interruptible: bool = False,
+    ) -> Any:
+        async with self._watched(generation := connection.generation):
+            actor = await self._actor()
+            with connection.used(generation):
+                result = actor.call.remote(method, *args, **kwargs)
+            try:
+                return await result
+            except asyncio.CancelledError:
+                if interruptible:
+                    _cancel(result, generation)
+                raise
+
+    async def _items(self, method: str, args: tuple[object, ...]) -> AsyncGenerator[Any]:
+        async with self._watched(generation := connection.generation, is_answer=False):
+            actor = await self._actor()
+            with connection.used(generation):
+                results = actor.stream.remote(method, *args)
+        try:
+            while True:
+                async with self._watched(generation):
+                    if (result := await anext(results, None)) is None:
+                        return
+                    item = await result
+                yield item
+        except (asyncio.CancelledError, GeneratorExit, DownError):
+            _cancel(results, generation)
+            raise
+
+    async def _actor(self) -> Any:
+        return self._pulse.handle() or await asyncio.to_thread(self._pulse.look_up)
+
+    @asynccontextmanager
+    async def _watched(self, generation: int, *, is_answer: bool = True) -> AsyncIterator[None]:
+        loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
+
+        # Overdue on two beats running, since it may be this process that was held up.
+        def beat(was_overdue: bool) -> None:
+            nonlocal timer
+            self._pulse.feel(self.patience)
+            is_overdue = self._pulse.silence > self.patience
+            if (was_overdue and is_overdue) or generation != connection.generation:
+                limit.reschedule(loop.time())
+            else:
+                timer = loop.call_later(BEAT_SECONDS, beat, is_overdue)
+
+        timer = loop.call_later(BEAT_SECONDS, beat, False)
+        try:
+            async with asyncio.timeout(None) as limit:
+                yield
+        except RayTaskError as error:
+            self._pulse.heard()
+            if isinstance(error.cause, DownError):
+                raise DownError(str(error.cause)) from None
+            if isinstance(error.cause, NcaError):
+                raise error.cause from None
+            raise
+        except (RayError, ConnectionError, TimeoutError) as error:
+            self._pulse.failed(error)
+            if limit.expired() and generation == connection.generation:
+                raise DownError(self._trouble()) from None
+            raise _InterruptedError(self._trouble()) from error
+        else:
+            if is_answer:
+                self._pulse.heard()
+        finally:
+            timer.cancel()
+
+    def _trouble(self) -> str:
+        if self._pulse.missing:
+            return f"The {self.name} process is not running. On a cluster, `nca up` starts it."
+        return f"The {self.name} process is down. Try again in a few seconds."
+
+
+def _cancel(result: Any, generation: int) -> None:
+    with suppress(ConnectionError), connection.used(generation):
+        ray.cancel(result)

@@ -1,0 +1,84 @@
+"""The actor that runs one submind over the stream of finished turns."""
+
+import asyncio
+from collections.abc import Awaitable
+from functools import lru_cache
+
+import structlog
+
+from nca import subminds
+from nca.memory_store.errors import PreemptedError
+from nca.memory_store.jobs import Memory
+from nca.runtime.cluster.actors.base import Actor
+from nca.runtime.cluster.actors.links import MemoryLink, reasoner_for, shard_links
+from nca.runtime.cluster.bus.streams import Bus, Place
+from nca.runtime.cluster.shards.routing import Router
+from nca.runtime.loop import ledger
+from nca.runtime.loop.study import TurnView, checks_leads, finished_turn
+from nca.runtime.models.structured import Asker
+from nca.runtime.settings import Settings
+from nca.subminds.checking import Allowance, checked, unchecked
+from nca.subminds.contract import Finding, FinishedTurn, Lead
+
+# Conversations whose model pass may be waiting at once. Past it, the oldest is dropped.
+MOST_CHECKING = 16
+USERS_TRACKED = 4096
+
+logger = structlog.get_logger()
+
+
+class SubmindActor(Actor):
+    def __init__(self, name: str, settings: Settings) -> None:
+        super().__init__(name, settings)
+        assert settings.redis_url
+        self._submind_name = name.split(":")[1]
+        self._submind = subminds.load(self._submind_name)
+        self._bus = Bus(settings.redis_url, settings.namespace, settings.bus)
+        self._router = Router(shard_links(settings), settings.cluster.shards)
+        self._reasoner = reasoner_for(name, settings)
+        self._checking: dict[tuple[str, str], asyncio.Task[None]] = {}
+        self._allowance = lru_cache(USERS_TRACKED)(lambda user: Allowance())
+        self.spawn(self._listen())
+
+    async def _listen(self) -> None:
+        async for place in self._bus.finished_turns(self._submind_name, self.name):
+            await self._surviving(self._analyse(place))
+
+    async def _analyse(self, place: Place) -> None:
+        if outdated := self._checking.pop((place.user, place.conversation), None):
+            outdated.cancel()
+        memory = MemoryLink(self._router, place.user, reads_only=True)
+        if (studied := await memory.run(finished_turn, place.key)) is None:
+            return
+        turn, epoch = studied
+        lead = await self._submind.analyse(turn, TurnView(memory, turn.message))
+        await self._post(place, epoch, unchecked(lead), memory)
+        if self._allowance(place.user).grants(lead) and lead and checks_leads(self.settings):
+            if len(self._checking) >= MOST_CHECKING:
+                self._checking.pop(next(iter(self._checking))).cancel()
+            checking = self._surviving(self._check(place, epoch, turn, lead, memory))
+            self._checking[place.user, place.conversation] = self.spawn(checking)
+
+    async def _check(
+        self, place: Place, epoch: int, turn: FinishedTurn, lead: Lead, memory: Memory
+    ) -> None:
+        await self._reasoner.idle()
+        # Something may have been forgotten during the wait.
+        if await memory.run(ledger.epoch_now) == epoch:
+            found = await checked(self._submind_name, turn, lead, Asker(self._reasoner.ask))
+            if found != unchecked(lead):
+                await self._post(place, epoch, found, memory)
+
+    async def _post(self, place: Place, epoch: int, found: Finding | None, memory: Memory) -> None:
+        await self._bus.post(place, self._submind_name, epoch, found)
+        # A forget that came meanwhile has voided the cue, but its purge may have been too early.
+        if found and await memory.run(ledger.epoch_now) != epoch:
+            await self._bus.purge(place.user)
+
+    async def _surviving(self, work: Awaitable[None]) -> None:
+        try:
+            await work
+        except PreemptedError:
+            logger.debug("model_pass_gave_way", submind=self._submind_name)
+        except Exception as error:  # one odd turn must not silence a submind for good
+            logger.warning("submind_failed", submind=self._submind_name, error=type(error).__name__)

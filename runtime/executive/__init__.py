@@ -1,0 +1,1 @@
+"""Tools, the action gate, drives and learning."""

@@ -1,0 +1,242 @@
+"""Forgetting goes by where a reply's words could have come from."""
+
+import io
+import threading
+
+import pytest
+
+from nca.memory_store import MemoryStore, Message
+from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.forgetting import echoes, erasure
+from nca.memory_store.search.encoder import load_encoder
+from nca.memory_store.storage.turns import Turns
+from support.exports import jsonl
+
+ILL = "My sister Ana has cancer."
+ELSEWHERE = ["Ana loves sailing.", "I gave ten euros to cancer research."]
+
+
+def texts(memory):
+    return [trace.text for trace in reversed(memory.memories().memories)]
+
+
+def chat(conversation, *said):
+    roles = ("user", "assistant")
+    return [
+        Message(text=text, role=roles[n % 2], conversation=conversation)
+        for n, text in enumerate(said)
+    ]
+
+
+def test_the_answer_goes_whole_though_its_words_are_said_elsewhere(memory, talk):
+    told = talk(ILL, "I am so sorry that Ana has cancer. How are you holding up?")
+    memory.remember(Message(text=text) for text in ELSEWHERE)
+    forgotten = memory.forget(told.message.id)
+    assert (forgotten.memories, forgotten.redacted_replies) == (1, 1)
+    assert texts(memory) == ELSEWHERE
+
+
+def test_a_regenerated_answer_goes_too(memory, parts, talk, on_disk):
+    told = talk(ILL, "Oncologists are kind.")
+    Turns(parts).withdraw([told.reply.seq])
+    memory.remember([Message(text="How dreadful.", role="assistant", conversation="chat")])
+    assert memory.forget(told.message.id).redacted_replies == 2
+    assert b"oncologist" not in on_disk()
+
+
+def test_with_everything_in_the_prompt_only_its_echoes_go(memory, talk):
+    said = memory.remember(Message(text=text) for text in [ILL, *ELSEWHERE])
+    innocent = [
+        "Ana loves sailing, so a boat trip would suit her.",
+        "Your gift to cancer research was kind.",
+        "Your sister would enjoy a book.",
+        "Boil the pasta for nine minutes.",
+    ]
+    telling = ["Since Ana has cancer, keep it short.", "Your sister is seriously ill."]
+    later = talk("Gift ideas?", " ".join([*innocent, *telling]), sources=said)
+    memory.forget(said[0])
+    assert memory.get(later.reply.id).text == " ".join([*innocent, "[forgotten]"])
+
+
+def test_a_corrected_name_is_nowhere(memory, talk, on_disk):
+    told = talk("I work at Deloitte", "Deloitte is a big firm.")
+    later = talk(
+        "A bio, please",
+        "You are a consultant at Deloitte. You enjoy your work.",
+        conversation="later",
+        sources=[told.message.id],
+    )
+    memory.edit(told.message.id, "I work at Siemens")
+    assert b"deloitte" not in on_disk()
+    assert memory.get(later.reply.id).text == "[forgotten] You enjoy your work."
+
+
+@pytest.mark.parametrize(
+    ("reply", "forgotten"),
+    [
+        ("To release, bump the version, run the tests, and tag the commit.", "Run the tests."),
+        ("Postgres listens on 5432.", "My database is on port 5432."),
+        ("Moussaka takes an hour.", "I had moussaka."),
+    ],
+)
+def test_what_cannot_have_drawn_on_it_is_untouched(memory, talk, reply, forgotten):
+    talk("Any advice?", reply, conversation="older")
+    talk("Any advice?", reply, conversation="its own")
+    (said,) = memory.remember([Message(text=forgotten, conversation="its own")])
+    talk("Any advice?", reply, conversation="newer")
+    memory.remember(chat("imported", "Any advice?", reply))
+    assert memory.forget(said).redacted_replies == 0
+    assert texts(memory) == ["Any advice?", reply] * 4
+
+
+def test_of_several_each_is_sought_only_where_it_was_seen(memory, talk):
+    first = talk(ILL, "I am sorry.")
+    between = talk("Which port?", "Postgres listens on 5432.")
+    last = talk("My database is on port 5432.", "Noted.")
+    memory.forget(first.message.id, last.message.id)
+    assert texts(memory) == [between.message.text, between.reply.text]
+
+
+def test_a_turn_that_only_thought_of_it_passes_it_on(memory, talk):
+    (said,) = memory.remember([Message(text=ILL)])
+    talk("Shall I travel?", "Better not.", sources=[said], thoughts="Ana has cancer.")
+    why = talk("Why?", "Because Ana has cancer.")
+    memory.forget(said)
+    assert memory.get(why.reply.id).text == "[forgotten]"
+
+
+def test_a_line_that_cites_it_goes_from_a_later_inspection(memory, parts, talk):
+    (said,) = memory.remember([Message(text=ILL)])
+    cues = [{"text": "Tread gently.", "sources": [said]}, {"text": "Be brief.", "sources": []}]
+    later = talk("Hello", "Hello.", sources=[said], cues=cues)
+    memory.forget(said)
+    assert Turns(parts).get(later.key).inspection == {"cues": cues[1:]}
+
+
+@pytest.mark.parametrize(
+    ("secret", "echo", "innocent"),
+    [
+        (ILL, "Deine Schwester hat Krebs.", "Die Nudeln kochen neun Minuten."),
+        (ILL, "你的姐姐得了癌症。", "今天天气很好。"),
+        ("Me despidieron de la panadería.", "You were fired from the bakery.", "Trains run late."),
+        ("我的猫叫豆腐", "你家小猫的名字是豆腐。", "我的狗喜欢跑步。"),
+    ],
+)
+def test_an_echo_in_another_language_goes(memory, secret, echo, innocent):
+    said, *_ = memory.remember(chat("c", secret, "Oh.", "And?", echo, "More?", innocent))
+    memory.forget(said)
+    assert texts(memory) == ["And?", "[forgotten]", "More?", innocent]
+
+
+class Watched:
+    """The real encoder, which calls `watch` first."""
+
+    def __init__(self):
+        self._real = load_encoder("english")
+        self.name, self.width = self._real.name, self._real.width
+        self.watch = lambda texts: None
+
+    def encode(self, texts):
+        self.watch(texts)
+        return self._real.encode(texts)
+
+
+def test_others_can_write_while_it_judges_and_what_they_write_is_judged_too(tmp_path):
+    encoder = Watched()
+    with (
+        MemoryStore.open(tmp_path / "m.db", encoder=encoder) as memory,
+        MemoryStore.open(tmp_path / "m.db") as other,
+    ):
+        said, *_ = memory.remember(chat("c", ILL, "Oh.", "And?", "Trains run late."))
+
+        def write_once(texts):
+            encoder.watch = lambda texts: None
+            writer = threading.Thread(
+                target=other.remember, args=[chat("c", "So?", "Ana has cancer.")]
+            )
+            writer.start()
+            writer.join()
+
+        encoder.watch = write_once
+        memory.forget(said)
+        assert texts(memory) == ["And?", "Trains run late.", "So?", "[forgotten]"]
+
+
+def test_a_failing_encoder_does_not_stop_it(tmp_path):
+    encoder = Watched()
+    with MemoryStore.open(tmp_path / "m.db", encoder=encoder) as memory:
+        said, *_ = memory.remember(chat("c", ILL, "Oh.", "And?", "Ana has cancer. Rest well."))
+        encoder.watch = lambda texts: 1 / 0
+        memory.forget(said)
+        assert texts(memory) == ["And?", "[forgotten] Rest well."]
+
+
+def test_a_long_log_is_not_encoded_line_by_line(tmp_path):
+    encoder, encoded = Watched(), []
+    log = " ".join(f"Order {n} was shipped to the depot." for n in range(10_000, 15_000))
+    with MemoryStore.open(tmp_path / "m.db", encoder=encoder) as memory:
+        replies = "Order 14999 has left. Trains run late."
+        said, *_ = memory.remember(chat("c", log, "Read.", "And?", replies))
+        encoder.watch = encoded.extend
+        memory.forget(said)
+        assert texts(memory) == ["And?", "[forgotten] Trains run late."]
+        assert len(encoded) < 300
+
+
+def test_far_into_a_long_history_a_paraphrase_still_goes(memory, monkeypatch):
+    monkeypatch.setattr(echoes, "ALL_COMPARED", 0)
+    aside = "Knead the dough, and let it rise. " * 20 + "Your sister is seriously ill."
+    said, *_ = memory.remember(
+        chat("c", ILL, "Oh.", "And?", "Your sibling is battling a tumour.", "Bread?", aside)
+    )
+    assert memory.forget(said).redacted_replies == 3
+
+
+def test_an_erasure_without_tombstones_can_be_imported_again(memory, parts):
+    file = jsonl({"text": ILL}, {"text": "I am sorry.", "role": "assistant"})
+    memory.import_file(io.BytesIO(file))
+    assert erasure.erase(parts, range(10), tombstones=False).memories == 2
+    assert memory.import_file(io.BytesIO(file)).stored == 2
+
+
+LIFE = {
+    "ill": ILL,
+    "chemo": "She starts treatment on Monday.",
+    "vet": "My brother Luis is a vet.",
+    "sails": "Ana loves sailing.",
+    "anna": "Anna from accounts is leaving.",
+    "split": "My husband and I are splitting up.",
+    "pasta": "I had pasta for dinner.",
+}
+
+
+@pytest.mark.parametrize(
+    ("subject", "found"),
+    [
+        ("Ana", "ill chemo sails"),
+        ("ana", "ill chemo sails"),
+        ("my sister Ana", "ill chemo sails"),
+        ("Ana's illness", "ill chemo"),
+        ("my divorce", "split"),
+        ("Zebedee", ""),
+    ],
+)
+def test_a_subject_is_previewed_and_nothing_is_erased(memory, subject, found):
+    memory.remember(Message(text=text) for text in LIFE.values())
+    assert [one.text for one in memory.about(subject)] == [LIFE[key] for key in found.split()]
+    assert texts(memory) == list(LIFE.values())
+
+
+def test_a_reply_is_listed_only_if_it_would_outlast_the_rest(memory, on_disk):
+    memory.remember(chat("a", ILL, "Poor Ana.", "Dinner?", "Make soup. Ana may like it."))
+    memory.remember(chat("b", "Who should I ring?", "Ring Ana."))
+    found = memory.about("Ana")
+    assert [one.text for one in found] == [ILL, "Ring Ana."]
+    memory.forget(*(one.id for one in found))
+    assert texts(memory) == ["Dinner?", "Make soup. [forgotten]", "Who should I ring?"]
+
+
+@pytest.mark.parametrize("subject", ["", "it", "?"])
+def test_a_subject_needs_a_word(memory, subject):
+    with pytest.raises(InvalidInputError, match="subject"):
+        memory.about(subject)
