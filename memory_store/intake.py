@@ -15,7 +15,7 @@ from nca.memory_store.search.index import Encoded, SearchIndex
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.storage.database import Database
 from nca.memory_store.storage.log import Log, new_id
-from nca.memory_store.storage.pending import Work
+from nca.memory_store.storage.pending import PendingWork
 from nca.memory_store.storage.tombstones import FORGOTTEN, Tombstones
 from nca.memory_store.workspace.directives import note_directives
 
@@ -30,7 +30,7 @@ class Intake:
         self,
         db: Database,
         log: Log,
-        work: Work,
+        work: PendingWork,
         attention: Attention,
         index: SearchIndex,
         reader: Reader,
@@ -63,7 +63,7 @@ class Intake:
     def admit(self, messages: Sequence[LoggedMessage]) -> None:
         """Call in the transaction that logs or edits them, and call `encode` after it."""
         self._index.add_text(messages)
-        self._work.owe("encode", [m.seq for m in messages], leased_for=LEASE_SECONDS)
+        self._work.add("encode", [m.seq for m in messages], leased_for=LEASE_SECONDS)
         note_directives(self._db, [m for m in messages if m.role == "user"])
         self._stretches.owe(messages)
 

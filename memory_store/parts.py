@@ -24,16 +24,11 @@ from nca.memory_store.knowledge.segmenter import Segmenter
 from nca.memory_store.knowledge.stretches import Stretches
 from nca.memory_store.knowledge.upgrade import upgrade_format_6
 from nca.memory_store.metadata import Where
-from nca.memory_store.search.attention import Attention
 from nca.memory_store.search.encoder import Encoder
-from nca.memory_store.search.index import SearchIndex
 from nca.memory_store.search.recall import Recall
-from nca.memory_store.search.reindexing import reindex
+from nca.memory_store.search.search import Search
 from nca.memory_store.settings import MemorySettings
-from nca.memory_store.storage.database import Database
-from nca.memory_store.storage.log import Log
-from nca.memory_store.storage.pending import Work
-from nca.memory_store.storage.scope import Scope
+from nca.memory_store.storage.file import MemoryFile
 
 # Left alone, structlog prints every level to stdout, which belongs to the program that uses us.
 if not structlog.is_configured():
@@ -54,13 +49,11 @@ class Parts:
         self.settings = settings
         self.encoder = encoder
         self.clock = clock
-        self.db = db = Database(path)
-        self.scope = Scope(db)
-        self.log = Log(db, clock, settings, self.scope)
-        self.work = Work(db)
-        self.attention = Attention(db, settings)
-        self.index = SearchIndex(db, self.log, self.work, encoder, settings)
-        reindex(db, self.log, self.index, settings.zone)
+        self.file = file = MemoryFile.open(path, settings, clock)
+        self.search = Search.open(file, encoder)
+        self.db = db = file.db
+        self.scope, self.log, self.work = file.scope, file.log, file.pending
+        self.attention, self.index = self.search.attention, self.search.index
         names, finder = Names(db), Finder(self.index)
         causes = Causes(db, self.log, finder)
         self.facts = Facts(db, self.index, settings)
@@ -106,8 +99,10 @@ class Parts:
     def _narrow(self, where: Where) -> "Parts":
         parts, db, settings = copy.copy(self), self.db, self.settings
         parts.held_openings, parts._narrowed = {}, {}
-        parts.scope = scope = Scope(db, where)
-        parts.log = Log(db, self.clock, settings, scope)
+        parts.search = self.search.within(where)
+        parts.file = parts.search.file
+        parts.scope = scope = parts.file.scope
+        parts.log = parts.file.log
         parts.facts = ScopedFacts(db, self.index, settings, self.facts, scope)
         parts.stretches = Stretches(db, parts.log, self.work, Names(db))
         parts.disclosures = Disclosures(db, self.log, self.index, self.encoder.name, scope)

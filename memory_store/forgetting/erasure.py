@@ -200,7 +200,7 @@ def _wiped_after(parts: Parts) -> Iterator[sqlite3.Connection]:
     with parts.db.write() as sql:
         yield sql
         parts.db.invalidate()
-        parts.db.owe_wipe()
+        parts.db.schedule_wipe()
     try:
         parts.db.wipe()
     except StorageError as error:

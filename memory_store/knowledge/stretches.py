@@ -10,7 +10,7 @@ from nca.memory_store.knowledge.graph.names import Names
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.storage.database import EACH, Database, each
 from nca.memory_store.storage.log import Log
-from nca.memory_store.storage.pending import Work
+from nca.memory_store.storage.pending import PendingWork
 from nca.memory_store.storage.scope import divisions
 
 # After so many failed calls a message goes to the back, so that it cannot hold up the rest.
@@ -35,7 +35,7 @@ class Unread(NamedTuple):
 
 
 class Stretches:
-    def __init__(self, db: Database, log: Log, work: Work, names: Names) -> None:
+    def __init__(self, db: Database, log: Log, work: PendingWork, names: Names) -> None:
         self._db = db
         self._log = log
         self._work = work
@@ -44,7 +44,7 @@ class Stretches:
     def owe(self, messages: Sequence[LoggedMessage]) -> None:
         """An import may have brought their reading with them."""
         seqs = {m.seq for m in messages if m.role != "tool" and not is_written_as_fact(m)}
-        self._work.owe("read", sorted(seqs - self._read_by(seqs, "reading", "selection")))
+        self._work.add("read", sorted(seqs - self._read_by(seqs, "reading", "selection")))
 
     def unread(self, seqs: Iterable[int]) -> set[int]:
         """Those for which no gist and facts can stand. A weak model's selection does not count."""

@@ -22,7 +22,7 @@ from nca.memory_store.search.matrix import quantised
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.storage.database import EACH, Database, each
 from nca.memory_store.storage.log import Log
-from nca.memory_store.storage.pending import Work
+from nca.memory_store.storage.pending import PendingWork
 from nca.memory_store.text.dates import TimeSpan, time_references
 from nca.memory_store.text.sentences import Place
 
@@ -35,7 +35,7 @@ logger = structlog.get_logger()
 
 class SearchIndex:
     def __init__(
-        self, db: Database, log: Log, work: Work, encoder: Encoder, settings: MemorySettings
+        self, db: Database, log: Log, work: PendingWork, encoder: Encoder, settings: MemorySettings
     ) -> None:
         self._db = db
         self._log = log
@@ -139,7 +139,7 @@ class SearchIndex:
         except Exception as error:  # intake will try each message alone, and again later
             logger.warning("encoding_failed", error=type(error).__name__)
             with self._db.write() as sql:
-                self._work.owe("encode", [message.seq for message in self._log.by_seq(seqs)])
+                self._work.add("encode", [message.seq for message in self._log.by_seq(seqs)])
                 sql.execute(f"DELETE FROM search_vectors WHERE seq IN {EACH}", (each(seqs),))
             return
         with self._db.write():

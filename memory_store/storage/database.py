@@ -143,7 +143,7 @@ class Database:
         with self.write():
             self._count("epoch")
 
-    def owe_wipe(self) -> None:
+    def schedule_wipe(self) -> None:
         """Call in the transaction that deletes, so that a crash before `wipe` only delays it."""
         with self.write() as sql:
             sql.execute("INSERT OR REPLACE INTO meta VALUES ('wipe_owed', random())")

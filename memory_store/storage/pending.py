@@ -12,13 +12,13 @@ RETRY_SECONDS = 5
 LONGEST_RETRY_SECONDS = 6 * 3600
 
 
-class Work:
+class PendingWork:
     """Leases run on the machine's time, not the memory's clock, which an evaluation may stop."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def owe(self, kind: WorkKind, seqs: Iterable[int], *, leased_for: float = 0) -> None:
+    def add(self, kind: WorkKind, seqs: Iterable[int], *, leased_for: float = 0) -> None:
         with self._db.write() as sql:
             sql.executemany(
                 "INSERT OR REPLACE INTO work (kind, seq, leased_until) VALUES (?, ?, ?)",
@@ -54,7 +54,7 @@ class Work:
 
     def advance(self, kind: WorkKind, seq: int, progress: int) -> None:
         """Still owed, from so many characters into the message."""
-        self.owe(kind, [seq])
+        self.add(kind, [seq])
         self._update(kind, [seq], "progress = ?", progress)
 
     def release(self, kind: WorkKind, seqs: Iterable[int]) -> None:

@@ -118,7 +118,7 @@ def undo(parts: Parts, id: str) -> Forgotten:
         restored = _restore_changed(parts, key)
         sql.execute("DELETE FROM imports WHERE key = ?", (key,))
         db.invalidate()
-        db.owe_wipe()
+        db.schedule_wipe()
     db.wipe()
     parts.intake.encode(restored)
     return Forgotten(memories=len(seqs))

@@ -25,7 +25,7 @@ def keep(parts: "Parts", results: Sequence[Message]) -> list[str]:
         appended = [parts.log.append(result) for result in wanted]
         new = [message for message, is_new in appended if is_new]
         parts.index.add_text(new)
-        parts.work.owe("stage", [message.seq for message in new])
+        parts.work.add("stage", [message.seq for message in new])
     return [message.id for message, _ in appended]
 
 
@@ -46,7 +46,7 @@ def stage(parts: "Parts") -> None:
             f"SELECT min(seq) FROM messages WHERE seq IN {EACH} GROUP BY text", (each(pruned),)
         )
         parts.work.finish("stage", pruned)
-        parts.work.owe("flush", [seq for (seq,) in distinct])
+        parts.work.add("flush", [seq for (seq,) in distinct])
 
 
 def flush(parts: "Parts") -> None:
@@ -54,7 +54,7 @@ def flush(parts: "Parts") -> None:
     with parts.db.write():
         staged = parts.work.available("flush", -1)
         parts.work.finish("flush", staged)
-        parts.work.owe("encode", staged)
+        parts.work.add("encode", staged)
 
 
 def _due(parts: "Parts", kind: WorkKind) -> float:

@@ -1,0 +1,35 @@
+"""One user's open memory file."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from nca.memory_store.clock import Clock
+from nca.memory_store.metadata import Where
+from nca.memory_store.settings import MemorySettings
+from nca.memory_store.storage.database import Database
+from nca.memory_store.storage.log import Log
+from nca.memory_store.storage.pending import PendingWork
+from nca.memory_store.storage.scope import Scope
+
+
+@dataclass(frozen=True, eq=False)
+class MemoryFile:
+    db: Database
+    log: Log
+    pending: PendingWork
+    scope: Scope
+    clock: Clock
+    settings: MemorySettings
+
+    @classmethod
+    def open(cls, path: Path, settings: MemorySettings, clock: Clock) -> Self:
+        """Creates or migrates the file as needed."""
+        db = Database(path)
+        scope = Scope(db)
+        return cls(db, Log(db, clock, settings, scope), PendingWork(db), scope, clock, settings)
+
+    def within(self, where: Where) -> Self:
+        """The same file, whose log shows only the messages that match the filter."""
+        scope = Scope(self.db, where)
+        return replace(self, scope=scope, log=Log(self.db, self.clock, self.settings, scope))
