@@ -12,8 +12,8 @@ from nca.eval.arms.records import Answer, Arm, Case, measured
 from nca.eval.datasets import History, Question
 from nca.eval.jobs.calls import CachedModel
 from nca.eval.jobs.lab import Lab
-from nca.eval.layers.rig import Handover
 from nca.eval.retrieval.arms import changed
+from nca.eval.rig import Handover
 from nca.eval.subminds.inline import InlineSubminds
 from nca.memory_store.jobs import LocalMemory
 from nca.memory_store.knowledge.answers import UnreadableAnswerError

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from statistics import median
 
-from nca.eval.layers.rig import Rig
+from nca.eval.rig import Rig
 from nca.memory_store import Message
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.bridge import Bridge

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nca.configs import wording
 from nca.eval.datasets import History, Question
-from nca.eval.layers.rig import Rig
+from nca.eval.rig import Rig
 from nca.memory_store.knowledge.context.wording import escaped
 from nca.memory_store.records import Message, Record
 from nca.memory_store.search.encoder import Encoder

@@ -10,9 +10,9 @@ from nca.configs import wording
 from nca.eval.jobs.calls import CachedModel
 from nca.eval.layers.questions import QUESTIONS
 from nca.eval.layers.records import Result, Task
-from nca.eval.layers.rig import depot_settings
 from nca.eval.layers.sitting import Sitting, Stage, changed
 from nca.eval.layers.tasks import CATEGORIES
+from nca.eval.rig import depot_settings
 from nca.memory_store.errors import NcaError
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.bridge import Bridge

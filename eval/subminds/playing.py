@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nca import subminds
 from nca.eval.datasets.records import CHARACTERS_PER_TOKEN
-from nca.eval.layers.rig import Rig
+from nca.eval.rig import Rig
 from nca.eval.subminds.cases import TODAY, Case
 from nca.eval.subminds.inline import InlineSubminds
 from nca.memory_store.jobs import Ask

@@ -4,7 +4,7 @@ import json
 from contextlib import ExitStack
 from functools import cache
 
-from nca.eval.layers.rig import Rig, depot_settings
+from nca.eval.rig import Rig, depot_settings
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.bridge import Bridge
 from nca.runtime.models.roles import Models

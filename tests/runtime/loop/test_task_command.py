@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from nca.eval.layers.rig import depot_settings
+from nca.eval.rig import depot_settings
 from support.commands import NCA, eventually, run_nca
 from support.rigs import call, results
 

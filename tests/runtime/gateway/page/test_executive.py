@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from nca.eval.layers.rig import depot_settings
+from nca.eval.rig import depot_settings
 from support.gateway import served
 from support.rigs import call, in_turn
 

@@ -32,7 +32,7 @@ USER = "evaluation"
 
 
 def depot_settings(folder: Path) -> ServerSettings:
-    script = Path(__file__).with_name("depot.py")
+    script = Path(__file__).with_name("file_tools.py")
     return ServerSettings(command=sys.executable, args=("-P", str(script), str(folder)))
 
 
