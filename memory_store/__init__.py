@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from nca.memory_store.async_store import AsyncMemoryStore
     from nca.memory_store.browsing.traces import Conversation, Page, Trace
     from nca.memory_store.forgetting.erasure import Forgotten
-    from nca.memory_store.knowledge.context.public import ContextBlock
-    from nca.memory_store.knowledge.sleep.whole import SleepReport
+    from nca.memory_store.knowledge.context.block import ContextBlock
+    from nca.memory_store.knowledge.sleep.run import SleepReport
     from nca.memory_store.memory_folder import MemoryFolder
     from nca.memory_store.settings import MemorySettings
     from nca.memory_store.store import MemoryStore

@@ -6,7 +6,7 @@ from typing import Self
 from nca.memory_store.awaited import Awaited, Opening, awaited
 from nca.memory_store.clock import Clock, system_clock
 from nca.memory_store.knowledge.sleep.library import Model, sleep_with
-from nca.memory_store.knowledge.sleep.whole import SleepReport
+from nca.memory_store.knowledge.sleep.run import SleepReport
 from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.store import MemoryStore

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from nca.configs import wording
 from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.knowledge.context.block import FEWEST_TOKENS, ContextBlock
 from nca.memory_store.knowledge.context.fitting import size
-from nca.memory_store.knowledge.context.public import FEWEST_TOKENS, ContextBlock
 from nca.memory_store.knowledge.context.wording import escaped
 from nca.memory_store.records import Hit
 from nca.memory_store.text.excerpts import clipped

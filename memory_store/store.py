@@ -14,17 +14,16 @@ from nca.memory_store.clock import Clock, in_zone, system_clock
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.forgetting import erasure, subjects
 from nca.memory_store.forgetting.erasure import Forgotten
-from nca.memory_store.knowledge.context.public import (
+from nca.memory_store.knowledge import corrections
+from nca.memory_store.knowledge.context.block import (
     ContextBlock,
     checked_tokens,
     context_for,
 )
 from nca.memory_store.knowledge.context.records import DEFAULT_TOKENS
-from nca.memory_store.knowledge.facts import corrections
 from nca.memory_store.knowledge.facts.records import Fact, FactKind
-from nca.memory_store.knowledge.portrait.knowledge import portrait
-from nca.memory_store.knowledge.sleep.insights import Insights
-from nca.memory_store.knowledge.sleep.records import Insight
+from nca.memory_store.knowledge.insights import Insight
+from nca.memory_store.knowledge.portrait.selection import portrait
 from nca.memory_store.metadata import Filter, checked_where
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import (
@@ -45,7 +44,7 @@ from nca.memory_store.transfer.undoing import PastImport
 
 if TYPE_CHECKING:
     from nca.memory_store.knowledge.sleep.library import Model
-    from nca.memory_store.knowledge.sleep.whole import SleepReport
+    from nca.memory_store.knowledge.sleep.run import SleepReport
 
 MAX_RECALL = 1000
 
@@ -206,11 +205,11 @@ class MemoryStore:
 
     def themes(self, *, where: Filter | None = None) -> list[Insight]:
         """What several conversations are about together, as of the last sleep. Weightiest first."""
-        return Insights(self._within(where)).themes()
+        return self._within(where).knowledge.insights.themes()
 
     def story(self, *, where: Filter | None = None) -> list[Insight]:
         """The story so far, a line for each period, as of the last sleep. Oldest first."""
-        return Insights(self._within(where)).story()
+        return self._within(where).knowledge.insights.story()
 
     def portrait(self, *, where: Filter | None = None) -> str:
         """What is most worth knowing of the user, as Markdown of under 10,000 tokens."""

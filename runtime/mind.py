@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Self
 
 from nca.memory_store.chat_messages import Said, checked_messages
-from nca.memory_store.knowledge.context.public import ContextBlock
+from nca.memory_store.knowledge.context.block import ContextBlock
 from nca.memory_store.knowledge.context.records import DEFAULT_TOKENS
 from nca.memory_store.metadata import Filter
 from nca.memory_store.records import Hit, Mode

@@ -9,7 +9,7 @@ from typing import Any, Concatenate, cast
 
 from nca.memory_store import sharing
 from nca.memory_store.jobs import P, R
-from nca.memory_store.knowledge.context.public import ContextBlock, checked_tokens
+from nca.memory_store.knowledge.context.block import ContextBlock, checked_tokens
 from nca.memory_store.metadata import Filter
 from nca.memory_store.records import Hit
 from nca.memory_store.storage.paths import user_key

@@ -8,8 +8,8 @@ from nca.eval.datasets import History
 from nca.eval.jobs.estimate import Cost
 from nca.eval.jobs.lab import Lab
 from nca.memory_store.knowledge.calls import INSTRUCTION_TOKENS
-from nca.memory_store.knowledge.reading.writing import MOST_MESSAGES
-from nca.memory_store.knowledge.sleep.whole import REFLECTION_CALLS
+from nca.memory_store.knowledge.reading.extraction import MOST_MESSAGES
+from nca.memory_store.knowledge.sleep.run import REFLECTION_CALLS
 
 # Typical sizes in tokens.
 INSTRUCTIONS = 130

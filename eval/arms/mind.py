@@ -17,7 +17,7 @@ from nca.eval.rig import Handover
 from nca.eval.subminds.inline import InlineSubminds
 from nca.memory_store.jobs import LocalMemory
 from nca.memory_store.knowledge.answers import UnreadableAnswerError
-from nca.memory_store.knowledge.sleep.whole import sleep
+from nca.memory_store.knowledge.sleep.run import sleep
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Query
 from nca.memory_store.settings import MemorySettings

@@ -42,7 +42,7 @@ async def _unpruned(
 
 _BESIDE_THE_FILE: StandIns = {
     "memory_store.log.check_room": _giving(),
-    "memory_store.intake.note_directives": _giving(),
+    "memory_store.knowledge.intake.note_directives": _giving(),
     "memory_store.working.pads.note_priority": _giving(),
     "memory_store.working.pads.pad_of": _giving(Pad(id="none")),
     "runtime.loop.ledger.standing": _giving(Standing()),

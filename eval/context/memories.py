@@ -11,7 +11,7 @@ from pathlib import Path
 
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.jobs import LocalMemory
-from nca.memory_store.knowledge.sleep.whole import sleep
+from nca.memory_store.knowledge.sleep.run import sleep
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Message
 from nca.memory_store.search.encoder import Encoder

@@ -14,8 +14,8 @@ from nca.memory_store.clock import Clock
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.jobs import LocalMemory, Memory
 from nca.memory_store.knowledge.facts.records import Fact, digest
-from nca.memory_store.knowledge.portrait.knowledge import portrait
-from nca.memory_store.knowledge.sleep.whole import SleepReport, sleep
+from nca.memory_store.knowledge.portrait.selection import portrait
+from nca.memory_store.knowledge.sleep.run import SleepReport, sleep
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.cli.standalone import Light, with_model

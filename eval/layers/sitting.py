@@ -9,7 +9,7 @@ from pathlib import Path
 from nca.eval.layers.parrot import Parrot
 from nca.eval.layers.records import Heard
 from nca.eval.rig import Rig
-from nca.memory_store.knowledge.sleep.whole import SleepReport, sleep
+from nca.memory_store.knowledge.sleep.run import SleepReport, sleep
 from nca.memory_store.records import Message
 from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.workspace.items import Call

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from nca.memory_store.clock import from_seconds
-from nca.memory_store.knowledge.sleep.insights import RETRACTION
+from nca.memory_store.knowledge.insights import RETRACTION
 from nca.memory_store.storage.database import Database
 
 MOST_COUNTED = 100_000

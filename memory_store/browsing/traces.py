@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from nca.memory_store.knowledge.graph.records import Episode
+from nca.memory_store.knowledge.episodes import Episode
 from nca.memory_store.metadata import Metadata
 from nca.memory_store.records import Experience, Record, Role
 from nca.memory_store.text.dates import TimeSpan

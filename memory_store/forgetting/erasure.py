@@ -166,7 +166,7 @@ class _Erasure:
 
     def _remove_derived(self, seqs: list[int]) -> None:
         """Whatever is made from messages is removed here, while their rows still exist."""
-        self._parts.reader.remove(seqs)
+        self._parts.intake.withdraw(seqs)
         self._parts.index.remove(seqs)
         titles.drop_quoting(self._parts.db, seqs)
 

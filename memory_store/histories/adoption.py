@@ -8,7 +8,7 @@ import structlog
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.forgetting.erasure import redact_imported
 from nca.memory_store.histories.records import Exchange, History
-from nca.memory_store.intake import BATCH
+from nca.memory_store.knowledge.intake import BATCH
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Message, Role, checked_text
 from nca.memory_store.storage.database import EACH, each

@@ -4,6 +4,14 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 from pydantic_core import from_json
 
 from nca.memory_store.errors import UnavailableError
@@ -12,6 +20,33 @@ from nca.memory_store.knowledge.schemas import conformed, strict
 from nca.memory_store.records import encodable
 
 _THINKING = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*\Z", re.DOTALL)
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, defer_build=True, coerce_numbers_to_str=True, str_strip_whitespace=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if value is not None}
+
+
+def _sound_items(items: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(items)
+    except ValidationError as error:
+        unsound = {problem["loc"][0] for problem in error.errors() if problem["loc"]}
+        if not 0 < len(unsound) < len(items):
+            raise
+        return validate([item for place, item in enumerate(items) if place not in unsound])
+
+
+# For a list: one malformed item does not cost the rest.
+Lenient = WrapValidator(_sound_items)
 
 
 class UnreadableAnswerError(UnavailableError):

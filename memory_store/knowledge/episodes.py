@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from nca.memory_store.clock import from_seconds
-from nca.memory_store.knowledge.graph.finder import Finder
-from nca.memory_store.knowledge.graph.records import Episode
+from nca.memory_store.knowledge.phrase_search import PhraseSearch
+from nca.memory_store.records import Record
 from nca.memory_store.storage.cursors import place_of
 from nca.memory_store.storage.database import EACH, Database, each
 from nca.memory_store.text.topics import label, order_asked_about
@@ -21,10 +21,22 @@ REPLY_STRENGTH = 0.7
 _NEWEST_FIRST = "ORDER BY started_at DESC, id DESC"
 
 
+class Episode(Record):
+    """A stretch of one conversation on one subject. Episodes on like subjects share `cluster`."""
+
+    id: int
+    topic: str
+    cluster: int | None
+    start: datetime
+    end: datetime
+    conversation: str
+    messages: int
+
+
 class Episodes:
-    def __init__(self, db: Database, finder: Finder) -> None:
+    def __init__(self, db: Database, phrases: PhraseSearch) -> None:
         self._db = db
-        self._finder = finder
+        self._phrases = phrases
 
     def of(self, seqs: Iterable[int]) -> dict[int, Episode]:
         with self._db.snapshot():
@@ -71,7 +83,7 @@ class Episodes:
                 (until,),
             )
             return rows[0] if rows else None
-        searches = (self._finder.by_words, self._finder.by_meaning)
+        searches = (self._phrases.by_words, self._phrases.by_meaning)
         for seq in (seq for search in searches for seq in search(subject, until)):
             rows = self._db.read(
                 """SELECT episodes.*, substr(text, 1, ?) AS opening

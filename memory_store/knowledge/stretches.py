@@ -3,14 +3,15 @@
 import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from nca.memory_store.knowledge.facts.records import WRITTEN_AS_FACTS, Stretch
+from pydantic import AwareDatetime, Field
+
+from nca.memory_store.knowledge.facts.records import WRITTEN_AS_FACTS
 from nca.memory_store.knowledge.graph.names import Names
-from nca.memory_store.records import LoggedMessage
-from nca.memory_store.storage.database import EACH, Database, each
-from nca.memory_store.storage.log import Log
-from nca.memory_store.storage.pending import PendingWork
+from nca.memory_store.records import LoggedMessage, Name, Record, Words
+from nca.memory_store.storage.database import EACH, each
+from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.storage.scope import divisions
 
 # After so many failed calls a message goes to the back, so that it cannot hold up the rest.
@@ -18,6 +19,28 @@ TRIES_IN_PLACE = 4
 
 _READ_BY = """SELECT seq FROM stretch_sources JOIN stretches ON key = stretch
               WHERE is_read AND producer IN {0} AND seq IN {0}"""
+
+
+class Entity(Record):
+    name: Words
+    aliases: tuple[Words, ...] = ()
+    # Ids of the messages that speak of it.
+    sources: tuple[Name, ...]
+
+
+class Stretch(Record):
+    """Messages of one conversation that a model read together. `sources` are their ids."""
+
+    id: Name
+    conversation: Name
+    start: AwareDatetime
+    end: AwareDatetime
+    # The gist: what was going on, how the user felt and where it was left. It may be empty.
+    text: Words = ""
+    entities: tuple[Entity, ...] = ()
+    producer: Literal["reading", "selection"]
+    sources: tuple[Name, ...] = Field(min_length=1)
+    draws_on: tuple[Name, ...] = ()
 
 
 class Unread(NamedTuple):
@@ -35,16 +58,16 @@ class Unread(NamedTuple):
 
 
 class Stretches:
-    def __init__(self, db: Database, log: Log, work: PendingWork, names: Names) -> None:
-        self._db = db
-        self._log = log
-        self._work = work
+    def __init__(self, file: MemoryFile, names: Names) -> None:
+        self._db = file.db
+        self._log = file.log
+        self._pending = file.pending
         self._names = names
 
     def owe(self, messages: Sequence[LoggedMessage]) -> None:
         """An import may have brought their reading with them."""
         seqs = {m.seq for m in messages if m.role != "tool" and not is_written_as_fact(m)}
-        self._work.add("read", sorted(seqs - self._read_by(seqs, "reading", "selection")))
+        self._pending.add("read", sorted(seqs - self._read_by(seqs, "reading", "selection")))
 
     def unread(self, seqs: Iterable[int]) -> set[int]:
         """Those for which no gist and facts can stand. A weak model's selection does not count."""
@@ -86,7 +109,7 @@ class Stretches:
                 )
             messages = {message.id: message for message in self._log.by_id(stretch.sources)}
             seqs = [message.seq for message in messages.values()]
-            self._work.finish("read", seqs)
+            self._pending.finish("read", seqs)
             if stretch.producer == "reading":
                 self._names.remove(seqs)
                 for entity in stretch.entities:

@@ -152,7 +152,7 @@ class Turns:
         with self._db.write() as sql:
             drop_lines_from(self._parts, self._parts.log.by_seq(seqs))
             self._parts.index.remove(seqs)
-            self._parts.reader.remove(seqs)
+            self._parts.intake.withdraw(seqs)
             sql.execute(f"DELETE FROM work WHERE seq IN {EACH}", (each(seqs),))
             sql.execute(f"UPDATE messages SET superseded = 1 WHERE seq IN {EACH}", (each(seqs),))
 

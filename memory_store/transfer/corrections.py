@@ -6,16 +6,15 @@ from functools import cached_property
 
 from nca.memory_store.clock import in_zone
 from nca.memory_store.errors import NotFoundError
-from nca.memory_store.knowledge.facts import corrections
-from nca.memory_store.knowledge.facts.corrections import STRUCK_OUT, Correction
-from nca.memory_store.knowledge.facts.notes import Note, add_note, state_note
+from nca.memory_store.knowledge import corrections
+from nca.memory_store.knowledge.corrections import STRUCK_OUT, Correction
 from nca.memory_store.knowledge.facts.records import CONFIDENCE, MEMORY_MD, Fact
 from nca.memory_store.knowledge.facts.table import SAME_WORDS
+from nca.memory_store.knowledge.insights import CORRECTION, RETRACTION, Insight
+from nca.memory_store.knowledge.notes import Note
 from nca.memory_store.knowledge.portrait.entries import is_line_id, line_id
 from nca.memory_store.knowledge.portrait.gathering import Known, gather
-from nca.memory_store.knowledge.portrait.knowledge import wordings
-from nca.memory_store.knowledge.sleep.insights import CORRECTION, RETRACTION, Insights
-from nca.memory_store.knowledge.sleep.records import Insight
+from nca.memory_store.knowledge.portrait.selection import wordings
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Message
 from nca.memory_store.text.words import content_words
@@ -81,7 +80,9 @@ class _File:
         parts = self._parts
         with suppress(NotFoundError):
             return parts.facts.version(line.item).fact()
-        if insight := next((one for one in Insights(parts).all() if one.id == line.item), None):
+        if insight := next(
+            (one for one in parts.knowledge.insights.all() if one.id == line.item), None
+        ):
             return insight
         words = set(line.words.split())
         again = [
@@ -99,7 +100,7 @@ class _File:
         if version:
             corrections.correct(parts, version, how, message)
         elif isinstance(item, Insight):
-            insights = Insights(parts)
+            insights = parts.knowledge.insights
             is_reworded = how == "state"
             insights.reword(
                 item, text if is_reworded else item.text, CORRECTION if is_reworded else RETRACTION
@@ -126,9 +127,9 @@ class _File:
         message = self.put_right(item, "state", line.text)
         # The user is surer of a line that they have rewritten than the file was of the old one.
         note = self._note(line, message, CORRECTION, CONFIDENCE["user"])
-        add_note(parts, message, note)
+        parts.knowledge.notes.add(message, note)
         if isinstance(item, Insight):
-            state_note(parts, message, note, self._matters)
+            parts.knowledge.notes.state_as_fact(message, note, self._matters)
         self._restorer.new.append(message)
         return parts.facts.resting_on([message.id])[-1]
 
@@ -152,8 +153,8 @@ class _File:
         )
         confidence = CONFIDENCE["import"] if line.confidence is None else line.confidence
         note = self._note(line, message, CORRECTION if is_edited else line.source, confidence)
-        add_note(parts, message, note)
-        state_note(parts, message, note, self._matters)
+        parts.knowledge.notes.add(message, note)
+        parts.knowledge.notes.state_as_fact(message, note, self._matters)
         if line.struck:
             corrections.retire(parts, [message])
         else:

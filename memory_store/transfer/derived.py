@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 
 from nca.memory_store.clock import in_zone
-from nca.memory_store.knowledge.facts.notes import Note, add_note, all_notes, state_note
-from nca.memory_store.knowledge.facts.records import Change, Stretch
+from nca.memory_store.knowledge.facts.records import Change
+from nca.memory_store.knowledge.format_6 import add_format_6_fact
 from nca.memory_store.knowledge.graph.rulings import Ruling, Rulings
+from nca.memory_store.knowledge.insights import Insight
+from nca.memory_store.knowledge.notes import Note
 from nca.memory_store.knowledge.portrait.entries import line_id
-from nca.memory_store.knowledge.sleep.insights import Insights
-from nca.memory_store.knowledge.sleep.records import Insight
-from nca.memory_store.knowledge.upgrade import add_format_6_fact
+from nca.memory_store.knowledge.stretches import Stretch
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.text.entities import entity_key
@@ -29,7 +29,7 @@ _CHANGES = {"state": "holds", "end": "ended", "remove": "removed", "overruled": 
 
 
 def notes(parts: Parts) -> Iterator[NoteLine]:
-    for id, note in all_notes(parts).items():
+    for id, note in parts.knowledge.notes.all().items():
         yield NoteLine.model_validate({"type": "note", **_resting_on(parts, [id]), **dict(note)})
 
 
@@ -65,7 +65,7 @@ def insights(parts: Parts) -> Iterator[InsightLine]:
     with parts.db.snapshot():
         lines = [
             InsightLine(type="insight", basis=basis_of(parts.log.by_id(one.sources)), **dict(one))
-            for one in Insights(parts).all()
+            for one in parts.knowledge.insights.all()
         ]
     yield from lines
 
@@ -74,9 +74,9 @@ def restore_note(restorer: Restorer, line: NoteLine) -> Outcome:
     if not (sources := _sources(restorer.parts, line)):
         return Outcome.ORPHAN
     note = Note(**line.model_dump(exclude={"type", "sources", "basis"}))
-    if not add_note(restorer.parts, sources[0], note):
+    if not restorer.parts.knowledge.notes.add(sources[0], note):
         return Outcome.KNOWN
-    state_note(restorer.parts, sources[0], note, set())
+    restorer.parts.knowledge.notes.state_as_fact(sources[0], note, set())
     return Outcome.STORED
 
 
@@ -90,7 +90,7 @@ def restore_fact(restorer: Restorer, line: FactLine) -> Outcome:
         return Outcome.ORPHAN
     if line.matter is None:
         wording = line.model_dump(include=_WORDING)
-        add_format_6_fact(parts, sources, line.producer, line.change == "ended", wording)
+        add_format_6_fact(parts.facts, sources, line.producer, line.change == "ended", wording)
         return Outcome.KNOWN
     op = next((op for op, change in _CHANGES.items() if change == line.change), "state")
     fields = line.model_dump(exclude={"type", "sources", "basis", "change"})
@@ -141,7 +141,7 @@ def restore_insight(restorer: Restorer, line: InsightLine) -> Outcome:
         return Outcome.ORPHAN
     times = {n: in_zone(getattr(line, n), parts.settings.zone) for n in ("start", "end")}
     insight = Insight(**line.model_dump(exclude={"type", "basis"}) | times)
-    return Outcome.STORED if Insights(parts).add(insight) else Outcome.KNOWN
+    return Outcome.STORED if parts.knowledge.insights.add(insight) else Outcome.KNOWN
 
 
 def _rests_within(stretch: Stretch, messages: Iterable[LoggedMessage]) -> bool:

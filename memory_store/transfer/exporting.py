@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from nca.memory_store.errors import InvalidInputError, StorageError
-from nca.memory_store.knowledge.portrait.knowledge import memory_md
+from nca.memory_store.knowledge.portrait.selection import memory_md
 from nca.memory_store.parts import Parts
 from nca.memory_store.storage.disk import whole_file
 from nca.memory_store.transfer.formats.native import END, HEADER

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from nca.memory_store.knowledge.facts.records import Fact, digest
-from nca.memory_store.knowledge.sleep.records import Insight
+from nca.memory_store.knowledge.insights import Insight
 from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.text.words import content_words
 

@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
 
 from nca.memory_store.knowledge.context.records import Why
-from nca.memory_store.knowledge.facts.records import FactKind, Section, Stretch
-from nca.memory_store.knowledge.sleep.records import InsightKind
+from nca.memory_store.knowledge.facts.records import FactKind, Section
+from nca.memory_store.knowledge.insights import InsightKind
+from nca.memory_store.knowledge.stretches import Stretch
 from nca.memory_store.records import Experience, Message, Moment, Name, Record, Text, Words
 from nca.memory_store.storage.tombstones import DIGEST_BYTES, KEY_BYTES, MAX_KEYS
 from nca.memory_store.transfer.formats.dates import read_date

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from nca.memory_store.knowledge.context import lines, prompts
+from nca.memory_store.knowledge.context import stored_lines, stored_prompts
 from nca.memory_store.knowledge.context.records import Line
 from nca.memory_store.parts import Parts
 from nca.memory_store.transfer.derived import basis_of
@@ -11,7 +11,7 @@ from nca.memory_store.transfer.restoring import Outcome, Restorer
 
 
 def texts(parts: Parts) -> Iterator[PromptTextLine]:
-    for digest, line in lines.all_lines(parts.db):
+    for digest, line in stored_lines.all_lines(parts.db):
         basis = basis_of(parts.log.by_id(line.sources))
         yield PromptTextLine(type="prompt_text", digest=digest, basis=basis, **line._asdict())
 
@@ -21,19 +21,21 @@ def restore_text(restorer: Restorer, record: PromptTextLine) -> Outcome:
     parts = restorer.parts
     is_intact = basis_of(parts.log.by_id(record.sources)) == record.basis
     if is_intact and (restorer.tombstones.is_empty or not record.untraced):
-        lines.keep_lines(
+        stored_lines.keep_lines(
             parts.db, [Line(record.text, record.why, record.sources, record.fact, record.untraced)]
         )
     return Outcome.KNOWN
 
 
 def layouts(parts: Parts) -> Iterator[PromptLine]:
-    for turn, conversation, layout in prompts.all_layouts(parts.db):
+    for turn, conversation, layout in stored_prompts.all_layouts(parts.db):
         yield PromptLine.model_validate(
             {"type": "prompt", "turn": turn, "conversation": conversation, "layout": layout}
         )
 
 
 def restore_layout(restorer: Restorer, record: PromptLine) -> Outcome:
-    prompts.restore_layout(restorer.parts.db, record.turn, record.conversation, record.layout)
+    stored_prompts.restore_layout(
+        restorer.parts.db, record.turn, record.conversation, record.layout
+    )
     return Outcome.KNOWN

@@ -16,7 +16,7 @@ from nca.runtime.cli.plain import counted, one_line
 if TYPE_CHECKING:
     from nca.memory_store.jobs import Memory
     from nca.memory_store.knowledge.reading.backlog import Estimate
-    from nca.memory_store.knowledge.sleep.whole import SleepReport
+    from nca.memory_store.knowledge.sleep.run import SleepReport
     from nca.runtime.cli.standalone import Light
 
 SHOWN = 5
@@ -52,7 +52,7 @@ def sleep(
     """
     from nca.memory_store.clock import system_clock
     from nca.memory_store.errors import InvalidInputError
-    from nca.memory_store.knowledge.sleep import whole
+    from nca.memory_store.knowledge.sleep import run as whole
     from nca.memory_store.knowledge.sleep.cycle import DEPTHS
     from nca.memory_store.knowledge.sleep.steps import capable
 

@@ -4,7 +4,8 @@ from datetime import datetime
 
 from nca.memory_store.clock import in_zone
 from nca.memory_store.knowledge.calls import ModelProfile
-from nca.memory_store.knowledge.graph.records import Episode, GraphView
+from nca.memory_store.knowledge.episodes import Episode
+from nca.memory_store.knowledge.graph.records import GraphView
 from nca.memory_store.knowledge.reading import backlog
 from nca.memory_store.parts import Parts
 from nca.memory_store.storage.turns import Turns

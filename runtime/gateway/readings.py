@@ -9,7 +9,7 @@ from nca.memory_store.clock import system_clock
 from nca.memory_store.errors import NcaError
 from nca.memory_store.knowledge.calls import ModelProfile
 from nca.memory_store.knowledge.reading.backlog import Estimate
-from nca.memory_store.knowledge.sleep.whole import sleep
+from nca.memory_store.knowledge.sleep.run import sleep
 from nca.memory_store.records import Record
 from nca.runtime.gateway import jobs
 from nca.runtime.models.structured import Asker

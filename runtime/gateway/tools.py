@@ -17,7 +17,7 @@ from nca.memory_store.browsing.traces import Trace
 from nca.memory_store.errors import NcaError
 from nca.memory_store.forgetting.subjects import Memory
 from nca.memory_store.jobs import P, R
-from nca.memory_store.knowledge.context.public import FEWEST_TOKENS, MOST_TOKENS
+from nca.memory_store.knowledge.context.block import FEWEST_TOKENS, MOST_TOKENS
 from nca.memory_store.metadata import Metadata, Where, matches
 from nca.memory_store.records import Hit, Message, Moment, Name, Record, Role, checked_text
 from nca.memory_store.store import MemoryStore

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from nca.memory_store.errors import TooLargeError
-from nca.memory_store.knowledge.context.prompts import Traced, traced
 from nca.memory_store.knowledge.context.records import Line, joined
+from nca.memory_store.knowledge.context.stored_prompts import Traced, traced
 from nca.memory_store.records import Hit
 from nca.memory_store.text.excerpts import clipped, one_line
 from nca.memory_store.workspace.items import Jotting

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import SkipValidation
 
 from nca.memory_store.errors import ConflictError
-from nca.memory_store.knowledge.context.prompts import Traced, keep_prompt, kept_prompt
+from nca.memory_store.knowledge.context.stored_prompts import Traced, keep_prompt, kept_prompt
 from nca.memory_store.records import LoggedMessage, Mark, Message, Record
 from nca.memory_store.storage.turns import TurnRow, Turns
 from nca.memory_store.storage.users import note_name

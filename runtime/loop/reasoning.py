@@ -6,7 +6,7 @@ from contextlib import aclosing
 import structlog
 
 from nca.memory_store.errors import UnavailableError
-from nca.memory_store.knowledge.context.prompts import Traced
+from nca.memory_store.knowledge.context.stored_prompts import Traced
 from nca.memory_store.records import MAX_MESSAGE_BYTES
 from nca.runtime.executive.tools.prompted import speak
 from nca.runtime.loop.context import Assembler, Context

@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from nca.memory_store.knowledge.context.block import build_context
+from nca.memory_store.knowledge.context.builder import build_context
 from nca.memory_store.knowledge.context.found import is_linked
 from nca.memory_store.knowledge.context.records import Block, ContextRequest
 from nca.memory_store.records import Hit

@@ -6,7 +6,7 @@ import structlog
 from pydantic import ValidationError
 
 from nca.memory_store.errors import InvalidInputError, explain
-from nca.memory_store.knowledge.context.prompts import PromptMessage
+from nca.memory_store.knowledge.context.stored_prompts import PromptMessage
 from nca.memory_store.records import Hit, Message, Mode, Record, checked_text
 from nca.memory_store.storage.turns import TurnRow, TurnState
 from nca.runtime.executive.regulation.planning import Plan

@@ -56,7 +56,7 @@ async def one_endless_segment(agent):
 
 def deaf(settings, patch):
     for step in ("admit", "encode"):
-        patch.setattr(f"nca.memory_store.intake.Intake.{step}", lambda *_: None)
+        patch.setattr(f"nca.memory_store.knowledge.intake.Intake.{step}", lambda *_: None)
     return settings
 
 

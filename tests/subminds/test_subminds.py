@@ -1,7 +1,7 @@
 import pytest
 
 from nca import subminds
-from nca.memory_store.knowledge.sleep.whole import sleep
+from nca.memory_store.knowledge.sleep.run import sleep
 from nca.runtime.models.structured import Asker
 from support.local import answering
 from support.reading import note, reader

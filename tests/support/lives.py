@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 
 from nca.memory_store import MemorySettings, MemoryStore, Message
 from nca.memory_store.jobs import LocalMemory
-from nca.memory_store.knowledge.context.block import build_context
+from nca.memory_store.knowledge.context.builder import build_context
 from nca.memory_store.knowledge.context.records import ContextRequest, Conversation, joined
-from nca.memory_store.knowledge.sleep.whole import sleep
+from nca.memory_store.knowledge.sleep.run import sleep
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from nca.memory_store.clock import DAY
 from nca.memory_store.knowledge.agenda import plans
-from nca.memory_store.knowledge.context.disclosures import Disclosure
 from nca.memory_store.knowledge.context.fitting import Room, excerpt, outline, size, size_of
 from nca.memory_store.knowledge.context.records import Line, Why
 from nca.memory_store.knowledge.context.view import View
+from nca.memory_store.knowledge.disclosures import Disclosure
 from nca.memory_store.records import LoggedMessage, Role
 from nca.memory_store.text.sentences import PASSAGE_CHARACTERS, Place, passages
 from nca.memory_store.text.words import fold

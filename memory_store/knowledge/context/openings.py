@@ -3,8 +3,8 @@
 import json
 from typing import NamedTuple
 
-from nca.memory_store.knowledge.context.lines import keep_lines, kept_lines
 from nca.memory_store.knowledge.context.records import Conversation, Line
+from nca.memory_store.knowledge.context.stored_lines import keep_lines, kept_lines
 from nca.memory_store.knowledge.context.view import View
 
 # An older conversation gets a fresh opening if it is taken up again.

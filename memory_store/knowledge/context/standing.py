@@ -4,14 +4,13 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from nca.memory_store.clock import DAY
-from nca.memory_store.knowledge.context.disclosures import Disclosure, is_own_request
 from nca.memory_store.knowledge.context.fitting import Room, excerpt, outline, size, size_of
 from nca.memory_store.knowledge.context.records import Line, Why
 from nca.memory_store.knowledge.context.view import View
 from nca.memory_store.knowledge.context.wording import escaped
+from nca.memory_store.knowledge.disclosures import Disclosure, is_own_request
 from nca.memory_store.knowledge.facts.records import Fact, FactKind
-from nca.memory_store.knowledge.sleep.insights import RULES, Insights
-from nca.memory_store.knowledge.sleep.records import Insight
+from nca.memory_store.knowledge.insights import RULES, Insight
 from nca.memory_store.records import LoggedMessage
 
 MOST_INSTRUCTIONS = 20
@@ -126,7 +125,7 @@ def portrait(view: View) -> list[Fact]:
 
 def summaries(view: View, *, by_rules_too: bool = True) -> list[Section]:
     """What the rules make of themes and the story only quotes a few messages."""
-    insights = Insights(view.parts)
+    insights = view.parts.knowledge.insights
     themes, story = (
         [one for one in listed if by_rules_too or one.producer != RULES]
         for listed in (insights.themes(), insights.story()[::-1])

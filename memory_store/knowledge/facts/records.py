@@ -1,4 +1,4 @@
-"""Facts, the changes that they are replayed from, and the stretches of talk that gave them."""
+"""Facts, and the changes that they are replayed from."""
 
 import hashlib
 import json
@@ -113,25 +113,3 @@ class Fact(Record):
 
     def holds_at(self, moment: datetime) -> bool:
         return self.valid_from <= moment and (self.valid_to is None or moment < self.valid_to)
-
-
-class Entity(Record):
-    name: Words
-    aliases: tuple[Words, ...] = ()
-    # Ids of the messages that speak of it.
-    sources: tuple[Name, ...]
-
-
-class Stretch(Record):
-    """Messages of one conversation that a model read together. `sources` are their ids."""
-
-    id: Name
-    conversation: Name
-    start: AwareDatetime
-    end: AwareDatetime
-    # The gist: what was going on, how the user felt and where it was left. It may be empty.
-    text: Words = ""
-    entities: tuple[Entity, ...] = ()
-    producer: Literal["reading", "selection"]
-    sources: tuple[Name, ...] = Field(min_length=1)
-    draws_on: tuple[Name, ...] = ()

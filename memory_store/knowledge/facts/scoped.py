@@ -3,22 +3,16 @@
 from nca.memory_store.knowledge.evidence import WORDS_TO_STAND_ALONE
 from nca.memory_store.knowledge.facts.records import USER, Change
 from nca.memory_store.knowledge.facts.table import Facts
-from nca.memory_store.search.index import SearchIndex
-from nca.memory_store.settings import MemorySettings
-from nca.memory_store.storage.database import Database
-from nca.memory_store.storage.scope import Scope
+from nca.memory_store.search.search import Search
 from nca.memory_store.text.words import content_words
 
 
 class ScopedFacts(Facts):
     """For reading only. A message outside the scope neither states a fact in it nor ends one."""
 
-    def __init__(
-        self, db: Database, index: SearchIndex, settings: MemorySettings, whole: Facts, scope: Scope
-    ) -> None:
-        super().__init__(db, index, settings)
-        self.vectors = whole.vectors
-        self._scope = scope
+    def __init__(self, search: Search) -> None:
+        super().__init__(search)
+        self._scope = search.file.scope
 
     def _select(self, where: str, *parameters: object) -> list[Change]:
         with self._db.snapshot():

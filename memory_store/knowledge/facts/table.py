@@ -11,9 +11,8 @@ from nca.memory_store.knowledge.facts.records import USER, Change, Fact, Produce
 from nca.memory_store.knowledge.facts.timeline import Version, replay
 from nca.memory_store.knowledge.facts.vectors import FactVectors
 from nca.memory_store.search.encoder import Vectors
-from nca.memory_store.search.index import SearchIndex
-from nca.memory_store.settings import MemorySettings
-from nca.memory_store.storage.database import EACH, Database, each
+from nca.memory_store.search.search import Search
+from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.text.entities import entity_key
 from nca.memory_store.text.words import content_words
 
@@ -26,12 +25,12 @@ _OF_SOURCE = "seq = (SELECT seq FROM messages WHERE id = ?) AND op = ?"
 
 
 class Facts:
-    def __init__(self, db: Database, index: SearchIndex, settings: MemorySettings) -> None:
-        self._db = db
-        self._index = index
-        self._margin = settings.understanding.confidence_margin
+    def __init__(self, search: Search) -> None:
+        self._db = search.file.db
+        self._index = search.index
+        self._margin = search.file.settings.understanding.confidence_margin
         self._replayed: tuple[int | None, list[tuple[Version, Fact]]] = (None, [])
-        self.vectors = FactVectors(db, index)
+        self.vectors = FactVectors(search)
 
     def add(self, change: Change) -> bool:
         """False if it is here already. It lasts only while every message that it uses does."""

@@ -3,9 +3,8 @@
 import numpy as np
 
 from nca.memory_store.search.encoder import Vectors, unit
-from nca.memory_store.search.index import SearchIndex
 from nca.memory_store.search.matrix import quantised
-from nca.memory_store.storage.database import Database
+from nca.memory_store.search.search import Search
 
 # Background work encodes them. A search makes up for only so many, since a turn may be waiting.
 WHILE_SEARCHING = 16
@@ -14,9 +13,9 @@ ENCODED_CHARACTERS = 400
 
 
 class FactVectors:
-    def __init__(self, db: Database, index: SearchIndex) -> None:
-        self._db = db
-        self._index = index
+    def __init__(self, search: Search) -> None:
+        self._db = search.file.db
+        self._index = search.index
 
     def catch_up(self, limit: int = AT_ONCE) -> int:
         """Encodes the newest that lack a vector, and says how many."""

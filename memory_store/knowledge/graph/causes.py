@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from nca.memory_store.knowledge.graph.finder import LEAST_SHARE, Finder
+from nca.memory_store.knowledge.phrase_search import LEAST_SHARE, PhraseSearch
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.storage.database import EACH, Database, each
 from nca.memory_store.storage.log import Log
@@ -21,10 +21,10 @@ class Causes:
     the flood") is looked up when asked for, so that it is found whichever of the two came first.
     """
 
-    def __init__(self, db: Database, log: Log, finder: Finder) -> None:
+    def __init__(self, db: Database, log: Log, phrases: PhraseSearch) -> None:
         self._db = db
         self._log = log
-        self._finder = finder
+        self._phrases = phrases
 
     def record(self, message: LoggedMessage) -> None:
         for reason in reasons(message.text):
@@ -74,7 +74,7 @@ class Causes:
         for reason in reasons(message.text) if message.role == "user" else ():
             if subject_words(reason.cause):
                 explained = self._explaining(reason.cause, until)
-                named = [*explained, *self._finder.by_words(reason.cause, until)]
+                named = [*explained, *self._phrases.by_words(reason.cause, until)]
                 seqs += [seq for seq in named if seq != message.seq][:1]
         return [cause for cause in self._log.by_seq(seqs) if cause.at.timestamp() <= until]
 

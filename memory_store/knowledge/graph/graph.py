@@ -6,14 +6,12 @@ from datetime import datetime
 from itertools import combinations
 from math import exp, log
 
-from nca.memory_store.clock import Clock
 from nca.memory_store.knowledge.facts.table import Facts
 from nca.memory_store.knowledge.graph.causes import Causes
 from nca.memory_store.knowledge.graph.directory import Directory, Entry
 from nca.memory_store.knowledge.graph.names import Names, is_role
 from nca.memory_store.knowledge.graph.records import Edge, GraphView, Relation
-from nca.memory_store.settings import MemorySettings
-from nca.memory_store.storage.database import Database
+from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.text.entities import entity_key
 
 # These bound the subgraph, and so the time, at any size of memory.
@@ -29,21 +27,13 @@ CO_MENTIONED = "mentioned with"
 
 
 class Graph:
-    def __init__(
-        self,
-        db: Database,
-        names: Names,
-        facts: Facts,
-        causes: Causes,
-        settings: MemorySettings,
-        clock: Clock,
-    ) -> None:
-        self._db = db
+    def __init__(self, file: MemoryFile, names: Names, facts: Facts, causes: Causes) -> None:
+        self._db = file.db
+        self._clock = file.clock
+        self._settings = file.settings.understanding
         self._names = names
         self._facts = facts
         self._causes = causes
-        self._clock = clock
-        self._settings = settings.understanding
 
     def activation(
         self, text: str, seeds: Iterable[str] = (), as_of: datetime | None = None

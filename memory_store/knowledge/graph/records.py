@@ -1,6 +1,4 @@
-"""What understanding hands to other processes."""
-
-from datetime import datetime
+"""Entities and relations, as callers get them."""
 
 from nca.memory_store.records import Record
 
@@ -33,15 +31,3 @@ class Edge(Record):
 class GraphView(Record):
     nodes: tuple[Node, ...]
     edges: tuple[Edge, ...]
-
-
-class Episode(Record):
-    """A stretch of one conversation on one subject. Episodes on like subjects share `cluster`."""
-
-    id: int
-    topic: str
-    cluster: int | None
-    start: datetime
-    end: datetime
-    conversation: str
-    messages: int

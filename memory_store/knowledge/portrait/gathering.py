@@ -7,12 +7,10 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from nca.memory_store.clock import DAY, from_seconds
-from nca.memory_store.knowledge.facts.notes import all_notes
 from nca.memory_store.knowledge.facts.records import USER, Fact, Section
+from nca.memory_store.knowledge.insights import BY_THE_USER, Insight
 from nca.memory_store.knowledge.portrait.entries import Entry
 from nca.memory_store.knowledge.portrait.sections import importance_of, standing
-from nca.memory_store.knowledge.sleep.insights import BY_THE_USER, Insights
-from nca.memory_store.knowledge.sleep.records import Insight
 from nca.memory_store.search.attention import FLASHBULB_INTENSITY
 from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.storage.log import said_at
@@ -58,8 +56,10 @@ class _Gathering:
         self._now = now
         with parts.db.snapshot():
             self._facts = {f.id: f for f in parts.facts.history() if f.valid_from <= now}
-            self._insights = [i for i in Insights(parts).all() if i.producer not in BY_THE_USER]
-            self._notes = all_notes(parts)
+            self._insights = [
+                i for i in parts.knowledge.insights.all() if i.producer not in BY_THE_USER
+            ]
+            self._notes = parts.knowledge.notes.all()
             cited = [one.sources for one in self._facts.values()]
             cited += [one.sources for one in self._insights]
             self._messages = {

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from nca.configs import wording
 from nca.memory_store.knowledge.calls import Call, ModelProfile
-from nca.memory_store.knowledge.reading import selecting, writing
+from nca.memory_store.knowledge.reading import extraction, selection
 from nca.memory_store.knowledge.reading.batches import (
     Size,
     batches,
@@ -47,7 +47,7 @@ def estimate(parts: "Parts", profile: ModelProfile) -> Estimate:
     shown = sum(characters_in(batch, size) for batch in planned)
     fixed = len(wording("selection" if profile.selects else "reading", "system"))
     # What is known grows as the reading goes on, up to its limit.
-    known = 0 if profile.selects else min(writing.KNOWN_CHARACTERS, shown // 8)
+    known = 0 if profile.selects else min(extraction.KNOWN_CHARACTERS, shown // 8)
     written = 2 if profile.selects else WRITTEN_PER_MESSAGE
     return Estimate(
         messages=len(owed),
@@ -64,10 +64,10 @@ def next_reading(parts: "Parts", profile: ModelProfile, owed: Sequence[Unread]) 
     division = parts.within(json.loads(batch[0].division))
     shown = excerpts(division, batch, size.after(batch[0].failures))
     if not profile.selects:
-        return writing.ReadingCall(division, shown, profile)
-    if (call := selecting.SelectionCall(parts, shown)).offered:
+        return extraction.ReadingCall(division, shown, profile)
+    if (call := selection.SelectionCall(parts, shown)).offered:
         return call
-    call.record(parts, selecting.Selection(labels=[]))
+    call.record(parts, selection.Selection(labels=[]))
     return None
 
 
@@ -84,4 +84,4 @@ def ready(parts: "Parts", quiet_since: datetime) -> list[Unread]:
 
 
 def _size(profile: ModelProfile) -> Size:
-    return selecting.SIZE if profile.selects else writing.size_for(profile)
+    return selection.SIZE if profile.selects else extraction.size_for(profile)

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
-from nca.memory_store.knowledge.facts.records import Change, Producer, Stretch, digest
+from nca.memory_store.knowledge.facts.records import Change, Producer, digest
 from nca.memory_store.knowledge.reading.batches import Excerpt, Piece
+from nca.memory_store.knowledge.stretches import Stretch
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

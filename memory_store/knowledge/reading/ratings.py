@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from nca.memory_store.knowledge.shapes import Answer
+from nca.memory_store.knowledge.answers import Answer
 from nca.memory_store.records import Experience
 from nca.memory_store.search.attention import FLASHBULB_INTENSITY
 

@@ -4,10 +4,9 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from nca.memory_store.clock import DAY
-from nca.memory_store.knowledge.sleep.insights import Insights
+from nca.memory_store.knowledge.sleep.narration import allow_new_tellings
 from nca.memory_store.knowledge.sleep.settings import Depth
 from nca.memory_store.knowledge.sleep.story import tell_story
-from nca.memory_store.knowledge.sleep.telling import allow_new_tellings
 from nca.memory_store.knowledge.sleep.themes import find_themes
 from nca.memory_store.workspace import recycling
 
@@ -56,7 +55,7 @@ def consolidate(parts: "Parts", depth: Depth, now: datetime) -> None:
 def rebuild(parts: "Parts", now: datetime, reach: int | None = None) -> None:
     if owed := owes_rebuild(parts):
         reach = None  # what was lost may have been of any age
-    epoch, insights = parts.db.version().epoch, Insights(parts)
+    epoch, insights = parts.db.version().epoch, parts.knowledge.insights
     find_themes(parts, now, reach)
     tell_story(parts)
     # Format 6 kept these as insights. They are facts now.

@@ -13,9 +13,9 @@ from nca.configs import wording
 from nca.memory_store.errors import InvalidInputError, UnavailableError
 from nca.memory_store.jobs import Ask, LocalMemory, R, Shape
 from nca.memory_store.knowledge.answers import read_answer
-from nca.memory_store.knowledge.sleep import whole
+from nca.memory_store.knowledge.sleep import run as whole
+from nca.memory_store.knowledge.sleep.run import SleepReport
 from nca.memory_store.knowledge.sleep.steps import Profile, capable
-from nca.memory_store.knowledge.sleep.whole import SleepReport
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

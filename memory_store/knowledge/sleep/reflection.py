@@ -7,20 +7,19 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from nca.memory_store.clock import DAY
 from nca.memory_store.errors import NotFoundError
+from nca.memory_store.knowledge.answers import Answer, Lenient
 from nca.memory_store.knowledge.calls import ModelProfile, Outcome
 from nca.memory_store.knowledge.facts.records import Fact
 from nca.memory_store.knowledge.facts.timeline import Version
-from nca.memory_store.knowledge.portrait.sections import importance_of, standing
-from nca.memory_store.knowledge.shapes import Answer, Lenient
-from nca.memory_store.knowledge.sleep.citing import Citations, fitting, of_fact, of_gist
-from nca.memory_store.knowledge.sleep.insights import (
+from nca.memory_store.knowledge.insights import (
     BY_THE_USER,
     MODEL,
-    Insights,
+    Insight,
     drafted,
     insight_id,
 )
-from nca.memory_store.knowledge.sleep.records import Insight
+from nca.memory_store.knowledge.portrait.sections import importance_of, standing
+from nca.memory_store.knowledge.sleep.citations import Citations, fitting, of_fact, of_gist
 from nca.memory_store.text.excerpts import clipped
 
 if TYPE_CHECKING:
@@ -97,7 +96,7 @@ class ReflectionCall:
         }
 
     def record(self, parts: "Parts", answer: Reflection) -> Outcome:
-        insights = Insights(parts)
+        insights = parts.knowledge.insights
         themes = list(self._themes(parts, answer))[: parts.settings.sleep.most_themes]
         with parts.db.write() as sql:
             if parts.facts.stamp() != self._stamp or not self.citations.is_intact(parts):
@@ -118,7 +117,7 @@ class ReflectionCall:
         rules = parts.settings.sleep
         settled = {
             id
-            for theme in Insights(parts).all("theme")
+            for theme in parts.knowledge.insights.all("theme")
             if theme.producer in BY_THE_USER
             for id in theme.sources
         }

@@ -9,8 +9,8 @@ import structlog
 from nca.memory_store.errors import NcaError, PreemptedError
 from nca.memory_store.jobs import Ask, Memory
 from nca.memory_store.knowledge.calls import Call, ModelProfile, Outcome
+from nca.memory_store.knowledge.sleep.narration import next_telling
 from nca.memory_store.knowledge.sleep.reflection import next_reflection
-from nca.memory_store.knowledge.sleep.telling import next_telling
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

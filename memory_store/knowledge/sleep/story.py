@@ -7,7 +7,7 @@ from datetime import date, datetime
 from typing import TYPE_CHECKING
 
 from nca.memory_store.clock import DAY, from_seconds
-from nca.memory_store.knowledge.sleep.insights import MODEL, RULES, Insights, drafted, insight_id
+from nca.memory_store.knowledge.insights import MODEL, RULES, drafted, insight_id
 from nca.memory_store.knowledge.sleep.moments import (
     Told,
     gist,
@@ -34,7 +34,7 @@ MOST_OVERLAP = 0.5
 
 def tell_story(parts: "Parts") -> None:
     """For the periods that neither a model nor the user has told."""
-    insights, title_of = Insights(parts), periods_of(parts)
+    insights, title_of = parts.knowledge.insights, periods_of(parts)
     periods: defaultdict[str, list[Told]] = defaultdict(list)
     for trace in sorted(quotable(parts), key=lambda trace: trace.said_at):
         periods[title_of(from_seconds(trace.said_at))].append(trace)

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nca.memory_store.clock import DAY
-from nca.memory_store.knowledge.sleep import clustering
-from nca.memory_store.knowledge.sleep.insights import (
+from nca.memory_store.knowledge.insights import (
     BY_THE_USER,
     MODEL,
-    Insights,
+    Insight,
     drafted,
     insight_id,
 )
+from nca.memory_store.knowledge.sleep import clustering
 from nca.memory_store.knowledge.sleep.moments import (
     PAGE,
     Told,
@@ -27,7 +27,6 @@ from nca.memory_store.knowledge.sleep.moments import (
     shortened,
     who,
 )
-from nca.memory_store.knowledge.sleep.records import Insight
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.text.sentences import is_question
@@ -50,7 +49,7 @@ def find_themes(parts: "Parts", now: datetime, reach: int | None) -> None:
 
     Themes that go back further than `reach` messages stay, unless weightier ones oust them.
     """
-    insights, rules = Insights(parts), parts.settings.sleep
+    insights, rules = parts.knowledge.insights, parts.settings.sleep
     traces = quotable(parts, reach)
     in_reach = traces[-1].seq if len(traces) == reach else 0
     unread = parts.stretches.unread(trace.seq for trace in traces)

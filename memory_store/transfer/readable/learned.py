@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from nca.memory_store.knowledge.portrait.entries import Entry
 from nca.memory_store.knowledge.portrait.gathering import gather
-from nca.memory_store.knowledge.portrait.knowledge import fitted
 from nca.memory_store.knowledge.portrait.sections import SECTIONS
-from nca.memory_store.knowledge.sleep.insights import Insights
+from nca.memory_store.knowledge.portrait.selection import fitted
 from nca.memory_store.parts import Parts
 from nca.memory_store.transfer.readable.pages import page, sectioned
 from nca.memory_store.workspace.directives import standing_rules
@@ -36,7 +35,7 @@ def knowledge(parts: Parts) -> Iterator[tuple[str, str]]:
 
 
 def insights(parts: Parts) -> Iterator[tuple[str, str]]:
-    made = Insights(parts)
+    made = parts.knowledge.insights
     yield "intel/themes.md", page("Themes", (theme.text for theme in made.themes()))
     yield "intel/story.md", page("The story so far", (line.text for line in made.story()))
 

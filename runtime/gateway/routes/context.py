@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from pydantic import Field
 
-from nca.memory_store.knowledge.context.public import FEWEST_TOKENS, MOST_TOKENS, ContextBlock
+from nca.memory_store.knowledge.context.block import FEWEST_TOKENS, MOST_TOKENS, ContextBlock
 from nca.memory_store.knowledge.context.records import DEFAULT_TOKENS
 from nca.memory_store.metadata import Where
 from nca.memory_store.records import Name, Record

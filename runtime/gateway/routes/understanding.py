@@ -4,8 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from nca.memory_store.knowledge.graph.records import Episode, GraphView
-from nca.memory_store.knowledge.sleep.records import Insight
+from nca.memory_store.knowledge.episodes import Episode
+from nca.memory_store.knowledge.graph.records import GraphView
+from nca.memory_store.knowledge.insights import Insight
 from nca.memory_store.records import Record
 from nca.memory_store.storage.cursors import cursor_at
 from nca.memory_store.store import MemoryStore

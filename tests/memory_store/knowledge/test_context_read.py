@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from nca.memory_store.knowledge.agenda import plans
-from nca.memory_store.knowledge.context.block import build_context
+from nca.memory_store.knowledge.context.builder import build_context
 from nca.memory_store.knowledge.context.records import ContextRequest, Conversation, joined
 from support.lives import Life, fill_with_chatter
 from support.reading import note, reader

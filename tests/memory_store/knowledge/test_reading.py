@@ -7,7 +7,7 @@ import pytest
 from nca.memory_store import Message
 from nca.memory_store.errors import PreemptedError, UnavailableError
 from nca.memory_store.knowledge.calls import ModelProfile
-from nca.memory_store.knowledge.sleep import whole
+from nca.memory_store.knowledge.sleep import run as whole
 from support.lives import Life
 from support.reading import failing, note, reader
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 import structlog
 
 from nca.configs import wording
+from nca.memory_store.knowledge.answers import Answer, Lenient
 from nca.memory_store.knowledge.calls import ModelProfile, Outcome
 from nca.memory_store.knowledge.evidence import (
     WORDS_TO_STAND_ALONE,
@@ -16,21 +17,13 @@ from nca.memory_store.knowledge.evidence import (
     period,
     without_quoted_blocks,
 )
-from nca.memory_store.knowledge.facts.records import (
-    CONFIDENCE,
-    USER,
-    Change,
-    Entity,
-    FactKind,
-    Stretch,
-    digest,
-)
+from nca.memory_store.knowledge.facts.records import CONFIDENCE, USER, Change, FactKind, digest
 from nca.memory_store.knowledge.reading import ratings
 from nca.memory_store.knowledge.reading.batches import Excerpt, Piece, Size
 from nca.memory_store.knowledge.reading.commit import commit, is_still_owed, stretch_of, unread_in
-from nca.memory_store.knowledge.reading.known import Known, known_for
+from nca.memory_store.knowledge.reading.known_facts import Known, known_for
 from nca.memory_store.knowledge.reading.ratings import Rating
-from nca.memory_store.knowledge.shapes import Answer, Lenient
+from nca.memory_store.knowledge.stretches import Entity, Stretch
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.text.excerpts import clipped, quoted
 from nca.memory_store.text.sentences import sentences

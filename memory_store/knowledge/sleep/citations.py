@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from nca.memory_store.knowledge.evidence import Evidence
-from nca.memory_store.knowledge.facts.records import Fact, Stretch
+from nca.memory_store.knowledge.facts.records import Fact
+from nca.memory_store.knowledge.stretches import Stretch
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.text.excerpts import quoted
 

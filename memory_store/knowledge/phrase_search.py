@@ -18,7 +18,7 @@ LEAST_SHARE = 0.5
 LEAST_COSINE = 0.3
 
 
-class Finder:
+class PhraseSearch:
     """Each method gives what people said up to a moment: best first, and then newest first."""
 
     def __init__(self, index: SearchIndex) -> None:

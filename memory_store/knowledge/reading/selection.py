@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
+from nca.memory_store.knowledge.answers import Answer
 from nca.memory_store.knowledge.calls import Outcome
 from nca.memory_store.knowledge.facts.records import (
     CONFIDENCE,
@@ -17,7 +18,6 @@ from nca.memory_store.knowledge.facts.records import (
 )
 from nca.memory_store.knowledge.reading.batches import Excerpt, Piece, Size
 from nca.memory_store.knowledge.reading.commit import commit, is_still_owed, stretch_of, unread_in
-from nca.memory_store.knowledge.shapes import Answer
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.head import load_head
 from nca.memory_store.text.excerpts import quoted

@@ -5,11 +5,11 @@ from collections import defaultdict
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
+from nca.memory_store.knowledge.answers import Answer, Lenient
 from nca.memory_store.knowledge.calls import ModelProfile, Outcome
 from nca.memory_store.knowledge.facts.records import digest
-from nca.memory_store.knowledge.shapes import Answer, Lenient
-from nca.memory_store.knowledge.sleep.citing import Citations, Item, fitting, of_fact, of_gist
-from nca.memory_store.knowledge.sleep.insights import BY_THE_USER, MODEL, Insights, drafted
+from nca.memory_store.knowledge.insights import BY_THE_USER, MODEL, drafted
+from nca.memory_store.knowledge.sleep.citations import Citations, Item, fitting, of_fact, of_gist
 from nca.memory_store.knowledge.sleep.story import periods_of
 from nca.memory_store.text.excerpts import clipped, quoted
 
@@ -37,7 +37,7 @@ def next_telling(parts: "Parts", profile: ModelProfile, now: datetime) -> "Telli
     """For the latest periods that have changed since they were last told."""
     with parts.db.snapshot():
         periods, asked = _periods(parts, now), _asked(parts)
-        lines = Insights(parts).all("story")
+        lines = parts.knowledge.insights.all("story")
         settled = {line.title for line in lines if line.producer in BY_THE_USER}
         done = asked | {line.id for line in lines}
         due = [t for t, items in periods.items() if t not in settled and _id(t, items) not in done]
@@ -68,7 +68,7 @@ class TellingCall:
             self._cites[period] = [f"i{len(items) + n}" for n in range(1, len(shown) + 1)]
             items |= zip(self._cites[period], shown, strict=True)
         earlier = list(periods)[: list(periods).index(due[0])][-1:]
-        before = [line for line in Insights(parts).story() if line.title in earlier]
+        before = [line for line in parts.knowledge.insights.story() if line.title in earlier]
         if before:
             items["before"] = Item(quoted(before[0].text), (), before[0].sources)
         self.citations = Citations(parts, items)
@@ -81,7 +81,7 @@ class TellingCall:
         }
 
     def record(self, parts: "Parts", answer: Telling) -> Outcome:
-        insights, told = Insights(parts), {}
+        insights, told = parts.knowledge.insights, {}
         for passage in answer.passages:
             own = self._cites.get(passage.period, [])
             cited = self.citations.cited([id for id in passage.cites if id in own] or own)

@@ -14,10 +14,8 @@ import numpy as np
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.head import load_head
-from nca.memory_store.search.index import SearchIndex
-from nca.memory_store.storage.database import EACH, Database, each
-from nca.memory_store.storage.log import Log
-from nca.memory_store.storage.scope import Scope
+from nca.memory_store.search.search import Search
+from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.text.sentences import PASSAGE_CHARACTERS, Place, sentences
 
 Kind = Literal["instruction", "telling", "promise"]
@@ -51,17 +49,15 @@ class Disclosure(NamedTuple):
 
 
 class Disclosures:
-    def __init__(
-        self, db: Database, log: Log, index: SearchIndex, encoder: str, scope: Scope
-    ) -> None:
-        self._scope = scope
-        self._db = db
-        self._log = log
-        self._index = index
-        self._encoder = encoder
+    def __init__(self, search: Search) -> None:
+        self._db = search.file.db
+        self._log = search.file.log
+        self._scope = search.file.scope
+        self._index = search.index
+        self._encoder = search.encoder.name
 
     def catch_up(self) -> None:
-        """Mark the messages that have been encoded since last time."""
+        """Mark the messages that have been encoded since last time. Not for a filtered view."""
         if not self._unmarked():
             return
         with self._db.write() as sql:

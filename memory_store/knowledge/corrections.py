@@ -4,10 +4,9 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Literal
 
 from nca.memory_store.errors import TooLargeError
-from nca.memory_store.knowledge.facts.provisional import line_as_fact
 from nca.memory_store.knowledge.facts.records import CONFIDENCE, FACT_EDITS, Change, Fact, digest
 from nca.memory_store.knowledge.facts.timeline import Version
-from nca.memory_store.knowledge.sleep.insights import Insights
+from nca.memory_store.knowledge.provisional import line_as_fact
 from nca.memory_store.knowledge.stretches import is_written_as_fact
 from nca.memory_store.records import LoggedMessage, Message, checked_text
 from nca.memory_store.storage.database import EACH, each
@@ -88,7 +87,7 @@ def correct(
     if how == "state":
         facts.add(_reworded(parts, fact, word, message, in_the_past))
     # What retold the old fact must not go on telling it.
-    Insights(parts).drop_resting_on(fact.sources)
+    parts.knowledge.insights.drop_resting_on(fact.sources)
     parts.stretches.drop_gists(source.seq for source in sources)
     retired = [source for source in sources if is_written_as_fact(source)]
     retire(parts, retired if how == "state" else [*retired, message])
@@ -98,7 +97,7 @@ def retire(parts: "Parts", lines: list[LoggedMessage]) -> None:
     """A written line that was put right stays as history, and leaves recall."""
     seqs = [line.seq for line in lines]
     with parts.db.write() as sql:
-        parts.reader.remove(seqs)
+        parts.intake.withdraw(seqs)
         parts.index.remove(seqs)
         sql.execute(f"DELETE FROM work WHERE seq IN {EACH}", (each(seqs),))
         sql.execute(f"UPDATE messages SET superseded = 1 WHERE seq IN {EACH}", (each(seqs),))

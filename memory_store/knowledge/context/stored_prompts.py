@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from nca.memory_store.knowledge.context.lines import (
+from nca.memory_store.knowledge.context.records import Line, Why
+from nca.memory_store.knowledge.context.stored_lines import (
     PAGE,
     digests_of,
     keep_lines,
     kept_lines,
     keys_of,
 )
-from nca.memory_store.knowledge.context.records import Line, Why
 from nca.memory_store.records import Record
 from nca.memory_store.storage.database import Database
 

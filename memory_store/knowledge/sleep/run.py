@@ -9,12 +9,11 @@ from nca.memory_store.errors import NcaError, PreemptedError
 from nca.memory_store.jobs import Ask, Memory
 from nca.memory_store.knowledge import allowance
 from nca.memory_store.knowledge.calls import Call, ModelProfile
-from nca.memory_store.knowledge.portrait.knowledge import portrait
+from nca.memory_store.knowledge.insights import Insight
+from nca.memory_store.knowledge.portrait.selection import portrait
 from nca.memory_store.knowledge.reading import backlog
 from nca.memory_store.knowledge.reading.backlog import Estimate
 from nca.memory_store.knowledge.sleep import cycle
-from nca.memory_store.knowledge.sleep.insights import Insights
-from nca.memory_store.knowledge.sleep.records import Insight
 from nca.memory_store.knowledge.sleep.settings import Depth
 from nca.memory_store.knowledge.sleep.steps import Profile, Step, capable, make, next_of_sleep
 from nca.memory_store.records import Record
@@ -163,8 +162,8 @@ def _wake(
     unread = parts.work.count("read")
     return SleepReport(
         depth=depth,
-        themes=tuple(Insights(parts).themes()),
-        story=tuple(Insights(parts).story()),
+        themes=tuple(parts.knowledge.insights.themes()),
+        story=tuple(parts.knowledge.insights.story()),
         facts_held=len(held),
         portrait_tokens=tokens(portrait(parts, now)),
         new_facts=tuple(text for text in dict.fromkeys(held) if text in stated),

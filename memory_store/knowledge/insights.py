@@ -1,18 +1,16 @@
-"""Keeps insights. Each lasts only while every message that it rests on stays as it was."""
+"""Themes and the story. Each lasts only while every message that it rests on is unchanged."""
 
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING
+from datetime import datetime
+from typing import Literal
 
 from nca.memory_store.clock import from_seconds
-from nca.memory_store.knowledge.sleep.records import Insight, InsightKind
-from nca.memory_store.records import LoggedMessage
+from nca.memory_store.records import LoggedMessage, Record
 from nca.memory_store.storage.database import EACH, each
+from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.storage.log import spelled
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 RULES = "rules/1"
 MODEL = "model/2"
@@ -20,6 +18,27 @@ CORRECTION = "correction"
 RETRACTION = "retraction"
 # No sleep rewords or drops what the user has put right or struck out.
 BY_THE_USER = (CORRECTION, RETRACTION)
+
+InsightKind = Literal["theme", "story", "lesson", "decision"]
+
+
+class Insight(Record):
+    """Something drawn from messages said between `start` and `end`. `sources` are their ids.
+
+    `title` names a theme; for the story it is the period that a line tells of.
+    """
+
+    id: str
+    kind: InsightKind
+    title: str
+    text: str
+    start: datetime
+    end: datetime
+    # From 0 to 1. It orders insights of one kind.
+    weight: float
+    # Who worded it: rules, a model, or the user in a correction.
+    producer: str
+    sources: tuple[str, ...]
 
 
 def insight_id(kind: InsightKind, title: str, evidence: Iterable[LoggedMessage]) -> str:
@@ -52,9 +71,9 @@ def drafted(
 
 
 class Insights:
-    def __init__(self, parts: "Parts") -> None:
-        self._db = parts.db
-        self._log = parts.log
+    def __init__(self, file: MemoryFile) -> None:
+        self._db = file.db
+        self._log = file.log
 
     def themes(self) -> list[Insight]:
         """Weightiest first."""

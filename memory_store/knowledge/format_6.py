@@ -4,47 +4,48 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from nca.memory_store.knowledge.evidence import LONGEST_QUOTE
-from nca.memory_store.knowledge.facts.notes import all_notes, state_note
-from nca.memory_store.knowledge.facts.provisional import note_provisional
 from nca.memory_store.knowledge.facts.records import CONFIDENCE, Change, digest
+from nca.memory_store.knowledge.facts.table import Facts
 from nca.memory_store.knowledge.graph.names import Names
-from nca.memory_store.knowledge.sleep.insights import BY_THE_USER, RETRACTION
+from nca.memory_store.knowledge.insights import BY_THE_USER, RETRACTION
+from nca.memory_store.knowledge.notes import Notes
+from nca.memory_store.knowledge.provisional import note_provisional
+from nca.memory_store.knowledge.stretches import Stretches
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.text.words import content_words
 
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
-
 PAGE = 500
-_IS_OWED = "SELECT 1 FROM sqlite_schema WHERE name = 'format_6_facts'"
+_IS_PENDING = "SELECT 1 FROM sqlite_schema WHERE name = 'format_6_facts'"
 
 
-def upgrade_format_6(parts: "Parts", names: Names) -> None:
-    """The part of the migration that SQL cannot do. A crash leaves it owed."""
-    if not parts.db.value(_IS_OWED):
+def upgrade_format_6(
+    file: MemoryFile, facts: Facts, names: Names, stretches: Stretches, notes: Notes
+) -> None:
+    """The part of the migration that SQL cannot do. After a crash it runs again."""
+    if not file.db.value(_IS_PENDING):
         return
-    with parts.db.write() as sql:
-        if not parts.db.value(_IS_OWED):
+    with file.db.write() as sql:
+        if not file.db.value(_IS_PENDING):
             return
-        said = [one.seq for one in parts.stretches.owed(newest_first=False) if one.role == "user"]
+        said = [one.seq for one in stretches.owed(newest_first=False) if one.role == "user"]
         for start in range(0, len(said), PAGE):
-            for message in parts.log.by_seq(said[start : start + PAGE]):
-                note_provisional(parts.facts, names, message, parts.settings)
+            for message in file.log.by_seq(said[start : start + PAGE]):
+                note_provisional(facts, names, message, file.settings)
         files: defaultdict[datetime, set[str]] = defaultdict(set)
-        for id, note in all_notes(parts).items():
-            state_note(parts, parts.log.get(id), note, files[note.imported_at])
-        for row in parts.db.read("SELECT * FROM format_6_facts"):
-            sources = parts.log.by_id(json.loads(row["sources"]))
+        for id, note in notes.all().items():
+            notes.state_as_fact(file.log.get(id), note, files[note.imported_at])
+        for row in file.db.read("SELECT * FROM format_6_facts"):
+            sources = file.log.by_id(json.loads(row["sources"]))
             fields = {name: row[name] for name in ("text", "subject", "relation", "value")}
-            add_format_6_fact(parts, sources, row["producer"], row["change"] == "ended", fields)
+            add_format_6_fact(facts, sources, row["producer"], row["change"] == "ended", fields)
         sql.execute("DROP TABLE format_6_facts")
 
 
 def add_format_6_fact(
-    parts: "Parts",
+    facts: Facts,
     sources: Sequence[LoggedMessage],
     producer: str,
     ends: bool,
@@ -59,7 +60,7 @@ def add_format_6_fact(
     if not (is_correction or (producer.startswith("model") and not ends)):
         return
     own = digest(first.id, wording["text"])
-    corrected_to = parts.facts.changes_of(last.id) if is_correction else []
+    corrected_to = facts.changes_of(last.id) if is_correction else []
     old = Change.model_validate(
         {
             **wording,
@@ -72,7 +73,7 @@ def add_format_6_fact(
             "source": first.id,
         }
     )
-    parts.facts.add(old)
+    facts.add(old)
     if is_correction:
         word = Change(
             matter=old.matter,
@@ -84,6 +85,6 @@ def add_format_6_fact(
         )
         words = " ".join(sorted(set(content_words(old.text)) & set(content_words(first.text))))
         marks = {"op": "overruled", "text": words, "source": first.id, "draws_on": (last.id,)}
-        parts.facts.add(word.model_copy(update=marks))
+        facts.add(word.model_copy(update=marks))
         if producer == RETRACTION:
-            parts.facts.add(word.model_copy(update={"op": "end"}))
+            facts.add(word.model_copy(update={"op": "end"}))
