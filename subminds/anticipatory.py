@@ -4,7 +4,14 @@ from datetime import datetime
 
 from nca.memory_store.clock import DAY
 from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark
-from nca.subminds.reading import cited, day, is_taken_up, unraised
+from nca.subminds.remarks import cited, day, is_taken_up, unraised
+
+HUNCH = (
+    "Something that the user told of is due within days, clashes with what they now plan, changes "
+    "what they should do now, or has just happened and is worth asking after. It does not count "
+    "if a later remark shows it done, moved or cancelled, or if it is trivial."
+)
+ADVICE = "Answer first, then mention it in a line."
 
 LIKELY = 0.5
 POSSIBLE = 0.2
@@ -30,7 +37,7 @@ async def analyse(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
         if _occasion(remark, turn)
         if remark.conversation != message.conversation and not is_taken_up(remark, turn)
     ]
-    pressing = await unraised(pressing, "anticipatory", message.at - QUIET_FOR, memory)
+    pressing = await unraised(pressing, message.at - QUIET_FOR, memory)
     pressing.sort(key=lambda one: (one.traits.due < LIKELY, not _clashes(one, turn), -one.likeness))
     leads = [await _lead(remark, turn, memory) for remark in pressing[:2]]
     return max(leads, key=lambda lead: lead.sure, default=None)

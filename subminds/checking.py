@@ -4,12 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from nca.configs import wording
 from nca.memory_store.jobs import Ask
 from nca.memory_store.records import Record
 from nca.memory_store.text.excerpts import quoted
-from nca.subminds.contract import Finding, FinishedTurn, Lead
-from nca.subminds.reading import cited, ids
+from nca.subminds.contract import Finding, FinishedTurn, Lead, Submind
+from nca.subminds.remarks import cited, ids
 
 EXCHANGES_SHOWN = 3
 SHOWN_CHARACTERS = 600
@@ -26,7 +25,7 @@ class Verdict(Record):
     verdict: Literal["unsure", "yes", "no"]
 
 
-class Allowance:
+class CallBudget:
     """One submind's calls for one user. However much it finds, they average `CALLS_A_TURN`."""
 
     def __init__(self) -> None:
@@ -44,7 +43,7 @@ def unchecked(lead: Lead | None) -> Finding | None:
     return lead.finding if lead and lead.sure else None
 
 
-async def checked(submind: str, turn: FinishedTurn, lead: Lead, ask: Ask) -> Finding | None:
+async def checked(submind: Submind, turn: FinishedTurn, lead: Lead, ask: Ask) -> Finding | None:
     """The model's words are quoted, like the user's. What to do about them is ours to say."""
     if lead.evidence is None:
         return unchecked(lead)
@@ -53,7 +52,7 @@ async def checked(submind: str, turn: FinishedTurn, lead: Lead, ask: Ask) -> Fin
     answer = await ask(
         "submind",
         Verdict,
-        task=wording(submind, "task"),
+        hunch=submind.HUNCH,
         today=f"{turn.message.at:%A %d %B %Y}",
         evidence="\n".join(
             f"{number}. {one.at:%a %d %b %Y}: {quoted(one.text)}" for number, one in shown.items()
@@ -71,7 +70,7 @@ async def checked(submind: str, turn: FinishedTurn, lead: Lead, ask: Ask) -> Fin
         return unchecked(lead)
     grounds = [remark for number, remark in shown.items() if number in answer.evidence][:MOST_CITED]
     said = f" On record: {cited(grounds)}." if grounds else ""
-    note, advice = quoted(answer.note, NOTE_CHARACTERS), wording(submind, "advice")
+    note, advice = quoted(answer.note, NOTE_CHARACTERS), submind.ADVICE
     # The note may repeat anything that the model was shown, and must go when that is forgotten.
     seen = (*lead.finding.sources, *ids(lead.evidence), *(one.message.id for one in exchanges))
     return lead.finding.model_copy(

@@ -4,7 +4,14 @@ from statistics import fmean
 
 from nca.memory_store.clock import DAY
 from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark, Sentence
-from nca.subminds.reading import chance_likeness, cited, ids, is_brief, is_taken_up, unraised
+from nca.subminds.remarks import chance_likeness, cited, ids, is_brief, is_taken_up, unraised
+
+HUNCH = (
+    "The same trouble has come up on at least three separate occasions, and the user has not "
+    "remarked on that. Say what recurs and what the occasions have in common. A recurring "
+    "interest does not count."
+)
+ADVICE = "Name the pattern tentatively, and help with the cause as well as this instance."
 
 OWN = 0.6
 ALIKE = 0.2
@@ -34,7 +41,7 @@ async def analyse(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
     ]
     if _trouble(said, _best_of_each_day(earlier)) < TROUBLED:
         return None
-    earlier = await unraised(earlier, "consolidation", turn.message.at - QUIET_FOR, memory)
+    earlier = await unraised(earlier, turn.message.at - QUIET_FOR, memory)
     occasions = _best_of_each_day(earlier)
     trouble, best = _trouble(said, occasions), occasions[:EARLIER_OCCASIONS]
     if trouble < TROUBLED or all(is_taken_up(one, turn) for one in best):

@@ -143,12 +143,16 @@ class MemoryView(Protocol):
     async def due(self, since: datetime, until: datetime, near: str) -> list[Remark]:
         """Soonest first, each with its likeness to `near`."""
 
-    async def raised(self, submind: str, since: datetime) -> list[Cue]:
-        """That submind's cues which have reached a prompt."""
+    async def raised(self, since: datetime) -> list[Cue]:
+        """This submind's own cues which have reached a prompt."""
 
 
 class Submind(Protocol):
-    """A module with this function, beside a prompt file of its name with `task` and `advice`."""
+    """A module of this package whose name is in `NAMES`."""
+
+    # What a model is asked to confirm of a lead, and what the reasoner is then told to do.
+    HUNCH: str
+    ADVICE: str
 
     async def analyse(self, turn: FinishedTurn, memory: MemoryView) -> Lead | None:
         """With no chat model. None is silence, and costs no call."""

@@ -8,7 +8,7 @@ from nca.memory_store.text.entities import entity_names
 from nca.memory_store.text.excerpts import quoted
 from nca.memory_store.text.sentences import is_question
 from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark, Sentence
-from nca.subminds.reading import (
+from nca.subminds.remarks import (
     QUOTE_CHARACTERS,
     chance_likeness,
     cited,
@@ -17,6 +17,13 @@ from nca.subminds.reading import (
     stems,
     unraised,
 )
+
+HUNCH = (
+    "The user's words and an earlier remark cannot both be true, or they are about to break a "
+    "limit that they set. A change that they announce themselves does not count, nor do two "
+    "things that can both hold."
+)
+ADVICE = "Before building on either, ask which holds."
 
 OWN = 0.7
 POSSIBLE = 0.4
@@ -65,27 +72,27 @@ async def _conflict(said: Sentence, turn: FinishedTurn, memory: MemoryView) -> L
     chance = chance_likeness(remarks)
     # A limit that a model has read as one need not stand out from the other remarks.
     near = [one for one in remarks if one.likeness >= chance + STANDS_OUT or one.traits.firm == 1]
-    rivals = [one for one in near if _may_conflict(said, one) and not is_taken_up(one, turn)]
-    if not (rivals := await unraised(rivals, "deductive", turn.message.at - QUIET_FOR, memory)):
+    candidates = [one for one in near if _may_conflict(said, one) and not is_taken_up(one, turn)]
+    if not (candidates := await unraised(candidates, turn.message.at - QUIET_FOR, memory)):
         return None
     plain = [
-        one for one in rivals if _plainly_differs(said, one) or await _meets(said, one, memory)
+        one for one in candidates if _plainly_differs(said, one) or await _meets(said, one, memory)
     ]
-    rival = max(plain or rivals, key=lambda one: one.likeness)
+    other = max(plain or candidates, key=lambda one: one.likeness)
     finding = Finding(
         text=f"{quoted(said.text, QUOTE_CHARACTERS)} may not fit what the user said on "
-        f"{cited([rival])}. If both cannot hold, ask which does.",
+        f"{cited([other])}. If both cannot hold, ask which does.",
         urgency=0.8,
-        sources=(rival.id, turn.message.id),
-        about=(rival.id,),
+        sources=(other.id, turn.message.id),
+        about=(other.id,),
     )
-    # A later remark may have replaced the rival, so the model sees the others too.
-    shown = sorted({*rivals[:REMARKS_SHOWN], rival, *remarks[:3]}, key=lambda one: one.at)
+    # A later remark may have replaced that one, so the model sees the others too.
+    shown = sorted({*candidates[:REMARKS_SHOWN], other, *remarks[:3]}, key=lambda one: one.at)
     is_replaced = any(
-        one.at > rival.at and one.likeness > rival.likeness and one.traits.changed >= LIKELY
+        one.at > other.at and one.likeness > other.likeness and one.traits.changed >= LIKELY
         for one in remarks
     )
-    stands_out = rival.likeness >= chance + PLAINLY_STANDS_OUT
+    stands_out = other.likeness >= chance + PLAINLY_STANDS_OUT
     sure = bool(plain) and stands_out and not is_replaced
     return Lead(finding=finding, sure=sure, evidence=tuple(shown), words=said.text)
 

@@ -7,7 +7,13 @@ from statistics import fmean
 
 from nca.memory_store.clock import DAY
 from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark, Sentence
-from nca.subminds.reading import day, ids
+from nca.subminds.remarks import day, ids
+
+HUNCH = (
+    "The user's own mood has been low or sinking over several messages. Passing irritation, "
+    "ordinary tiredness, fiction and other people's feelings do not count."
+)
+ADVICE = "Whatever they ask next, acknowledge it gently first, with no diagnosis or list of fixes."
 
 # A heavy moment keeps this much of its charge from one turn to the next.
 LINGERING = 0.6
@@ -61,7 +67,7 @@ async def _slide(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
     plainest = nlargest(MESSAGES_WEIGHED, [low, *map(_lowness, lows)])
     if not earlier or (weight := sum(plainest)) < SLIDING or plainest[0] < LIKELY:
         return None
-    cues = await memory.raised("emotional_coherence", now - QUIET_FOR)
+    cues = await memory.raised(now - QUIET_FOR)
     if any(cue.about for cue in cues):
         return None
     finding = Finding(

@@ -4,7 +4,14 @@ from nca.memory_store.clock import DAY
 from nca.memory_store.text.entities import entity_names
 from nca.memory_store.text.excerpts import quoted
 from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark
-from nca.subminds.reading import cited, day, ids, is_taken_up, stems, unraised
+from nca.subminds.remarks import cited, day, ids, is_taken_up, stems, unraised
+
+HUNCH = (
+    "Something that the user once said of a person, place or organisation bears on what they are "
+    "now doing: a contact who could help, a need to allow for, a risk. A shared name alone does "
+    "not count."
+)
+ADVICE = "Point out the connection if it still fits."
 
 PLAIN = 0.6
 LIKELY = 0.3
@@ -30,7 +37,7 @@ async def analyse(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
         for remark in await _told_of(name, turn, memory)
         if remark.traits.other >= POSSIBLE or _other_names(remark, turn)
     }
-    links = await unraised(list(through), "knowledge_graph", turn.message.at - QUIET_FOR, memory)
+    links = await unraised(list(through), turn.message.at - QUIET_FOR, memory)
     if not links:
         return None
     links.sort(key=lambda remark: -remark.traits.other)

@@ -6,7 +6,14 @@ from nca.memory_store.text.entities import entity_names
 from nca.memory_store.text.excerpts import quoted
 from nca.memory_store.text.sentences import is_question
 from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark, Sentence
-from nca.subminds.reading import QUOTE_CHARACTERS, stems
+from nca.subminds.remarks import QUOTE_CHARACTERS, stems
+
+HUNCH = (
+    "The assistant's words state something about the user's life that the user never said, or "
+    "claim an action outside the chat, which it had no tool for. Advice, drafts, fiction, general "
+    "knowledge and what follows from the remarks do not count."
+)
+ADVICE = "Unless your instructions support it, take it back in a few words and do not build on it."
 
 LIKELY = 0.45
 PLAIN = 0.6

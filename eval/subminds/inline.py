@@ -8,7 +8,7 @@ from nca import subminds
 from nca.memory_store.jobs import Ask, Memory
 from nca.memory_store.knowledge.answers import UnreadableAnswerError
 from nca.runtime.loop.study import TurnView, finished_turn
-from nca.subminds.checking import Allowance, checked, unchecked
+from nca.subminds.checking import CallBudget, checked, unchecked
 from nca.subminds.contract import Cue, Lead
 
 
@@ -21,7 +21,7 @@ class Studied(NamedTuple):
 
 class InlineSubminds:
     def __init__(self, names: Iterable[str], memory: Memory) -> None:
-        self._allowances = {name: Allowance() for name in names}
+        self._budgets = {name: CallBudget() for name in names}
         self._memory = memory
 
     async def study(self, key: int, ask: Ask | None) -> Studied:
@@ -29,15 +29,16 @@ class InlineSubminds:
         assert finished
         turn, _ = finished
         leads, cues, calls = {}, [], 0
-        for name, allowance in self._allowances.items():
-            lead = await subminds.load(name).analyse(turn, TurnView(self._memory, turn.message))
-            found, is_granted = unchecked(lead), allowance.grants(lead)
+        for name, budget in self._budgets.items():
+            submind = subminds.load(name)
+            lead = await submind.analyse(turn, TurnView(self._memory, turn.message, name))
+            found, is_granted = unchecked(lead), budget.grants(lead)
             calls += is_granted
             if lead:
                 leads[name] = lead
             if lead and is_granted and ask:
                 with suppress(UnreadableAnswerError):
-                    found = await checked(name, turn, lead, ask)
+                    found = await checked(submind, turn, lead, ask)
             if found:
                 cues.append(Cue(**dict(found), submind=name, from_turn=turn.number))
         return Studied(leads, cues, calls)

@@ -23,7 +23,7 @@ from nca.memory_store.text.sentences import is_question
 from nca.runtime.loop.perception.scope import grams
 from nca.runtime.loop.perception.traits import head_path
 from nca.subminds.contract import Traits
-from nca.subminds.reading import split
+from nca.subminds.remarks import split
 
 SENTENCES = Path(__file__).parent / "traits.txt"
 OF_A_REPLY = ("claim", "act")

@@ -19,7 +19,7 @@ from nca.runtime.loop.perception.traits import traits_of
 from nca.runtime.loop.records import Workings
 from nca.runtime.settings import Settings
 from nca.subminds.contract import Cue, Exchange, FinishedTurn, Remark, Sentence, Traits
-from nca.subminds.reading import split
+from nca.subminds.remarks import split
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
@@ -73,8 +73,9 @@ def finished_turn(parts: "Parts", key: int) -> tuple[FinishedTurn, int] | None:
 class TurnView:
     """The subminds' `MemoryView`, as of one message."""
 
-    def __init__(self, memory: Memory, message: LoggedMessage) -> None:
+    def __init__(self, memory: Memory, message: LoggedMessage, submind: str) -> None:
         self._memory = memory
+        self._submind = submind
         self._message = message
 
     async def read(self, text: str) -> list[Sentence]:
@@ -95,8 +96,8 @@ class TurnView:
     async def due(self, since: datetime, until: datetime, near: str) -> list[Remark]:
         return await self._memory.run(_due, self._message, since, until, near)
 
-    async def raised(self, submind: str, since: datetime) -> list[Cue]:
-        return await self._memory.run(_raised, self._message, submind, since)
+    async def raised(self, since: datetime) -> list[Cue]:
+        return await self._memory.run(_raised, self._message, self._submind, since)
 
 
 def _exchange(turn: TurnRow, workings: Workings) -> Exchange | None:

@@ -11,7 +11,7 @@ from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.bridge import Bridge
 from nca.runtime.configuration import load_settings
 from nca.runtime.models.structured import Asker
-from nca.subminds.checking import Allowance
+from nca.subminds.checking import CallBudget
 from nca.subminds.contract import Finding, Lead
 
 # Reading is allowed 0.15 calls a message, and a turn is two messages.
@@ -47,7 +47,7 @@ def test_a_turn_costs_under_one_background_call_on_hosted(model, monkeypatch):
 
 
 def test_a_submind_that_finds_something_every_turn_still_keeps_to_its_share():
-    allowance, lead = Allowance(), Lead(finding=Finding(text="?"), sure=False, evidence=())
-    granted = [allowance.grants(lead) for _ in range(1000)]
+    budget, lead = CallBudget(), Lead(finding=Finding(text="?"), sure=False, evidence=())
+    granted = [budget.grants(lead) for _ in range(1000)]
     assert all(granted[:4])
     assert 0.5 < len(subminds.NAMES) * sum(granted) / 1000 < LEFT_BY_READING

@@ -17,7 +17,7 @@ from nca.runtime.loop import ledger
 from nca.runtime.loop.study import TurnView, checks_leads, finished_turn
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
-from nca.subminds.checking import Allowance, checked, unchecked
+from nca.subminds.checking import CallBudget, checked, unchecked
 from nca.subminds.contract import Finding, FinishedTurn, Lead
 
 # Conversations whose model pass may be waiting at once. Past it, the oldest is dropped.
@@ -37,7 +37,7 @@ class SubmindActor(Actor):
         self._router = Router(shard_links(settings), settings.cluster.shards)
         self._reasoner = reasoner_for(name, settings)
         self._checking: dict[tuple[str, str], asyncio.Task[None]] = {}
-        self._allowance = lru_cache(USERS_TRACKED)(lambda user: Allowance())
+        self._budget = lru_cache(USERS_TRACKED)(lambda user: CallBudget())
         self.spawn(self._listen())
 
     async def _listen(self) -> None:
@@ -51,9 +51,9 @@ class SubmindActor(Actor):
         if (studied := await memory.run(finished_turn, place.key)) is None:
             return
         turn, epoch = studied
-        lead = await self._submind.analyse(turn, TurnView(memory, turn.message))
+        lead = await self._submind.analyse(turn, TurnView(memory, turn.message, self._submind_name))
         await self._post(place, epoch, unchecked(lead), memory)
-        if self._allowance(place.user).grants(lead) and lead and checks_leads(self.settings):
+        if self._budget(place.user).grants(lead) and lead and checks_leads(self.settings):
             if len(self._checking) >= MOST_CHECKING:
                 self._checking.pop(next(iter(self._checking))).cancel()
             checking = self._surviving(self._check(place, epoch, turn, lead, memory))
@@ -65,7 +65,7 @@ class SubmindActor(Actor):
         await self._reasoner.idle()
         # Something may have been forgotten during the wait.
         if await memory.run(ledger.epoch_now) == epoch:
-            found = await checked(self._submind_name, turn, lead, Asker(self._reasoner.ask))
+            found = await checked(self._submind, turn, lead, Asker(self._reasoner.ask))
             if found != unchecked(lead):
                 await self._post(place, epoch, found, memory)
 

@@ -1,4 +1,4 @@
-"""Small ways of looking at a turn's text that several subminds share."""
+"""Weighing and citing the user's remarks, as several subminds do."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -53,10 +53,8 @@ def is_taken_up(remark: Remark, turn: FinishedTurn) -> bool:
     return len(added & stems(turn.reply)) >= TAKEN_UP * len(added)
 
 
-async def unraised(
-    remarks: list[Remark], submind: str, since: datetime, memory: MemoryView
-) -> list[Remark]:
+async def unraised(remarks: list[Remark], since: datetime, memory: MemoryView) -> list[Remark]:
     """Less those that the submind has brought up since then. Otherwise it nags."""
-    cues = await memory.raised(submind, since) if remarks else []
+    cues = await memory.raised(since) if remarks else []
     raised = {id for cue in cues for id in cue.about}
     return [remark for remark in remarks if remark.id not in raised]
