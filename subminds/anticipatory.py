@@ -2,8 +2,9 @@
 
 from datetime import datetime
 
+from nca.memory_store.agent.sentences import Remark
 from nca.memory_store.clock import DAY
-from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark
+from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView
 from nca.subminds.remarks import cited, day, is_taken_up, unraised
 
 HUNCH = (

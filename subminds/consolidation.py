@@ -2,8 +2,9 @@
 
 from statistics import fmean
 
+from nca.memory_store.agent.sentences import Remark, Sentence
 from nca.memory_store.clock import DAY
-from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark, Sentence
+from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView
 from nca.subminds.remarks import chance_likeness, cited, ids, is_brief, is_taken_up, unraised
 
 HUNCH = (

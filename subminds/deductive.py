@@ -2,12 +2,13 @@
 
 import re
 
+from nca.memory_store.agent.sentences import Remark, Sentence
 from nca.memory_store.clock import DAY
 from nca.memory_store.text.dates import TimeSpan
 from nca.memory_store.text.entities import entity_names
 from nca.memory_store.text.excerpts import quoted
 from nca.memory_store.text.sentences import is_question
-from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark, Sentence
+from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView
 from nca.subminds.remarks import (
     QUOTE_CHARACTERS,
     chance_likeness,

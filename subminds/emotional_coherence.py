@@ -5,8 +5,9 @@ from heapq import nlargest
 from itertools import groupby
 from statistics import fmean
 
+from nca.memory_store.agent.sentences import Remark, Sentence
 from nca.memory_store.clock import DAY
-from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark, Sentence
+from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView
 from nca.subminds.remarks import day, ids
 
 HUNCH = (

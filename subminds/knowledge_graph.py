@@ -1,9 +1,10 @@
 """Connects what the user is about to do with what they once said of the names in it."""
 
+from nca.memory_store.agent.sentences import Remark
 from nca.memory_store.clock import DAY
 from nca.memory_store.text.entities import entity_names
 from nca.memory_store.text.excerpts import quoted
-from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark
+from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView
 from nca.subminds.remarks import cited, day, ids, is_taken_up, stems, unraised
 
 HUNCH = (

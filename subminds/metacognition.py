@@ -2,10 +2,11 @@
 
 import re
 
+from nca.memory_store.agent.sentences import Remark, Sentence
 from nca.memory_store.text.entities import entity_names
 from nca.memory_store.text.excerpts import quoted
 from nca.memory_store.text.sentences import is_question
-from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView, Remark, Sentence
+from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView
 from nca.subminds.remarks import QUOTE_CHARACTERS, stems
 
 HUNCH = (

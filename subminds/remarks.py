@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from nca.memory_store.agent.sentences import Remark, Sentence
 from nca.memory_store.text.excerpts import quoted
-from nca.memory_store.text.sentences import sentences
 from nca.memory_store.text.words import content_words
-from nca.subminds.contract import FinishedTurn, MemoryView, Remark, Sentence
+from nca.subminds.contract import FinishedTurn, MemoryView
 
 # A cue is read by a model that may need a second for every thirty tokens.
 QUOTE_CHARACTERS = 140
@@ -15,10 +15,6 @@ TAKEN_UP = 0.5
 BRIEF_WORDS = 24
 # The rank, among the nearest remarks, from which they are taken to be near by chance.
 BY_CHANCE = 5
-
-
-def split(text: str) -> list[str]:
-    return [sentence for start, end in sentences(text) if (sentence := text[start:end].strip())]
 
 
 def stems(*texts: str) -> set[str]:

@@ -7,8 +7,8 @@ from nca.eval.datasets.records import Wordings
 from nca.eval.datasets.wordings import mentions
 from nca.memory_store.records import Record
 from nca.memory_store.text.entities import entity_names, is_ordinary
+from nca.memory_store.text.sentences import split
 from nca.memory_store.text.words import content_words
-from nca.subminds.remarks import split
 
 _PAST = re.compile(
     r"\b(?:was|were|had|used to|no longer|not|before|previous\w*|former\w*|original\w*|initial\w*"

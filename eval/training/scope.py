@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nca.memory_store.agent.traits import grams
 from nca.memory_store.search.encoder import Vectors, load_encoder
-from nca.runtime.loop.perception.intent import driving_question
-from nca.runtime.loop.perception.scope import ENCODER, WEIGHTS, Regression, grams, is_reflective
+from nca.memory_store.text.asking import driving_question
+from nca.runtime.loop.perception.scope import ENCODER, WEIGHTS, Regression, is_reflective
 
 QUESTIONS = Path(__file__).parent / "questions.tsv"
 FOLDS = 5

@@ -18,12 +18,10 @@ from platformdirs import user_cache_path
 from nca.eval.datasets.files import load
 from nca.eval.training.emotion import MOMENTS, is_held_out
 from nca.eval.training.vectors import cached_vectors
+from nca.memory_store.agent.sentences import Traits
+from nca.memory_store.agent.traits import grams, head_path
 from nca.memory_store.search.encoder import Vectors, load_encoder
-from nca.memory_store.text.sentences import is_question
-from nca.runtime.loop.perception.scope import grams
-from nca.runtime.loop.perception.traits import head_path
-from nca.subminds.contract import Traits
-from nca.subminds.remarks import split
+from nca.memory_store.text.sentences import is_question, split
 
 SENTENCES = Path(__file__).parent / "traits.txt"
 OF_A_REPLY = ("claim", "act")

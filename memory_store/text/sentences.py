@@ -30,6 +30,10 @@ def sentences(text: str) -> list[Place]:
     return [(a, b) for a, b in zip([0, *ends], [*ends, len(text)], strict=True) if a < b]
 
 
+def split(text: str) -> list[str]:
+    return [sentence for start, end in sentences(text) if (sentence := text[start:end].strip())]
+
+
 def is_question(sentence: str) -> bool:
     return bool(_QUESTION.search(sentence.rstrip()[-8:]) or _UNMARKED_QUESTION.match(sentence))
 

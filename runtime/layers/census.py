@@ -15,10 +15,10 @@ from nca.memory_store.workspace.directives import Length, wished_length
 from nca.memory_store.workspace.items import Halt, Pad, Step, Task
 from nca.memory_store.workspace.know_how import KnowHow, all_know_how
 from nca.memory_store.workspace.pads import pad_of
-from nca.runtime.executive.regulation import mirror
+from nca.runtime.executive.regulation import style
 from nca.runtime.executive.regulation.drives import Drive, read_drives
 from nca.runtime.executive.regulation.settings import DriveSettings
-from nca.runtime.loop.records import Workings
+from nca.runtime.loop.records import TurnDetails
 from nca.runtime.models.gpu.nvml import Gpu
 from nca.subminds.contract import Percept
 
@@ -34,7 +34,7 @@ class PastTurn(NamedTuple):
     conversation: str
     opening: str
     percept: Percept
-    workings: Workings
+    workings: TurnDetails
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ def take_census(
 
 
 def _turns(db: Database) -> Iterator[PastTurn]:
-    for at, conversation, opening, stored in latest_turns(db, TURNS_READ, mirror.READ_CHARACTERS):
-        if (workings := Workings.stored(stored)).perception:
+    for at, conversation, opening, stored in latest_turns(db, TURNS_READ, style.READ_CHARACTERS):
+        if (workings := TurnDetails.stored(stored)).perception:
             # The hits' texts need not cross to the caller.
             light = workings.model_copy(update={"hits": ()})
             yield PastTurn(at, conversation, opening, workings.perception, light)

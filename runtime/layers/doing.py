@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import mean
 
-from nca.runtime.executive.regulation import calibration, mirror
+from nca.runtime.executive.regulation import calibration, style
 from nca.runtime.layers.census import Census
 from nca.runtime.layers.signs import NO_TURN, Sign, counted, newest, share, switched_off, turns_with
 from nca.runtime.settings import Settings
@@ -78,7 +78,7 @@ def mirroring(census: Census, settings: Settings) -> Sign:
         return NO_TURN
     latest = census.turns[0]
     said = [turn.opening for turn in census.turns if turn.conversation == latest.conversation]
-    if manner := mirror.manner(said[::-1], census.wish, needs_room=latest.percept.depth == "deep"):
+    if manner := style.manner(said[::-1], census.wish, needs_room=latest.percept.depth == "deep"):
         return Sign(f"asking for {', '.join(manner)} replies", latest.at)
     return Sign("length and tone are left as they are", state="idle")
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from nca.memory_store.browsing.counts import MOST_COUNTED
 from nca.runtime.layers.census import Census, PastTurn
 from nca.runtime.layers.records import State
-from nca.runtime.loop.records import Workings
+from nca.runtime.loop.records import TurnDetails
 from nca.runtime.settings import Settings
 
 ACTIVE_WITHIN = timedelta(minutes=10)
@@ -47,7 +47,7 @@ def newest(*moments: datetime | None) -> datetime | None:
     return max(filter(None, moments), default=None)
 
 
-def turns_with(census: Census, test: Callable[[Workings], object]) -> list[PastTurn]:
+def turns_with(census: Census, test: Callable[[TurnDetails], object]) -> list[PastTurn]:
     return [turn for turn in census.turns if test(turn.workings)]
 
 

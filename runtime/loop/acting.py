@@ -6,9 +6,9 @@ from contextlib import aclosing
 from nca.configs import wording
 from nca.memory_store.workspace.items import Halt
 from nca.runtime.executive.tools.calls import StreamedCalls, as_sent, handed_on
+from nca.runtime.executive.tools.client_calls import declared
 from nca.runtime.executive.tools.confirmation import Resumption, explained
 from nca.runtime.executive.tools.errand import Errand
-from nca.runtime.executive.tools.passing import declared
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.models.chat import Delta, Json
 

@@ -9,6 +9,7 @@ from nca.memory_store.errors import TooLargeError
 from nca.memory_store.knowledge.context.records import Line, joined
 from nca.memory_store.knowledge.context.stored_prompts import Traced, traced
 from nca.memory_store.records import Hit
+from nca.memory_store.text.asking import only_asks
 from nca.memory_store.text.excerpts import clipped, one_line
 from nca.memory_store.workspace.items import Jotting
 from nca.memory_store.workspace.pads import rolled
@@ -23,7 +24,6 @@ from nca.runtime.loop.counting import Count, Counter
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.grounding import Grounding, without_shrugs
 from nca.runtime.loop.ledger import Opened
-from nca.runtime.loop.perception.intent import only_asks
 from nca.runtime.loop.phrasing import Phrasing, Traceable
 from nca.runtime.loop.pruning import Pruned, Pruner, as_counted
 from nca.runtime.loop.recollection import Recollection

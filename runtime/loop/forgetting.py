@@ -16,7 +16,7 @@ from nca.runtime.executive.tools.action_gate import HIGHEST
 from nca.runtime.executive.tools.confirmation import is_yes
 from nca.runtime.executive.tools.records import CallReport
 from nca.runtime.loop.ledger import Opened, Outcome
-from nca.runtime.loop.records import Workings
+from nca.runtime.loop.records import TurnDetails
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
@@ -59,7 +59,7 @@ class ForgettingTurn:
         self._user = user
         self._memory = memory
         self._bus = bus
-        self._outcome = Outcome(state="done", at=opened.message.at, workings=Workings())
+        self._outcome = Outcome(state="done", at=opened.message.at, workings=TurnDetails())
 
     async def answer(self) -> None:
         message, resumed = self._opened.message, self._opened.resumption
@@ -96,7 +96,7 @@ def _preview(parts: "Parts", request: LoggedMessage, subject: str) -> Outcome:
         at=request.at,
         speech="\n\n".join([_say("would_go"), "\n".join(lines), _say("ask_to_confirm")]),
         sources=ids,
-        workings=Workings(
+        workings=TurnDetails(
             calls=(CallReport(**dict(call), conflict=HIGHEST, reasons=reasons, halted=True),)
         ),
         halt=Halt(
@@ -122,7 +122,7 @@ def _erase(parts: "Parts", confirmation: LoggedMessage, halt: Halt) -> Outcome:
 
 
 def _said(message: LoggedMessage, speech: str) -> Outcome:
-    return Outcome(state="done", at=message.at, speech=speech, workings=Workings())
+    return Outcome(state="done", at=message.at, speech=speech, workings=TurnDetails())
 
 
 def _say(name: str, **values: object) -> str:

@@ -11,11 +11,11 @@ from itertools import pairwise
 
 import structlog
 
+from nca.memory_store.text.asking import only_asks
 from nca.memory_store.text.entities import entity_names
 from nca.memory_store.text.roles import is_about_another
 from nca.memory_store.text.sentences import sentences
 from nca.memory_store.text.words import content_words, fold
-from nca.runtime.loop.perception.intent import only_asks
 from nca.runtime.loop.voice import speaks_as_user, to_the_user
 from nca.runtime.models.chat import ChatMessage, Delta
 

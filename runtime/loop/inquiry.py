@@ -2,11 +2,12 @@
 
 from nca.memory_store.knowledge.context.records import Inquiry
 from nca.memory_store.records import Query
+from nca.memory_store.text.asking import only_asks
 from nca.memory_store.text.excerpts import clipped
 from nca.memory_store.text.topics import label, subject_words
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.ledger import Opened
-from nca.runtime.loop.perception.intent import only_asks, points_back
+from nca.runtime.loop.perception.intent import points_back
 from nca.runtime.loop.settings import FocusSettings
 from nca.subminds.contract import Cue, Percept
 

@@ -17,7 +17,7 @@ from nca.memory_store.workspace.spending import spend
 from nca.runtime.executive.regulation.feedback import infer_feedback
 from nca.runtime.executive.regulation.planning import Standing, standing
 from nca.runtime.executive.tools.confirmation import Resumption, Timing, answer_halt
-from nca.runtime.loop.records import Cognition, Deliberation, Inspection, Workings
+from nca.runtime.loop.records import Cognition, Deliberation, Inspection, TurnDetails
 from nca.subminds.contract import Cue
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Opened(Record):
 class Outcome(Record):
     state: Literal["done", "failed"]
     at: datetime
-    workings: Workings
+    workings: TurnDetails
     speech: str = ""
     deliberation: Deliberation | None = None
     # Ids of all that was in the prompt, and of those among them that a question matched.
@@ -85,7 +85,7 @@ def open_turn(
         if turn.state == "done":
             return _inspection(parts, turn)
         parent = turns.get(turn.parent)
-        start = Workings.stored(parent.inspection).history_from if parent else 0
+        start = TurnDetails.stored(parent.inspection).history_from if parent else 0
         history = _history(parts, turn.message, start, clip)
         pads.note_priority(parts, turn.message)
         return Opened(
@@ -188,7 +188,7 @@ def _sources_intact(parts: "Parts", epoch: int, outcome: Outcome) -> bool:
 
 
 def _earlier_cues(parts: "Parts", turn: TurnRow) -> tuple[Cue, ...]:
-    cues = Workings.stored(turn.inspection).cues
+    cues = TurnDetails.stored(turn.inspection).cues
     return tuple(cue for cue in cues if len(parts.log.by_id(cue.sources)) == len(set(cue.sources)))
 
 
@@ -206,7 +206,7 @@ def _shortened(message: LoggedMessage, characters: int) -> LoggedMessage:
 
 
 def _inspection(parts: "Parts", turn: TurnRow) -> Inspection:
-    workings = Workings.stored(turn.inspection)
+    workings = TurnDetails.stored(turn.inspection)
     kept = {message.id for message in parts.log.by_id(hit.id for hit in workings.hits)}
     return Inspection(
         **dict(workings) | {"hits": tuple(hit for hit in workings.hits if hit.id in kept)},

@@ -27,7 +27,7 @@ from nca.runtime.loop.ledger import Opened, Outcome
 from nca.runtime.loop.ports import Ports
 from nca.runtime.loop.private import open_privately
 from nca.runtime.loop.recollection import recollect
-from nca.runtime.loop.records import CueOrigin, Inspection, Turn, TurnRequest, Workings
+from nca.runtime.loop.records import CueOrigin, Inspection, Turn, TurnDetails, TurnRequest
 from nca.runtime.loop.turn import OpenTurn
 from nca.runtime.models.chat import ChatMessage, Delta
 from nca.runtime.settings import Settings
@@ -206,7 +206,7 @@ def _explained(outcome: Outcome, cause: BaseException) -> Outcome:
     return outcome.model_copy(update={"workings": workings})
 
 
-def _turn(id: str, number: int, conversation: str, speech: str, workings: Workings) -> Turn:
+def _turn(id: str, number: int, conversation: str, speech: str, workings: TurnDetails) -> Turn:
     return Turn(
         id=id,
         turn=number,

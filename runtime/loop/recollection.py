@@ -8,8 +8,8 @@ from nca.memory_store.knowledge.context.found import is_linked
 from nca.memory_store.knowledge.context.records import Block, ContextRequest
 from nca.memory_store.records import Hit
 from nca.memory_store.search.question import asks_about_self
+from nca.memory_store.text.asking import only_asks
 from nca.memory_store.text.roles import is_about_another
-from nca.runtime.loop.perception.intent import only_asks
 from nca.runtime.loop.settings import FocusSettings
 
 if TYPE_CHECKING:

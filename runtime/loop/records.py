@@ -83,7 +83,7 @@ class Deliberation(Thoughts):
         stored = turn.deliberation or {}
         if stored.get("reasoning") and "written_afterwards" not in stored:
             # Format 6 did not mark them, and only a full turn reasoned before it spoke.
-            plan = Workings.stored(turn.inspection).plan
+            plan = TurnDetails.stored(turn.inspection).plan
             stored = stored | {"written_afterwards": not plan or plan.arousal != "full"}
         return Deliberation(**stored)
 
@@ -92,7 +92,7 @@ class Cognition(Deliberation):
     speech: str = ""
 
 
-class Workings(Record):
+class TurnDetails(Record):
     """How a turn came to its reply. Stored with it."""
 
     perception: Percept | None = None
@@ -117,16 +117,16 @@ class Workings(Record):
     good: bool | None = None
 
     @classmethod
-    def stored(cls, inspection: object) -> "Workings":
+    def stored(cls, inspection: object) -> "TurnDetails":
         """An import takes any JSON for an inspection, and that must not block its conversation."""
         try:
-            return Workings.model_validate(inspection or {})
+            return TurnDetails.model_validate(inspection or {})
         except ValidationError:
             logger.warning("inspection_unreadable")
-            return Workings()
+            return TurnDetails()
 
 
-class Inspection(Workings):
+class Inspection(TurnDetails):
     id: str
     turn: int
     conversation: str

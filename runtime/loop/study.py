@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from nca.memory_store.agent.sentences import Remark, Sentence, Traits
+from nca.memory_store.agent.traits import traits_of
 from nca.memory_store.clock import DAY
 from nca.memory_store.jobs import Memory
 from nca.memory_store.knowledge.agenda import plans, taken_for_last_year
@@ -14,12 +16,11 @@ from nca.memory_store.records import LoggedMessage, Query
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.storage.turns import TurnRow, Turns
 from nca.memory_store.text.excerpts import clipped
+from nca.memory_store.text.sentences import split
 from nca.memory_store.text.words import content_words, fold
-from nca.runtime.loop.perception.traits import traits_of
-from nca.runtime.loop.records import Workings
+from nca.runtime.loop.records import TurnDetails
 from nca.runtime.settings import Settings
-from nca.subminds.contract import Cue, Exchange, FinishedTurn, Remark, Sentence, Traits
-from nca.subminds.remarks import split
+from nca.subminds.contract import Cue, Exchange, FinishedTurn
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
@@ -54,11 +55,11 @@ def finished_turn(parts: "Parts", key: int) -> tuple[FinishedTurn, int] | None:
         turns = Turns(parts)
         if (turn := turns.get(key)) is None:
             return None
-        workings = Workings.stored(turn.inspection)
+        workings = TurnDetails.stored(turn.inspection)
         if (exchange := _exchange(turn, workings)) is None:
             return None
         recent = turns.recent(turn.conversation, EARLIER_EXCHANGES + 1)
-        earlier = [(one, Workings.stored(one.inspection)) for one in recent if one.key < key]
+        earlier = [(one, TurnDetails.stored(one.inspection)) for one in recent if one.key < key]
         finished = FinishedTurn(
             **dict(exchange),
             number=turn.number,
@@ -100,7 +101,7 @@ class TurnView:
         return await self._memory.run(_raised, self._message, self._submind, since)
 
 
-def _exchange(turn: TurnRow, workings: Workings) -> Exchange | None:
+def _exchange(turn: TurnRow, workings: TurnDetails) -> Exchange | None:
     if turn.state != "done" or turn.message is None or workings.perception is None:
         return None
     text = clipped(turn.message.text, READ_CHARACTERS)
@@ -207,7 +208,7 @@ def _due(
 def _raised(parts: "Parts", now: LoggedMessage, submind: str, since: datetime) -> list[Cue]:
     latest = parts.log.latest(now.at, MESSAGES_SEARCHED_FOR_CUES)
     turns = Turns(parts).of_messages(message.seq for message in latest if message.at >= since)
-    cues = (cue for turn in turns for cue in Workings.stored(turn.inspection).cues)
+    cues = (cue for turn in turns for cue in TurnDetails.stored(turn.inspection).cues)
     return [cue for cue in cues if cue.submind == submind]
 
 

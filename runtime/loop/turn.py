@@ -21,7 +21,7 @@ from nca.runtime.loop.grounding import without_shrugs
 from nca.runtime.loop.inquiry import inquiry_for
 from nca.runtime.loop.ledger import Opened, Outcome
 from nca.runtime.loop.recollection import Recollection, recollect
-from nca.runtime.loop.records import ClientPrompt, TurnRequest, Workings
+from nca.runtime.loop.records import ClientPrompt, TurnDetails, TurnRequest
 from nca.runtime.models.chat import ChatMessage, Delta
 from nca.subminds.contract import Cue, Percept
 
@@ -93,7 +93,9 @@ class OpenTurn:
         kept = self._cues if state == "failed" else ()
         quoted = tuple({id for cue in kept for id in cue.sources})
         if not (scene and answering and (context := answering.context)):
-            workings = Workings(cues=kept, timings=self._timings, history_from=opened.history_from)
+            workings = TurnDetails(
+                cues=kept, timings=self._timings, history_from=opened.history_from
+            )
             return Outcome(state=state, at=at, workings=workings, sources=quoted)
         # The light model's smaller window must not cost the reasoner its history.
         moves_on = answering.plan.model == "reasoner"
@@ -114,7 +116,7 @@ class OpenTurn:
             summary=context.summary if moves_on and context.summary != opened.pad.summary else None,
             halt=halt and halt.model_copy(update={"raised_by": opened.message.id}),
             attempt=errand.attempt() if errand and errand.entries and not halt else None,
-            workings=Workings(
+            workings=TurnDetails(
                 perception=scene.percept,
                 mode=scene.focus.mode,
                 cues=kept or context.cues,

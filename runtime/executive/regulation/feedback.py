@@ -9,7 +9,7 @@ from nca.memory_store.storage.turns import TurnRow, Turns
 from nca.memory_store.workspace import outcomes, workspace
 from nca.memory_store.workspace.items import Attempt
 from nca.runtime.executive.regulation import calibration
-from nca.runtime.loop.records import Workings
+from nca.runtime.loop.records import TurnDetails
 from nca.subminds.contract import Percept
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Feedback(Record):
 def give_feedback(parts: "Parts", id: str, conversation: str | None, *, good: bool) -> Feedback:
     with parts.db.write():
         turn = Turns(parts).find(id, conversation)
-        workings = Workings.stored(turn.inspection)
+        workings = TurnDetails.stored(turn.inspection)
         if turn.message is None or turn.reply is None or workings.plan is None:
             raise ConflictError(f"The turn {id!r} has no reply to give feedback on.")
         _reward(parts, turn.message, workings, good)
@@ -48,13 +48,13 @@ def infer_feedback(parts: "Parts", turn: TurnRow, percept: Percept) -> None:
     before = Turns(parts).get(turn.parent)
     if before is None or before.message is None or before.reply is None:
         return
-    workings = Workings.stored(before.inspection)
+    workings = TurnDetails.stored(before.inspection)
     is_judged = outcomes.is_judged(parts, before.message.id)
     if workings.perception and workings.perception.driving_question and not is_judged:
         _reward(parts, before.message, workings, bool(is_thanks))
 
 
-def _reward(parts: "Parts", message: LoggedMessage, workings: Workings, good: bool) -> None:
+def _reward(parts: "Parts", message: LoggedMessage, workings: TurnDetails, good: bool) -> None:
     if (plan := workings.plan) is None:
         return
     choices: dict[outcomes.Facet, str] = {"model": plan.model}

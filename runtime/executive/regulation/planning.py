@@ -10,7 +10,7 @@ from nca.memory_store.storage.disk_space import free_mb
 from nca.memory_store.workspace.directives import Length, wished_length
 from nca.memory_store.workspace.outcomes import Expectations, expectations
 from nca.memory_store.workspace.spending import spent_today
-from nca.runtime.executive.regulation import calibration, mirror, routing
+from nca.runtime.executive.regulation import calibration, routing, style
 from nca.runtime.executive.regulation.domains import SUBJECTS, Domain, domain_of
 from nca.runtime.executive.regulation.drives import is_budget_low
 from nca.runtime.executive.regulation.settings import DriveSettings, RegulationSettings
@@ -94,7 +94,7 @@ class Regulator:
         if self._settings.mirror:
             # However few its words, a request is for as much as the work takes.
             needs_room = percept.depth == "deep" or percept.kind == "request"
-            manner = mirror.manner(said, known.wish, needs_room=needs_room)
+            manner = style.manner(said, known.wish, needs_room=needs_room)
             notes += [wording("regulation", name) for name in manner]
         return notes
 

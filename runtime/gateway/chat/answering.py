@@ -11,7 +11,7 @@ from nca.memory_store.errors import InvalidInputError, UnavailableError
 from nca.memory_store.histories.placing import peek, place
 from nca.memory_store.histories.records import History, Placement
 from nca.memory_store.records import Message
-from nca.runtime.executive.tools.passing import guarded
+from nca.runtime.executive.tools.client_calls import guarded
 from nca.runtime.gateway.chat.transcript import Transcript
 from nca.runtime.gateway.gateway import Gateway
 from nca.runtime.loop.budget import alternating

@@ -2,10 +2,9 @@
 
 import re
 
-from nca.memory_store.text.sentences import is_question, sentences
+from nca.memory_store.text.asking import is_pleasantry, is_request
 from nca.subminds.contract import Depth, Kind
 
-BRIEF_WORDS = 14
 DEEP_WORDS = 40
 
 
@@ -13,19 +12,6 @@ def _pattern(source: str) -> re.Pattern[str]:
     return re.compile(source, re.IGNORECASE)
 
 
-_POLITE = r"\s*(?:(?:please|now|ok(?:ay)?|so|and|also|then|hey),? )*"
-_REQUEST = _pattern(
-    rf"{_POLITE}(?:(?:tell|show|give|remind|help|teach|walk|talk|take) (?:me|us)|list|name|explain"
-    r"|describe|recap|sum (?:\w+ )?up|(?:lay|map) out|weigh up|(?:put|pull|piece) together"
-    r"|summari[sz]e|write|draft|suggest|recommend|compare|translate|plan|calculate|find|recall"
-    r"|i (?:need|want|would like) (?:you to|to know|help|advice)|i wonder|i forg[eo]t wh)\b"
-    r"(?! (?:is|was|are)\b)"
-)
-_PLEASANTRY = _pattern(
-    r"(?:\W*(?:hi|hello|hey|there|good (?:morning|afternoon|evening|night)|bye|goodbye|see you"
-    r"|later|ok(?:ay)?|thanks?(?: you)?|(?:so|very) much|a lot|cheers|great|cool|nice|perfect"
-    r"|got it|sounds good|lol|haha|how are you(?: today| doing)?|you too|no problem)\b){1,6}\W*"
-)
 _CORRECTION = _pattern(
     r"^\W*(?:no[,.!] (?:it|i|my|that|she|he|they|not|the)\b|nope\b|wrong\b|correction\b|actually\b)"
     r"|\b(?:that(?:'s| is) (?:wrong|incorrect|not (?:right|true|correct|what i))"
@@ -66,28 +52,6 @@ _POINTS_BACK = _pattern(
 )
 
 
-def driving_question(text: str) -> str | None:
-    """The last run of sentences that ask for something."""
-    asking: list[str] = []
-    for start, end in reversed(sentences(text)):
-        sentence = text[start:end].strip()
-        if (is_question(sentence) or _REQUEST.match(sentence)) and not is_pleasantry(sentence):
-            asking.insert(0, sentence)
-        elif asking:
-            break
-    return " ".join(asking[-3:]) or None
-
-
-def only_asks(text: str) -> bool:
-    """Whether a text is a short question or request and no more. A long one tells things too."""
-    brief = len(text.split()) <= BRIEF_WORDS
-    return brief and driving_question(text) == " ".join(text.split())
-
-
-def is_pleasantry(text: str) -> bool:
-    return len(text) < 80 and bool(_PLEASANTRY.fullmatch(text))
-
-
 def kind_of(text: str, question: str | None) -> Kind:
     if is_pleasantry(text):
         return "pleasantry"
@@ -95,7 +59,7 @@ def kind_of(text: str, question: str | None) -> Kind:
         return "correction"
     if question is None:
         return "statement"
-    return "request" if _REQUEST.match(question) else "question"
+    return "request" if is_request(question) else "question"
 
 
 def is_personal(question: str) -> bool:

@@ -4,7 +4,10 @@ from datetime import datetime
 
 import structlog
 
+from nca.memory_store.agent.sentences import Traits
+from nca.memory_store.agent.traits import traits_of
 from nca.memory_store.search.encoder import Encoder
+from nca.memory_store.text.asking import driving_question
 from nca.memory_store.text.dates import time_references
 from nca.memory_store.text.emotion import Feeling, feeling
 from nca.memory_store.text.entities import entity_names
@@ -12,8 +15,7 @@ from nca.memory_store.text.excerpts import clipped
 from nca.memory_store.text.sentences import sentences
 from nca.runtime.loop.perception import intent
 from nca.runtime.loop.perception.scope import is_reflective
-from nca.runtime.loop.perception.traits import traits_of
-from nca.subminds.contract import Percept, Traits
+from nca.subminds.contract import Percept
 
 # What a long message asks and feels stands at its start or its end.
 READ_CHARACTERS = 4000
@@ -36,7 +38,7 @@ def perceive(text: str, at: datetime, encoder: Encoder, spotlight_charge: float)
     wants_detail = any(one.detail >= LIKELY for one in traits)
     wants_only_detail = wants_detail and traits[0].task >= LIKELY
     # "Break it down" asks for something, though no rule of grammar shows it.
-    question = intent.driving_question(text) or (text if wants_only_detail else None)
+    question = driving_question(text) or (text if wants_only_detail else None)
     asked = (question or "").replace("’", "'")
     reflective = not wants_only_detail and is_reflective(text, question)
     weighty = reflective or wants_detail or felt.charge >= spotlight_charge

@@ -6,13 +6,13 @@ Such questions have no telltale words, so a logistic regression reads the vector
 import re
 from collections.abc import Mapping
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import structlog
 
+from nca.memory_store.agent.traits import grams
 from nca.memory_store.search.encoder import Vectors, load_encoder
 
 WEIGHTS = Path(__file__).parent / "scope.npz"
@@ -38,12 +38,6 @@ class Regression(NamedTuple):
     def __call__(self, text: str, vector: Vectors) -> float:
         worded = sum(self.of_wording.get(gram, 0) for gram in grams(text))
         return float(vector @ self.of_vector) + worded + self.bias
-
-
-def grams(text: str) -> set[str]:
-    """Its words and pairs of words, small ones included. `^` stands before the first."""
-    words = re.findall("[a-z]+", text.lower())
-    return {*words, *map(" ".join, pairwise(["^", *words]))}
 
 
 def is_reflective(text: str, question: str | None, regression: Regression | None = None) -> bool:

@@ -3,16 +3,17 @@
 One logistic regression for each trait reads the sentence's vector and its wording.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from nca.memory_store.agent.sentences import Traits
 from nca.memory_store.search.encoder import Encoder, Vectors, load_encoder
-from nca.runtime.loop.perception.scope import grams
-from nca.subminds.contract import Traits
 
 HEADS = Path(__file__).parent
 FALLBACK_ENCODER = "english"
@@ -29,6 +30,12 @@ class Head(NamedTuple):
         worded = sum(self.of_wording[gram] for gram in grams(text) if gram in self.of_wording)
         scores = vector @ self.of_vector + worded + self.bias
         return Traits(*((1 + np.tanh(scores / 2)) / 2).tolist())
+
+
+def grams(text: str) -> set[str]:
+    """Its words and pairs of words, small ones included. `^` stands before the first."""
+    words = re.findall("[a-z]+", text.lower())
+    return {*words, *map(" ".join, pairwise(["^", *words]))}
 
 
 def head_path(encoder_name: str) -> Path:
