@@ -16,6 +16,7 @@ from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.search.search import Search
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.storage.file import MemoryFile
+from nca.memory_store.workspace.workspace import Workspace
 
 # Left alone, structlog prints every level to stdout, which belongs to the program that uses us.
 if not structlog.is_configured():
@@ -38,6 +39,7 @@ class Parts:
         self.clock = clock
         file = MemoryFile.open(path, settings, clock)
         self._show(Knowledge.open(Search.open(file, encoder)))
+        self.workspace = Workspace(self.search)
 
     def _show(self, knowledge: Knowledge) -> None:
         self.knowledge, self.search, self.file = knowledge, knowledge.search, knowledge.file

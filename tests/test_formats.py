@@ -13,8 +13,6 @@ import pytest
 
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.storage.database import _migrations
-from nca.memory_store.workspace.know_how import all_know_how
-from nca.memory_store.workspace.pads import pad_of
 from nca.runtime.loop import ledger
 from nca.runtime.loop.tasks.ledger import all_tasks
 from support.fixtures import FIXTURES
@@ -33,9 +31,9 @@ def check_the_life(memory):
     assert any("Oslo" in fact.text for fact in memory.facts())
     assert "4417" not in str(memory.memories())
     assert ledger.inspect(parts, "first").cognition.speech == "Noted, thank you."
-    assert "ferry" in pad_of(parts, "chat").focus[0].text
+    assert "ferry" in parts.workspace.scratchpads.get("chat").focus[0].text
     assert [task.report for task in all_tasks(parts)] == ["The notes say: buy rope."]
-    assert all_know_how(parts).lessons[0].mishap.call.tool == "depot_read_file"
+    assert parts.workspace.procedures.all().lessons[0].failed_call.call.tool == "depot_read_file"
     memory.remember([Message(text="My locker code is 4417.", id="secret")])
     assert "4417" not in str(memory.memories())
 

@@ -18,8 +18,8 @@ from nca.eval.bench.store_text import script
 from nca.eval.report import Section, Table
 from nca.memory_store.records import Message
 from nca.memory_store.storage.paths import memory_file, user_key
-from nca.memory_store.workspace import outcomes, pads
-from nca.memory_store.workspace.items import Jotting
+from nca.memory_store.workspace import outcomes, scratchpads
+from nca.memory_store.workspace.items import ScratchpadLine
 from nca.runtime.bridge import bridged
 from nca.runtime.executive.regulation.domains import Domain
 from nca.runtime.executive.tools.settings import ToolSettings
@@ -102,10 +102,12 @@ def furnish(parts: "Parts") -> None:
         for facet, choices in _CHOICES.items()
         for number in range(outcomes.MOST_KEPT)
     )
-    outcomes.record(parts, made)
+    parts.workspace.outcomes.record(made)
     for place in ("scratchpad", "focus"):
-        for number in range(pads.MOST[place]):
-            pads.jot(parts, CONVERSATION, place, Jotting(text=f"Step {number} is still to do."))
+        for number in range(scratchpads.MOST[place]):
+            parts.workspace.scratchpads.add_line(
+                CONVERSATION, place, ScratchpadLine(text=f"Step {number} is still to do.")
+            )
 
 
 async def _time_pairs(service: "Service", lines: Iterator[str]) -> list[dict[bool, float]]:

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 from unittest.mock import patch
 
-from nca.memory_store.workspace.items import Pad
+from nca.memory_store.workspace.items import Scratchpad
 from nca.runtime.executive.regulation.planning import Plan, Standing
 from nca.runtime.loop.pruning import Pruned
 from nca.runtime.models.chat import ChatMessage
@@ -43,11 +43,11 @@ async def _unpruned(
 _BESIDE_THE_FILE: StandIns = {
     "memory_store.log.check_room": _giving(),
     "memory_store.knowledge.intake.note_directives": _giving(),
-    "memory_store.working.pads.note_priority": _giving(),
-    "memory_store.working.pads.pad_of": _giving(Pad(id="none")),
+    "memory_store.workspace.scratchpads.Scratchpads.note_priority": _giving(),
+    "memory_store.workspace.scratchpads.Scratchpads.get": _giving(Scratchpad(id="none")),
     "runtime.loop.ledger.standing": _giving(Standing()),
     "runtime.loop.ledger.answer_halt": _giving(),
-    "runtime.loop.ledger.spend": _giving(),
+    "memory_store.workspace.spending.TokenSpending.add": _giving(),
     "runtime.loop.ledger.infer_feedback": _giving(),
 }
 _IN_THE_LOOP: StandIns = {

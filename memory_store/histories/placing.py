@@ -15,7 +15,6 @@ from nca.memory_store.storage.log import new_id
 from nca.memory_store.storage.marks import Marks, Seen
 from nca.memory_store.storage.tombstones import was_forgotten
 from nca.memory_store.storage.turns import Turns
-from nca.memory_store.workspace import journal
 
 # After this, the same opening words are a new day's question and not a wish for another answer.
 SAME_OPENING_WITHIN = timedelta(hours=1)
@@ -109,7 +108,7 @@ class _Placing:
 
     def _has_acted(self, said: LoggedMessage) -> bool:
         is_done = any(turn.state == "done" for turn in Turns(self._parts).of_messages([said.seq]))
-        return is_done and bool(journal.entries(self._parts, said.id))
+        return is_done and bool(self._parts.workspace.journal.entries(said.id))
 
     def _same_turn(self, anchor: Anchor | None) -> Seen | None:
         same = self._marks.same(self._signs[-1], self._history.conversation)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import structlog
 
 from nca.memory_store.errors import ConflictError, StorageError, UnavailableError
+from nca.memory_store.knowledge.directives import note_directives
 from nca.memory_store.knowledge.disclosures import Disclosures
 from nca.memory_store.knowledge.facts.table import Facts
 from nca.memory_store.knowledge.graph.causes import Causes
@@ -22,7 +23,6 @@ from nca.memory_store.storage.tombstones import FORGOTTEN, Tombstones
 from nca.memory_store.text.emotion import feeling
 from nca.memory_store.text.prose import prose
 from nca.memory_store.text.topics import telling_words
-from nca.memory_store.workspace.directives import note_directives
 
 BATCH = 256
 LEASE_SECONDS = 30

@@ -10,7 +10,6 @@ from nca.memory_store.errors import ConflictError, NotFoundError
 from nca.memory_store.records import LoggedMessage, Message, Record
 from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.storage.log import new_id
-from nca.memory_store.workspace.pads import drop_lines_from
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
@@ -150,7 +149,7 @@ class Turns:
     def withdraw(self, seqs: list[int]) -> None:
         """Replaced messages stay in the log, and leave recall and facts."""
         with self._db.write() as sql:
-            drop_lines_from(self._parts, self._parts.log.by_seq(seqs))
+            self._parts.workspace.scratchpads.drop_lines_from(self._parts.log.by_seq(seqs))
             self._parts.index.remove(seqs)
             self._parts.intake.withdraw(seqs)
             sql.execute(f"DELETE FROM work WHERE seq IN {EACH}", (each(seqs),))

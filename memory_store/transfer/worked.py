@@ -10,8 +10,8 @@ from nca.memory_store.parts import Parts
 from nca.memory_store.transfer.dumping import PAGE
 from nca.memory_store.transfer.lines import OutcomeLine, WorkspaceLine
 from nca.memory_store.transfer.restoring import Outcome, Restorer
-from nca.memory_store.workspace import outcomes, workspace
-from nca.memory_store.workspace.items import KINDS, Pad, Spending
+from nca.memory_store.workspace import outcomes
+from nca.memory_store.workspace.items import KINDS, Scratchpad, Spending
 
 
 def items(parts: Parts) -> Iterator[WorkspaceLine]:
@@ -32,17 +32,19 @@ def restore_item(restorer: Restorer, line: WorkspaceLine) -> Outcome:
         item = KINDS[line.kind].model_validate(line.item)
     except ValidationError:
         return Outcome.MALFORMED
-    if workspace.get(restorer.parts, type(item), item.id):
+    if restorer.parts.workspace.items.get(type(item), item.id):
         return Outcome.KNOWN
-    stands_alone = isinstance(item, Pad | Spending) and not item.message
+    stands_alone = isinstance(item, Scratchpad | Spending) and not item.message
     if not (stands_alone or restorer.parts.log.by_id([item.message or ""])):
         return Outcome.ORPHAN
-    workspace.put(restorer.parts, item)
+    restorer.parts.workspace.items.put(item)
     return Outcome.STORED
 
 
 def verdicts(parts: Parts) -> Iterator[OutcomeLine]:
-    return (OutcomeLine(type="outcome", **dict(outcome)) for outcome in outcomes.recorded(parts))
+    return (
+        OutcomeLine(type="outcome", **dict(outcome)) for outcome in parts.workspace.outcomes.all()
+    )
 
 
 def restore_verdict(restorer: Restorer, line: OutcomeLine) -> Outcome:
@@ -52,5 +54,5 @@ def restore_verdict(restorer: Restorer, line: OutcomeLine) -> Outcome:
     ):
         return Outcome.KNOWN
     fields = line.model_dump(exclude={"type"}) | {"at": in_zone(line.at, parts.settings.zone)}
-    outcomes.record(parts, [outcomes.Outcome(**fields)])
+    parts.workspace.outcomes.record([outcomes.Outcome(**fields)])
     return Outcome.STORED

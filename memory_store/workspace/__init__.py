@@ -1,1 +1,1 @@
-"""Working memory: what a conversation or a task has in hand, and what was pruned from it."""
+"""Working memory: what conversations and tasks are in the middle of, and what work has taught."""

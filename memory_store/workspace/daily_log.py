@@ -3,16 +3,14 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from nca.memory_store.clock import DAY
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.storage.log import logged
 from nca.memory_store.text.excerpts import clipped
 from nca.memory_store.text.topics import telling_words
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 MOST_BYTES = 15_000
 # Tried in turn: the characters of a line for the user, the assistant and a tool.
@@ -34,14 +32,14 @@ class _Line(NamedTuple):
         return f"- {self.lead}: {clipped(self.text, allowance[self.role])}\n"
 
 
-def daily_log(parts: "Parts", day: date) -> str:
+def daily_log(file: MemoryFile, day: date) -> str:
     """Empty for a day on which nothing was said."""
-    return compacted(messages_on(parts, day), day)
+    return compacted(messages_on(file, day), day)
 
 
-def messages_on(parts: "Parts", day: date) -> list[LoggedMessage]:
+def messages_on(file: MemoryFile, day: date) -> list[LoggedMessage]:
     start = datetime.combine(day, time(), UTC).timestamp()
-    rows = parts.db.read(
+    rows = file.db.read(
         """SELECT * FROM messages WHERE said_at BETWEEN :start - :day AND :start + 2 * :day
              AND said_at + utc_offset >= :start AND said_at + utc_offset < :start + :day
              AND NOT superseded ORDER BY said_at, seq""",

@@ -1,9 +1,11 @@
-"""What the workspace holds. Forgetting redacts each string that `redaction.py` calls prose."""
+"""What the workspace holds, and its table. Each item is stored as JSON, under a kind and an id."""
 
 from datetime import date, datetime
-from typing import Literal
+from typing import Literal, TypeVar
 
+from nca.memory_store.errors import ConflictError
 from nca.memory_store.records import Record, Words
+from nca.memory_store.storage.file import MemoryFile
 
 
 class Item(Record):
@@ -14,20 +16,20 @@ class Item(Record):
     message: str | None = None
 
 
-class Jotting(Record):
+class ScratchpadLine(Record):
     """`id` is the message that it was taken from, where that is known."""
 
     text: str
     id: str | None = None
 
 
-class Pad(Item):
+class Scratchpad(Item):
     """A conversation's working memory, under the conversation's name."""
 
-    scratchpad: tuple[Jotting, ...] = ()
-    focus: tuple[Jotting, ...] = ()
+    scratchpad: tuple[ScratchpadLine, ...] = ()
+    focus: tuple[ScratchpadLine, ...] = ()
     # Of what has left the prompt's history.
-    summary: tuple[Jotting, ...] = ()
+    summary: tuple[ScratchpadLine, ...] = ()
 
 
 class Call(Record):
@@ -71,7 +73,7 @@ class Halt(Item):
     allowed: bool | None = None
 
 
-class Mishap(Record):
+class FailedCall(Record):
     call: Call
     state: Literal["failed", "refused"]
     reason: str = ""
@@ -82,7 +84,7 @@ class Attempt(Item):
 
     tools: tuple[str, ...]
     succeeded: bool
-    mishaps: tuple[Mishap, ...] = ()
+    mishaps: tuple[FailedCall, ...] = ()
 
 
 class Subtask(Record):
@@ -122,7 +124,7 @@ class Spending(Item):
 
 # These names are stored.
 KINDS: dict[str, type[Item]] = {
-    "pad": Pad,
+    "pad": Scratchpad,
     "step": Step,
     "halt": Halt,
     "attempt": Attempt,
@@ -130,3 +132,44 @@ KINDS: dict[str, type[Item]] = {
     "checkpoint": Checkpoint,
     "spending": Spending,
 }
+_KIND_OF = {shape: kind for kind, shape in KINDS.items()}
+_LAST_CHARACTER = "\U0010ffff"
+
+Shape = TypeVar("Shape", bound=Item)
+
+
+class Items:
+    def __init__(self, file: MemoryFile) -> None:
+        self._db = file.db
+        self._log = file.log
+
+    def put(self, item: Item) -> None:
+        with self._db.write() as sql:
+            seq = next((one.seq for one in self._log.by_id(filter(None, [item.message]))), None)
+            if item.message and not seq:
+                raise ConflictError("The message that this work began with has been forgotten.")
+            sql.execute(
+                """INSERT INTO workspace (kind, id, conversation, message, body)
+                   VALUES (?, ?, ?, ?, ?) ON CONFLICT (kind, id)
+                   DO UPDATE SET message = excluded.message, body = excluded.body""",
+                (_KIND_OF[type(item)], item.id, item.conversation, seq, item.model_dump_json()),
+            )
+
+    def get(self, shape: type[Shape], id: str) -> Shape | None:
+        body = self._db.value(
+            "SELECT body FROM workspace WHERE kind = ? AND id = ?", (_KIND_OF[shape], id)
+        )
+        return shape.model_validate_json(body) if body else None
+
+    def find(self, shape: type[Shape], prefix: str = "", limit: int = -1) -> list[Shape]:
+        """The newest of those whose id has that prefix, oldest first."""
+        rows = self._db.read(
+            """SELECT body FROM workspace WHERE kind = ? AND id BETWEEN ? AND ?
+               ORDER BY key DESC LIMIT ?""",
+            (_KIND_OF[shape], prefix, prefix + _LAST_CHARACTER, limit),
+        )
+        return [shape.model_validate_json(body) for (body,) in reversed(rows)]
+
+    def drop(self, shape: type[Item], id: str) -> None:
+        with self._db.write() as sql:
+            sql.execute("DELETE FROM workspace WHERE kind = ? AND id = ?", (_KIND_OF[shape], id))

@@ -1,25 +1,23 @@
 """The tokens that a user's turns and tasks have cost today."""
 
 from datetime import date
-from typing import TYPE_CHECKING
 
-from nca.memory_store.workspace import workspace
-from nca.memory_store.workspace.items import Spending
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
+from nca.memory_store.storage.file import MemoryFile
+from nca.memory_store.workspace.items import Items, Spending
 
 
-def spent_today(parts: "Parts") -> int:
-    latest = workspace.get(parts, Spending, "today")
-    return latest.tokens if latest and latest.day == _today(parts) else 0
+class TokenSpending:
+    def __init__(self, file: MemoryFile, items: Items) -> None:
+        self._file = file
+        self._items = items
 
+    def today(self) -> int:
+        latest = self._items.get(Spending, "today")
+        return latest.tokens if latest and latest.day == self._date() else 0
 
-def spend(parts: "Parts", tokens: int) -> None:
-    with parts.db.write():
-        total = spent_today(parts) + tokens
-        workspace.put(parts, Spending(id="today", day=_today(parts), tokens=total))
+    def add(self, tokens: int) -> None:
+        with self._file.db.write():
+            self._items.put(Spending(id="today", day=self._date(), tokens=self.today() + tokens))
 
-
-def _today(parts: "Parts") -> date:
-    return parts.clock().astimezone(parts.settings.zone).date()
+    def _date(self) -> date:
+        return self._file.clock().astimezone(self._file.settings.zone).date()

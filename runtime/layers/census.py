@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from nca.memory_store.browsing.counts import Tallies, latest_turns, tallies
 from nca.memory_store.knowledge.allowance import allowance
+from nca.memory_store.knowledge.directives import Length
 from nca.memory_store.knowledge.sleep import cycle
 from nca.memory_store.knowledge.sleep.settings import Depth
 from nca.memory_store.storage.database import Database
-from nca.memory_store.workspace import outcomes, workspace
-from nca.memory_store.workspace.directives import Length, wished_length
-from nca.memory_store.workspace.items import Halt, Pad, Step, Task
-from nca.memory_store.workspace.know_how import KnowHow, all_know_how
-from nca.memory_store.workspace.pads import pad_of
+from nca.memory_store.workspace import outcomes
+from nca.memory_store.workspace.items import Halt, Scratchpad, Step, Task
+from nca.memory_store.workspace.procedures import Advice
 from nca.runtime.executive.regulation import style
 from nca.runtime.executive.regulation.drives import Drive, read_drives
 from nca.runtime.executive.regulation.settings import DriveSettings
@@ -46,11 +45,11 @@ class Census(Tallies):
     sleep_due: Depth | None
     sleep_failures: int
     # Of the latest turn's conversation.
-    pad: Pad | None
+    pad: Scratchpad | None
     tasks: tuple[Task, ...]
     halts: tuple[Halt, ...]
     latest_step: Step | None
-    know_how: KnowHow
+    know_how: Advice
     wish: Length | None
     verdicts: tuple[outcomes.Outcome, ...]
     expected: outcomes.Expectations
@@ -69,14 +68,13 @@ def take_census(
             **vars(tallies(db)),
             sleep_due=cycle.overdue(parts, now),
             sleep_failures=allowance(parts).failures,
-            pad=pad_of(parts, turns[0].conversation) if turns else None,
-            tasks=tuple(workspace.under(parts, Task, limit=ITEMS_READ)),
-            halts=tuple(workspace.under(parts, Halt, limit=ITEMS_READ)),
-            latest_step=next(iter(workspace.under(parts, Step, limit=1)), None),
-            know_how=all_know_how(parts),
-            wish=wished_length(db),
-            verdicts=tuple(outcomes.recorded(parts)),
-            expected=outcomes.expectations(parts),
+            pad=parts.workspace.scratchpads.get(turns[0].conversation) if turns else None,
+            tasks=tuple(parts.workspace.items.find(Task, limit=ITEMS_READ)),
+            halts=tuple(parts.workspace.items.find(Halt, limit=ITEMS_READ)),
+            latest_step=next(iter(parts.workspace.items.find(Step, limit=1)), None),
+            know_how=parts.workspace.procedures.all(),
+            verdicts=tuple(parts.workspace.outcomes.all()),
+            expected=parts.workspace.outcomes.expectations(),
         )
 
 

@@ -9,9 +9,7 @@ import structlog
 from nca.configs import wording
 from nca.memory_store.errors import InvalidInputError, UnavailableError
 from nca.memory_store.jobs import Memory
-from nca.memory_store.workspace import recycling
 from nca.memory_store.workspace.journal import Claim
-from nca.memory_store.workspace.know_how import know_how_for
 from nca.runtime.executive.regulation.planning import Plan
 from nca.runtime.executive.tools import advice
 from nca.runtime.executive.tools.errand import Brief, Errand
@@ -23,6 +21,7 @@ from nca.runtime.loop.ledger import Opened
 from nca.runtime.loop.reasoning import Reasoning
 from nca.runtime.loop.records import ClientPrompt, TurnRequest
 from nca.runtime.models.chat import Delta, Usage
+from nca.runtime.workspace_jobs import advice_for, keep_results
 
 logger = structlog.get_logger()
 
@@ -68,7 +67,7 @@ class Answering:
             and self.plan.arousal != "quick"
             and (kit := await self._faculties.toolbox.kit(self._user))
         ):
-            know_how = await self._memory.run(know_how_for, self._opened.message.seq)
+            know_how = await self._memory.run(advice_for, self._opened.message.seq)
             self.sources += know_how.sources
             notes = [*scene.advice, wording("tools", "results_are_data"), *advice.lines(know_how)]
             tools = advice.offered(
@@ -129,7 +128,7 @@ class Answering:
         is_the_clients = self._client and scene.client is self._client
         if context.pruned.cut and is_the_clients and not self._is_private:
             cut = context.pruned.to_keep(self._opened.message.conversation)
-            await self._memory.run(recycling.keep, cut)
+            await self._memory.run(keep_results, cut)
         self._assembled()
         reasoning = Reasoning(self._faculties.model(self.plan.model), assembler, scene.client)
         self.context = context

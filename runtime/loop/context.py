@@ -11,8 +11,8 @@ from nca.memory_store.knowledge.context.stored_prompts import Traced, traced
 from nca.memory_store.records import Hit
 from nca.memory_store.text.asking import only_asks
 from nca.memory_store.text.excerpts import clipped, one_line
-from nca.memory_store.workspace.items import Jotting
-from nca.memory_store.workspace.pads import rolled
+from nca.memory_store.workspace.items import ScratchpadLine
+from nca.memory_store.workspace.scratchpads import rolled
 from nca.runtime.loop.budget import (
     MESSAGE_OVERHEAD,
     alternating,
@@ -67,7 +67,7 @@ class Context:
     # Whether the notes hold only fixed wording and what the message itself gave.
     plain_notes: bool
     pruned: Pruned
-    summary: tuple[Jotting, ...]
+    summary: tuple[ScratchpadLine, ...]
     hits: tuple[Hit, ...]
     cues: tuple[Cue, ...]
     sources: tuple[str, ...]
@@ -208,7 +208,7 @@ class Assembler:
         notes = [*context.notes, *([self.phrase("deliberate")] if deliberate else [])]
         return self.phrase.fenced("notes", notes)
 
-    async def _latest(self, summary: Sequence[Jotting]) -> list[Jotting]:
+    async def _latest(self, summary: Sequence[ScratchpadLine]) -> list[ScratchpadLine]:
         (sizes,) = await self.count([f'- "{line.text}"\n' for line in reversed(summary)])
         return [summary[-1 - i] for i in reversed(fitting(sizes, self.budget.summary))]
 
@@ -277,10 +277,12 @@ def _history(opened: Opened, client: ClientPrompt | None) -> tuple[list[int], li
     return list(range(start, len(client.history) + 1)), list(client.history[start:])
 
 
-def _summary(opened: Opened, leaving: Sequence[ChatMessage], resent: bool) -> tuple[Jotting, ...]:
+def _summary(
+    opened: Opened, leaving: Sequence[ChatMessage], resent: bool
+) -> tuple[ScratchpadLine, ...]:
     ids = [None] * len(leaving) if resent else [said.id for said in opened.history]
     said = [
-        Jotting(text=m.content, id=id)
+        ScratchpadLine(text=m.content, id=id)
         for m, id in zip(leaving, ids, strict=False)
         if m.role == "user"
     ]

@@ -11,9 +11,7 @@ from nca.memory_store.records import LoggedMessage, Mark, Message, Record
 from nca.memory_store.storage.turns import TurnRow, Turns
 from nca.memory_store.storage.users import note_name
 from nca.memory_store.text.excerpts import clipped
-from nca.memory_store.workspace import journal, pads, workspace
-from nca.memory_store.workspace.items import Attempt, Halt, Jotting, Pad
-from nca.memory_store.workspace.spending import spend
+from nca.memory_store.workspace.items import Attempt, Halt, Scratchpad, ScratchpadLine
 from nca.runtime.executive.regulation.feedback import infer_feedback
 from nca.runtime.executive.regulation.planning import Standing, standing
 from nca.runtime.executive.tools.confirmation import Resumption, Timing, answer_halt
@@ -38,7 +36,7 @@ class Opened(Record):
     pause: timedelta | None
     epoch: int
     erasures: int
-    pad: Pad
+    pad: Scratchpad
     standing: Standing
     resumption: Resumption | None
     # What an earlier try of this turn took from the bus, which gives each cue only once.
@@ -60,7 +58,7 @@ class Outcome(Record):
     mark: Mark = Mark()
     prompt: SkipValidation[tuple[Traced, ...]] = ()
     # The rolling summary, if it has changed.
-    summary: tuple[Jotting, ...] | None = None
+    summary: tuple[ScratchpadLine, ...] | None = None
     halt: Halt | None = None
     attempt: Attempt | None = None
 
@@ -87,7 +85,7 @@ def open_turn(
         parent = turns.get(turn.parent)
         start = TurnDetails.stored(parent.inspection).history_from if parent else 0
         history = _history(parts, turn.message, start, clip)
-        pads.note_priority(parts, turn.message)
+        parts.workspace.scratchpads.note_priority(turn.message)
         return Opened(
             key=turn.key,
             id=turn.id,
@@ -98,8 +96,8 @@ def open_turn(
             pause=turn.message.at - history[-1].at if history else None,
             epoch=parts.db.version().epoch,
             mark=parts.index.mark(),
-            erasures=journal.erasures(parts),
-            pad=pads.pad_of(parts, message.conversation),
+            erasures=parts.workspace.journal.erasures(),
+            pad=parts.workspace.scratchpads.get(message.conversation),
             standing=standing(parts),
             resumption=answer_halt(parts, turn.message, timing),
             cues=_earlier_cues(parts, turn),
@@ -167,12 +165,12 @@ def _record_aftermath(parts: "Parts", turn: TurnRow, outcome: Outcome) -> None:
     if outcome.deliberation:
         Turns(parts).set_deliberation(turn.key, outcome.deliberation)
     usage = outcome.workings.usage
-    spend(parts, usage.prompt_tokens + usage.completion_tokens)
+    parts.workspace.spending.add(usage.prompt_tokens + usage.completion_tokens)
     if outcome.summary is not None:
-        pads.set_summary(parts, turn.conversation, outcome.summary)
+        parts.workspace.scratchpads.set_summary(turn.conversation, outcome.summary)
     if turn.state == "done":
         for item in filter(None, (outcome.halt, outcome.attempt)):
-            workspace.put(parts, item)
+            parts.workspace.items.put(item)
         if outcome.workings.perception:
             infer_feedback(parts, turn, outcome.workings.perception)
 

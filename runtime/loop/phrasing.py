@@ -10,7 +10,7 @@ from nca.memory_store.knowledge.context.records import Line, joined
 from nca.memory_store.knowledge.context.wording import Wording, escaped
 from nca.memory_store.records import Hit
 from nca.memory_store.text.excerpts import one_line
-from nca.memory_store.workspace.items import Jotting, Pad
+from nca.memory_store.workspace.items import Scratchpad, ScratchpadLine
 from nca.runtime.loop.focus import Focus
 from nca.subminds.contract import Percept
 
@@ -51,10 +51,10 @@ class Phrasing:
     def memory(self, hit: Hit) -> str:
         return self.words.memory(hit, hit.passage)
 
-    def summary(self, lines: Sequence[Jotting]) -> str:
+    def summary(self, lines: Sequence[ScratchpadLine]) -> str:
         return self.fenced("summary", [f'- "{escaped(line.text)}"' for line in lines])
 
-    def pad(self, pad: Pad, in_view: Collection[str]) -> list[str]:
+    def pad(self, pad: Scratchpad, in_view: Collection[str]) -> list[str]:
         """A priority is repeated once the message that set it has left the history."""
         priorities = [line for line in pad.focus if line.id not in in_view]
         return [

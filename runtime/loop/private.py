@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from nca.memory_store.records import LoggedMessage, Message, Role
 from nca.memory_store.storage.log import new_id
 from nca.memory_store.text.excerpts import clipped
-from nca.memory_store.workspace import journal, pads
 from nca.runtime.executive.regulation.planning import standing
 from nca.runtime.loop.ledger import Opened
 from nca.runtime.models.chat import ChatMessage
@@ -50,8 +49,8 @@ def open_privately(
             history_from=0,
             pause=None,
             epoch=parts.db.version().epoch,
-            erasures=journal.erasures(parts),
-            pad=pads.pad_of(parts, conversation),
+            erasures=parts.workspace.journal.erasures(),
+            pad=parts.workspace.scratchpads.get(conversation),
             standing=standing(parts),
             resumption=None,
         )

@@ -15,12 +15,12 @@ from nca.memory_store.knowledge.sleep.steps import Profile
 from nca.memory_store.open_stores import OpenStores
 from nca.memory_store.parts import Parts
 from nca.memory_store.storage.due_times import Timetable
-from nca.memory_store.workspace.recycling import recycle
 from nca.runtime.models.chat import ChatRequest, ModelCard
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
 from nca.runtime.upkeep.rounds import Chore, Rounds
 from nca.runtime.upkeep.sleep import profile_of, read_a_little, sleep_a_little, waits_for_quiet
+from nca.runtime.workspace_jobs import recycle
 
 # So many files are checked, so often, for what another process or a dead shard has written.
 SWEEP_FILES = 500

@@ -69,7 +69,7 @@ SWITCHES = {
         "the prompt names the feeling",
     ),
     "L3-scratchpad": (
-        giving("memory_store.working.pads.jot"),
+        giving("memory_store.workspace.scratchpads.Scratchpads.add_line"),
         "keep a note on the scratchpad",
         "the prompt has the note",
     ),
@@ -89,7 +89,7 @@ SWITCHES = {
         "notes are carried into a second segment",
     ),
     "L4": (
-        giving("memory_store.working.pads.note_priority"),
+        giving("memory_store.workspace.scratchpads.Scratchpads.note_priority"),
         "hold the thread of a long talk",
         "the prompt has the priority",
     ),
@@ -99,7 +99,7 @@ SWITCHES = {
         "the prompt says when that was told",
     ),
     "L6": (
-        giving("memory_store.working.recycling.stage"),
+        giving("memory_store.knowledge.tool_results.ToolResults.stage"),
         "recall what was pruned",
         "once flushed, a result is found by its meaning",
     ),
@@ -129,7 +129,7 @@ SWITCHES = {
         "the prompt has what befell her city",
     ),
     "L12": (
-        replaced("memory_store.working.know_how.PROVEN", float("inf")),
+        replaced("memory_store.workspace.procedures.PROVEN", float("inf")),
         "learn from earlier work",
         "the prompt has the procedure",
     ),

@@ -8,7 +8,7 @@ from nca.memory_store import MemoryStore, Message
 from nca.memory_store.histories.placing import place
 from nca.memory_store.histories.records import Exchange, History
 from nca.memory_store.storage.turns import Turns
-from nca.memory_store.workspace import journal, workspace
+from nca.memory_store.workspace import journal
 from nca.memory_store.workspace.items import Call, Step
 
 
@@ -99,7 +99,7 @@ def test_a_lone_order_that_ran_a_tool_is_a_new_turn_when_given_again_but_not_whe
         state="done",
         changes_things=True,
     )
-    workspace.put(client.memory._parts, step)
+    client.memory._parts.workspace.items.put(step)
     assert client.send("Lights on.", retry=True) == first
     assert client.send("Lights on.") != first
 

@@ -2,7 +2,7 @@
 
 from nca.eval.layers.records import Checks, call, exercises
 from nca.eval.layers.sitting import Sitting
-from nca.memory_store.workspace.know_how import PROVEN
+from nca.memory_store.workspace.procedures import PROVEN
 
 
 @exercises(16)

@@ -3,7 +3,6 @@
 from nca.eval.layers.records import Checks, call, exercises
 from nca.eval.layers.sitting import Sitting
 from nca.memory_store.clock import HOUR
-from nca.memory_store.workspace.recycling import recycle
 from nca.runtime.executive.tools.calls import exchange
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.models.tokens import estimate
@@ -59,7 +58,7 @@ def recall_what_was_pruned(user: Sitting) -> Checks:
     yield "it is recalled at once", user.ask("What is valve seven tagged?").says("9931")
     user.start_afresh(after=2 * HOUR)
     with user.opened() as rig:
-        recycle(rig.parts)
+        rig.parts.workspace.tool_results.recycle()
         rig.parts.intake.catch_up()
     later = user.ask("Which day does the doctor visit the factory?")
     yield "once flushed, a result is found by its meaning", later.says("Thursday")

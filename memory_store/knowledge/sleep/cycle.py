@@ -8,7 +8,6 @@ from nca.memory_store.knowledge.sleep.narration import allow_new_tellings
 from nca.memory_store.knowledge.sleep.settings import Depth
 from nca.memory_store.knowledge.sleep.story import tell_story
 from nca.memory_store.knowledge.sleep.themes import find_themes
-from nca.memory_store.workspace import recycling
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
@@ -39,8 +38,8 @@ def owes_rebuild(parts: "Parts") -> bool:
 
 def consolidate(parts: "Parts", depth: Depth, now: datetime) -> None:
     """Cut short at any point, it leaves the sleep due, and the next one keeps what was done."""
-    recycling.stage(parts)
-    recycling.flush(parts)
+    parts.workspace.tool_results.stage()
+    parts.workspace.tool_results.flush()
     while parts.intake.catch_up():
         pass
     parts.index.reencode()

@@ -8,10 +8,7 @@ from nca.memory_store.knowledge.portrait.sections import SECTIONS
 from nca.memory_store.knowledge.portrait.selection import fitted
 from nca.memory_store.parts import Parts
 from nca.memory_store.transfer.readable.pages import page, sectioned
-from nca.memory_store.workspace.directives import standing_rules
-from nca.memory_store.workspace.know_how import Lesson, all_know_how
-from nca.memory_store.workspace.outcomes import expectations
-from nca.memory_store.workspace.spending import spent_today
+from nca.memory_store.workspace.procedures import Lesson
 
 
 def knowledge(parts: Parts) -> Iterator[tuple[str, str]]:
@@ -41,14 +38,14 @@ def insights(parts: Parts) -> Iterator[tuple[str, str]]:
 
 
 def know_how(parts: Parts) -> Iterator[tuple[str, str]]:
-    known = all_know_how(parts)
+    known = parts.workspace.procedures.all()
     procedures = (
         f'For "{one.goal}": {", then ".join(one.tools)}. It worked {one.successes} times in a row.'
         for one in known.procedures
     )
     yield "procedural/procedures.md", page("Procedures", procedures)
     yield "procedural/lessons.md", page("Lessons", map(_lesson, known.lessons))
-    yield "procedural/rules.md", page("Standing rules", standing_rules(parts.db))
+    yield "procedural/rules.md", page("Standing rules", parts.workspace.directives.standing_rules())
 
 
 def metrics(parts: Parts) -> Iterator[tuple[str, str]]:
@@ -59,7 +56,7 @@ def metrics(parts: Parts) -> Iterator[tuple[str, str]]:
         "Turns": parts.db.value("SELECT count(*) FROM turns"),
         "Episodes": parts.db.value("SELECT count(*) FROM episodes"),
         "Retrievals": parts.db.value("SELECT count(*) FROM retrievals"),
-        "Tokens spent today": spent_today(parts),
+        "Tokens spent today": parts.workspace.spending.today(),
     }
     yield "metrics/counts.md", page("Counts", (f"{name}: {n:,}" for name, n in figures.items()))
     choices = (
@@ -70,7 +67,7 @@ def metrics(parts: Parts) -> Iterator[tuple[str, str]]:
                 for choice, (reward, weight) in expected.items()
             ],
         )
-        for (facet, domain), expected in sorted(expectations(parts).items())
+        for (facet, domain), expected in sorted(parts.workspace.outcomes.expectations().items())
     )
     yield "metrics/outcomes.md", sectioned("Outcomes", choices)
 
@@ -81,7 +78,7 @@ def _dated(entry: Entry) -> str:
 
 
 def _lesson(lesson: Lesson) -> str:
-    if (mishap := lesson.mishap) is None:
+    if (mishap := lesson.failed_call) is None:
         return f'For "{lesson.goal}": {", then ".join(lesson.tools)} did not work.'
     outcome = "failed" if mishap.state == "failed" else "was refused"
     call = f"{mishap.call.tool} {mishap.call.arguments}"

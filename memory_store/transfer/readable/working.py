@@ -7,9 +7,8 @@ from nca.memory_store.parts import Parts
 from nca.memory_store.storage.tombstones import FORGOTTEN
 from nca.memory_store.text.excerpts import clipped
 from nca.memory_store.transfer.readable.pages import inert, sectioned, verbatim
-from nca.memory_store.workspace import workspace
 from nca.memory_store.workspace.daily_log import MOST_BYTES, daily_log
-from nca.memory_store.workspace.items import Checkpoint, Halt, Pad, Task
+from nca.memory_store.workspace.items import Checkpoint, Halt, Scratchpad, Task
 
 GOAL_CHARACTERS = 200
 FINDING_CHARACTERS = 2000
@@ -17,7 +16,7 @@ FINDING_CHARACTERS = 2000
 
 def pads(parts: Parts) -> Iterator[tuple[str, str]]:
     """A section for each conversation, the newest first."""
-    every = workspace.under(parts, Pad)[::-1]
+    every = parts.workspace.items.find(Scratchpad)[::-1]
     for name, title, place in (
         ("scratchpad.md", "Scratchpad", "scratchpad"),
         ("active-focus.md", "Active focus", "focus"),
@@ -30,7 +29,7 @@ def pads(parts: Parts) -> Iterator[tuple[str, str]]:
 def task_pad(parts: Parts) -> Iterator[tuple[str, str]]:
     sections = (
         (f"{task.id}: {_text(parts, task.message, GOAL_CHARACTERS)}", _progress(parts, task))
-        for task in workspace.under(parts, Task)[::-1]
+        for task in parts.workspace.items.find(Task)[::-1]
     )
     yield "task_pad.md", sectioned("Task pad", sections)
 
@@ -39,7 +38,7 @@ def days(parts: Parts) -> Iterator[tuple[str, str]]:
     for (day,) in parts.db.read(
         "SELECT DISTINCT date(said_at + utc_offset, 'unixepoch') FROM messages ORDER BY 1"
     ):
-        if log := daily_log(parts, date.fromisoformat(day)):
+        if log := daily_log(parts.file, date.fromisoformat(day)):
             yield f"{day}.md", _inert_log(log)
 
 
@@ -58,7 +57,7 @@ def pruned(parts: Parts) -> Iterator[tuple[str, str]]:
 
 def _progress(parts: Parts, task: Task) -> Iterator[str]:
     yield f"State: {task.state}"
-    saved = {one.id: one for one in workspace.under(parts, Checkpoint, f"{task.id}/")}
+    saved = {one.id: one for one in parts.workspace.items.find(Checkpoint, f"{task.id}/")}
     for number, subtask in enumerate(task.subtasks, start=1):
         name = f"Subtask {number}"
         yield f"{name}: {subtask.text or 'the whole task'}"
@@ -69,7 +68,7 @@ def _progress(parts: Parts, task: Task) -> Iterator[str]:
             else:
                 notes = filter(None, (checkpoint.notes, *checkpoint.progress))
                 yield from (f"{name}, so far: {note}" for note in notes)
-    for halt in workspace.under(parts, Halt, f"{task.id}/"):
+    for halt in parts.workspace.items.find(Halt, f"{task.id}/"):
         if halt.allowed is None:
             yield from (f"Waits to be confirmed: {c.tool} {c.arguments}" for c in halt.calls)
     if task.output and task.output not in {checkpoint.output for checkpoint in saved.values()}:

@@ -15,9 +15,9 @@ ALWAYS = frozenset(
     {
         *(f"{_LEDGER}.{job}" for job in _TURN_STEPS.split()),
         *(f"{_STORE}.{method}" for method in _STORE_READS.split()),
-        "nca.memory_store.workspace.journal.entries",
-        "nca.memory_store.workspace.journal.write",
-        "nca.memory_store.workspace.know_how.know_how_for",
+        "nca.runtime.workspace_jobs.journal_entries",
+        "nca.runtime.workspace_jobs.write_item",
+        "nca.runtime.workspace_jobs.advice_for",
         "nca.runtime.layers.census.take_census",
         "nca.runtime.loop.private.open_privately",
         "nca.runtime.loop.recollection.recollect",

@@ -8,7 +8,6 @@ from nca.memory_store.clock import HOUR
 from nca.memory_store.records import Record
 from nca.memory_store.storage.disk_space import free_mb
 from nca.memory_store.workspace.settings import DiskSettings
-from nca.memory_store.workspace.spending import spent_today
 from nca.runtime.executive.regulation.hardware import gpu_level
 from nca.runtime.executive.regulation.levels import ACTS_AT, HIGHEST, level
 from nca.runtime.executive.regulation.settings import DriveSettings
@@ -52,7 +51,11 @@ def read_drives(
 ) -> list[Drive]:
     """`pruned_from` is the share of the window at which pruning begins."""
     used = window_used(parts.db)
-    free, spent, contact = free_mb(parts.db.path), spent_today(parts), last_contact(parts.db)
+    free, spent, contact = (
+        free_mb(parts.db.path),
+        parts.workspace.spending.today(),
+        last_contact(parts.db),
+    )
     hours = max(0.0, (parts.clock() - contact) / HOUR) if contact else None
     allowed = f" of {settings.daily_tokens:,}" if settings.daily_tokens else ", and no budget"
     return [

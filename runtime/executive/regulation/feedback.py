@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from nca.memory_store.errors import ConflictError
 from nca.memory_store.records import LoggedMessage, Record
 from nca.memory_store.storage.turns import TurnRow, Turns
-from nca.memory_store.workspace import outcomes, workspace
+from nca.memory_store.workspace import outcomes
 from nca.memory_store.workspace.items import Attempt
 from nca.runtime.executive.regulation import calibration
 from nca.runtime.loop.records import TurnDetails
@@ -35,7 +35,7 @@ def give_feedback(parts: "Parts", id: str, conversation: str | None, *, good: bo
         _reward(parts, turn.message, workings, good)
         Turns(parts).set_inspection(turn.key, workings.model_copy(update={"good": good}))
         domain = workings.plan.domain
-        now = calibration.confidence(outcomes.expectations(parts)["model", domain])
+        now = calibration.confidence(parts.workspace.outcomes.expectations()["model", domain])
     error = round(good - workings.plan.confidence, 2)
     return Feedback(domain=domain, prediction_error=error, confidence=now)
 
@@ -49,7 +49,7 @@ def infer_feedback(parts: "Parts", turn: TurnRow, percept: Percept) -> None:
     if before is None or before.message is None or before.reply is None:
         return
     workings = TurnDetails.stored(before.inspection)
-    is_judged = outcomes.is_judged(parts, before.message.id)
+    is_judged = parts.workspace.outcomes.is_judged(before.message.id)
     if workings.perception and workings.perception.driving_question and not is_judged:
         _reward(parts, before.message, workings, bool(is_thanks))
 
@@ -61,12 +61,11 @@ def _reward(parts: "Parts", message: LoggedMessage, workings: TurnDetails, good:
     if workings.perception and workings.perception.driving_question:
         choices["recall"] = plan.recall
     shared = {"about": message.id, "domain": plan.domain, "reward": good, "at": parts.clock()}
-    outcomes.record(
-        parts,
+    parts.workspace.outcomes.record(
         (
             outcomes.Outcome.model_validate(shared | {"facet": f, "choice": c})
             for f, c in choices.items()
         ),
     )
-    if attempt := workspace.get(parts, Attempt, workings.owner or ""):
-        workspace.put(parts, attempt.model_copy(update={"succeeded": good}))
+    if attempt := parts.workspace.items.get(Attempt, workings.owner or ""):
+        parts.workspace.items.put(attempt.model_copy(update={"succeeded": good}))

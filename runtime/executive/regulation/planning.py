@@ -5,11 +5,10 @@ from random import Random
 from typing import TYPE_CHECKING, Literal
 
 from nca.configs import wording
+from nca.memory_store.knowledge.directives import Length
 from nca.memory_store.records import LoggedMessage, Record
 from nca.memory_store.storage.disk_space import free_mb
-from nca.memory_store.workspace.directives import Length, wished_length
-from nca.memory_store.workspace.outcomes import Expectations, expectations
-from nca.memory_store.workspace.spending import spent_today
+from nca.memory_store.workspace.outcomes import Expectations
 from nca.runtime.executive.regulation import calibration, routing, style
 from nca.runtime.executive.regulation.domains import SUBJECTS, Domain, domain_of
 from nca.runtime.executive.regulation.drives import is_budget_low
@@ -45,9 +44,8 @@ class Plan(Record):
 
 def standing(parts: "Parts") -> Standing:
     return Standing.model_construct(
-        expected=expectations(parts),
-        wish=wished_length(parts.db),
-        spent=spent_today(parts),
+        expected=parts.workspace.outcomes.expectations(),
+        spent=parts.workspace.spending.today(),
         free_mb=free_mb(parts.db.path),
     )
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from statistics import median
 
-from nca.memory_store.workspace.directives import Length
+from nca.memory_store.knowledge.directives import Length
 
 MESSAGES_READ = 5
 FEWEST_MESSAGES = 3

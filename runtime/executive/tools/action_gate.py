@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from nca.memory_store.knowledge.directives import forbidden_deed
 from nca.memory_store.records import Record
 from nca.memory_store.text.excerpts import quoted
 from nca.memory_store.text.words import content_words
-from nca.memory_store.workspace.directives import forbidden_deed, standing_rules
-from nca.memory_store.workspace.items import Call, Mishap
-from nca.memory_store.workspace.know_how import attempts
+from nca.memory_store.workspace.items import Call, FailedCall
 from nca.runtime.executive.tools import hazards
 from nca.runtime.executive.tools.calls import arguments_of, is_same
 from nca.runtime.executive.tools.records import CallReport, Hints
@@ -31,7 +30,7 @@ _NO_OBJECT = frozenset(content_words("anything anyone anybody everything ever th
 
 class Precautions(Record):
     rules: tuple[str, ...] = ()
-    mishaps: tuple[Mishap, ...] = ()
+    mishaps: tuple[FailedCall, ...] = ()
 
 
 class Concern(NamedTuple):
@@ -42,8 +41,12 @@ class Concern(NamedTuple):
 
 def precautions(parts: "Parts") -> Precautions:
     """The user's standing rules, and what went wrong before."""
-    mishaps = (mishap for attempt in attempts(parts) for mishap in attempt.mishaps)
-    return Precautions(rules=tuple(standing_rules(parts.db)), mishaps=tuple(mishaps))
+    mishaps = (
+        mishap for attempt in parts.workspace.procedures.attempts() for mishap in attempt.mishaps
+    )
+    return Precautions(
+        rules=tuple(parts.workspace.directives.standing_rules()), mishaps=tuple(mishaps)
+    )
 
 
 def assess(
@@ -138,7 +141,7 @@ def _forbids(deed: str, deeds: set[str], words: set[str], only_reads: bool) -> b
     return does_it and (not named or not words.isdisjoint(named))
 
 
-def _of_lessons(call: Call, mishaps: Sequence[Mishap], only_reads: bool) -> Iterator[Concern]:
+def _of_lessons(call: Call, mishaps: Sequence[FailedCall], only_reads: bool) -> Iterator[Concern]:
     own = [mishap for mishap in mishaps if mishap.call.tool == call.tool]
     same = {mishap.state for mishap in own if is_same(mishap.call, call)}
     if "refused" in same:

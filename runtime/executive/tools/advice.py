@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from nca.configs import wording
 from nca.memory_store.text.excerpts import quoted
-from nca.memory_store.workspace.know_how import KnowHow, Lesson
 from nca.memory_store.workspace.outcomes import Expectation
+from nca.memory_store.workspace.procedures import Advice, Lesson
 from nca.runtime.executive.tools.confirmation import shown
 from nca.runtime.executive.tools.toolbox import Kit
 from nca.runtime.models.chat import Json
@@ -32,7 +32,7 @@ def offered(kit: Kit, expected: Mapping[str, Expectation]) -> list[Json]:
     ]
 
 
-def lines(know_how: KnowHow) -> list[str]:
+def lines(know_how: Advice) -> list[str]:
     procedures = [
         wording(
             "tools",
@@ -47,7 +47,7 @@ def lines(know_how: KnowHow) -> list[str]:
 
 
 def _lesson(lesson: Lesson) -> str:
-    goal, mishap = quoted(lesson.goal), lesson.mishap
+    goal, mishap = quoted(lesson.goal), lesson.failed_call
     if mishap is None:
         return wording("tools", "lesson_sequence", goal=goal, steps=_steps(lesson.tools))
     call, reason = shown([mishap.call], 160), quoted(mishap.reason)

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from nca.configs import wording
 from nca.memory_store.records import LoggedMessage, Record
 from nca.memory_store.text.excerpts import clipped, one_line
-from nca.memory_store.workspace import workspace
-from nca.memory_store.workspace.items import Attempt, Call, Halt, Mishap
+from nca.memory_store.workspace.items import Attempt, Call, FailedCall, Halt
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
@@ -50,16 +49,16 @@ def is_yes(text: str) -> bool:
 
 def answer_halt(parts: "Parts", message: LoggedMessage, timing: Timing) -> Resumption | None:
     """Call in the transaction that opens the message's turn. Any other answer ends the halt."""
-    if (halt := workspace.get(parts, Halt, message.conversation)) is None:
+    if (halt := parts.workspace.items.get(Halt, message.conversation)) is None:
         return None
     is_fresh = parts.clock() - halt.at <= timing.patience
     if message.id == halt.confirmed_by:
         return Resumption(halt=halt, released=halt.calls if is_fresh else ())
     is_open = halt.confirmed_by is None and _follows(parts, message, halt, timing.arrived)
     if is_open and is_yes(message.text) and is_fresh:
-        workspace.put(parts, halt.model_copy(update={"confirmed_by": message.id}))
+        parts.workspace.items.put(halt.model_copy(update={"confirmed_by": message.id}))
         return Resumption(halt=halt, released=halt.calls)
-    workspace.drop(parts, Halt, halt.id)
+    parts.workspace.items.drop(Halt, halt.id)
     if is_open and _NO.match(message.text):
         learn_refusal(parts, halt)
         return Resumption(halt=halt, refused=True)
@@ -79,9 +78,9 @@ def learn_refusal(parts: "Parts", halt: Halt) -> None:
         message=halt.message,
         tools=(),
         succeeded=False,
-        mishaps=tuple(Mishap(call=call, state="refused") for call in halt.calls),
+        mishaps=tuple(FailedCall(call=call, state="refused") for call in halt.calls),
     )
-    workspace.put(parts, attempt)
+    parts.workspace.items.put(attempt)
 
 
 def shown(calls: Sequence[Call], characters: int = SHOWN_CHARACTERS) -> str:

@@ -10,8 +10,8 @@ from nca.memory_store.clock import Clock
 from nca.memory_store.jobs import Memory
 from nca.memory_store.records import Message
 from nca.memory_store.text.excerpts import clipped
-from nca.memory_store.workspace import journal, outcomes, workspace
-from nca.memory_store.workspace.items import Attempt, Call, Halt, Mishap, Step
+from nca.memory_store.workspace import journal, outcomes
+from nca.memory_store.workspace.items import Attempt, Call, FailedCall, Halt, Step
 from nca.memory_store.workspace.journal import Claim, Entry
 from nca.runtime.executive.tools import action_gate, memory_tools
 from nca.runtime.executive.tools.calls import StreamedCalls, arguments_of, exchange, is_same
@@ -19,6 +19,7 @@ from nca.runtime.executive.tools.records import CallReport, Hints, Result
 from nca.runtime.executive.tools.settings import ToolSettings
 from nca.runtime.executive.tools.toolbox import Kit
 from nca.runtime.models.chat import ChatMessage, Json
+from nca.runtime.workspace_jobs import drop_item, journal_entries, write_item
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
@@ -57,7 +58,7 @@ class Errand:
 
     async def resume(self, first: int = 0, inherited: int | None = None) -> None:
         """Takes up the journal. `inherited` of its steps, or else all, are an earlier run's."""
-        self.entries = await self._memory.run(journal.entries, self.brief.owner, first)
+        self.entries = await self._memory.run(journal_entries, self.brief.owner, first)
         self.inherited = len(self.entries) if inherited is None else inherited
 
     def expect(self, streamed: StreamedCalls) -> None:
@@ -124,12 +125,12 @@ class Errand:
 
     async def spend(self, halt: Halt) -> None:
         """Its calls have been made, so its confirmation is good no longer."""
-        await self._memory.run(workspace.drop, Halt, halt.id)
+        await self._memory.run(drop_item, Halt, halt.id)
 
     async def run(self, call: Call) -> Entry:
         step = self._step(call)
         if step.changes_things:
-            await self._memory.run(journal.write, step, self.brief.claim)
+            await self._memory.run(write_item, step, self.brief.claim)
         return await self._finish(step, await self._result(call))
 
     async def decline(self, call: Call) -> None:
@@ -205,7 +206,7 @@ def attempt_of(brief: Brief, journals: Sequence[Sequence[Entry]], *, finished: b
     entries = [entry for journal_ in journals for entry in journal_]
     worked = (entry.step.call.tool for entry in entries if entry.step.state == "done")
     mishaps = [
-        Mishap(
+        FailedCall(
             call=entry.step.call, state="failed", reason=clipped(entry.result, REASON_CHARACTERS)
         )
         for entry in entries
@@ -222,7 +223,7 @@ def attempt_of(brief: Brief, journals: Sequence[Sequence[Entry]], *, finished: b
 
 
 def _use_memory(parts: "Parts", tool: str, arguments: Json, brief: Brief) -> Result:
-    journal.check(parts, brief.claim)
+    parts.workspace.journal.check(brief.claim)
     return memory_tools.use(parts, tool, arguments, brief.conversation, brief.message)
 
 
@@ -236,5 +237,5 @@ def _record(parts: "Parts", step: Step, result: Message | None, brief: Brief) ->
         at=parts.clock(),
     )
     with parts.db.write():
-        outcomes.record(parts, [outcome])
-        return journal.finish(parts, step, result, brief.claim)
+        parts.workspace.outcomes.record([outcome])
+        return parts.workspace.journal.finish(step, result, brief.claim)

@@ -7,9 +7,8 @@ from nca.configs import wording
 from nca.memory_store.knowledge.portrait import index
 from nca.memory_store.records import Query, encodable
 from nca.memory_store.text.excerpts import one_line
-from nca.memory_store.workspace import pads
 from nca.memory_store.workspace.daily_log import compacted, messages_on
-from nca.memory_store.workspace.items import Jotting
+from nca.memory_store.workspace.items import ScratchpadLine
 from nca.runtime.executive.tools.records import Hints, Result, Tool
 from nca.runtime.loop.phrasing import Phrasing
 from nca.runtime.models.chat import Json
@@ -50,8 +49,10 @@ def use(parts: "Parts", name: str, arguments: Json, conversation: str, message: 
         return _recall(parts, text, message)
     if name == "read_day":
         return _read_day(parts, text)
-    jotting = Jotting(text=text)
-    pads.jot(parts, conversation, "scratchpad" if name == "note" else "focus", jotting)
+    jotting = ScratchpadLine(text=text)
+    parts.workspace.scratchpads.add_line(
+        conversation, "scratchpad" if name == "note" else "focus", jotting
+    )
     return Result(text=wording("tools", "noted"), worth_keeping=False)
 
 
@@ -75,7 +76,7 @@ def _recall(parts: "Parts", text: str, message: str) -> Result:
 def _read_day(parts: "Parts", text: str) -> Result:
     try:
         day = date.fromisoformat(text)
-        messages = messages_on(parts, day)
+        messages = messages_on(parts.file, day)
     except (ValueError, OverflowError):
         return Result.refusal("Give `date` as YYYY-MM-DD.")
     log = compacted(messages, day)

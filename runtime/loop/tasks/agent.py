@@ -6,7 +6,6 @@ from nca.configs import wording
 from nca.memory_store.jobs import Memory
 from nca.memory_store.storage.paths import user_key
 from nca.memory_store.text.excerpts import clipped, one_line, quoted
-from nca.memory_store.workspace import journal
 from nca.memory_store.workspace.items import Checkpoint
 from nca.memory_store.workspace.journal import Claim, ForgottenError
 from nca.runtime.executive.regulation.domains import subject_of
@@ -20,6 +19,7 @@ from nca.runtime.loop.tasks import ledger
 from nca.runtime.loop.tasks.ledger import Briefing
 from nca.runtime.loop.tasks.thinking import Thinker, Thought
 from nca.runtime.models.chat import ChatMessage, Json, ModelRole
+from nca.runtime.workspace_jobs import write_item
 
 NOTE_CHARACTERS = 20_000
 PROGRESS_CHARACTERS = 100
@@ -100,7 +100,7 @@ class Agent:
                 return True
             errand.expect(thought.streamed)
             if halt := await errand.vet(thought.calls):
-                await self._memory.run(journal.write, halt, self._claim)
+                await self._memory.run(write_item, halt, self._claim)
                 return True
             for call in thought.calls:
                 await errand.run(call)
@@ -155,7 +155,7 @@ class Agent:
         )
         changes |= {"calls": len(entries), "progress": progress}
         self._checkpoint = saved = self._checkpoint.model_copy(update=changes)
-        await self._memory.run(journal.write, saved, self._claim)
+        await self._memory.run(write_item, saved, self._claim)
         self._tell(f"Part {self._part + 1}, segment {saved.segment}: {saved.calls} calls so far.")
 
     async def _conclude(self, finding: str, *, gave_up: bool) -> None:

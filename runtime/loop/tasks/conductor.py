@@ -13,7 +13,6 @@ from nca.memory_store.records import Record, checked_text, encodable
 from nca.memory_store.storage.log import new_id
 from nca.memory_store.storage.paths import user_key
 from nca.memory_store.text.excerpts import quoted
-from nca.memory_store.workspace import journal
 from nca.memory_store.workspace.items import Halt, Subtask
 from nca.memory_store.workspace.journal import Claim, ForgottenError
 from nca.runtime.loop.faculties import Faculties
@@ -22,6 +21,7 @@ from nca.runtime.loop.tasks.agent import NOTE_CHARACTERS, Tell, do_part, thinker
 from nca.runtime.loop.tasks.ledger import Progress
 from nca.runtime.models.chat import ChatRequest
 from nca.runtime.models.structured import Asker
+from nca.runtime.workspace_jobs import write_item
 
 MOST_SUBTASKS = 40
 PLAN_TOKENS = 2000
@@ -60,7 +60,7 @@ class Conductor:
         claim = now.claim
         if not now.task.subtasks:
             planned = now.task.model_copy(update={"subtasks": await self._planned(now)})
-            await self._memory.run(journal.write, planned, claim)
+            await self._memory.run(write_item, planned, claim)
         while True:
             now = await self._memory.run(ledger.progress, now.task.id)
             if now.report or any(halt.allowed is None for halt in now.halts):

@@ -14,12 +14,9 @@ from nca.memory_store.records import (
 from nca.memory_store.storage.log import new_id
 from nca.memory_store.storage.tombstones import FORGOTTEN
 from nca.memory_store.text.excerpts import clipped
-from nca.memory_store.workspace import journal, workspace
-from nca.memory_store.workspace.items import Checkpoint, Halt, Pad, Step, Task
+from nca.memory_store.workspace.items import Checkpoint, Halt, Scratchpad, Step, Task
 from nca.memory_store.workspace.journal import Claim
-from nca.memory_store.workspace.know_how import KnowHow, know_how_for
-from nca.memory_store.workspace.pads import pad_of
-from nca.memory_store.workspace.spending import spend
+from nca.memory_store.workspace.procedures import Advice
 from nca.runtime.executive.regulation.planning import Standing, standing
 from nca.runtime.executive.tools.confirmation import learn_refusal
 from nca.runtime.executive.tools.errand import Brief, attempt_of
@@ -52,9 +49,9 @@ class Progress(Record):
 class Briefing(Record):
     progress: Progress
     hits: tuple[Hit, ...]
-    know_how: KnowHow
+    know_how: Advice
     standing: Standing
-    pad: Pad
+    pad: Scratchpad
     claim: Claim
 
 
@@ -70,7 +67,7 @@ def take_up(parts: "Parts", goal: str | None, id: str | None, runner: str) -> Pr
             if id
             else _unfinished(parts, goal) or _begun(parts, goal or "", runner)
         )
-        workspace.put(parts, task.model_copy(update={"runner": runner}))
+        parts.workspace.items.put(task.model_copy(update={"runner": runner}))
     found = progress(parts, task.id)
     if not parts.index.vectors([found.goal.seq]):
         parts.intake.encode([found.goal])
@@ -83,29 +80,29 @@ def progress(parts: "Parts", id: str) -> Progress:
         owners = [owner_of(id, part) for part in range(len(task.subtasks))]
         blank = {"conversation": task.conversation, "message": task.message}
         checkpoints = [
-            workspace.get(parts, Checkpoint, o) or Checkpoint(id=o, **blank) for o in owners
+            parts.workspace.items.get(Checkpoint, o) or Checkpoint(id=o, **blank) for o in owners
         ]
         return Progress(
             task=task,
             goal=parts.log.get(task.message or ""),
             checkpoints=tuple(checkpoints),
             findings=tuple(_text(parts, checkpoint.output) for checkpoint in checkpoints),
-            halts=tuple(workspace.under(parts, Halt, f"{id}/")),
+            halts=tuple(parts.workspace.items.find(Halt, f"{id}/")),
             report=_text(parts, task.output),
         )
 
 
 def all_tasks(parts: "Parts") -> list[Progress]:
-    return [progress(parts, task.id) for task in workspace.under(parts, Task)]
+    return [progress(parts, task.id) for task in parts.workspace.items.find(Task)]
 
 
 def calls_made(parts: "Parts", id: str) -> int:
-    return len(workspace.under(parts, Step, f"{id}/"))
+    return len(parts.workspace.items.find(Step, f"{id}/"))
 
 
 def briefing(parts: "Parts", claim: Claim, part: int | None = None) -> Briefing:
     """For one subtask, or for the task as a whole."""
-    claim = claim.model_copy(update={"erasures": journal.erasures(parts)})
+    claim = claim.model_copy(update={"erasures": parts.workspace.journal.erasures()})
     now = progress(parts, claim.task or "")
     about = "" if part is None else now.task.subtasks[part].text
     shown = {now.goal.id, *filter(None, (checkpoint.output for checkpoint in now.checkpoints))}
@@ -116,16 +113,16 @@ def briefing(parts: "Parts", claim: Claim, part: int | None = None) -> Briefing:
     return Briefing(
         progress=now,
         hits=tuple(hit.model_copy(update={"text": hit.passage}) for hit in hits),
-        know_how=know_how_for(parts, now.goal.seq),
+        know_how=parts.workspace.procedures.for_goal(now.goal.seq),
         standing=standing(parts),
-        pad=pad_of(parts, now.goal.conversation),
+        pad=parts.workspace.scratchpads.get(now.goal.conversation),
         claim=claim,
     )
 
 
-def after_model_call(parts: "Parts", conversation: str, tokens: int) -> Pad:
-    spend(parts, tokens)
-    return pad_of(parts, conversation)
+def after_model_call(parts: "Parts", conversation: str, tokens: int) -> Scratchpad:
+    parts.workspace.spending.add(tokens)
+    return parts.workspace.scratchpads.get(conversation)
 
 
 def conclude(parts: "Parts", item: Checkpoint | Task, text: str, claim: Claim) -> None:
@@ -137,15 +134,17 @@ def conclude(parts: "Parts", item: Checkpoint | Task, text: str, claim: Claim) -
     with parts.db.write():
         stored, is_new = parts.log.append(said)
         parts.intake.admit([stored] if is_new else [])
-        journal.write(parts, item.model_copy(update={"output": stored.id}), claim)
+        parts.workspace.journal.write(item.model_copy(update={"output": stored.id}), claim)
     parts.intake.encode([stored] if is_new else [])
 
 
 def answer(parts: "Parts", halt: Halt, claim: Claim, *, allowed: bool | None) -> None:
     """For the very calls that the user was shown. With None, they have yet to answer."""
     with parts.db.write():
-        if workspace.get(parts, Halt, halt.id) == halt:
-            journal.write(parts, halt.model_copy(update={"allowed": allowed, "shown": True}), claim)
+        if parts.workspace.items.get(Halt, halt.id) == halt:
+            parts.workspace.journal.write(
+                halt.model_copy(update={"allowed": allowed, "shown": True}), claim
+            )
             if allowed is False:
                 learn_refusal(parts, halt)
 
@@ -155,27 +154,31 @@ def close(parts: "Parts", id: str, report: str | None, claim: Claim) -> Progress
     with parts.db.write():
         now = progress(parts, id)
         brief = Brief(id, now.goal.conversation, now.goal.id, "", claim)
-        journals = [journal.entries(parts, checkpoint.id) for checkpoint in now.checkpoints]
+        journals = [
+            parts.workspace.journal.entries(checkpoint.id) for checkpoint in now.checkpoints
+        ]
         finished = not any(checkpoint.gave_up for checkpoint in now.checkpoints)
         attempt = attempt_of(brief, journals, finished=finished)
         state = "done" if attempt.succeeded else "failed"
         task = now.task.model_copy(update={"state": state, "output": now.checkpoints[-1].output})
-        journal.write(parts, attempt, claim)
+        parts.workspace.journal.write(attempt, claim)
         if report:
             conclude(parts, task, report, claim)
         else:
-            journal.write(parts, task, claim)
+            parts.workspace.journal.write(task, claim)
     return progress(parts, id)
 
 
 def _task(parts: "Parts", id: str) -> Task:
-    if task := workspace.get(parts, Task, id):
+    if task := parts.workspace.items.get(Task, id):
         return task
     raise NotFoundError(f"No task has the id {id!r}. `nca task --list` shows them.")
 
 
 def _unfinished(parts: "Parts", goal: str | None) -> Task | None:
-    waiting = {task.message or "": task for task in workspace.under(parts, Task) if not task.output}
+    waiting = {
+        task.message or "": task for task in parts.workspace.items.find(Task) if not task.output
+    }
     return next((waiting[one.id] for one in parts.log.by_id(waiting) if one.text == goal), None)
 
 

@@ -17,8 +17,7 @@ from nca.memory_store import Message
 from nca.memory_store.errors import InvalidInputError, StorageError
 from nca.memory_store.transfer.readable import contents
 from nca.memory_store.transfer.readable.pages import sectioned
-from nca.memory_store.workspace import pads, recycling
-from nca.memory_store.workspace.items import Jotting
+from nca.memory_store.workspace.items import ScratchpadLine
 from nca.runtime.cli.app import build_app
 from support.lives import RUNNING, Life, errands
 from support.rigs import call, in_turn
@@ -43,8 +42,12 @@ def test_the_folder_holds_what_the_loop_has_done(rigs, model, tmp_path):
     rig = rigs(depot=True, tools={"memory": True})
     rig.store.remember([*RUNNING, Message(text="My sister Ines lives in Porto. Never send email.")])
     rig.say("Let's focus on the wedding.", "../plans")
-    pads.jot(rig.parts, "../plans", "scratchpad", Jotting(text="The hall holds 80."))
-    pads.set_summary(rig.parts, "../plans", (Jotting(text="They chose June."),))
+    rig.parts.workspace.scratchpads.add_line(
+        "../plans", "scratchpad", ScratchpadLine(text="The hall holds 80.")
+    )
+    rig.parts.workspace.scratchpads.set_summary(
+        "../plans", (ScratchpadLine(text="They chose June."),)
+    )
     model.answers["task_plan"] = json.dumps({"tool_calls": 2, "subtasks": []})
     reads = [call("depot_read_file", name=name) for name in ("car.txt", "van.txt")]
     model.reply = in_turn(*reads, "It is KX71.")
@@ -74,8 +77,8 @@ def test_the_folder_holds_what_the_loop_has_done(rigs, model, tmp_path):
     modes = {stat.S_IMODE(path.stat().st_mode) for path in (folder, *folder.rglob("*"))}
     assert modes == {0o600, 0o700}
 
-    recycling.stage(rig.parts)
-    recycling.flush(rig.parts)
+    rig.parts.workspace.tool_results.stage()
+    rig.parts.workspace.tool_results.flush()
     rig.store.export(folder, format="workspace")
     assert not list((folder / "sleep").iterdir())
 
@@ -138,8 +141,8 @@ def test_no_text_becomes_markup_and_a_day_stays_small(life, tmp_path):
     life.remember([Message(**fields), Message(text=f"I have a dog called {FORGERY}")])
     for number in range(20):
         life.parts.log.append(Message(text=f"Tags {number} " + "<b> " * 150, at="2026-01-01"))
-    recycling.keep(life.parts, [Message(**fields, role="tool")])
-    pads.jot(life.parts, FORGERY, "scratchpad", Jotting(text=FORGERY))
+    life.parts.workspace.tool_results.keep([Message(**fields, role="tool")])
+    life.parts.workspace.scratchpads.add_line(FORGERY, "scratchpad", ScratchpadLine(text=FORGERY))
     life.export(tmp_path / "memory", format="workspace")
 
     files = {n: text for n, text in read(tmp_path / "memory").items() if n.endswith(".md")}

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from nca.memory_store.workspace.directives import forbidden_deed
-from nca.memory_store.workspace.items import Call, Mishap
+from nca.memory_store.knowledge.directives import forbidden_deed
+from nca.memory_store.workspace.items import Call, FailedCall
 from nca.runtime.executive.tools.action_gate import Precautions, assess
 from nca.runtime.executive.tools.records import Hints
 
@@ -94,7 +94,7 @@ def test_a_call_that_went_wrong_before_scores_higher():
     call = Call(tool="write_file", arguments=json.dumps(arguments))
     assert not judged("write_file", arguments).halted
     for state in ("failed", "refused"):
-        assert judged("write_file", arguments, mishaps=(Mishap(call=call, state=state),)).halted
+        assert judged("write_file", arguments, mishaps=(FailedCall(call=call, state=state),)).halted
 
 
 def test_arguments_that_are_not_json_are_still_read():

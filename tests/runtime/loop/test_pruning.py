@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from nca.memory_store.clock import system_clock
 from nca.memory_store.workspace.items import Call
-from nca.memory_store.workspace.recycling import recycle
 from nca.runtime.executive.tools.calls import exchange
 from nca.runtime.loop.counting import Counter
 from nca.runtime.loop.pruning import Pruner, as_counted
@@ -112,7 +111,7 @@ def test_a_clients_pruned_result_is_recalled_at_once_then_staged_and_flushed(rig
     def after(minutes):
         rig.now = start + timedelta(minutes=minutes)
         rig.say("Still here.", "other")
-        wait = recycle(rig.parts)
+        wait = rig.parts.workspace.tool_results.recycle()
         return [rig.parts.work.count(kind) for kind in ("stage", "flush", "encode")], wait
 
     assert after(29) == ([2, 0, 0], 60)

@@ -8,7 +8,6 @@ import pytest
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import ConflictError, UnavailableError
 from nca.memory_store.workspace import journal
-from nca.memory_store.workspace.know_how import all_know_how
 from nca.runtime.models.scripted import ScriptedRefusalError
 from nca.runtime.models.tokens import TokenCounter
 from support.rigs import call, in_turn, results, whole
@@ -144,7 +143,7 @@ def test_what_keeps_working_is_a_procedure_and_a_failure_is_a_lesson(rigs, model
     rig.store.export(exported := io.BytesIO())
     with MemoryStore.open(rigs.file.with_name("copy.db")) as copy:
         copy.import_file(io.BytesIO(exported.getvalue()))
-        assert all_know_how(copy._parts) == all_know_how(rig.parts)
+        assert copy._parts.workspace.procedures.all() == rig.parts.workspace.procedures.all()
         copy.export(again := io.BytesIO())
     worked = [
         [x for x in f.getvalue().splitlines() if b'"type": "message"' not in x]

@@ -6,6 +6,7 @@ from typing import Literal
 
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.storage.database import Database
+from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.text.sentences import sentences
 
 MOST_RULES = 2000
@@ -48,28 +49,29 @@ _NEGATED = re.compile(r"(?:n['’]t|\bnot|\bnever) (?:\w+ )?$", re.IGNORECASE)
 _HINT = re.compile("never|not|n['’]?t|before|short|brief|concise|long|word|verb|detail|thorough")
 
 
+class Directives:
+    def __init__(self, file: MemoryFile) -> None:
+        self._db = file.db
+        self._log = file.log
+
+    def standing_rules(self) -> list[str]:
+        """Each as the sentence that the user said, newest first."""
+        find = "SELECT seq FROM directives WHERE kind = 'rule' ORDER BY seq DESC LIMIT ?"
+        said = self._log.by_seq(seq for (seq,) in self._db.read(find, (MOST_RULES,)))
+        return [sentence for message in reversed(said) for sentence in _rules_in(message.text)]
+
+    def wished_length(self) -> Length | None:
+        wish: Length | None = self._db.value(
+            "SELECT kind FROM directives WHERE kind IN ('brief', 'full') ORDER BY seq DESC LIMIT 1"
+        )
+        return wish
+
+
 def note_directives(db: Database, said: Sequence[LoggedMessage]) -> None:
     rows = [(kind, message.seq) for message in said for kind in _kinds(message.text)]
     if rows:
         with db.write() as sql:
             sql.executemany("INSERT OR IGNORE INTO directives VALUES (?, ?)", rows)
-
-
-def standing_rules(db: Database) -> list[str]:
-    """Each as the sentence that the user said."""
-    rows = db.read(
-        """SELECT text FROM directives JOIN messages USING (seq) WHERE kind = 'rule'
-           ORDER BY seq DESC LIMIT ?""",
-        (MOST_RULES,),
-    )
-    return [sentence for (text,) in rows for sentence in _rules_in(text)]
-
-
-def wished_length(db: Database) -> Length | None:
-    wish: Length | None = db.value(
-        "SELECT kind FROM directives WHERE kind IN ('brief', 'full') ORDER BY seq DESC LIMIT 1"
-    )
-    return wish
 
 
 def forbidden_deed(rule: str) -> str | None:
