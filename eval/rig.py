@@ -7,8 +7,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self
 
+from nca.memory_store.async_store import LocalMemory
 from nca.memory_store.clock import system_clock
-from nca.memory_store.jobs import LocalMemory
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.store import MemoryStore

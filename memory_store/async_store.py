@@ -1,18 +1,23 @@
 """One user's memory, from asynchronous Python."""
 
 import os
-from typing import Self
+from collections.abc import Callable
+from inspect import get_annotations
+from typing import TYPE_CHECKING, Any, Concatenate, Self
 
-from nca.memory_store.awaited import Awaited, Opening, awaited
+from nca.memory_store.awaited import AsyncWrapper, Opening, awaited, on_threads
 from nca.memory_store.clock import Clock, system_clock
 from nca.memory_store.knowledge.sleep.library import Model, sleep_with
 from nca.memory_store.knowledge.sleep.run import SleepReport
+from nca.memory_store.memory import Memory
+from nca.memory_store.operations import P, R
+from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.settings import MemorySettings
-from nca.memory_store.store import MemoryStore
+from nca.memory_store.store import OPERATIONS, MemoryStore
 
 
-class AsyncMemoryStore(Awaited[MemoryStore]):
+class AsyncMemoryStore(AsyncWrapper[MemoryStore], Memory):
     """The same methods, awaited. In a folder: `AsyncMemoryStore(folder.user(name))`."""
 
     @classmethod
@@ -32,26 +37,26 @@ class AsyncMemoryStore(Awaited[MemoryStore]):
         """An asynchronous model runs on the caller's event loop. Cancelling loses nothing."""
         return await sleep_with(self.blocking._parts, model, calls)
 
-    remember = awaited(MemoryStore.remember)
-    recall = awaited(MemoryStore.recall)
-    context = awaited(MemoryStore.context)
-    facts = awaited(MemoryStore.facts)
-    fact_history = awaited(MemoryStore.fact_history)
-    edit_fact = awaited(MemoryStore.edit_fact)
-    remove_fact = awaited(MemoryStore.remove_fact)
-    themes = awaited(MemoryStore.themes)
-    story = awaited(MemoryStore.story)
-    portrait = awaited(MemoryStore.portrait)
-    get = awaited(MemoryStore.get)
-    memories = awaited(MemoryStore.memories)
-    conversations = awaited(MemoryStore.conversations)
-    edit = awaited(MemoryStore.edit)
-    pin = awaited(MemoryStore.pin)
-    forget = awaited(MemoryStore.forget)
-    about = awaited(MemoryStore.about)
-    forget_conversation = awaited(MemoryStore.forget_conversation)
-    forget_all = awaited(MemoryStore.forget_all)
-    import_file = awaited(MemoryStore.import_file)
-    imports = awaited(MemoryStore.imports)
-    forget_import = awaited(MemoryStore.forget_import)
-    export = awaited(MemoryStore.export)
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, group: str) -> Any:
+            if group not in get_annotations(MemoryStore):
+                raise AttributeError(f"{type(self).__name__!r} object has no attribute {group!r}")
+            return getattr(on_threads(self.blocking), group)
+
+
+# Real methods, so that `help()` and mocks find them with their signatures.
+for _name in OPERATIONS.repeatable.keys() & vars(MemoryStore).keys():
+    setattr(AsyncMemoryStore, _name, awaited(getattr(MemoryStore, _name)))
+
+
+class LocalMemory(AsyncMemoryStore):
+    """Goes with `Parts` and `run`."""
+
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(MemoryStore(parts))
+
+    async def run(
+        self, job: Callable[Concatenate[Parts, P], R], /, *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        return job(self.blocking._parts, *args, **kwargs)

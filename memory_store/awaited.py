@@ -1,12 +1,44 @@
-"""The same methods, awaited. Each call runs on a thread, so that the event loop never waits."""
+"""Blocking objects, awaited. Each call runs on a thread, so that the event loop never waits."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Generator
 from contextlib import AbstractAsyncContextManager
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, Concatenate, Generic, Protocol, Self, TypeVar
 
-from nca.memory_store.jobs import P, R
+from nca.memory_store.operations import OperationTable, P, R
+
+# Takes an operation's name, its arguments and its keywords to wherever it runs.
+Send = Callable[[str, tuple[Any, ...], dict[str, Any]], Coroutine[Any, Any, Any]]
+
+
+class ByName:
+    """Turns `proxy.turns.close(a, b=c)` into `send("turns.close", (a,), {"b": c})`."""
+
+    def __init__(self, send: Send, name: str = "") -> None:
+        self._send = send
+        self._name = name
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return ByName(self._send, f"{self._name}.{name}" if self._name else name)
+
+    def __call__(self, *args: object, **kwargs: object) -> Coroutine[Any, Any, Any]:
+        return self._send(self._name, args, kwargs)
+
+
+def on_threads(target: object) -> Any:
+    """The operations of a store or a group that this process has open. Annotate the result."""
+    table = _table_of(type(target))
+
+    async def send(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return await asyncio.to_thread(table.method(target, name), *args, **kwargs)
+
+    return ByName(send)
+
+
+_table_of: Callable[[type], OperationTable] = cache(OperationTable)
 
 
 class _Closable(Protocol):
@@ -16,7 +48,7 @@ class _Closable(Protocol):
 S = TypeVar("S", bound=_Closable)
 
 
-class Awaited(Generic[S]):
+class AsyncWrapper(Generic[S]):
     """`blocking` is the object whose methods are awaited."""
 
     def __init__(self, blocking: S) -> None:
@@ -34,15 +66,15 @@ class Awaited(Generic[S]):
 
 def awaited(
     method: Callable[Concatenate[S, P], R],
-) -> Callable[Concatenate[Awaited[S], P], Coroutine[Any, Any, R]]:
+) -> Callable[Concatenate[AsyncWrapper[S], P], Coroutine[Any, Any, R]]:
     @wraps(method)
-    async def call(self: Awaited[S], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    async def call(self: AsyncWrapper[S], /, *args: P.args, **kwargs: P.kwargs) -> R:
         return await asyncio.to_thread(method, self.blocking, *args, **kwargs)
 
     return call
 
 
-A = TypeVar("A", bound=Awaited[Any])
+A = TypeVar("A", bound=AsyncWrapper[Any])
 
 
 class Opening(Awaitable[A], AbstractAsyncContextManager[A]):

@@ -41,6 +41,13 @@ def checked_messages(
     return messages
 
 
+def all_have_ids(messages: object, **_: object) -> bool:
+    """Whether storing them a second time is sure to store nothing."""
+    return isinstance(messages, list) and all(
+        isinstance(message, Message) and message.id for message in messages
+    )
+
+
 def from_openai(message: Mapping[str, Any]) -> dict[str, Any] | None:
     """The fields of a `Message`. None for a system prompt, a bare tool call or a lone image."""
     if message.get("role") in _UNSPOKEN:

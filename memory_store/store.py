@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self, get_args
 from nca.memory_store import sharing
 from nca.memory_store.browsing import memories as browsing
 from nca.memory_store.browsing.traces import Conversation, Page, Trace
-from nca.memory_store.chat_messages import Said, checked_messages
+from nca.memory_store.chat_messages import Said, all_have_ids, checked_messages
 from nca.memory_store.clock import Clock, in_zone, system_clock
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.forgetting import erasure, subjects
@@ -25,6 +25,7 @@ from nca.memory_store.knowledge.facts.records import Fact, FactKind
 from nca.memory_store.knowledge.insights import Insight
 from nca.memory_store.knowledge.portrait.selection import portrait
 from nca.memory_store.metadata import Filter, checked_where
+from nca.memory_store.operations import OperationTable, operation
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import (
     Hit,
@@ -87,6 +88,7 @@ class MemoryStore:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @operation(repeatable=all_have_ids)
     def remember(
         self,
         messages: Said | Iterable[Said],
@@ -106,6 +108,7 @@ class MemoryStore:
         self._note_name()
         return [message.id for message in stored]
 
+    @operation(repeatable=True)
     def recall(
         self,
         query: str,
@@ -144,6 +147,7 @@ class MemoryStore:
         }
         return sharing.merged_hits(self._searchable(where).recall(asked), theirs, limit)
 
+    @operation(repeatable=True)
     def context(
         self,
         message: str,
@@ -181,6 +185,7 @@ class MemoryStore:
 
         return finish(sleep_with(self._parts, model, calls))
 
+    @operation(repeatable=True)
     def facts(
         self,
         *,
@@ -191,34 +196,42 @@ class MemoryStore:
         """What holds now, or held at `valid_at`. Oldest first."""
         return _of_kind(self._within(where).facts.valid_at(self._moment(valid_at)), kind)
 
+    @operation(repeatable=True)
     def fact_history(self, *, kind: str | None = None, where: Filter | None = None) -> list[Fact]:
         """Every fact that ever held. Oldest first."""
         return _of_kind(self._within(where).facts.history(), kind)
 
+    @operation
     def edit_fact(self, id: str, text: str) -> Fact:
         """The user's word stands: no later reading or rebuild undoes it."""
         return corrections.edit_fact(self._parts, id, text)
 
+    @operation
     def remove_fact(self, id: str) -> None:
         """The fact goes for good. The messages that it rested on stay."""
         corrections.remove_fact(self._parts, id)
 
+    @operation(repeatable=True)
     def themes(self, *, where: Filter | None = None) -> list[Insight]:
         """What several conversations are about together, as of the last sleep. Weightiest first."""
         return self._within(where).knowledge.insights.themes()
 
+    @operation(repeatable=True)
     def story(self, *, where: Filter | None = None) -> list[Insight]:
         """The story so far, a line for each period, as of the last sleep. Oldest first."""
         return self._within(where).knowledge.insights.story()
 
+    @operation(repeatable=True)
     def portrait(self, *, where: Filter | None = None) -> str:
         """What is most worth knowing of the user, as Markdown of under 10,000 tokens."""
         return portrait(self._within(where), self._moment(None))
 
+    @operation(repeatable=True)
     def get(self, id: str, *, where: Filter | None = None) -> Trace:
         """One outside `where` is not found."""
         return browsing.get(self._within(where), id)
 
+    @operation(repeatable=True)
     def memories(
         self,
         *,
@@ -239,36 +252,44 @@ class MemoryStore:
             before=self._bound(before),
         )
 
+    @operation(repeatable=True)
     def conversations(self) -> list[Conversation]:
         return browsing.conversations(self._parts)
 
+    @operation
     def edit(self, id: str, text: str) -> Trace:
         """Correct a memory. It keeps its id and date, and its old text is forgotten."""
         erasure.edit(self._parts, id, text)
         return self.get(id)
 
+    @operation
     def pin(self, id: str, pinned: bool = True) -> Trace:
         """A pinned memory never goes dormant."""
         browsing.pin(self._parts, id, pinned)
         return self.get(id)
 
+    @operation
     def forget(self, *ids: str) -> Forgotten:
         """Erase memories, the replies to them, and whatever else was drawn from them."""
         if not all(isinstance(id, str) for id in ids):
             raise InvalidInputError("Give each id as an argument of its own: forget(*ids).")
         return erasure.forget(self._parts, ids)
 
+    @operation(repeatable=True)
     def about(self, subject: str, *, where: Filter | None = None) -> list[subjects.Memory]:
         """The memories to `forget` in order to forget a subject, oldest first. None is erased."""
         return subjects.about(self._searchable(where), subject)
 
+    @operation
     def forget_conversation(self, name: str) -> Forgotten:
         return erasure.forget_conversation(self._parts, name)
 
+    @operation
     def forget_all(self) -> Forgotten:
         """Empty the file in place. Other processes may have it open."""
         return erasure.forget_all(self._parts)
 
+    @operation
     def import_file(
         self,
         file: Importable,
@@ -288,14 +309,17 @@ class MemoryStore:
         finally:
             self._note_name()
 
+    @operation(repeatable=True)
     def imports(self) -> list[PastImport]:
         """The imports that can be undone, newest first."""
         return undoing.imports(self._parts)
 
+    @operation
     def forget_import(self, id: str) -> Forgotten:
         """Remove what an import added, and bring back what it replaced."""
         return undoing.undo(self._parts, id)
 
+    @operation
     def export(self, to: Destination, *, format: str = "jsonl") -> None:
         """Write the memory to a path, whole or not at all, or to a binary file.
 
@@ -328,6 +352,9 @@ class MemoryStore:
 
     def _moment(self, moment: datetime | str | None) -> datetime:
         return in_zone(checked_moment(moment or self._parts.clock()), self._parts.settings.zone)
+
+
+OPERATIONS = OperationTable(MemoryStore)
 
 
 def _of_kind(facts: list[Fact], kind: str | None) -> list[Fact]:

@@ -6,12 +6,12 @@ from contextlib import aclosing
 from datetime import datetime
 from typing import Self
 
-from nca.memory_store.awaited import Awaited, Opening, awaited
+from nca.memory_store.awaited import AsyncWrapper, Opening, awaited
 from nca.runtime.loop.records import Turn, TurnRequest
 from nca.runtime.mind import Mind
 
 
-class AsyncMind(Awaited[Mind]):
+class AsyncMind(AsyncWrapper[Mind]):
     """The methods of `Mind`, awaited. Cancelling `say` or closing a `stream` stops the reply."""
 
     @classmethod

@@ -15,7 +15,7 @@ from nca.eval.jobs.lab import Lab
 from nca.eval.retrieval.arms import changed
 from nca.eval.rig import Handover
 from nca.eval.subminds.inline import InlineSubminds
-from nca.memory_store.jobs import LocalMemory
+from nca.memory_store.async_store import LocalMemory
 from nca.memory_store.knowledge.answers import UnreadableAnswerError
 from nca.memory_store.knowledge.sleep.run import sleep
 from nca.memory_store.parts import Parts

@@ -9,8 +9,8 @@ from datetime import datetime
 from hashlib import blake2b
 from pathlib import Path
 
+from nca.memory_store.async_store import LocalMemory
 from nca.memory_store.errors import UnavailableError
-from nca.memory_store.jobs import LocalMemory
 from nca.memory_store.knowledge.sleep.run import sleep
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Message

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from nca.eval.facts.lives import Label, Life
 from nca.eval.facts.verdicts import Verdict, by_markers, judged
 from nca.eval.report import Report, Section, Table
+from nca.memory_store.async_store import LocalMemory
 from nca.memory_store.clock import Clock
 from nca.memory_store.errors import UnavailableError
-from nca.memory_store.jobs import LocalMemory, Memory
+from nca.memory_store.jobs import Memory
 from nca.memory_store.knowledge.facts.records import Fact, digest
 from nca.memory_store.knowledge.portrait.selection import portrait
 from nca.memory_store.knowledge.sleep.run import SleepReport, sleep

@@ -41,7 +41,7 @@ def on_memory(
 ) -> R:
     import asyncio
 
-    from nca.memory_store.jobs import LocalMemory
+    from nca.memory_store.async_store import LocalMemory
     from nca.runtime.cli.standalone import with_model
     from nca.runtime.configuration import load_settings
 

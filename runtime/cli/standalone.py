@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
+from nca.memory_store.async_store import LocalMemory
 from nca.memory_store.errors import NcaError
-from nca.memory_store.jobs import LocalMemory, Memory, R
+from nca.memory_store.jobs import Memory, R
 from nca.runtime.bridge import bridged
 from nca.runtime.cluster.run_folder import RunFolder
 from nca.runtime.models.chat import ChatRequest, ModelCard

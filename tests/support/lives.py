@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from nca.memory_store import MemorySettings, MemoryStore, Message
-from nca.memory_store.jobs import LocalMemory
+from nca.memory_store.async_store import LocalMemory
 from nca.memory_store.knowledge.context.builder import build_context
 from nca.memory_store.knowledge.context.records import ContextRequest, Conversation, joined
 from nca.memory_store.knowledge.sleep.run import sleep

@@ -8,7 +8,9 @@ from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any, Concatenate, cast
 
+from nca.memory_store.awaited import ByName
 from nca.memory_store.jobs import P, R
+from nca.memory_store.memory import Memory
 from nca.runtime.cluster.actors import names
 from nca.runtime.cluster.actors.calls import Link
 from nca.runtime.cluster.actors.repeating import is_repeatable
@@ -28,7 +30,7 @@ def shard_links(settings: Settings) -> Callable[[int], Link]:
     return cache(lambda number: Link(names.shard(number), settings))
 
 
-class MemoryLink:
+class MemoryLink(Memory):
     """One user's memory, on its shard. `reads_only` vouches that every job may be repeated."""
 
     def __init__(
@@ -38,6 +40,14 @@ class MemoryLink:
         self._router = router
         self._user_key = user_key
         self._reads_only = reads_only
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            return getattr(ByName(self._send), name)
+
+    async def _send(self, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return await self._router.perform(self._user_key, operation, args, kwargs, self._name)
 
     async def run(
         self, job: "Callable[Concatenate[Parts, P], R]", /, *args: P.args, **kwargs: P.kwargs

@@ -4,9 +4,10 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from nca.memory_store.errors import NcaError
+from nca.memory_store.operations import Repeatable
 from nca.runtime.cluster.shards.peers import DownError, ElsewhereError, Peer, Peers
 
 R = TypeVar("R")
@@ -20,6 +21,25 @@ class Router:
         self.shard = peers
         self.count = count
         self._homes: OrderedDict[str, int] = OrderedDict()
+        self._repeatable: dict[str, Repeatable] = {}
+
+    async def perform(
+        self,
+        user: str,
+        operation: str,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        name: str | None = None,
+    ) -> Any:
+        async def send(shard: Peer) -> Any:
+            # The shard has the table of operations, so that no caller need load the store.
+            self._repeatable = self._repeatable or await shard.call("operations")
+            rule = self._repeatable.get(operation, False)
+            may_repeat = rule(*args, **kwargs) if callable(rule) else rule
+            call = shard.call if may_repeat else shard.call_once
+            return await call("perform", user, operation, args, kwargs, name)
+
+        return await self.at_home(user, send)
 
     async def at_home(
         self, user: str, action: Callable[[Peer], Awaitable[R]], first_try: int | None = None

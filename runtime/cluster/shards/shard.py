@@ -15,11 +15,13 @@ from weakref import WeakValueDictionary
 from nca.memory_store.errors import NotFoundError, UnavailableError
 from nca.memory_store.forgetting.erasure import forget_all
 from nca.memory_store.open_stores import AbsentError, OpenStores
+from nca.memory_store.operations import Repeatable
 from nca.memory_store.parts import Parts
 from nca.memory_store.storage.keys import Keys
 from nca.memory_store.storage.paths import user_keys
 from nca.memory_store.storage.shards.register import Register
 from nca.memory_store.storage.users import User, note_name, users_in
+from nca.memory_store.store import OPERATIONS, MemoryStore
 from nca.runtime.cluster.shards import file_transfer as parcels
 from nca.runtime.cluster.shards.file_transfer import Depot, Parcel
 from nca.runtime.cluster.shards.ownership import ShardOwnership
@@ -43,6 +45,24 @@ class Shard:
     async def mount(self, reclaim: bool = False) -> str | None:
         await self.tenure.mount(reclaim=reclaim)
         return self.tenure.label
+
+    async def operations(self) -> dict[str, Repeatable]:
+        return OPERATIONS.repeatable
+
+    async def perform(
+        self,
+        user: str,
+        operation: str,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        name: str | None = None,
+    ) -> Any:
+        OPERATIONS.check(operation)
+
+        def job(parts: Parts, /, *args: object, **kwargs: object) -> Any:
+            return OPERATIONS.method(MemoryStore(parts), operation)(*args, **kwargs)
+
+        return await self.run(user, job, args, kwargs, name)
 
     async def run(
         self,

@@ -1,0 +1,35 @@
+from collections.abc import Awaitable, Callable
+from typing import Concatenate
+
+from nca.memory_store.operations import Awaited, P, R
+from nca.memory_store.parts import Parts
+from nca.memory_store.store import MemoryStore
+
+class Memory(Awaited):
+    remember = MemoryStore.remember
+    recall = MemoryStore.recall
+    context = MemoryStore.context
+    facts = MemoryStore.facts
+    fact_history = MemoryStore.fact_history
+    edit_fact = MemoryStore.edit_fact
+    remove_fact = MemoryStore.remove_fact
+    themes = MemoryStore.themes
+    story = MemoryStore.story
+    portrait = MemoryStore.portrait
+    get = MemoryStore.get
+    memories = MemoryStore.memories
+    conversations = MemoryStore.conversations
+    edit = MemoryStore.edit
+    pin = MemoryStore.pin
+    forget = MemoryStore.forget
+    about = MemoryStore.about
+    forget_conversation = MemoryStore.forget_conversation
+    forget_all = MemoryStore.forget_all
+    import_file = MemoryStore.import_file
+    imports = MemoryStore.imports
+    forget_import = MemoryStore.forget_import
+    export = MemoryStore.export
+
+    def run(
+        self, job: Callable[Concatenate[Parts, P], R], /, *args: P.args, **kwargs: P.kwargs
+    ) -> Awaitable[R]: ...
