@@ -7,7 +7,7 @@ import typer
 from typer.models import OptionInfo
 
 from nca.runtime.cli.knowledge import NoModel
-from nca.runtime.cli.options import Address, Config
+from nca.runtime.cli.options import DEFAULT_USER, Address, Config, DataDir, User, open_memory
 
 if TYPE_CHECKING:
     from nca.runtime.settings import Settings
@@ -27,7 +27,7 @@ Cache = Annotated[
 ]
 Arms = Annotated[
     str,
-    typer.Option(help="What to compare NCA with: baselines, ablations or arms, with commas."),
+    typer.Option(help="What to compare NCA with: groups, arms or Python files, with commas."),
 ]
 JudgeUrl = Annotated[
     str | None,
@@ -46,6 +46,15 @@ Upkeep = Annotated[
     int, typer.Option(min=0, help="Model calls that NCA may spend on a history before it is asked.")
 ]
 Estimate = Annotated[bool, typer.Option("--estimate", help="Show the cost, and stop.")]
+Talk = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="LongMemEval S: unrelated talk to hide each life in."),
+]
+TalkTokens = Annotated[int, typer.Option(min=1, help="How much of that talk.")]
+Tokens = Annotated[
+    int | None,
+    typer.Option(min=0, help="The budget for memory in a prompt.", show_default="as in a chat"),
+]
 
 UPKEEP_CALLS = 72
 
@@ -55,11 +64,15 @@ def ab(
     lives: Annotated[
         list[str] | None,
         typer.Argument(
-            help="renske, tunde, paloma (held out), or files of your own.", show_default="renske"
+            help="renske, tunde, paloma (held out), or files and folders of your own.",
+            show_default="renske",
         ),
     ] = None,
     out: Folder = Path("reports/ab"),
     arms: Arms = "baselines",
+    talk: Talk = None,
+    talk_tokens: TalkTokens = 100_000,
+    tokens: Tokens = None,
     judge_url: JudgeUrl = None,
     judge_model: JudgeModel = None,
     upkeep_calls: Upkeep = UPKEEP_CALLS,
@@ -72,12 +85,12 @@ def ab(
 ) -> None:
     """NCA's replies against context stuffing, before a blind judge. Run it again to resume."""
     from nca.eval.ab.study import Study
-    from nca.eval.arms.records import chosen_arms
+    from nca.eval.datasets.talk import first_tokens
     from nca.eval.jobs.run import Run
 
-    study = Study.of(lives or [], chosen_arms(arms))
+    study = Study.of(lives or [], _arms(arms), first_tokens(talk, talk_tokens) if talk else ())
     Run(
-        settings=_settings(config, address),
+        settings=_settings(config, address, tokens),
         out=out,
         cache=cache,
         seed=seed,
@@ -86,6 +99,74 @@ def ab(
         judge_url=judge_url,
         judge_model=judge_model,
     ).conduct(study, estimate_only=estimate)
+
+
+@app.command()
+def ablations(
+    lives: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="Lives whose questions' categories name mechanisms.",
+            show_default="NCA's own cases",
+        ),
+    ] = None,
+    out: Folder = Path("reports/ablations"),
+    talk: Talk = None,
+    talk_tokens: TalkTokens = 30_000,
+    tokens: Tokens = 1500,
+    judge_url: JudgeUrl = None,
+    judge_model: JudgeModel = None,
+    upkeep_calls: Upkeep = UPKEEP_CALLS,
+    seed: Seed = 0,
+    workers: Workers = None,
+    cache: Cache = None,
+    estimate: Estimate = False,
+    config: Config = None,
+    address: Address = None,
+) -> None:
+    """What each mechanism adds, on the cases that it exists for. Run it again to resume."""
+    from nca.eval.ab.ablations import CASES, Ablations
+    from nca.eval.ab.study import Study
+    from nca.eval.datasets.talk import first_tokens
+    from nca.eval.jobs.run import Run
+
+    cases = Study.of(lives or [str(CASES)], (), first_tokens(talk, talk_tokens) if talk else ())
+    Run(
+        settings=_settings(config, address, tokens),
+        out=out,
+        cache=cache,
+        seed=seed,
+        workers=workers,
+        upkeep_calls=upkeep_calls,
+        judge_url=judge_url,
+        judge_model=judge_model,
+    ).conduct(Ablations.of(cases.histories), estimate_only=estimate)
+
+
+@app.command()
+def questions(
+    to: Annotated[Path, typer.Argument(help="The file to write, for `nca eval ab`.")],
+    lives: Annotated[
+        list[str] | None,
+        typer.Option("--life", help="Ask about this life in place of a user's memory."),
+    ] = None,
+    count: Annotated[int, typer.Option(min=1, max=500, help="Questions for each history.")] = 24,
+    seed: Seed = 0,
+    user: User = DEFAULT_USER,
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """Have the model write questions on your own history. The file holds all of that history."""
+    from nca.eval.ab.questions import history_of, write_file
+    from nca.eval.datasets.files import load_lives
+
+    if lives:
+        histories = load_lives(lives)
+    else:
+        with open_memory(user, data_dir, config, create=False) as memory:
+            histories = [history_of(memory, user)]
+    written = write_file(to, histories, _settings(config), count=count, seed=seed)
+    print(f"Wrote {written} questions. Ask them with: nca eval ab {to}")
 
 
 @app.command()
@@ -100,6 +181,15 @@ def qa(
     limit: Annotated[
         int | None, typer.Option(min=1, help="Use only the first so many histories.")
     ] = None,
+    answerable: Annotated[
+        bool, typer.Option("--answerable", help="Ask only questions that have an answer.")
+    ] = False,
+    audit: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="An audit of LoCoMo: skip what it finds wrongly answered."
+        ),
+    ] = None,
     arms: Arms = "baselines",
     judge_url: JudgeUrl = None,
     judge_model: JudgeModel = None,
@@ -112,11 +202,12 @@ def qa(
     address: Address = None,
 ) -> None:
     """How well each arm answers a benchmark's questions. Run it again to resume."""
-    from nca.eval.arms.records import chosen_arms
     from nca.eval.jobs.run import Run
     from nca.eval.qa.study import Study
 
-    study = Study.of(file, chosen_arms(arms), limit=limit, sample=sample, seed=seed)
+    study = Study.of(
+        file, _arms(arms), limit=limit, sample=sample, seed=seed, answerable=answerable, audit=audit
+    )
     Run(
         settings=_settings(config, address),
         out=out,
@@ -304,10 +395,28 @@ def retrieval(
     show(report)
 
 
-def _settings(config: str | None, address: str | None = None) -> "Settings":
+def _arms(names: str) -> tuple[str, ...]:
+    """A user's own arm is loaded now, so that a mistake in it costs nothing."""
+    from nca.eval.arms import own
+    from nca.eval.arms.records import arm_named, chosen_arms
+
+    for name in (arms := chosen_arms(names)):
+        if isinstance(file := arm_named(name).source, Path):
+            own.functions(file)
+    return arms
+
+
+def _settings(
+    config: str | None, address: str | None = None, tokens: int | None = None
+) -> "Settings":
     """A data set's days are in UTC, and a result must not depend on the machine's zone."""
+    from nca.eval.changes import changed
     from nca.runtime.configuration import load_settings
 
     settings = load_settings(config, address=address)
     memory = settings.memory.model_copy(update={"timezone": settings.memory.timezone or "UTC"})
-    return settings.model_copy(update={"memory": memory})
+    budgets = (
+        {} if tokens is None else {"served": {"memory": tokens}, "embedded": {"memory": tokens}}
+    )
+    context = changed(settings.context, budgets)
+    return settings.model_copy(update={"memory": memory, "context": context})

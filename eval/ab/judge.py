@@ -6,10 +6,12 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
+from nca.configs import wording
 from nca.eval.arms import stuffing
 from nca.eval.arms.answering import cases_of
 from nca.eval.arms.records import Case
 from nca.eval.datasets import life_file, load
+from nca.eval.datasets.records import UNASKED
 from nca.eval.jobs.calls import CachedModel
 from nca.eval.jobs.lab import Lab
 from nca.eval.jobs.pool import Failure, Pool
@@ -93,7 +95,7 @@ def first_error(results: Sequence[object]) -> str | None:
     return next((result.reason for result in results if isinstance(result, Failure)), None)
 
 
-def tested(pool: Pool) -> Trial:
+def tested_judge(pool: Pool) -> Trial:
     """An identical pair must be called a tie outright, since it always splits."""
     cases = trial_cases()
     known = [Pair(case, case.question.answer, case.question.wrong) for case in cases]
@@ -126,15 +128,23 @@ def history_room(lab: Lab) -> int:
 async def judge(lab: Lab, model: CachedModel, pair: Pair) -> Judgment:
     """It is never told which arm wrote what."""
     history, question = pair.case
-    told = await stuffing.transcript(lab, model, history, history_room(lab))
+    own = history.without_talk()
+    told = await stuffing.transcript(lab, model, own, history_room(lab))
+    if len(own.messages) < len(history.messages):
+        told += "\n" + wording("judge", "abridged")
+    needs = "; ".join(fact[0] for fact in question.needs)
+    lead_in = [
+        f"User: {quoted(one.said)}\nAssistant: {quoted(one.reply)}" for one in question.lead_in
+    ]
 
     async def verdict(a: str, b: str) -> Verdict:
         return await Asker(model.ask_freely)(
             "judge",
             Verdict,
             history=told,
-            question=quoted(question.spoken, REPLY_CHARACTERS),
-            expected=quoted("; ".join(fact[0] for fact in question.needs)),
+            today=lab.phrase.date(question.at),
+            talk="\n".join([*lead_in, f"User: {quoted(question.text, REPLY_CHARACTERS)}"]),
+            expected=quoted(question.expected if question.category == UNASKED else needs),
             a=quoted(a, REPLY_CHARACTERS),
             b=quoted(b, REPLY_CHARACTERS),
         )

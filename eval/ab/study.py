@@ -3,17 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from nca.eval.ab import judge as judging
 from nca.eval.ab.checks import Check, check
-from nca.eval.ab.judge import DIMENSIONS, Judgment, Pair
+from nca.eval.ab.judge import DIMENSIONS, Judgment, Pair, Trial, tested_judge
 from nca.eval.arms.answering import Sheet, answer_all, cases_of
 from nca.eval.arms.costs import answer_tokens, arm_costs
 from nca.eval.arms.records import NCA, Answer
 from nca.eval.arms.statistics import Interval, differences, mean
 from nca.eval.arms.summary import Summary
-from nca.eval.datasets import History, life_file, load
+from nca.eval.datasets import History
+from nca.eval.datasets.files import load_lives
+from nca.eval.datasets.talk import Conversations, hidden
 from nca.eval.jobs.estimate import Cost
 from nca.eval.jobs.lab import Lab
 from nca.eval.jobs.pool import Pool
@@ -24,7 +26,8 @@ DEFAULT_LIFE = "renske"
 METRIC = "facts covered"
 VERDICT_TOKENS = 120
 
-Judgments = dict[str, list[Judgment | None]]
+# Two replies to the same prompt are a tie, and are not judged.
+Judgments = dict[str, list[Judgment | Literal["same"] | None]]
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,9 @@ class Study:
     arms: Sequence[str]
 
     @classmethod
-    def of(cls, lives: Sequence[str], arms: Sequence[str]) -> Self:
-        names = dict.fromkeys(lives or [DEFAULT_LIFE])
-        histories = [history for name in names for history in load(life_file(name)).histories]
+    def of(cls, lives: Sequence[str], arms: Sequence[str], talk: Conversations = ()) -> Self:
+        histories = load_lives(lives or [DEFAULT_LIFE])
+        histories = [hidden(one, talk) if talk else one for one in histories]
         if bare := [case.question.id for case in cases_of(histories) if not case.question.needs]:
             raise InvalidInputError(
                 f"The question {bare[0]} lists no `needs`, the facts that its answer should hold. "
@@ -47,7 +50,10 @@ class Study:
         judge = judge or lab
 
         def judging_of(history: History, calls: int) -> Cost:
-            shared = min(history.tokens, judging.history_room(judge)) + judging.FRAME_TOKENS // 2
+            shared = (
+                min(history.without_talk().tokens, judging.history_room(judge))
+                + judging.FRAME_TOKENS // 2
+            )
             read = calls * (shared + 3 * answer_tokens(lab))
             return Cost(calls, read, calls * VERDICT_TOKENS, max(0, calls - 1) * shared)
 
@@ -60,8 +66,10 @@ class Study:
         ]
 
     def report(self, pool: Pool, judge: Lab | None, out: Path) -> Report:
+        return self.judged(pool, judge, tested_judge(replace(pool, lab=judge or pool.lab)))
+
+    def judged(self, pool: Pool, judge: Lab | None, trial: Trial) -> Report:
         bench = replace(pool, lab=judge or pool.lab)
-        trial = judging.tested(bench)
         sheet = answer_all(pool, self.histories, self.arms)
         checks = {
             arm: [
@@ -100,9 +108,12 @@ def _judged(bench: Pool, sheet: Sheet, summary: Summary) -> Judgments:
         and isinstance(ours := sheet.answers[NCA][place], Answer)
         and isinstance(theirs := answers[place], Answer)
     }
+    same = {key for key in pairs if sheet.has_same_prompt(*key)}
+    pairs = {key: pair for key, pair in pairs.items() if key not in same}
     results = bench.map(judging.judge, list(pairs.values()), "Judging")
     summary.count_failures("judgments", results)
-    made = {key: one for key, one in zip(pairs, results, strict=True) if isinstance(one, Judgment)}
+    made: dict[tuple[str, int], Judgment | Literal["same"]] = dict.fromkeys(same, "same")
+    made |= {key: one for key, one in zip(pairs, results, strict=True) if isinstance(one, Judgment)}
     places = range(len(sheet.cases))
     return {arm: [made.get((arm, at)) for at in places] for arm in sheet.answers if arm != NCA}
 
@@ -111,7 +122,8 @@ def _by_the_judge(
     summary: Summary, judgments: Judgments, seed: int
 ) -> dict[str, list[float | None]]:
     margins: dict[str, list[float | None]] = {
-        arm: [one.margin if one else None for one in row] for arm, row in judgments.items()
+        arm: [0 if one == "same" else one and one.margin for one in row]
+        for arm, row in judgments.items()
     }
     summary.compare(
         margins, "By a blind judge that saw each pair in both orders. A split is a tie."
@@ -119,7 +131,7 @@ def _by_the_judge(
     rows, figures = [], []
     for arm, row in judgments.items():
         for dimension in DIMENSIONS:
-            marks = [one.marks(dimension) for one in row if one]
+            marks = [one.marks(dimension) for one in row if isinstance(one, Judgment)]
             ours, theirs = mean(a for a, _ in marks), mean(b for _, b in marks)
             lead = Interval.of((a - b for a, b in marks), seed)
             rows.append((f"{arm}: {dimension.replace('_', ' ')}", ours, theirs, lead.shown("+", 1)))

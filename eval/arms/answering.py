@@ -9,8 +9,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from nca import configs, memory_store, runtime
-from nca.eval.arms import mind, stuffing
-from nca.eval.arms.records import ARMS, Answer, Case, Material, Source
+from nca.eval.arms import mind, own, stuffing
+from nca.eval.arms.records import NCA, Answer, Case, Material, Source, arm_named, label
 from nca.eval.datasets import History
 from nca.eval.jobs.calls import CachedModel, Spend, digest, store
 from nca.eval.jobs.lab import Lab
@@ -25,6 +25,13 @@ class Sheet:
     answers: dict[str, list[Answer | Failure]]
     preparation: dict[str, Spend]
 
+    def has_same_prompt(self, arm: str, place: int) -> bool:
+        """As NCA had for that case."""
+        ours, theirs = self.answers[NCA][place], self.answers[arm][place]
+        return (
+            isinstance(ours, Answer) and isinstance(theirs, Answer) and ours.prompt == theirs.prompt
+        )
+
 
 def cases_of(histories: Sequence[History]) -> list[Case]:
     return [Case(history, question) for history in histories for question in history.questions]
@@ -32,24 +39,24 @@ def cases_of(histories: Sequence[History]) -> list[Case]:
 
 def answer_all(pool: Pool, histories: Sequence[History], arms: Sequence[str]) -> Sheet:
     """By history, then arm, then question, so that calls with one prefix come together."""
-    sources = list(dict.fromkeys(ARMS[arm].source for arm in arms))
+    sources = list(dict.fromkeys(arm_named(arm).source for arm in arms))
     wanted = [(history, source) for source in sources for history in histories]
     prepared = pool.map(prepare, wanted, "Preparing")
     materials = {(id(h), source): one for (h, source), one in zip(wanted, prepared, strict=True)}
     asked = [
-        (Case(history, question), arm, materials[id(history), ARMS[arm].source])
+        (Case(history, question), arm, materials[id(history), arm_named(arm).source])
         for history in histories
         for arm in arms
         for question in history.questions
     ]
-    answers: dict[str, list[Answer | Failure]] = {arm: [] for arm in arms}
+    answers: dict[str, list[Answer | Failure]] = {label(arm): [] for arm in arms}
     for (_, arm, _), result in zip(asked, pool.map(answer, asked, "Answering"), strict=True):
-        answers[arm].append(result)
+        answers[label(arm)].append(result)
     preparation = {
-        arm: Spend.of(
+        label(arm): Spend.of(
             material.spend
             for (_, source), material in materials.items()
-            if source == ARMS[arm].source and isinstance(material, Material)
+            if source == arm_named(arm).source and isinstance(material, Material)
         )
         for arm in arms
     }
@@ -62,8 +69,10 @@ async def prepare(lab: Lab, model: CachedModel, wanted: tuple[History, Source]) 
     match source:
         case "transcript":
             content = await stuffing.transcript(lab, model, history, stuffing.room(lab))
-        case "notes":
-            content = await stuffing.notes(lab, model, history)
+        case "notes" | "short notes":
+            content = await stuffing.notes(lab, model, history, stuffing.room_for(lab, source))
+        case Path():
+            content = str(own.remember(lab, history, source))
         case "index":
             stuffing.index(lab, history)
         case _:
@@ -77,12 +86,16 @@ async def answer(
     case, name, material = asked
     if isinstance(material, Failure):
         return material
-    match source := ARMS[name].source:
-        case "transcript" | "notes":
+    match source := arm_named(name).source:
+        case "transcript":
             return await stuffing.from_text(lab, model, case, source, material.content)
+        case "notes" | "short notes":
+            return await stuffing.from_text(lab, model, case, "notes", material.content)
+        case Path():
+            return await own.answer(lab, model, case, source, Path(material.content))
         case "index":
             return await stuffing.from_retrieval(lab, model, case)
-    return await mind.answer(lab, model, case, ARMS[name], lab.folder / material.content)
+    return await mind.answer(lab, model, case, arm_named(name), lab.folder / material.content)
 
 
 async def _memory(lab: Lab, model: CachedModel, history: History, *, sleeps: bool) -> Material:

@@ -7,12 +7,11 @@ from contextlib import aclosing, closing, contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from nca.configs import wording
 from nca.eval.arms.records import Answer, Arm, Case, measured
+from nca.eval.changes import changed
 from nca.eval.datasets import History, Question
 from nca.eval.jobs.calls import CachedModel
 from nca.eval.jobs.lab import Lab
-from nca.eval.retrieval.arms import changed
 from nca.eval.rig import Handover
 from nca.eval.subminds.inline import InlineSubminds
 from nca.memory_store.async_store import LocalMemory
@@ -37,7 +36,7 @@ from nca.subminds.contract import Percept
 DIAL = ("weave", "complete", "connect", "recall_gently")
 USER = "evaluation"
 CONVERSATION = "the question"
-AFTER_THE_LEAD_IN = timedelta(minutes=1)
+BETWEEN_TURNS = timedelta(minutes=1)
 
 
 async def remember(
@@ -87,9 +86,9 @@ class _Sitting:
         self._bus = Handover()
 
     async def ask(self, question: Question) -> Answer:
-        if question.lead_in:
-            earlier = question.at - AFTER_THE_LEAD_IN
-            await self._say(_Acknowledging(self._model), question.lead_in, earlier)
+        for place, exchange in enumerate(question.lead_in, start=-len(question.lead_in)):
+            at = question.at + place * BETWEEN_TURNS
+            await self._say(_Replaying(self._model, exchange.reply), exchange.said, at)
             await self._run_subminds()
         return await measured(self._model, self._say(self._model, question.text, question.at))
 
@@ -120,12 +119,13 @@ class _Sitting:
         self._bus.cues = (await inline.study(self._bus.finished, ask)).cues
 
 
-class _Acknowledging:
-    def __init__(self, model: CachedModel) -> None:
+class _Replaying:
+    def __init__(self, model: CachedModel, reply: str) -> None:
+        self._reply = reply
         self.card, self.count = model.card, model.count
 
     async def speak(self, request: ChatRequest) -> AsyncGenerator[Delta]:
-        yield Delta(text=wording("evaluation", "acknowledgement"))
+        yield Delta(text=self._reply)
 
     async def warm(self, prefix: tuple[ChatMessage, ...]) -> None:
         """It has no cache."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Sequence
 from itertools import dropwhile
+from pathlib import Path
 from time import perf_counter
 from typing import Any, Literal, NamedTuple
 
@@ -12,9 +13,10 @@ from nca.eval.datasets.wordings import mentions
 from nca.eval.jobs.calls import CachedModel, Spend
 from nca.memory_store.errors import InvalidInputError, UnavailableError
 from nca.memory_store.records import Message, Record
+from nca.runtime.models.chat import ChatMessage
 
-# What an arm makes of a history before any question is known.
-Source = Literal["memory", "unslept memory", "notes", "transcript", "index"]
+# What an arm makes of a history before any question is known. A path is a user's own arm.
+Source = Literal["memory", "unslept memory", "notes", "short notes", "transcript", "index"] | Path
 
 
 class Arm(Record):
@@ -44,22 +46,37 @@ ABLATIONS = {
     "no-graph": Arm(
         subminds=_all_but("knowledge_graph"), memory={"search": {"weights": {"graph": 0}}}
     ),
+    "no-episodes": Arm(memory={"search": {"weights": {"episode": 0}}}),
     "no-ntas": Arm(memory={"ntas": {"prior": 0, "dormant_below": 0}}),
     "strict-ntas": Arm(memory={"ntas": {"strict": True}}),
 }
-ARMS = {NCA: Arm()} | BASELINES | ABLATIONS
+ARMS = {NCA: Arm()} | BASELINES | {"short-notes": Arm(source="short notes")} | ABLATIONS
+
+
+def arm_named(name: str) -> Arm:
+    return ARMS.get(name) or Arm(source=Path(name))
+
+
+def label(name: str) -> str:
+    """A user's own arm goes by the name of its file."""
+    return Path(name).name
 
 
 def chosen_arms(names: str) -> tuple[str, ...]:
-    """From a list such as "raw,ablations". NCA comes first, named or not."""
+    """From a list such as "raw,ablations,mine.py". NCA comes first, named or not."""
     groups: dict[str, Sequence[str]] = {"baselines": [*BASELINES], "ablations": [*ABLATIONS]}
     asked = [name.strip() for name in names.split(",") if name.strip()]
     arms = [arm for name in asked for arm in groups.get(name, [name])]
-    if unknown := [arm for arm in arms if arm not in ARMS]:
+    if unknown := [arm for arm in arms if arm not in ARMS and not arm.endswith(".py")]:
         raise InvalidInputError(
-            f"There is no arm {unknown[0]!r}. Choose from {', '.join([*groups, *ARMS])}."
+            f"There is no arm {unknown[0]!r}. Choose from {', '.join([*groups, *ARMS])}, "
+            "or give a Python file."
         )
-    return tuple(dict.fromkeys([NCA, *arms]))
+    names_and_paths = (arm if arm in ARMS else str(Path(arm).resolve()) for arm in arms)
+    chosen = tuple(dict.fromkeys([NCA, *names_and_paths]))
+    if len(set(map(label, chosen))) < len(chosen):
+        raise InvalidInputError("Two arms' files have the same name. Rename one.")
+    return chosen
 
 
 class Case(NamedTuple):
@@ -87,8 +104,7 @@ class Material(Record):
 
 class Answer(Record):
     text: str
-    # Equal for two answers to the very same prompt.
-    prompt: str
+    prompt: tuple[ChatMessage, ...]
     # From the question to the end of the reply, with each call at the time that it first took.
     spend: Spend
     # The subminds' calls before the question, which nobody would wait for.
@@ -103,7 +119,7 @@ async def measured(model: CachedModel, speaking: Awaitable[str]) -> Answer:
     seconds = spend.seconds + perf_counter() - start - (model.waited - waited)
     return Answer(
         text=text,
-        prompt=model.calls[-1].key,
+        prompt=model.last_prompt,
         spend=spend.model_copy(update={"seconds": seconds}),
         background=background,
     )

@@ -46,9 +46,12 @@ class Comparison(Record):
 
     @classmethod
     def of(cls, baseline: str, margins: Scores) -> Self:
-        signs = [None if margin is None else np.sign(round(margin, 9)) for margin in margins]
-        wins, ties, losses, failed = map(signs.count, (1, 0, -1, None))
+        wins, ties, losses, failed = map(signs(margins).count, (1, 0, -1, None))
         return cls(baseline=baseline, wins=wins, ties=ties, losses=losses, failed=failed)
+
+
+def signs(margins: Scores) -> list[float | None]:
+    return [None if margin is None else float(np.sign(round(margin, 9))) for margin in margins]
 
 
 def differences(ours: Scores, theirs: Scores) -> list[float | None]:

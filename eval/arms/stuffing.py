@@ -5,8 +5,9 @@ from itertools import groupby
 from typing import cast
 
 from nca.configs import wording
-from nca.eval.arms.records import Answer, Case, measured
+from nca.eval.arms.records import Answer, Case, Source, measured
 from nca.eval.datasets import History, Question
+from nca.eval.datasets.records import UNASKED
 from nca.eval.jobs.calls import CachedModel
 from nca.eval.jobs.lab import Lab
 from nca.eval.retrieval.baselines import Baselines
@@ -34,6 +35,11 @@ def room(lab: Lab) -> int:
     return lab.card.window - lab.budget.reply - FRAME_TOKENS
 
 
+def room_for(lab: Lab, source: Source) -> int:
+    """Short notes get what NCA may spend on memory."""
+    return lab.budget.memory if source == "short notes" else room(lab)
+
+
 def retrieval_room(lab: Lab, question: Question) -> int:
     """All that NCA may add to this question's prompt."""
     return lab.budget.memory + (lab.budget.cues if question.lead_in else 0)
@@ -51,20 +57,21 @@ async def transcript(lab: Lab, model: CachedModel, history: History, tokens: int
     return "\n".join(kept)
 
 
-async def notes(lab: Lab, model: CachedModel, history: History) -> str:
-    """Dated notes on each conversation. If they overflow the window, notes on those notes."""
+async def notes(lab: Lab, model: CachedModel, history: History, limit: int) -> str:
+    """Dated notes on each conversation. If they overflow `limit` tokens, notes on those notes."""
+    longest = min(LONGEST_NOTE_TOKENS, limit // 4)
     records = [
         (date, "\n".join([date, *part]))
         for date, lines in _conversations(lab, history)
-        for part in await _packed(model, lines, room(lab) - _longest_note(lab))
+        for part in await _packed(model, lines, room(lab) - longest)
     ]
     for _ in range(MOST_CONDENSINGS):
-        tokens = min(_longest_note(lab), max(SHORTEST_NOTE_TOKENS, room(lab) // len(records)))
+        tokens = min(longest, max(SHORTEST_NOTE_TOKENS, limit // len(records)))
         written = [f"{date} {await _note(model, text, tokens)}" for date, text in records]
-        kept, _ = await _newest(model, written, room(lab))
+        kept, _ = await _newest(model, written, limit)
         if len(kept) == len(written):
             break
-        parts = await _packed(model, written, room(lab) // 3)
+        parts = await _packed(model, written, limit // 3)
         records = [(part[0].partition("]")[0] + "]", "\n".join(part)) for part in parts]
     return "\n".join(kept)
 
@@ -77,7 +84,7 @@ def index(lab: Lab, history: History) -> None:
 async def from_text(lab: Lab, model: CachedModel, case: Case, kind: str, text: str) -> Answer:
     """In the system message, so that a history's questions share it as their prefix."""
     standing = lab.phrase.fenced("memories", [wording("evaluation", kind), text])
-    return await measured(model, _reply(lab, model, case, standing=standing))
+    return await measured(model, reply(lab, model, case, standing=standing))
 
 
 async def from_retrieval(lab: Lab, model: CachedModel, case: Case) -> Answer:
@@ -91,8 +98,7 @@ async def from_retrieval(lab: Lab, model: CachedModel, case: Case) -> Answer:
             await model.count(lines), retrieval_room(lab, case.question), at_least_one=True
         )
         kept.sort(key=lambda rank: places[id(found[rank])])
-        retrieved = lab.phrase.fenced("memories", [lines[rank] for rank in kept])
-        return await _reply(lab, model, case, retrieved=retrieved)
+        return await reply(lab, model, case, retrieved=[lines[rank] for rank in kept])
 
     with lab.encoder() as encoder:
         baselines = Baselines(pieces, encoder)
@@ -100,22 +106,22 @@ async def from_retrieval(lab: Lab, model: CachedModel, case: Case) -> Answer:
         return await measured(model, speak())
 
 
-async def _reply(
-    lab: Lab, model: CachedModel, case: Case, *, standing: str = "", retrieved: str = ""
+async def reply(
+    lab: Lab, model: CachedModel, case: Case, *, standing: str = "", retrieved: Sequence[str] = ()
 ) -> str:
     """In the loop's own words wherever it has some."""
     question, phrase = case.question, lab.phrase
     system = phrase.system(lab.settings.context.persona, [], question.at).text
     messages = [ChatMessage(role="system", content=f"{system}\n\n{standing}".strip())]
-    if question.lead_in:
+    for exchange in question.lead_in:
         messages += [
-            ChatMessage(role="user", content=question.lead_in),
-            ChatMessage(role="assistant", content=wording("evaluation", "acknowledgement")),
+            ChatMessage(role="user", content=exchange.said),
+            ChatMessage(role="assistant", content=exchange.reply),
         ]
-    note = phrase.fenced("notes", [phrase("answer_from_memory")])
-    messages.append(
-        ChatMessage(role="user", content=f"{retrieved}\n\n{note}\n\n{question.text}".strip())
-    )
+    # Said of an ordinary request, it would make the arm plead ignorance.
+    notes = [] if question.category == UNASKED else [phrase("answer_from_memory")]
+    parts = phrase.fenced("memories", retrieved), phrase.fenced("notes", notes), question.text
+    messages.append(ChatMessage(role="user", content="\n\n".join(filter(None, parts))))
     return await _speech(model, messages, lab.budget.reply)
 
 
@@ -136,10 +142,6 @@ async def _speech(model: CachedModel, messages: Sequence[ChatMessage], most: int
     heard.feed(await model.ask_freely(request))
     heard.finish()
     return heard.speech
-
-
-def _longest_note(lab: Lab) -> int:
-    return min(LONGEST_NOTE_TOKENS, room(lab) // 4)
 
 
 def _conversations(lab: Lab, history: History) -> list[tuple[str, list[str]]]:

@@ -7,11 +7,12 @@ from typing import Any
 
 from nca.eval.arms.answering import Sheet
 from nca.eval.arms.records import ABLATIONS, NCA, Answer, Case
-from nca.eval.arms.statistics import Comparison, Interval, Scores, differences, mean
+from nca.eval.arms.statistics import Comparison, Interval, Scores, differences, mean, signs
 from nca.eval.jobs.calls import Spend
+from nca.eval.jobs.estimate import price
 from nca.eval.jobs.lab import Lab
 from nca.eval.jobs.pool import Failure
-from nca.eval.report import Exhibit, Plot, Report, Section, Table
+from nca.eval.report import Column, Exhibit, Plot, Report, Section, Table
 
 LENGTH_BINS = 4
 
@@ -41,10 +42,13 @@ class Summary:
         """`margins` is above 0 where NCA did better than an arm."""
         totals = [Comparison.of(arm, margin) for arm, margin in margins.items()]
         self.data["comparisons"] = [total.model_dump() for total in totals]
+        net = {arm: Interval.of(signs(row), self._lab.seed) for arm, row in margins.items()}
+        self.data["margins"] = {arm: interval.model_dump() for arm, interval in net.items()}
         overall = Table(
-            columns=("NCA against", "wins", "ties", "losses", "failed"),
-            rows=tuple(tuple(dict(total).values()) for total in totals),
+            columns=("NCA against", "wins", "ties", "losses", "failed", "margin"),
+            rows=tuple((*dict(one).values(), net[one.baseline].shown("+", 2)) for one in totals),
         )
+        method += " The margin is wins less losses, per question, with a 95% bootstrap interval."
 
         def tally(arm: str, places: list[int]) -> str:
             counts = Comparison.of(arm, [margins[arm][place] for place in places])
@@ -105,10 +109,11 @@ class Summary:
             decimals=1,
         )
         method = (
-            "Prompt tokens are the mean for an answer, and latency the median, to the end of the "
-            "reply. A cached call counts as long as it first took. Background tokens are all that "
-            "was read and written before the questions. An ablation says nothing about a question "
-            "whose prompt is the same as NCA's."
+            "Prompt and completion tokens are the mean for an answer, and latency the median, to "
+            "the end of the reply. Calls and US cents are totals, at the list price with no prefix "
+            "cache, for a hosted model whose price is known. A cached call counts as it did when "
+            "first made. Background is all that was spent before the questions. An ablation says "
+            "nothing about a question whose prompt is the same as NCA's."
         )
         sections = (
             *self.sections,
@@ -140,15 +145,19 @@ class Summary:
         answers = [answer for answer in given if isinstance(answer, Answer)]
         background = Spend.of([self._sheet.preparation[arm], *(a.background for a in answers)])
         tokens = mean(answer.spend.prompt_tokens for answer in answers)
-        same = sum(
-            isinstance(ours, Answer) and isinstance(one, Answer) and ours.prompt == one.prompt
-            for ours, one in zip(self._sheet.answers[NCA], given, strict=True)
-        )
+        same = sum(self._sheet.has_same_prompt(arm, place) for place in range(len(given)))
+        spend = Spend.of(answer.spend for answer in answers)
+        prices = [price(self._lab, one) for one in (spend, background)]
         return {
             "answered": len(answers),
             "failed": len(given) - len(answers),
+            "calls": spend.calls,
             "prompt_tokens": tokens and round(tokens),
+            "completion_tokens": round(spend.completion_tokens / len(answers)) if answers else None,
             "latency_seconds": median(a.spend.seconds for a in answers) if answers else None,
+            "cents": prices[0],
+            "background_calls": background.calls,
+            "background_cents": prices[1],
             "background_tokens": background.prompt_tokens + background.completion_tokens,
             "same_prompt_as_nca": same if arm in ABLATIONS else None,
         }
@@ -186,11 +195,18 @@ class Summary:
         )
 
     def _exhibits(self, remarks: Mapping[str, list[str]]) -> tuple[Exhibit, ...]:
-        def column(arm: str, place: int) -> tuple[str, str]:
+        def column(arm: str, place: int) -> Column:
             answer = self._sheet.answers[arm][place]
             if isinstance(answer, Failure):
-                return "", f"Failed: {answer.reason}"
-            return answer.text, f"{remarks[arm][place]} · {answer.spend.prompt_tokens:,} tokens"
+                return Column(text="", remark=f"Failed: {answer.reason}")
+            spend, cents = answer.spend, price(self._lab, answer.spend)
+            remark = (
+                f"{remarks[arm][place]} · calls: {spend.calls} · "
+                f"tokens: {spend.prompt_tokens:,} in, {spend.completion_tokens:,} out"
+                + ("" if cents is None else f" · {cents:.2f}¢")
+            )
+            prompt = "\n\n".join(f"[{one.role}]\n{one.content}" for one in answer.prompt)
+            return Column(text=answer.text, remark=remark, prompt=prompt)
 
         return tuple(
             Exhibit(

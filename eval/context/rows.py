@@ -1,30 +1,28 @@
 """The four kinds of case, each as histories to store and requests to send."""
 
-import json
 import random
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
-from itertools import groupby
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter
 
 from nca.configs import wording
-from nca.eval.datasets import History, Question, load, longmemeval, own
-from nca.eval.datasets.files import histories
+from nca.eval.datasets import History, Question, load
+from nca.eval.datasets.files import load_lives
+from nca.eval.datasets.own import BETWEEN_MESSAGES
+from nca.eval.datasets.records import UNASKED, read_json
+from nca.eval.datasets.talk import first_messages, spread
 from nca.memory_store.clock import DAY
-from nca.memory_store.errors import InvalidInputError, explain
+from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.records import Message, Text
-
-T = TypeVar("T")
 
 TALK_MESSAGES = 600
 TALK_BEGINS = datetime(2025, 1, 6, 9, tzinfo=UTC)
 HALF_A_YEAR = 182 * DAY
 # Nothing is planted in the last weeks before it is needed.
 WEEKS_LATER = 21 * DAY
-BETWEEN_MESSAGES = timedelta(minutes=1)
 
 
 class Row(NamedTuple):
@@ -34,16 +32,6 @@ class Row(NamedTuple):
     histories: Sequence[History]
     talk: tuple[Message, ...] = ()
     credit: str = ""
-
-
-class _Unasked(BaseModel):
-    text: Text
-    evidence: list[str] = Field(min_length=1)
-
-
-class _Life(BaseModel):
-    conversations: list[dict[str, object]]
-    unasked: list[_Unasked] = Field(min_length=1)
 
 
 class _Preference(BaseModel):
@@ -61,12 +49,8 @@ class _Remarks(BaseModel):
 
 
 def lives(paths: Sequence[Path]) -> Row:
-    files = [
-        f for path in paths for f in (sorted(path.glob("*.json")) if path.is_dir() else [path])
-    ]
-    if not files:
-        raise InvalidInputError(f"There is no .json file in {paths[0]}.")
-    return Row("lives: unasked requests", list(map(_life, files)))
+    found = [_unasked(history) for history in load_lives(paths)]
+    return Row("lives: unasked requests", found)
 
 
 def locomo(path: Path, limit: int | None) -> Row:
@@ -76,7 +60,7 @@ def locomo(path: Path, limit: int | None) -> Row:
 
 def preferences(path: Path, talk: tuple[Message, ...], sets: int) -> Row:
     """A set has one preference of each topic, so that no two contradict each other."""
-    topics = _read(path, TypeAdapter(dict[str, list[_Preference]]), "a PrefEval file")
+    topics = read_json(path, TypeAdapter(dict[str, list[_Preference]]), "a PrefEval file")
     shuffled = [random.Random(topic).sample(found, len(found)) for topic, found in topics.items()]
     chosen = list(zip(*filter(None, shuffled), strict=False))[:sets]
     if not chosen:
@@ -90,7 +74,7 @@ def preferences(path: Path, talk: tuple[Message, ...], sets: int) -> Row:
 
 def remarks(path: Path | None, talk: tuple[Message, ...]) -> Row:
     path = path or Path(__file__).with_name("remarks.json")
-    told = _read(path, TypeAdapter(_Remarks), "a file of remarks").remarks
+    told = read_json(path, TypeAdapter(_Remarks), "a file of remarks").remarks
     return Row(
         "telling remarks", [_planted("remarks", [(r.remark, r.message) for r in told])], talk
     )
@@ -98,36 +82,7 @@ def remarks(path: Path | None, talk: tuple[Message, ...]) -> Row:
 
 def unrelated_talk(path: Path) -> tuple[Message, ...]:
     """The first conversations of a LongMemEval file that answer nothing, over half a year."""
-    sessions: list[list[Message]] = []
-    for session in _sessions(path):
-        if (wanted := TALK_MESSAGES - sum(map(len, sessions))) <= 0:
-            break
-        sessions.append(session[:wanted])
-    if sum(map(len, sessions)) < TALK_MESSAGES:
-        raise InvalidInputError(
-            f"{path} has under {TALK_MESSAGES} messages that are no evidence. "
-            f"Give {longmemeval.NAME}'s S file."
-        )
-    return tuple(
-        message.model_copy(
-            update={
-                "id": f"talk-{number}:{place}",
-                "conversation": f"talk-{number}",
-                "at": TALK_BEGINS + HALF_A_YEAR * number / len(sessions) + place * BETWEEN_MESSAGES,
-            }
-        )
-        for number, session in enumerate(sessions, start=1)
-        for place, message in enumerate(session, start=1)
-    )
-
-
-def _sessions(path: Path) -> Iterator[list[Message]]:
-    for _, history in histories(path):
-        evidence = {id for question in history.questions for id in question.evidence}
-        for _, group in groupby(history.messages, lambda message: message.conversation):
-            session = list(group)
-            if evidence.isdisjoint(message.id for message in session):
-                yield session
+    return spread(first_messages(path, TALK_MESSAGES), TALK_BEGINS, HALF_A_YEAR)
 
 
 def _planted(name: str, pairs: Sequence[tuple[str, str]]) -> History:
@@ -161,24 +116,8 @@ def _planted(name: str, pairs: Sequence[tuple[str, str]]) -> History:
     return History(id=name, messages=tuple(messages), questions=tuple(questions))
 
 
-def _life(path: Path) -> History:
-    life = _read(path, TypeAdapter(_Life), "a life with `conversations` and `unasked`")
-    asked = [request.model_dump() for request in life.unasked]
-    try:
-        return own.history(
-            {"id": path.stem, "conversations": life.conversations, "questions": asked}, 1
-        )
-    except ValueError as error:
-        fault = explain(error) if isinstance(error, ValidationError) else error
-        raise InvalidInputError(f"{path} is malformed: {fault}.") from error
-
-
-def _read(path: Path, shape: TypeAdapter[T], what: str) -> T:
-    try:
-        return shape.validate_python(json.loads(path.read_bytes()))
-    except OSError as error:
-        raise InvalidInputError(f"Cannot read {path}: {error.strerror}.") from error
-    except ValidationError as error:
-        raise InvalidInputError(f"{path} is not {what}: {explain(error)}.") from error
-    except ValueError as error:
-        raise InvalidInputError(f"{path} is not valid JSON.") from error
+def _unasked(life: History) -> History:
+    asked = tuple(one for one in life.questions if one.category == UNASKED and one.evidence)
+    if not asked:
+        raise InvalidInputError(f"The life {life.id} has no `unasked` requests with `evidence`.")
+    return life.model_copy(update={"questions": asked})

@@ -3,7 +3,7 @@
 import codecs
 import gzip
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from types import ModuleType
@@ -59,14 +59,32 @@ def life_file(name: str) -> Path:
     return lives.get(name, Path(name))
 
 
+def json_files(paths: Iterable[Path]) -> list[Path]:
+    """A folder stands for the JSON files in it."""
+    files = []
+    for path in paths:
+        if not (found := sorted(path.glob("*.json")) if path.is_dir() else [path]):
+            raise InvalidInputError(f"There is no .json file in {path}.")
+        files += found
+    return files
+
+
+def load_lives(names: Iterable[str | Path]) -> list[History]:
+    files = json_files(life_file(str(name)) for name in dict.fromkeys(names))
+    return [history for file in files for history in load(file).histories]
+
+
 def _samples(path: Path) -> Iterator[Any]:
-    """Streamed, since the largest published file is over 2 GB."""
+    """A list of them, or just one. Streamed, since the largest published file is over 2 GB."""
     try:
         with path.open("rb") as raw:
             stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
             if stream.peek(3).startswith(codecs.BOM_UTF8):
                 stream.read(3)
-            yield from ijson.items(stream, "item", use_float=True)
+            if stream.peek(1).lstrip().startswith(b"{"):
+                yield from ({"id": path.stem} | one for one in ijson.items(stream, ""))
+            else:
+                yield from ijson.items(stream, "item", use_float=True)
     except (ijson.JSONError, UnicodeError) as error:
         raise InvalidInputError(f"{path} is not valid JSON in UTF-8, or is cut short.") from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from dateutil.parser import parse
+from pydantic import BaseModel, TypeAdapter
 
-from nca.eval.datasets.records import History, Question
+from nca.eval.datasets.records import History, Question, read_json
 from nca.memory_store.clock import DAY
 from nca.memory_store.records import Message
 
@@ -43,6 +45,17 @@ def history(sample: dict[str, Any], number: int) -> History:
             )
         )
     return History(id=name, messages=tuple(messages), questions=tuple(questions))
+
+
+class _Finding(BaseModel):
+    question: str
+    error_type: str
+
+
+def wrongly_answered(audit: Path) -> set[str]:
+    """The questions whose reference is wrong, by the errors file of dial481/locomo-audit."""
+    findings = read_json(audit, TypeAdapter(list[_Finding]), "an audit of LoCoMo")
+    return {one.question for one in findings if one.error_type != "WRONG_CITATION"}
 
 
 def _messages(conversation: dict[str, Any]) -> Iterator[Message]:

@@ -1,14 +1,23 @@
 """One shape for every benchmark."""
 
+import json
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Self, TypeVar
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter, ValidationError
 
+from nca.memory_store.errors import InvalidInputError, explain
 from nca.memory_store.records import Message, Record
 
+T = TypeVar("T")
+
 CHARACTERS_PER_TOKEN = 4
+# The category of a request that memory should change, though it does not ask about the past.
+UNASKED = "unasked"
+# Begins the name of each unrelated conversation that a history is hidden in.
+TALK = "talk-"
 
 # One fact, as the phrases of which any one shows that a reply holds it.
 Wordings = Annotated[tuple[Annotated[str, Field(pattern=r"\w")], ...], Field(min_length=1)]
@@ -17,6 +26,11 @@ Wordings = Annotated[tuple[Annotated[str, Field(pattern=r"\w")], ...], Field(min
 def tokens_of(messages: Iterable[Message]) -> int:
     """Roughly, and the same for every model."""
     return sum(len(message.text) for message in messages) // CHARACTERS_PER_TOKEN
+
+
+class Exchange(Record):
+    said: str
+    reply: str
 
 
 class Question(Record):
@@ -30,8 +44,8 @@ class Question(Record):
     evidence: frozenset[str]
     # The right reply is that the history does not say.
     abstain: bool
-    # Said just before the question, so that the subminds have a turn to study.
-    lead_in: str | None = None
+    # Said just before the question, so that the subminds have turns to study.
+    lead_in: tuple[Exchange, ...] = ()
     # What a good reply holds, and what was once true and is no longer.
     needs: tuple[Wordings, ...] = ()
     stale: tuple[Wordings, ...] = ()
@@ -40,7 +54,7 @@ class Question(Record):
 
     @property
     def spoken(self) -> str:
-        return f"{self.lead_in} {self.text}" if self.lead_in else self.text
+        return " ".join([*(exchange.said for exchange in self.lead_in), self.text])
 
     @property
     def expected(self) -> str:
@@ -61,8 +75,23 @@ class History(Record):
     def tokens(self) -> int:
         return tokens_of(self.messages)
 
+    def without_talk(self) -> Self:
+        own = tuple(one for one in self.messages if not one.conversation.startswith(TALK))
+        return self.model_copy(update={"messages": own})
+
 
 class Dataset(Record):
     name: str
     credit: str
     histories: tuple[History, ...]
+
+
+def read_json(path: Path, shape: TypeAdapter[T], what: str) -> T:
+    try:
+        return shape.validate_python(json.loads(path.read_bytes()))
+    except OSError as error:
+        raise InvalidInputError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValidationError as error:
+        raise InvalidInputError(f"{path} is not {what}: {explain(error)}.") from error
+    except ValueError as error:
+        raise InvalidInputError(f"{path} is not valid JSON.") from error

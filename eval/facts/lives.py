@@ -7,6 +7,7 @@ from pydantic import ConfigDict, ValidationError
 from pydantic_core import from_json
 
 from nca.eval.datasets import History, own
+from nca.eval.datasets.files import json_files
 from nca.memory_store.errors import InvalidInputError, explain
 from nca.memory_store.records import Record
 
@@ -30,12 +31,7 @@ class Life(Record):
 
 def load_lives(paths: Sequence[Path]) -> list[Life]:
     """From files, or folders of them."""
-    files = [
-        f for path in paths for f in (sorted(path.glob("*.json")) if path.is_dir() else [path])
-    ]
-    if not files:
-        raise InvalidInputError(f"There is no .json file in {paths[0]}.")
-    return list(map(_checked_life, files))
+    return list(map(_checked_life, json_files(paths)))
 
 
 def _checked_life(file: Path) -> Life:

@@ -1,7 +1,7 @@
 """Model calls that are made once. What a rerun finds on disk is how a run resumes."""
 
 import hashlib
-import os
+import secrets
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
 from pathlib import Path
@@ -27,11 +27,11 @@ def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
 
 
-def store(path: Path, record: Record, *, without: set[str] | None = None) -> None:
+def store(path: Path, record: Record) -> None:
     """Whole or not at all, since a run may be stopped at any moment."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
-    partial = path.with_suffix(f".{os.getpid()}")
-    partial.write_text(record.model_dump_json(exclude=without), "utf-8")
+    partial = path.with_suffix(f".{secrets.token_hex(4)}")
+    partial.write_text(record.model_dump_json(), "utf-8")
     partial.replace(path)
 
 
@@ -67,6 +67,7 @@ class CachedModel:
         self.calls: list[Call] = []
         # The product outlives a failed background call. A measurement of it must not.
         self.failures: list[NcaError] = []
+        self.last_prompt: tuple[ChatMessage, ...] = ()
         self.waited = 0.0
         self._model = model
         self._card = card
@@ -113,9 +114,9 @@ class CachedModel:
         except (FileNotFoundError, ValidationError):
             call = await self._made(key, request)
             if call.text.strip() or call.tool_calls:
-                # A plain answer stays readable by a release that knows of no tool calls.
-                store(path, call, without=None if call.tool_calls else {"tool_calls"})
+                store(path, call)
         self.calls.append(call)
+        self.last_prompt = request.messages
         self.waited += perf_counter() - start
         return call
 

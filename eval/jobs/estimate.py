@@ -1,8 +1,12 @@
-"""What a run will cost, said before anything is downloaded or called."""
+"""What a run costs. The estimate comes before anything is downloaded or called."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from genai_prices import Usage, calc_price
+
+from nca.eval.jobs.calls import Spend
 from nca.eval.jobs.lab import Lab
 from nca.eval.jobs.pool import workers_for
 from nca.eval.report import Report, Section, Table
@@ -48,6 +52,22 @@ def estimate(stages: Sequence[tuple[str, Lab, Cost]], workers: int | None) -> Re
     return Report(
         title="Estimate", sections=(Section(title="Cost", tables=(table,), method=method),)
     )
+
+
+def price(lab: Lab, spend: Spend) -> float | None:
+    """In US cents. The provider's rate for long prompts goes by the mean call."""
+    url, calls = lab.settings.reasoner.url, max(1, spend.calls)
+    usage = Usage(
+        input_tokens=spend.prompt_tokens // calls, output_tokens=spend.completion_tokens // calls
+    )
+    with suppress(LookupError):
+        if url:
+            return (
+                100
+                * calls
+                * float(calc_price(usage, lab.card.name, provider_api_url=url).total_price)
+            )
+    return None
 
 
 def _seconds(lab: Lab, cost: Cost, workers: int | None) -> float:

@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from nca.configs import wording
+from nca.eval.changes import changed
 from nca.eval.jobs.calls import CachedModel
 from nca.eval.layers.questions import QUESTIONS
 from nca.eval.layers.records import Result, Task
-from nca.eval.layers.sitting import Sitting, Stage, changed
+from nca.eval.layers.sitting import Sitting, Stage
 from nca.eval.layers.tasks import CATEGORIES
 from nca.eval.rig import depot_settings
 from nca.memory_store.errors import NcaError

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from nca.eval.changes import changed
 from nca.eval.layers.parrot import Parrot
 from nca.eval.layers.records import Heard
 from nca.eval.rig import Rig
@@ -152,16 +153,6 @@ class Sitting:
         self.exchanges.append((text, heard.speech))
         self.now += AFTER_A_JUDGED_TURN
         return heard
-
-
-def changed(settings: Settings, change: Json) -> Settings:
-    def merged(base: Json, over: Json) -> Json:
-        return base | {
-            name: merged(base[name], value) if isinstance(value, dict) else value
-            for name, value in over.items()
-        }
-
-    return Settings.model_validate(merged(settings.model_dump(), change))
 
 
 class _Overheard:

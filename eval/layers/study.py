@@ -17,7 +17,7 @@ from nca.eval.layers import course
 from nca.eval.layers.course import RECALL, Course, staged
 from nca.eval.layers.records import Result
 from nca.eval.layers.sitting import Stage
-from nca.eval.report import Exhibit, Report, Section, Table, prepare, show, write
+from nca.eval.report import Column, Exhibit, Report, Section, Table, prepare, show, write
 from nca.memory_store.errors import UnavailableError
 from nca.runtime.models.downloads import download_models
 from nca.runtime.models.roles import model_for
@@ -114,9 +114,9 @@ def _section(title: str, models: Sequence[str], rows: Sequence[Sequence[Result]]
             title=_named(row[0]),
             caption=f"Checks that {'; '.join(row[0].checks)}.",
             columns={
-                model: (
-                    "\n\n".join(f"> {said}\n{reply}" for said, reply in one.exchanges),
-                    one.verdict,
+                model: Column(
+                    text="\n\n".join(f"> {said}\n{reply}" for said, reply in one.exchanges),
+                    remark=one.verdict,
                 )
                 for model, one in zip(models, row, strict=True)
             },

@@ -15,7 +15,7 @@ from nca.eval.arms.costs import answer_tokens, arm_costs
 from nca.eval.arms.records import NCA, Answer
 from nca.eval.arms.statistics import differences
 from nca.eval.arms.summary import Summary
-from nca.eval.datasets import Dataset, History, load, longmemeval
+from nca.eval.datasets import Dataset, History, Question, load, locomo, longmemeval
 from nca.eval.jobs.estimate import Cost
 from nca.eval.jobs.lab import Lab
 from nca.eval.jobs.pool import Pool
@@ -39,10 +39,26 @@ class Study:
 
     @classmethod
     def of(
-        cls, file: Path, arms: Sequence[str], *, limit: int | None, sample: int | None, seed: int
+        cls,
+        file: Path,
+        arms: Sequence[str],
+        *,
+        limit: int | None,
+        sample: int | None,
+        seed: int,
+        answerable: bool = False,
+        audit: Path | None = None,
     ) -> Self:
-        dataset = load(file, limit)
-        histories = stratified(dataset.histories, sample, seed)
+        dataset, wrong = load(file, limit), locomo.wrongly_answered(audit) if audit else set()
+
+        def is_wanted(question: Question) -> bool:
+            return question.text not in wrong and not (answerable and question.abstain)
+
+        wanted = [
+            one.model_copy(update={"questions": tuple(filter(is_wanted, one.questions))})
+            for one in dataset.histories
+        ]
+        histories = stratified(wanted, sample, seed)
         if not histories:
             raise InvalidInputError(f"{file} has no question with a history to answer it from.")
         for _, question in cases_of(histories):
@@ -66,7 +82,8 @@ class Study:
     def report(self, pool: Pool, judge: Lab | None, out: Path) -> Report:
         bench = replace(pool, lab=judge or pool.lab)
         trial = grader.tested(bench) if judge or self._is_longmemeval else None
-        answering = pool if self._is_longmemeval else replace(pool, lab=_brief(pool.lab))
+        is_by_words = not (self._is_longmemeval or (trial and trial.passed))
+        answering = replace(pool, lab=_brief(pool.lab)) if is_by_words else pool
         sheet = answer_all(answering, self.dataset.histories, self.arms)
         if self._is_longmemeval:
             _write_hypotheses(sheet, out)
@@ -86,8 +103,9 @@ class Study:
                 "The judge failed its test, so accuracy was not measured and the report rests on "
                 "F1. Name a better one with --judge-url."
             )
-        metric = ACCURACY if self._is_longmemeval and ACCURACY in scores else F1
-        margins = {a: differences(scores[metric][NCA], scores[metric][a]) for a in self.arms[1:]}
+        metric = ACCURACY if ACCURACY in scores else F1
+        others = {arm: row for arm, row in scores[metric].items() if arm != NCA}
+        margins = {arm: differences(scores[metric][NCA], row) for arm, row in others.items()}
         summary.compare(margins, f"By each question's {metric}.")
         for name in dict.fromkeys([metric, *scores]):
             summary.score(name, scores[name], METHODS[name])

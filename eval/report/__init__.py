@@ -1,6 +1,6 @@
 """Results as tables, shown in the terminal and written as report.json and report.html."""
 
 from nca.eval.report.output import prepare, show, write
-from nca.eval.report.records import Exhibit, Plot, Report, Section, Table
+from nca.eval.report.records import Column, Exhibit, Plot, Report, Section, Table
 
-__all__ = ["Exhibit", "Plot", "Report", "Section", "Table", "prepare", "show", "write"]
+__all__ = ["Column", "Exhibit", "Plot", "Report", "Section", "Table", "prepare", "show", "write"]

@@ -3,9 +3,9 @@
 import os
 import platform
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, model_validator
 
 from nca.configs import release
 from nca.memory_store.clock import system_clock
@@ -53,12 +53,18 @@ class Plot(Record):
     series: dict[str, tuple[tuple[float, float], ...]]
 
 
+class Column(Record):
+    text: str
+    remark: str
+    prompt: str = ""
+
+
 class Exhibit(Record):
-    """Texts to read side by side: for each heading, a text and a remark on it."""
+    """Texts to read side by side, by heading."""
 
     title: str
     caption: str
-    columns: dict[str, tuple[str, str]]
+    columns: dict[str, Column]
 
 
 class Section(Record):
@@ -83,7 +89,7 @@ class Report(Record):
     sections: tuple[Section, ...]
     # What a reader must know before any figure.
     notices: tuple[str, ...] = ()
-    data: dict[str, JsonValue] = Field(default_factory=dict)
+    data: dict[str, Any] = Field(default_factory=dict)
     created_at: datetime = Field(default_factory=system_clock)
     version: str = Field(default_factory=release)
     machine: str = Field(default_factory=_machine)

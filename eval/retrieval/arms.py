@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from nca.eval.changes import changed
 from nca.memory_store.settings import MemorySettings
 
 # Each is the weights that are set to 0.
@@ -30,14 +31,3 @@ def ablations(settings: MemorySettings) -> dict[str, MemorySettings]:
         "with strict NTAS": {"ntas": {"strict": True}},
     }
     return {name: changed(settings, change) for name, change in changes.items()}
-
-
-def changed(settings: MemorySettings, change: dict[str, Any]) -> MemorySettings:
-    return MemorySettings.model_validate(_merged(settings.model_dump(), change))
-
-
-def _merged(base: dict[str, Any], change: dict[str, Any]) -> dict[str, Any]:
-    return base | {
-        key: _merged(base[key], value) if isinstance(value, dict) else value
-        for key, value in change.items()
-    }

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nca.eval.changes import changed
 from nca.eval.datasets import History, Question
 from nca.eval.report import Section, Table
-from nca.eval.retrieval.arms import NO_FLOOR, changed
+from nca.eval.retrieval.arms import NO_FLOOR
 from nca.eval.retrieval.trial import LIMITS, remembered, scored, shares
 from nca.memory_store.records import Hit
 from nca.memory_store.search.encoder import Encoder

@@ -5,6 +5,7 @@ import pytest
 from nca.eval.arms import answering, stuffing
 from nca.eval.arms.records import ARMS, BASELINES, Case
 from nca.eval.datasets import life_file, load
+from nca.eval.datasets.records import Exchange
 from nca.eval.jobs.pool import Failure, attempt
 from nca.runtime.models.scripted import ScriptedRefusalError
 from nca.runtime.models.tokens import estimate
@@ -18,7 +19,8 @@ def prepare(lab, source, history=SHORT_LIFE):
 
 
 def ask(lab, arm, text, history=SHORT_LIFE, lead_in=None):
-    question = LIFE.questions[0].model_copy(update={"text": text, "lead_in": lead_in})
+    before = (Exchange(said=lead_in, reply="I'm listening."),) if lead_in else ()
+    question = LIFE.questions[0].model_copy(update={"text": text, "lead_in": before})
     asked = Case(history, question), arm, prepare(lab, ARMS[arm].source, history)
     return asyncio.run(attempt(answering.answer, lab, asked))
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from nca.eval.changes import changed
 from nca.eval.jobs.calls import CachedModel
 from nca.eval.layers.course import Course, staged
-from nca.eval.layers.sitting import changed
 from nca.eval.layers.tasks import CATEGORIES
 from nca.memory_store.text.emotion import Feeling
 from nca.runtime.executive.tools.records import Result
