@@ -3,9 +3,13 @@ from typing import Concatenate
 
 from nca.memory_store.operations import Awaited, P, R
 from nca.memory_store.parts import Parts
+from nca.memory_store.storage.titles import Titles
 from nca.memory_store.store import MemoryStore
 
+class _Titles(Titles, Awaited): ...
+
 class Memory(Awaited):
+    titles: _Titles
     remember = MemoryStore.remember
     recall = MemoryStore.recall
     context = MemoryStore.context

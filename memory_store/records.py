@@ -91,6 +91,15 @@ class LoggedMessage(Record):
         return hash(self.id)
 
 
+class Exchange(Record):
+    """A message of the user's, and the last thing that the assistant said in answer."""
+
+    said: str
+    reply: str = ""
+    # A digest of the images and files that came with it.
+    attached: bytes = b""
+
+
 class Experience(Record):
     """How a message felt, and how much attention it deserves."""
 

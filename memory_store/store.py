@@ -37,6 +37,7 @@ from nca.memory_store.records import (
 )
 from nca.memory_store.search.encoder import Encoder, load_encoder
 from nca.memory_store.settings import MemorySettings
+from nca.memory_store.storage.titles import Titles
 from nca.memory_store.storage.users import note_name
 from nca.memory_store.transfer import exporting, importing, undoing
 from nca.memory_store.transfer.exporting import Destination
@@ -53,6 +54,8 @@ MAX_RECALL = 1000
 class MemoryStore:
     """One user's memory, in one SQLite file. It needs no Ray, no server and no chat model."""
 
+    titles: Titles
+
     def __init__(
         self,
         parts: Parts,
@@ -63,6 +66,7 @@ class MemoryStore:
         self._parts = parts
         self._user = user
         self._others = others
+        self.titles = parts.file.titles
 
     @classmethod
     def open(

@@ -12,16 +12,15 @@ from contextlib import closing
 import pytest
 
 from nca.memory_store import MemoryStore, Message
-from nca.memory_store.storage.database import _migrations
+from nca.memory_store.errors import StorageError
+from nca.memory_store.storage.schema import FORMAT, OLDEST_FORMAT
 from nca.runtime.loop import ledger
 from nca.runtime.loop.tasks.ledger import all_tasks
 from support.fixtures import FIXTURES
 from support.lives import Life
 from support.reading import note, reader
 
-# Earlier numbers are the steps that build it, and were never released.
-FIRST_RELEASED = 6
-VERSIONS = range(FIRST_RELEASED, len(_migrations()) + 1)
+VERSIONS = range(OLDEST_FORMAT, FORMAT + 1)
 BEES = "The user keeps bees on the roof."
 
 
@@ -61,6 +60,19 @@ def test_an_export_of_each_format_imports_whole(tmp_path, version):
     with MemoryStore.open(tmp_path / "other.db") as memory:
         memory.import_file(FIXTURES / f"format-{version}.md")
         assert "Oslo" in memory.portrait()
+
+
+@pytest.mark.parametrize("version", [1, 5])
+def test_a_format_that_was_never_released_is_refused_and_left_alone(tmp_path, version):
+    (path := tmp_path / "m.db").write_bytes(
+        gzip.decompress((FIXTURES / "format-6.db.gz").read_bytes())
+    )
+    with closing(sqlite3.connect(path)) as sql:
+        sql.execute(f"PRAGMA user_version = {version}")
+    before = path.read_bytes()
+    with pytest.raises(StorageError, match=rf"unreleased NCA \(format {version};"):
+        MemoryStore.open(path)
+    assert path.read_bytes() == before
 
 
 @pytest.mark.parametrize("kept_as", ["db.gz", "jsonl"])

@@ -18,7 +18,6 @@ from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import encodable
 from nca.memory_store.search.salience import salience, tier
-from nca.memory_store.storage import titles
 from nca.memory_store.storage.cursors import cursor_at, place_of
 from nca.memory_store.storage.database import Database
 from nca.memory_store.storage.log import metadata_of, said_at
@@ -81,11 +80,11 @@ def conversations(parts: Parts, query: str = "") -> list[Conversation]:
         """SELECT conversation, count(*), min(said_at), max(said_at) AS last FROM messages
            WHERE NOT superseded GROUP BY conversation ORDER BY last DESC, conversation"""
     )
-    known = versions.titles(parts.db) | titles.given(parts.db)
+    known = versions.titles(parts.db) | parts.file.titles.given()
     found = [
         Conversation(
             name=name,
-            title=known.get(name) or titles.from_opening(parts.db, name),
+            title=known.get(name) or parts.file.titles.from_opening(name),
             messages=n,
             first_at=from_seconds(first),
             last_at=from_seconds(last),

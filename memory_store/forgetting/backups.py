@@ -10,7 +10,7 @@ from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.storage import disk
 from nca.memory_store.storage.log import logged
-from nca.memory_store.storage.tombstones import Tombstones, emptied_at, split_keys
+from nca.memory_store.storage.tombstones import Tombstones, split_keys
 
 logger = structlog.get_logger()
 
@@ -49,7 +49,7 @@ class _Forgetting:
 def forget_again(restored: Parts, live: Path) -> None:
     """The restored file takes over the tombstones too, so that they hold for the next restore."""
     since = _Forgetting(live)
-    if since.emptied_at > emptied_at(restored.db):
+    if since.emptied_at > restored.file.tombstones.emptied_at():
         erasure.forget_all(restored)
         with restored.db.write() as sql:
             sql.execute("UPDATE meta SET value = ? WHERE key = 'emptied_at'", (since.emptied_at,))

@@ -10,7 +10,6 @@ from nca.memory_store.forgetting.echoes import Echoes
 from nca.memory_store.forgetting.redaction import Redaction
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Record, checked_text, encodable
-from nca.memory_store.storage import titles
 from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.storage.tombstones import KEY_BYTES, Tombstones
 
@@ -168,7 +167,7 @@ class _Erasure:
         """Whatever is made from messages is removed here, while their rows still exist."""
         self._parts.intake.withdraw(seqs)
         self._parts.index.remove(seqs)
-        titles.drop_quoting(self._parts.db, seqs)
+        self._parts.file.titles.drop_quoting(seqs)
 
 
 @contextmanager

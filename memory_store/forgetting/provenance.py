@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.storage.database import Database
-from nca.memory_store.storage.marks import said_mark
+from nca.memory_store.storage.marks import resent_with
 
 # Some of the forgotten messages: bit n stands for the nth oldest.
 Seen = int
@@ -94,19 +94,8 @@ class Provenance:
 
     def _expose_resent(self) -> None:
         """A client can carry a history into another conversation, where it is not stored again."""
-        if not self._db.value("SELECT 1 FROM exchanges LIMIT 1"):
-            return
         for bit, message in self._stored.items():
-            rows = self._db.read(
-                """WITH RECURSIVE later(key) AS (
-                       SELECT key FROM exchanges WHERE message = :seq OR reply = :seq
-                           OR (message IS NULL AND said = :said)
-                       UNION SELECT next.key FROM exchanges AS next, later
-                             WHERE next.parent = later.key)
-                   SELECT message, reply FROM exchanges JOIN later USING (key)""",
-                {"seq": message.seq, "said": said_mark(self._db, message.text)},
-            )
-            self._expose(rows, 1 << bit)
+            self._expose([resent_with(self._db, message)], 1 << bit)
 
     def _drafts(self) -> Iterator[Exposed]:
         """What a message replaced when it was edited in a chat client, with the replies to it."""

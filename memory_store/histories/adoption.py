@@ -7,15 +7,15 @@ import structlog
 
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.forgetting.erasure import redact_imported
-from nca.memory_store.histories.records import Exchange, History
+from nca.memory_store.histories.records import History
 from nca.memory_store.knowledge.intake import BATCH
 from nca.memory_store.parts import Parts
-from nca.memory_store.records import LoggedMessage, Message, Role, checked_text
+from nca.memory_store.records import Exchange, LoggedMessage, Message, Role, checked_text
 from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.storage.log import new_id
 from nca.memory_store.storage.marks import squeezed
-from nca.memory_store.storage.tombstones import Tombstones, was_forgotten
-from nca.memory_store.storage.turns import Turns
+from nca.memory_store.storage.tombstones import Tombstones
+from nca.memory_store.turns import Turns
 
 logger = structlog.get_logger()
 
@@ -89,7 +89,7 @@ class Adoption:
             # A refusal would come again with every later message of the conversation.
             logger.warning("history_message_too_large")
             return None
-        if was_forgotten(self._parts, message, anywhere=True):
+        if self._parts.file.tombstones.was_forgotten(message, anywhere=True):
             self._met_forgotten.append(self._unstored(message))
             return None
         logged, _ = self._parts.log.append(message)
@@ -131,5 +131,7 @@ def _buried(parts: Parts, role: Role, texts: Sequence[str]) -> list[int]:
     return [
         index
         for index, text in enumerate(texts)
-        if was_forgotten(parts, Message.model_construct(text=text, role=role), anywhere=True)
+        if parts.file.tombstones.was_forgotten(
+            Message.model_construct(text=text, role=role), anywhere=True
+        )
     ]

@@ -2,7 +2,8 @@
 
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.storage.turns import TurnRow, Turns
+from nca.memory_store.storage.turns import TurnRow
+from nca.memory_store.turns import Turns
 
 
 def branch_to(parts: Parts, turn_id: str, most_turns: int) -> list[LoggedMessage]:

@@ -13,8 +13,7 @@ from nca.memory_store.records import LoggedMessage, Message
 from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.storage.log import new_id
 from nca.memory_store.storage.marks import Marks, Seen
-from nca.memory_store.storage.tombstones import was_forgotten
-from nca.memory_store.storage.turns import Turns
+from nca.memory_store.turns import Turns
 
 # After this, the same opening words are a new day's question and not a wish for another answer.
 SAME_OPENING_WITHIN = timedelta(hours=1)
@@ -54,7 +53,7 @@ class _Placing:
         self._parts = parts
         self._history = history
         self._adoption = adoption
-        self._marks = Marks(parts.db)
+        self._marks = Marks(parts.db, parts.log)
         self._signs = self._marks.of(history.exchanges)
         self._matcher = Matcher(parts, self._marks, history, self._signs)
         self._is_lone = len(self._signs) == 1
@@ -129,7 +128,9 @@ class _Placing:
         last = self._history.exchanges[-1]
         carried = [] if again else [Message.model_construct(text=last.said)]
         carried.append(Message.model_construct(text=last.reply, role="assistant"))
-        return any(was_forgotten(self._parts, message, anywhere=True) for message in carried)
+        return any(
+            self._parts.file.tombstones.was_forgotten(message, anywhere=True) for message in carried
+        )
 
     def _repeat(self, again: Seen) -> Message | None:
         if (said := self._stored(again)) is None:

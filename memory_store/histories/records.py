@@ -1,15 +1,6 @@
 """A client's history, and where it turns out to belong."""
 
-from nca.memory_store.records import Message, Record
-
-
-class Exchange(Record):
-    """A message of the user's, and the last thing that the assistant said in answer."""
-
-    said: str
-    reply: str = ""
-    # A digest of the images and files that came with it.
-    attached: bytes = b""
+from nca.memory_store.records import Exchange, Message, Record
 
 
 class History(Record):

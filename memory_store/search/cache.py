@@ -24,7 +24,7 @@ class Cache:
         if self._version is None or version.epoch == self._version.epoch:
             return True
         (kept,) = sql.execute(
-            """SELECT count(*) FROM search_entries JOIN messages USING (seq)
+            """SELECT count(*) FROM search_entries JOIN message_headers USING (seq)
                WHERE search_entries.id <= ? AND NOT superseded""",
             (self._last_entry,),
         ).fetchone()
@@ -35,7 +35,7 @@ class Cache:
             return False
         entries = sql.execute(
             """SELECT search_entries.*, conversation, position, role, speaker, said_at, utc_offset
-               FROM search_entries JOIN messages USING (seq)
+               FROM search_entries JOIN message_headers USING (seq)
                WHERE search_entries.id > ? AND NOT superseded ORDER BY search_entries.id""",
             (self._last_entry,),
         )

@@ -4,12 +4,14 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import structlog
 
-from nca.memory_store.clock import from_seconds
+from nca.memory_store.clock import from_seconds, wall_seconds
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.records import LoggedMessage, Mark
 from nca.memory_store.search.cache import Cache
@@ -23,6 +25,8 @@ from nca.memory_store.settings import MemorySettings
 from nca.memory_store.storage.database import EACH, Database, each
 from nca.memory_store.storage.log import Log
 from nca.memory_store.storage.pending import PendingWork
+from nca.memory_store.storage.scope import Scope
+from nca.memory_store.storage.tally import Tally, tally
 from nca.memory_store.text.dates import TimeSpan, time_references
 from nca.memory_store.text.sentences import Place
 
@@ -31,6 +35,14 @@ __all__ = ["Encoded", "SearchIndex"]
 REENCODED_AT_ONCE = 128
 
 logger = structlog.get_logger()
+
+
+class Event(NamedTuple):
+    """A time that the user named. `start` has the UTC offset of its message."""
+
+    seq: int
+    phrase: str
+    start: datetime
 
 
 class SearchIndex:
@@ -238,7 +250,7 @@ class SearchIndex:
         """Only for messages that name a time."""
         spans = defaultdict(list)
         for row in self._db.read(
-            f"""SELECT event_times.*, utc_offset FROM event_times JOIN messages USING (seq)
+            f"""SELECT event_times.*, utc_offset FROM event_times JOIN message_headers USING (seq)
                 WHERE seq IN {EACH} ORDER BY seq, number""",
             (each(seqs),),
         ):
@@ -246,12 +258,53 @@ class SearchIndex:
             spans[row["seq"]].append(TimeSpan(phrase=row["phrase"], start=start, end=end))
         return dict(spans)
 
+    def telling_of(self, period: TimeSpan) -> set[int]:
+        """The messages that name a time within it, by the clock where each was said."""
+        rows = self._db.read(
+            """SELECT seq FROM event_times JOIN message_headers USING (seq)
+               WHERE starts_at + utc_offset >= ? AND ends_at + utc_offset <= ?""",
+            (wall_seconds(period.start), wall_seconds(period.end)),
+        )
+        return {seq for (seq,) in rows}
+
+    def events_starting(
+        self,
+        since: datetime,
+        until: datetime,
+        *,
+        known_at: datetime,
+        longest: timedelta,
+        told_after: timedelta | None,
+        scope: Scope,
+        limit: int,
+    ) -> list[Event]:
+        """Soonest first: those told of beforehand, or else over `told_after` since they began."""
+        told = "said_at < starts_at"
+        if told_after is not None:
+            told = f"said_at > starts_at + {told_after.total_seconds()}"
+        rows = self._db.read(
+            f"""SELECT seq, phrase, starts_at, utc_offset
+                FROM event_times JOIN message_headers USING (seq)
+                WHERE starts_at BETWEEN ? AND ? AND ends_at - starts_at <= ? AND {told}
+                  AND said_at <= ? AND role = 'user' AND NOT superseded AND {scope.holds("+seq")}
+                ORDER BY starts_at, seq DESC LIMIT ?""",
+            (
+                *(since.timestamp(), until.timestamp(), longest.total_seconds()),
+                *(known_at.timestamp(), limit),
+            ),
+        )
+        return [Event(seq, phrase, from_seconds(at, offset)) for seq, phrase, at, offset in rows]
+
+    def tally(self) -> Tally:
+        return tally(self._db, "FROM search_entries")
+
     def remove(self, seqs: Iterable[int]) -> None:
         """Call before the messages are deleted, edited or superseded, in the same transaction."""
         removed = (each(seqs),)
         with self._db.write() as sql:
-            for table in ("search_entries", "search_vectors", "event_times"):
-                sql.execute(f"DELETE FROM {table} WHERE seq IN {EACH}", removed)
+            sql.execute(f"DELETE FROM search_entries WHERE seq IN {EACH}", removed)
+            sql.execute(f"DELETE FROM search_vectors WHERE seq IN {EACH}", removed)
+            sql.execute(f"DELETE FROM event_times WHERE seq IN {EACH}", removed)
             self._db.invalidate()
 
     @contextmanager

@@ -22,7 +22,7 @@ class Search:
     def open(cls, file: MemoryFile, encoder: Encoder) -> Self:
         """Finishes any reindexing that a migration left to do."""
         index = SearchIndex(file.db, file.log, file.pending, encoder, file.settings)
-        reindex(file.db, file.log, index, file.settings.zone)
+        reindex(file, index)
         return cls(file, encoder, index, Attention(file.db, file.settings))
 
     def within(self, where: Where) -> Self:

@@ -5,11 +5,9 @@ import re
 import sqlite3
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
-from functools import cache, lru_cache
-from importlib.resources import files
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,9 +23,9 @@ from nca.memory_store.storage.disk import (
     whole_file,
 )
 from nca.memory_store.storage.paths import PLACEHOLDER, has_content
+from nca.memory_store.storage.schema import APPLICATION_ID, FORMAT, format_of, migrate
 from nca.memory_store.storage.write_lock import WriteLock
 
-APPLICATION_ID = int.from_bytes(b"NCAm")
 BUSY_SECONDS = 30
 CHECKPOINT_RETRY_SECONDS = 0.02
 _PRAGMAS = (
@@ -134,6 +132,32 @@ class Database:
             if outermost and self._connection.total_changes > before:
                 self._count("revision")
 
+    def get_meta(self, key: str) -> Any:
+        """One of the file's named values, or None."""
+        return self.value("SELECT value FROM meta WHERE key = ?", (key,))
+
+    def set_meta(self, key: str, value: str | float | bytes | None) -> None:
+        with self.write() as sql:
+            sql.execute("REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+    def delete_meta(self, *keys: str) -> None:
+        with self.write() as sql:
+            sql.execute(f"DELETE FROM meta WHERE key IN {EACH}", (each(keys),))
+
+    def clear(self) -> None:
+        """Empties every table, so that one added later cannot be missed.
+
+        The counters stay: other processes rely on a `seq` or a version never being used twice.
+        """
+        with self.write() as sql:
+            sql.execute("PRAGMA defer_foreign_keys = 1")
+            for (table,) in sql.execute(
+                """SELECT name FROM sqlite_schema
+                   WHERE type = 'table' AND name != 'meta' AND name NOT GLOB 'sqlite_*'"""
+            ).fetchall():
+                sql.execute(f'DELETE FROM "{table}"')
+            sql.execute("DELETE FROM meta WHERE key NOT IN ('revision', 'epoch')")
+
     def version(self) -> Version:
         rows = self.read("SELECT key, value FROM meta WHERE key IN ('revision', 'epoch')")
         return Version(**{row["key"]: row["value"] for row in rows})
@@ -149,13 +173,13 @@ class Database:
             sql.execute("INSERT OR REPLACE INTO meta VALUES ('wipe_owed', random())")
 
     def wipe(self) -> None:
-        """If a wipe is owed, leave no byte of what was deleted in the file or its WAL.
+        """If a wipe is scheduled, leave no byte of what was deleted in the file or its WAL.
 
         `secure_delete` misses the stale copies that moving rows between pages leaves behind, so
         the file is rebuilt. Other processes may keep it open.
         """
         with self.lock, explained_file(self.path):
-            if (owed := self.value("SELECT value FROM meta WHERE key = 'wipe_owed'")) is None:
+            if (scheduled := self.get_meta("wipe_owed")) is None:
                 return
             self.read("VACUUM")
             deadline = time.monotonic() + self._patience()
@@ -164,14 +188,14 @@ class Database:
                 if time.monotonic() >= deadline:
                     raise StorageError(f"Cannot use {self.path}: another program is reading it.")
                 time.sleep(CHECKPOINT_RETRY_SECONDS)
-            self.read("DELETE FROM meta WHERE key = 'wipe_owed' AND value = ?", (owed,))
+            self.read("DELETE FROM meta WHERE key = 'wipe_owed' AND value = ?", (scheduled,))
 
     def _finish_interrupted_wipe(self) -> None:
         self.read("PRAGMA busy_timeout = 0")  # opening must not wait on whoever is in the way
         try:
             self.wipe()
         except StorageError as error:
-            logger.warning("wipe_still_owed", reason=str(error))
+            logger.warning("wipe_still_pending", reason=str(error))
         self.read(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
     def _count(self, key: str) -> None:
@@ -209,24 +233,44 @@ class Database:
                     raise
 
     def _prepare(self) -> None:
-        applied = _format_of(self._connection, self.path)
+        found = format_of(self._connection, self.path)
         for pragma in _PRAGMAS:
             self.read(f"PRAGMA {pragma}")
         self.read("PRAGMA user_version")  # a new file's WAL appears with its first read
         self._write_lock = WriteLock(self.path, self._patience)
-        if owed := _migrations()[applied:]:
+        if found < FORMAT:
             with self._writing():
-                self._connection.executescript(
-                    f"BEGIN IMMEDIATE; {''.join(owed)} PRAGMA application_id = {APPLICATION_ID};"
-                    f"PRAGMA user_version = {len(_migrations())}; COMMIT;"
-                )
+                migrate(self._connection, found)
+
+
+def salvage(path: Path, query: str, *parameters: object) -> list[Any]:
+    """As many rows as can still be read from a file that may be damaged. It migrates nothing."""
+    rows: list[Any] = []
+    try:
+        with existing_database(path) as sql:
+            # Without it, SQLite reads nothing from a file that has been cut short.
+            sql.execute("PRAGMA writable_schema = 1")
+            rows.extend(sql.execute(query, parameters))
+    except sqlite3.DatabaseError as error:
+        logger.warning("file_partly_unreadable", reason=str(error))
+    return rows
+
+
+def stored_meta(sql: sqlite3.Connection, key: str) -> Any:
+    """From a file of any format, which is not opened as a `Database`."""
+    row = sql.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+    return row[0] if row else None
+
+
+def salvage_meta(path: Path) -> dict[str, Any]:
+    return dict(salvage(path, "SELECT key, value FROM meta"))
 
 
 def check_file(path: Path) -> None:
     """Raises what opening it would, but migrates nothing."""
     with explained_file(path), existing_database(path) as sql:
         refuse_emptied(path)
-        _format_of(sql, path)
+        format_of(sql, path)
 
 
 def _create(path: Path) -> None:
@@ -240,19 +284,6 @@ def _create(path: Path) -> None:
 @lru_cache(maxsize=512)
 def _writes(sql: str) -> bool:
     return bool(re.search(_WRITING_WORDS, sql, re.IGNORECASE))
-
-
-def _format_of(sql: sqlite3.Connection, path: Path) -> int:
-    applied: int = sql.execute("PRAGMA user_version").fetchone()[0]
-    tables = sql.execute("SELECT count(*) FROM sqlite_schema").fetchone()[0]
-    if tables and sql.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-        raise StorageError(f"{path} is another program's database. Choose another path.")
-    if applied > len(_migrations()):
-        raise StorageError(
-            f"{path} was written by a newer NCA (format {applied}; this one reads up to "
-            f"{len(_migrations())}). It is untouched. Upgrade NCA to open it."
-        )
-    return applied
 
 
 @contextmanager
@@ -283,15 +314,3 @@ _DAMAGE = {
     sqlite3.SQLITE_CORRUPT: "it is damaged.",
     sqlite3.SQLITE_NOTADB: "it is not a memory file, or is damaged.",
 }
-
-
-@cache
-def _migrations() -> list[str]:
-    """One script for each format. Files that begin with the same number make one."""
-    scripts: dict[str, str] = defaultdict(str)
-    for file in sorted(
-        (files("nca.memory_store.storage") / "migrations").iterdir(), key=lambda f: f.name
-    ):
-        if file.name.endswith(".sql"):
-            scripts[file.name.partition("_")[0]] += file.read_text("utf-8")
-    return list(scripts.values())

@@ -11,6 +11,9 @@ from nca.memory_store.storage.database import Database
 from nca.memory_store.storage.log import Log
 from nca.memory_store.storage.pending import PendingWork
 from nca.memory_store.storage.scope import Scope
+from nca.memory_store.storage.titles import Titles
+from nca.memory_store.storage.tombstones import Tombstones
+from nca.memory_store.storage.turns import TurnTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +21,9 @@ class MemoryFile:
     db: Database
     log: Log
     pending: PendingWork
+    turns: TurnTable
+    titles: Titles
+    tombstones: Tombstones
     scope: Scope
     clock: Clock
     settings: MemorySettings
@@ -27,9 +33,21 @@ class MemoryFile:
         """Creates or migrates the file as needed."""
         db = Database(path)
         scope = Scope(db)
-        return cls(db, Log(db, clock, settings, scope), PendingWork(db), scope, clock, settings)
+        log = Log(db, clock, settings, scope)
+        return cls(
+            db=db,
+            log=log,
+            pending=PendingWork(db),
+            turns=TurnTable(db, log),
+            titles=Titles(db, log),
+            tombstones=Tombstones(db, settings.zone),
+            scope=scope,
+            clock=clock,
+            settings=settings,
+        )
 
     def within(self, where: Where) -> Self:
         """The same file, whose log shows only the messages that match the filter."""
         scope = Scope(self.db, where)
-        return replace(self, scope=scope, log=Log(self.db, self.clock, self.settings, scope))
+        log = Log(self.db, self.clock, self.settings, scope)
+        return replace(self, scope=scope, log=log, turns=TurnTable(self.db, log))

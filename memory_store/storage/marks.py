@@ -1,11 +1,13 @@
 """The exchanges that have been seen, known by keyed hashes so that no text outlives a forget."""
 
 import hmac
+import secrets
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from nca.memory_store.histories.records import Exchange
+from nca.memory_store.records import Exchange, LoggedMessage
 from nca.memory_store.storage.database import Database
+from nca.memory_store.storage.log import Log
 from nca.memory_store.storage.tombstones import DIGEST_BYTES, KEY_BYTES
 
 MOST_CANDIDATES = 64
@@ -36,10 +38,19 @@ def squeezed(text: str) -> str:
     return "".join(text.split())
 
 
-def said_mark(db: Database, text: str) -> bytes | None:
-    """What `Mark.said` is for this text, if any history has been seen. It writes nothing."""
-    key = db.value("SELECT value FROM meta WHERE key = 'history_key'")
-    return _digest(key, squeezed(text).encode()) if key else None
+def resent_with(db: Database, message: LoggedMessage) -> list[int]:
+    """The messages and replies of every exchange that came with this message in its history."""
+    if (key := db.get_meta("history_key")) is None:
+        return []
+    rows = db.read(
+        """WITH RECURSIVE later(key) AS (
+               SELECT key FROM exchanges WHERE message = :seq OR reply = :seq
+                   OR (message IS NULL AND said = :said)
+               UNION SELECT next.key FROM exchanges AS next, later WHERE next.parent = later.key)
+           SELECT message, reply FROM exchanges JOIN later USING (key)""",
+        {"seq": message.seq, "said": _digest(key, squeezed(message.text).encode())},
+    )
+    return [seq for row in rows for seq in row if seq]
 
 
 def _digest(key: bytes, data: bytes) -> bytes:
@@ -49,10 +60,12 @@ def _digest(key: bytes, data: bytes) -> bytes:
 class Marks:
     """Use inside one write transaction."""
 
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, log: Log) -> None:
         self._db = db
-        db.read("INSERT OR IGNORE INTO meta VALUES ('history_key', randomblob(?))", (KEY_BYTES,))
-        self._key = db.value("SELECT value FROM meta WHERE key = 'history_key'")
+        self._log = log
+        if db.get_meta("history_key") is None:
+            db.set_meta("history_key", secrets.token_bytes(KEY_BYTES))
+        self._key = db.get_meta("history_key")
 
     def of(self, exchanges: Iterable[Exchange]) -> list[Mark]:
         marks, request, reply = [], b"", ""
@@ -106,12 +119,11 @@ class Marks:
 
     def containing(self, text: str, conversation: str | None) -> list[Seen]:
         """Those of the newest exchanges whose message holds this text."""
-        return self._select(
-            """key IN (SELECT key FROM exchanges WHERE coalesce(conversation = ?, 1)
-                       ORDER BY key DESC LIMIT ?)
-               AND instr((SELECT text FROM messages WHERE seq = message), ?) ORDER BY key DESC""",
-            *(conversation, MOST_CANDIDATES, text.strip()),
+        newest = self._select(
+            "coalesce(conversation = ?, 1) ORDER BY key DESC LIMIT ?", conversation, MOST_CANDIDATES
         )
+        said = self._log.texts(seen.message for seen in newest if seen.message)
+        return [one for one in newest if one.message and text.strip() in said[one.message]]
 
     def same(self, mark: Mark, conversation: str | None) -> Seen | None:
         """The newest turn that was asked for with this very history."""

@@ -50,13 +50,13 @@ class Scope:
         return self._current()[1][seqs] if self.where else np.ones(len(seqs), np.bool_)
 
     def among(self, ids: Iterable[str]) -> set[str]:
-        find = f"SELECT id FROM messages WHERE id IN {EACH} AND {self.holds('+seq')}"
+        find = f"SELECT id FROM message_headers WHERE id IN {EACH} AND {self.holds('+seq')}"
         return {id for (id,) in self._db.read(find, (each(ids),))}
 
     def _current(self) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
         """Metadata never changes and no `seq` is used twice, so only new messages are looked at."""
         with self._db.snapshot():
-            newest = self._db.value("SELECT coalesce(max(seq), 0) FROM messages")
+            newest = self._db.value("SELECT coalesce(max(seq), 0) FROM message_headers")
             if newest >= (known := len(self._inside)):
                 find = " INTERSECT ".join(
                     f"SELECT tagged FROM tags WHERE {test} AND tagged >= ?1" for test in self._tests

@@ -2,17 +2,17 @@
 
 import hmac
 import json
-from collections.abc import Iterable
+import secrets
+import zlib
+from collections.abc import Iterable, Iterator
 from datetime import tzinfo
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import NamedTuple
 
 from nca.memory_store.clock import in_zone
 from nca.memory_store.errors import TooLargeError
 from nca.memory_store.records import LoggedMessage, Message
-from nca.memory_store.storage.database import Database
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
+from nca.memory_store.storage.database import Database, salvage, salvage_meta
 
 # What stands where forgotten text stood.
 FORGOTTEN = "[forgotten]"
@@ -20,40 +20,68 @@ FORGOTTEN = "[forgotten]"
 KEY_BYTES = 32
 DIGEST_BYTES = 16
 MAX_KEYS = 64
+PAGE = 200
 
 # One way in which a message can come back, as the values that would then be the same.
 Sign = tuple[object, ...]
-
-
-def was_forgotten(parts: "Parts", message: Message, *, anywhere: bool = False) -> bool:
-    """Whether a message in a resent history was forgotten, or has been edited or redacted.
-
-    It is known by its role and words, in its conversation or `anywhere`. Do not ask this of what
-    the user has just typed: saying it anew is allowed.
-    """
-    sign = _words(message) if anywhere else _in_conversation(message)
-    return Tombstones(parts.db, parts.settings.zone).has(sign)
-
-
-def emptied_at(db: Database) -> float:
-    """When the user last forgot everything, in Unix seconds, or else 0."""
-    return float(db.value("SELECT value FROM meta WHERE key = 'emptied_at'") or 0)
 
 
 def split_keys(joined: bytes) -> list[bytes]:
     return [joined[start : start + KEY_BYTES] for start in range(0, len(joined), KEY_BYTES)]
 
 
+class Salvaged(NamedTuple):
+    emptied_at: float
+    keys: list[bytes]
+    digests: list[bytes]
+
+
+def salvage_tombstones(path: Path) -> Salvaged:
+    """As much as can still be read from a file that may be damaged."""
+    meta = salvage_meta(path)
+    digests = [digest for (digest,) in salvage(path, "SELECT digest FROM tombstones")]
+    return Salvaged(
+        meta.get("emptied_at", 0.0), split_keys(meta.get("tombstone_key", b"")), digests
+    )
+
+
 class Tombstones:
-    """Good for one transaction. The first key signs; the rest came with imported tombstones."""
+    """The first key signs; the rest came with imported tombstones."""
 
     def __init__(self, db: Database, zone: tzinfo) -> None:
         self._db = db
         self._zone = zone
-        self.is_empty = not db.value("SELECT 1 FROM tombstones LIMIT 1")
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._db.value("SELECT 1 FROM tombstones LIMIT 1")
+
+    def emptied_at(self) -> float:
+        """When the user last forgot everything, in Unix seconds, or else 0."""
+        return float(self._db.get_meta("emptied_at") or 0)
+
+    def note_emptied(self, at: float) -> None:
+        """Call once the file has been cleared. It signs with a new key from then on."""
+        with self._db.write():
+            self._db.set_meta("tombstone_key", secrets.token_bytes(KEY_BYTES))
+            self._db.set_meta("emptied_at", at)
+
+    def stamp(self) -> int:
+        """Changes whenever something is forgotten."""
+        with self._db.snapshot():
+            count: int = self._db.value("SELECT count(*) FROM tombstones")
+            # Forgetting everything leaves no tombstone, but a new key.
+            return count + zlib.crc32(self._db.get_meta("tombstone_key"))
+
+    def digests(self) -> Iterator[bytes]:
+        last = b""
+        find = "SELECT digest FROM tombstones WHERE digest > ? ORDER BY digest LIMIT ?"
+        while rows := self._db.read(find, (last, PAGE)):
+            yield from (digest for (digest,) in rows)
+            last = rows[-1]["digest"]
 
     def keys(self) -> list[bytes]:
-        return split_keys(self._db.value("SELECT value FROM meta WHERE key = 'tombstone_key'"))
+        return split_keys(self._db.get_meta("tombstone_key"))
 
     def bury(self, messages: Iterable[LoggedMessage], *, with_ids: bool) -> None:
         """An edited message keeps its id, so only its old text is buried."""
@@ -65,10 +93,18 @@ class Tombstones:
             for sign in signs:
                 self.add(_digest(key, sign))
 
+    def was_forgotten(self, message: Message, *, anywhere: bool = False) -> bool:
+        """Whether a message in a resent history was forgotten, or has been edited or redacted.
+
+        It is known by its role and words, in its conversation or `anywhere`. Do not ask this of
+        what the user has just typed: saying it anew is allowed.
+        """
+        return self.has(_words(message) if anywhere else _in_conversation(message))
+
     def cover_source(self, message: Message) -> bool:
         """Whether this very message, under this source id, was buried."""
         return (
-            not self.is_empty and message.id is not None and self.has(_sourced(message, message.id))
+            message.id is not None and not self.is_empty and self.has(_sourced(message, message.id))
         )
 
     def cover_stored(self, message: LoggedMessage) -> bool:
@@ -95,20 +131,20 @@ class Tombstones:
 
     def add(self, digest: bytes) -> bool:
         with self._db.write() as sql:
-            self.is_empty = False
             return bool(
                 sql.execute("INSERT OR IGNORE INTO tombstones VALUES (?)", (digest,)).rowcount
             )
+
+    def remove(self, digests: Iterable[bytes]) -> None:
+        with self._db.write() as sql:
+            sql.executemany("DELETE FROM tombstones WHERE digest = ?", zip(digests))
 
     def learn(self, keys: Iterable[bytes]) -> None:
         """Take another store's keys. Our own is dropped if it has signed nothing."""
         merged = dict.fromkeys([*([] if self.is_empty else self.keys()), *keys])
         if len(merged) > MAX_KEYS:
             raise TooLargeError(f"A memory can honour the tombstones of {MAX_KEYS} others at most.")
-        with self._db.write() as sql:
-            sql.execute(
-                "UPDATE meta SET value = ? WHERE key = 'tombstone_key'", (b"".join(merged),)
-            )
+        self._db.set_meta("tombstone_key", b"".join(merged))
 
     def _dated(self, message: Message | LoggedMessage) -> Sign:
         seconds = message.at and round(in_zone(message.at, self._zone).timestamp())

@@ -1,20 +1,18 @@
-"""Turns as rows: opened with their message, closed with their reply, one at a time."""
+"""The table of turns. An open turn is leased to whoever runs it, so that a crash frees it."""
 
 import json
 import sqlite3
 import time
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, NamedTuple
 
-from nca.memory_store.errors import ConflictError, NotFoundError
-from nca.memory_store.records import LoggedMessage, Message, Record
-from nca.memory_store.storage.database import EACH, each
-from nca.memory_store.storage.log import new_id
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
+from nca.memory_store.errors import NotFoundError
+from nca.memory_store.records import LoggedMessage, Record
+from nca.memory_store.storage.database import EACH, Database, each
+from nca.memory_store.storage.log import Log, Selection, new_id
 
 LEASE_SECONDS = 8
+PAGE = 200
 
 TurnState = Literal["open", "done", "failed", "superseded"]
 
@@ -34,43 +32,103 @@ class TurnRow(Record):
     deliberation: dict[str, Any] | None
 
 
-class Turns:
-    def __init__(self, parts: "Parts") -> None:
-        self._parts = parts
-        self._db = parts.db
+class TurnLink(NamedTuple):
+    """A turn's key, and the `seq` of its message and of its reply."""
 
-    def open(self, message: Message, runner: str, *, redo: bool = False) -> TurnRow | None:
-        """The turn, open for `runner` or already done. None while the conversation is busy.
+    key: int
+    message: int | None
+    reply: int | None
 
-        A repeated `message.id` retries a failed turn, and with `redo` a finished one.
-        """
-        with self._db.write() as sql:
-            running = "conversation = ? AND state = 'open'"
-            # The runner asks again if it never heard the answer.
-            if own := self._one(f"{running} AND runner = ?", message.conversation, runner):
-                self.renew(own.key, runner)
-                return self.get(own.key)
-            known = self._one("id = ? AND conversation = ?", message.id, message.conversation)
-            if known and (known.message is None or known.message.text != message.text):
-                raise _reused(known.id)
-            if known and known.state == "superseded":
-                raise ConflictError(f"The turn {known.id!r} was replaced by a later edit.")
-            if known and known.state == "done" and not redo:
-                return known
-            last = self._one(running, message.conversation)
-            if last and last.state == "open":
-                return None
-            if last:
-                sql.execute("UPDATE turns SET state = 'failed' WHERE key = ?", (last.key,))
-            key = known.key if known else self._insert(message)
-            if known and known.reply:
-                self.withdraw([known.reply.seq])
-            sql.execute(
-                """UPDATE turns SET state = 'open', reply = NULL, deliberation = NULL,
-                                    runner = ?, leased_until = ? WHERE key = ?""",
-                (runner, time.time() + LEASE_SECONDS, key),
+
+class PortableTurn(NamedTuple):
+    """A turn that names its parent and its messages by their ids, which hold in any file."""
+
+    id: str
+    conversation: str
+    number: int
+    state: TurnState
+    parent: str | None
+    message: str | None
+    reply: str | None
+    sources: tuple[str, ...]
+    inspection: dict[str, Any] | None
+    deliberation: dict[str, Any] | None
+
+
+class TurnTable:
+    """Its writes touch no message: opening, closing and replacing a turn are built on it."""
+
+    def __init__(self, db: Database, log: Log) -> None:
+        self._db = db
+        self._log = log
+
+    def insert(self, message: LoggedMessage) -> int:
+        """A turn for a logged message, after the last of its conversation. Gives its key."""
+        with self._db.write():
+            parent = next(iter(self.recent(message.conversation, 1)), None)
+            key = self._db.value(
+                """INSERT INTO turns (id, conversation, number, parent, state, message)
+                   VALUES (?, ?, ?, ?, 'open', ?) RETURNING key""",
+                (
+                    message.source_id or new_id(),
+                    message.conversation,
+                    parent.number + 1 if parent else 1,
+                    parent and parent.key,
+                    message.seq,
+                ),
             )
-            return self.get(key)
+        return int(key)
+
+    def start(self, key: int, runner: str) -> None:
+        """Leases it to `runner`, and drops what an earlier try left."""
+        self._update(
+            key,
+            "state = 'open', reply = NULL, deliberation = NULL, runner = ?, leased_until = ?",
+            *(runner, time.time() + LEASE_SECONDS),
+        )
+
+    def finish(
+        self,
+        key: int,
+        state: Literal["done", "failed"],
+        reply: LoggedMessage | None,
+        inspection: Record | None,
+        sources: Iterable[str],
+    ) -> None:
+        """`sources` are the ids of the messages that were in its prompt."""
+        with self._db.write():
+            values = (state, reply and reply.seq, inspection and inspection.model_dump_json())
+            self._update(key, "state = ?, reply = ?, inspection = ?", *values)
+            self._add_sources(key, sources)
+
+    def fail(self, key: int) -> None:
+        self._update(key, "state = 'failed'")
+
+    def mark_superseded_from(self, turn: TurnRow) -> list[int]:
+        """It and all that followed it. Gives the `seq` of their messages and tool results."""
+        since = "conversation = ? AND key >= ? AND state != 'superseded'"
+        with self._db.write() as sql:
+            replaced = self._select(since, turn.conversation, turn.key)
+            sql.execute(
+                f"UPDATE turns SET state = 'superseded' WHERE {since}",
+                (turn.conversation, turn.key),
+            )
+            said = [m.seq for row in replaced for m in (row.message, row.reply) if m]
+            results = self._log.seqs(Selection(turn.conversation, "tool", superseded=None))
+        return [*said, *(seq for seq in results if said and seq > min(said))]
+
+    def delete_conversation(self, conversation: str) -> None:
+        with self._db.write() as sql:
+            sql.execute("DELETE FROM turns WHERE conversation = ?", (conversation,))
+
+    def running(self, conversation: str, runner: str | None = None) -> TurnRow | None:
+        """Its turn that was never closed. The state is "failed" if the lease has run out."""
+        where = "conversation = ? AND state = 'open' AND coalesce(runner = ?, ? IS NULL)"
+        return self._one(where, conversation, runner, runner)
+
+    def is_run_by(self, key: int, runner: str) -> bool:
+        find = "SELECT 1 FROM turns WHERE key = ? AND runner = ? AND state = 'open'"
+        return bool(self._db.value(find, (key, runner)))
 
     def renew(self, key: int, runner: str) -> bool:
         """False if the turn is no longer ours, or its message has been forgotten."""
@@ -82,33 +140,6 @@ class Turns:
             )
             return bool(renewed.rowcount)
 
-    def close(
-        self,
-        key: int,
-        runner: str,
-        state: Literal["done", "failed"],
-        *,
-        reply: Message | None,
-        inspection: Record | None,
-        sources: Iterable[str],
-    ) -> TurnRow | None:
-        """`sources` are the ids of what was in the prompt. None if the turn is no longer ours."""
-        with self._db.write() as sql:
-            if not self._one("key = ? AND runner = ? AND state = 'open'", key, runner):
-                return None
-            spoken = self._parts.log.append(reply)[0] if reply else None
-            self._parts.intake.admit([spoken] if spoken else [])
-            sql.execute(
-                "UPDATE turns SET state = ?, reply = ?, inspection = ? WHERE key = ?",
-                (state, spoken and spoken.seq, inspection and inspection.model_dump_json(), key),
-            )
-            sql.execute(
-                f"""INSERT OR IGNORE INTO turn_sources
-                    SELECT ?, seq FROM messages WHERE id IN {EACH}""",
-                (key, each(sources)),
-            )
-            return self.get(key)
-
     def is_done_by(self, key: int, runner: str) -> bool:
         find = "SELECT 1 FROM turns WHERE key = ? AND runner = ? AND state = 'done'"
         return bool(self._db.value(find, (key, runner)))
@@ -118,45 +149,24 @@ class Turns:
         return bool(self._db.value(find, (key,)))
 
     def set_inspection(self, key: int, inspection: Record) -> None:
-        with self._db.write() as sql:
-            sql.execute(
-                "UPDATE turns SET inspection = ? WHERE key = ?", (inspection.model_dump_json(), key)
-            )
+        self._update(key, "inspection = ?", inspection.model_dump_json())
 
     def set_deliberation(self, key: int, deliberation: Record) -> None:
-        with self._db.write() as sql:
-            sql.execute(
-                "UPDATE turns SET deliberation = ? WHERE key = ?",
-                (deliberation.model_dump_json(), key),
-            )
+        self._update(key, "deliberation = ?", deliberation.model_dump_json())
 
-    def supersede_from(self, turn: TurnRow) -> None:
-        """An edit replaces a turn and all that followed it. They leave recall and facts."""
-        since = "conversation = ? AND key >= ? AND state != 'superseded'"
-        with self._db.write() as sql:
-            replaced = self._select(since, turn.conversation, turn.key)
-            said = [m.seq for row in replaced for m in (row.message, row.reply) if m]
-            results = sql.execute(
-                "SELECT seq FROM messages WHERE conversation = ? AND role = 'tool' AND seq > ?",
-                (turn.conversation, min(said, default=None)),
-            )
-            self.withdraw([*said, *(seq for (seq,) in results)])
-            sql.execute(
-                f"UPDATE turns SET state = 'superseded' WHERE {since}",
-                (turn.conversation, turn.key),
-            )
+    def records(self, key: int) -> tuple[str | None, str | None]:
+        """Its inspection and its deliberation, as the JSON that is stored."""
+        (row,) = self._db.read("SELECT inspection, deliberation FROM turns WHERE key = ?", (key,))
+        return row[0], row[1]
 
-    def withdraw(self, seqs: list[int]) -> None:
-        """Replaced messages stay in the log, and leave recall and facts."""
-        with self._db.write() as sql:
-            self._parts.workspace.scratchpads.drop_lines_from(self._parts.log.by_seq(seqs))
-            self._parts.index.remove(seqs)
-            self._parts.intake.withdraw(seqs)
-            sql.execute(f"DELETE FROM work WHERE seq IN {EACH}", (each(seqs),))
-            sql.execute(f"UPDATE messages SET superseded = 1 WHERE seq IN {EACH}", (each(seqs),))
+    def set_records(self, key: int, inspection: str | None, deliberation: str | None) -> None:
+        self._update(key, "inspection = ?, deliberation = ?", inspection, deliberation)
 
     def get(self, key: int | None) -> TurnRow | None:
         return self._one("key = ?", key)
+
+    def with_id(self, id: str | None, conversation: str) -> TurnRow | None:
+        return self._one("id = ? AND conversation = ?", id, conversation)
 
     def find(self, id: str, conversation: str | None = None) -> TurnRow:
         """The newest with that id, where a caller has used one id in several conversations."""
@@ -188,25 +198,91 @@ class Turns:
             limit,
         )[::-1]
 
-    def _insert(self, message: Message) -> int:
-        logged, is_new = self._parts.log.append(message)
-        if is_new:
-            self._parts.intake.admit([logged])
-        elif logged.text != message.text:
-            raise _reused(message.id)
-        parent = next(iter(self.recent(message.conversation, 1)), None)
-        key = self._db.value(
-            """INSERT INTO turns (id, conversation, number, parent, state, message)
-               VALUES (?, ?, ?, ?, 'open', ?) RETURNING key""",
-            (
-                message.id or new_id(),
-                message.conversation,
-                parent.number + 1 if parent else 1,
-                parent and parent.key,
-                logged.seq,
-            ),
+    def latest_inspected(self, limit: int) -> list[TurnRow]:
+        """Those of the newest turns that have an inspection, newest first."""
+        newest = "SELECT key FROM turns ORDER BY key DESC LIMIT ?"
+        where = f"key IN ({newest}) AND inspection IS NOT NULL ORDER BY key DESC"
+        return self._select(where, limit)
+
+    def last_inspection(self) -> dict[str, Any] | None:
+        turn = self._one("inspection IS NOT NULL")
+        return turn.inspection if turn else None
+
+    def earliest(self, ids: Iterable[str], conversation: str) -> TurnRow | None:
+        where = f"id IN {EACH} AND conversation = ? ORDER BY key LIMIT 1"
+        return next(iter(self._select(where, each(ids), conversation)), None)
+
+    def links(self) -> list[TurnLink]:
+        """Of every turn, oldest first."""
+        rows = self._db.read("SELECT key, message, reply FROM turns ORDER BY key")
+        return list(map(TurnLink._make, rows))
+
+    def that_saw(self, seq: int) -> list[TurnLink]:
+        """The turns that had this message in their prompt."""
+        find = "SELECT key, message, reply FROM turn_sources JOIN turns ON key = turn WHERE seq = ?"
+        return list(map(TurnLink._make, self._db.read(find, (seq,))))
+
+    def open_conversations(self) -> set[str]:
+        rows = self._db.read("SELECT conversation FROM turns WHERE state = 'open'")
+        return {name for (name,) in rows}
+
+    def has_conversation(self, name: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM turns WHERE conversation = ?", (name,)))
+
+    def count(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM turns"))
+
+    def dump(self) -> Iterator[PortableTurn]:
+        last = 0
+        while rows := self._db.read(
+            """SELECT key, id, conversation, number, state, inspection, deliberation,
+                      (SELECT id FROM turns AS earlier WHERE earlier.key = turns.parent) AS parent,
+                      (SELECT id FROM message_headers WHERE seq = turns.message) AS message,
+                      (SELECT id FROM message_headers WHERE seq = turns.reply) AS reply,
+                      (SELECT json_group_array(id) FROM turn_sources
+                       JOIN message_headers USING (seq) WHERE turn = turns.key) AS sources
+               FROM turns WHERE key > ? ORDER BY key LIMIT ?""",
+            (last, PAGE),
+        ):
+            for row in rows:
+                fields = dict(row)
+                last = fields.pop("key")
+                fields["sources"] = tuple(sorted(json.loads(row["sources"])))
+                for name in ("inspection", "deliberation"):
+                    fields[name] = json.loads(row[name] or "null")
+                yield PortableTurn(**fields)
+
+    def restore(self, turn: PortableTurn) -> bool:
+        """False if its message or its reply is not in the log. It must not be here already."""
+        with self._db.write():
+            named = {id for id in (turn.message, turn.reply) if id}
+            if named - (seqs := self._log.seqs_of(named)).keys():
+                return False
+            parent = self.with_id(turn.parent, turn.conversation)
+            records = (turn.inspection, turn.deliberation)
+            key = self._db.value(
+                """INSERT INTO turns (id, conversation, number, state, parent, message, reply,
+                                      inspection, deliberation)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING key""",
+                (
+                    *(turn.id, turn.conversation, turn.number, turn.state, parent and parent.key),
+                    *(seqs.get(turn.message or ""), seqs.get(turn.reply or "")),
+                    *(None if record is None else json.dumps(record) for record in records),
+                ),
+            )
+            self._add_sources(key, turn.sources)
+        return True
+
+    def _add_sources(self, key: int, ids: Iterable[str]) -> None:
+        self._db.read(
+            f"""INSERT OR IGNORE INTO turn_sources
+                SELECT ?, seq FROM message_headers WHERE id IN {EACH}""",
+            (key, each(ids)),
         )
-        return int(key)
+
+    def _update(self, key: int, change: str, *values: object) -> None:
+        with self._db.write() as sql:
+            sql.execute(f"UPDATE turns SET {change} WHERE key = ?", (*values, key))
 
     def _one(self, where: str, *parameters: object) -> TurnRow | None:
         return next(iter(self._select(f"{where} ORDER BY key DESC LIMIT 1", *parameters)), None)
@@ -214,7 +290,7 @@ class Turns:
     def _select(self, where: str, *parameters: object) -> list[TurnRow]:
         rows = self._db.read(f"SELECT * FROM turns WHERE {where}", parameters)
         seqs = [seq for row in rows for seq in (row["message"], row["reply"]) if seq]
-        messages = {m.seq: m for m in self._parts.log.by_seq(seqs)} if seqs else {}
+        messages = {m.seq: m for m in self._log.by_seq(seqs)} if seqs else {}
         return [_turn(row, messages) for row in rows]
 
 
@@ -228,7 +304,3 @@ def _turn(row: sqlite3.Row, messages: dict[int, LoggedMessage]) -> TurnRow:
         inspection=json.loads(row["inspection"] or "null"),
         deliberation=json.loads(row["deliberation"] or "null"),
     )
-
-
-def _reused(id: str | None) -> ConflictError:
-    return ConflictError(f"The id {id!r} already belongs to another message. Use a new id.")

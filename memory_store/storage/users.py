@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -12,7 +12,9 @@ import structlog
 from nca.memory_store.clock import from_seconds
 from nca.memory_store.errors import StorageError
 from nca.memory_store.records import Record
-from nca.memory_store.storage.database import Database
+from nca.memory_store.storage.database import Database, stored_meta
+from nca.memory_store.storage.disk import existing_database
+from nca.memory_store.storage.log import has_messages, stored_extent
 from nca.memory_store.storage.paths import memory_file, user_key, user_keys
 
 logger = structlog.get_logger()
@@ -30,14 +32,14 @@ class User(Record):
 def note_name(db: Database, user: str) -> None:
     """Not in an empty memory: one that was erased must keep no trace of whose it was."""
     written = json.dumps(user)
-    if db.value(
-        """SELECT EXISTS (SELECT 1 FROM messages)
-                  AND NOT EXISTS (SELECT 1 FROM meta WHERE key = 'user' AND value = ?)""",
-        (written,),
-    ):
-        # The name is a convenience, so a full disk must not fail the call that brought it.
-        with suppress(StorageError), db.write() as sql:
-            sql.execute("REPLACE INTO meta SELECT 'user', ? FROM messages LIMIT 1", (written,))
+    if db.get_meta("user") == written:
+        return
+    # The name is a convenience, so a full disk must not fail the call that brought it.
+    with suppress(StorageError):
+        if has_messages(db):
+            with db.write():
+                if has_messages(db):
+                    db.set_meta("user", written)
 
 
 def users_in(folder: Path) -> list[User]:
@@ -56,11 +58,8 @@ def named(users: Iterable[User], guesses: Iterable[str | None]) -> list[User]:
 
 def _summary(path: Path) -> Iterator[User]:
     try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as sql:
-            written, count, last = sql.execute(
-                """SELECT (SELECT value FROM meta WHERE key = 'user'), count(*), max(recorded_at)
-                   FROM messages WHERE NOT superseded"""
-            ).fetchone()
+        with existing_database(path) as sql:
+            written, (count, last) = stored_meta(sql, "user"), stored_extent(sql)
     except sqlite3.Error as error:  # one damaged file must not hide everybody else
         logger.warning("user_not_listed", file=path.name, reason=str(error))
         return

@@ -12,7 +12,7 @@ from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.storage.log import spelled
-from nca.memory_store.storage.tombstones import Tombstones, emptied_at
+from nca.memory_store.storage.tombstones import Tombstones
 from nca.memory_store.transfer.lines import MessageLine, TombstoneKeysLine, TombstoneLine, TurnLine
 from nca.memory_store.transfer.versions import BranchLine, ConversationLine, Versions
 
@@ -42,12 +42,12 @@ class Restorer:
         self.met_forgotten: list[LoggedMessage] = []
         self.versions = Versions(parts)
         self.now = parts.clock()
-        self._emptied_at = emptied_at(parts.db)
+        self._emptied_at = parts.file.tombstones.emptied_at()
         self.begin()
 
     def begin(self) -> None:
         """Another process may have forgotten something since the last transaction."""
-        if emptied_at(self.parts.db) != self._emptied_at:
+        if self.parts.file.tombstones.emptied_at() != self._emptied_at:
             raise ConflictError("The import was stopped, because everything was forgotten.")
         self.tombstones = Tombstones(self.parts.db, self.parts.settings.zone)
 

@@ -12,8 +12,8 @@ from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Record, encodable
 from nca.memory_store.storage.database import Database
 from nca.memory_store.storage.log import new_id
-from nca.memory_store.storage.turns import Turns
 from nca.memory_store.transfer.formats.detection import Format
+from nca.memory_store.turns import Turns
 
 _ADDED_MESSAGES = """import_rows JOIN messages
                      ON name = 'messages' AND messages.seq BETWEEN first AND last"""

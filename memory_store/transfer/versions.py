@@ -12,10 +12,9 @@ from nca.memory_store.parts import Parts
 from nca.memory_store.records import MAX_NAME_LENGTH, LoggedMessage, Message, Name, Words
 from nca.memory_store.storage.database import EACH, Database, each
 from nca.memory_store.storage.log import logged
-from nca.memory_store.storage.titles import given, restore
 from nca.memory_store.storage.tombstones import Tombstones
-from nca.memory_store.storage.turns import Turns
 from nca.memory_store.transfer.lines import Line, MessageLine, OptionalDate
+from nca.memory_store.turns import Turns
 
 OPENING_MESSAGES = 2
 
@@ -54,7 +53,7 @@ def dump(parts: Parts) -> Iterator[ConversationLine]:
     for name, title, seconds in parts.db.read(_LATEST):
         at = None if seconds is None else from_seconds(seconds)
         yield ConversationLine(type="conversation", name=name, title=title, updated_at=at)
-    for name, title in given(parts.db).items():
+    for name, title in parts.file.titles.given().items():
         yield ConversationLine(type="conversation", name=name, renamed=title)
 
 
@@ -134,7 +133,9 @@ class Versions:
         """Whether it told anything new."""
         db, name = self._parts.db, line.name
         if line.renamed:
-            return name not in self._withheld_from and restore(db, name, line.renamed)
+            return name not in self._withheld_from and self._parts.file.titles.restore(
+                name, line.renamed
+            )
         opening = db.read(
             "SELECT seq FROM messages WHERE conversation = ? ORDER BY superseded, position LIMIT ?",
             (name, OPENING_MESSAGES),

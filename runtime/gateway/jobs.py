@@ -8,7 +8,7 @@ from nca.memory_store.knowledge.episodes import Episode
 from nca.memory_store.knowledge.graph.records import GraphView
 from nca.memory_store.knowledge.reading import backlog
 from nca.memory_store.parts import Parts
-from nca.memory_store.storage.turns import Turns
+from nca.memory_store.turns import Turns
 from nca.runtime.loop import ledger
 from nca.runtime.loop.records import Inspection
 

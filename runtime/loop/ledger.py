@@ -8,9 +8,10 @@ from pydantic import SkipValidation
 from nca.memory_store.errors import ConflictError
 from nca.memory_store.knowledge.context.stored_prompts import Traced, keep_prompt, kept_prompt
 from nca.memory_store.records import LoggedMessage, Mark, Message, Record
-from nca.memory_store.storage.turns import TurnRow, Turns
+from nca.memory_store.storage.turns import TurnRow
 from nca.memory_store.storage.users import note_name
 from nca.memory_store.text.excerpts import clipped
+from nca.memory_store.turns import Turns
 from nca.memory_store.workspace.items import Attempt, Halt, Scratchpad, ScratchpadLine
 from nca.runtime.executive.regulation.feedback import infer_feedback
 from nca.runtime.executive.regulation.planning import Standing, standing

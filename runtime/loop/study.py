@@ -14,10 +14,11 @@ from nca.memory_store.knowledge.agenda import plans, taken_for_last_year
 from nca.memory_store.knowledge.facts.records import Fact
 from nca.memory_store.records import LoggedMessage, Query
 from nca.memory_store.search.encoder import Vectors
-from nca.memory_store.storage.turns import TurnRow, Turns
+from nca.memory_store.storage.turns import TurnRow
 from nca.memory_store.text.excerpts import clipped
 from nca.memory_store.text.sentences import split
 from nca.memory_store.text.words import content_words, fold
+from nca.memory_store.turns import Turns
 from nca.runtime.loop.records import TurnDetails
 from nca.runtime.settings import Settings
 from nca.subminds.contract import Cue, Exchange, FinishedTurn

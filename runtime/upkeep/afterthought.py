@@ -6,9 +6,10 @@ from pydantic import Field
 
 from nca.memory_store.jobs import Ask, Memory
 from nca.memory_store.records import Record
-from nca.memory_store.storage.turns import TurnRow, Turns
+from nca.memory_store.storage.turns import TurnRow
 from nca.memory_store.text.excerpts import quoted
 from nca.memory_store.text.sentences import sentences
+from nca.memory_store.turns import Turns
 from nca.runtime.loop.records import Deliberation
 
 if TYPE_CHECKING:

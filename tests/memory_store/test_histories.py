@@ -6,8 +6,9 @@ import pytest
 
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.histories.placing import place
-from nca.memory_store.histories.records import Exchange, History
-from nca.memory_store.storage.turns import Turns
+from nca.memory_store.histories.records import History
+from nca.memory_store.records import Exchange
+from nca.memory_store.turns import Turns
 from nca.memory_store.workspace import journal
 from nca.memory_store.workspace.items import Call, Step
 

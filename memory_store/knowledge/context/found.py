@@ -15,7 +15,6 @@ from nca.memory_store.knowledge.facts.records import Fact
 from nca.memory_store.records import Hit, LoggedMessage, Query
 from nca.memory_store.search.question import asks_of_replies, asks_when
 from nca.memory_store.storage.repeats import earlier_answers
-from nca.memory_store.storage.turns import Turns
 from nca.memory_store.text.sentences import Place, is_question, sentences
 
 # A question gets so many hits ranked, since the opening already shows some of the best.
@@ -196,7 +195,7 @@ class Found:
     def _reasoning_behind(self, message: LoggedMessage) -> str:
         if message.role != "assistant":
             return ""
-        text = Turns(self._view.parts).reasoning_behind(message.seq)
+        text = self._view.parts.file.turns.reasoning_behind(message.seq)
         brief = text and excerpt(text, outline(text, REASONING_TOKENS))
         return brief and self._view.words("own_reasoning", text=escaped(brief))
 

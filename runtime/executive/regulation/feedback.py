@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from nca.memory_store.errors import ConflictError
 from nca.memory_store.records import LoggedMessage, Record
-from nca.memory_store.storage.turns import TurnRow, Turns
+from nca.memory_store.storage.turns import TurnRow
+from nca.memory_store.turns import Turns
 from nca.memory_store.workspace import outcomes
 from nca.memory_store.workspace.items import Attempt
 from nca.runtime.executive.regulation import calibration

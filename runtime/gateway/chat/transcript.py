@@ -7,7 +7,8 @@ from copy import copy
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from nca.memory_store.histories.records import Exchange, Placement
+from nca.memory_store.histories.records import Placement
+from nca.memory_store.records import Exchange
 from nca.memory_store.storage.tombstones import FORGOTTEN
 from nca.runtime.gateway.chat.client_jobs import is_job, sets_a_job
 from nca.runtime.gateway.chat.request import ClientMessage, unsupported

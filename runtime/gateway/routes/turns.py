@@ -12,7 +12,6 @@ from nca.memory_store.browsing import memories as browsing
 from nca.memory_store.browsing.traces import Conversation
 from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.records import MAX_NAME_LENGTH, Message, Name, Record
-from nca.memory_store.storage import titles
 from nca.memory_store.store import MemoryStore
 from nca.runtime.gateway import jobs
 from nca.runtime.gateway.access import DEFAULT_USER
@@ -115,7 +114,7 @@ async def rename_conversation(
     name: Name, renaming: Renaming, gateway: TheGateway, user: TheUser
 ) -> None:
     """Give a conversation a title, or with a blank one take that back. Its name stays."""
-    await gateway.service.memory(user).run(titles.rename, name, renaming.title)
+    await gateway.service.memory(user).titles.rename(name, renaming.title)
 
 
 @router.delete("/conversations", name="forget_conversation_by_query")

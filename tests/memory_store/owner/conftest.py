@@ -7,7 +7,7 @@ from nca.memory_store import MemorySettings, MemoryStore, Message
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Record
 from nca.memory_store.search.encoder import load_encoder
-from nca.memory_store.storage.turns import Turns
+from nca.memory_store.turns import Turns
 
 
 class Notes(Record):

@@ -7,8 +7,7 @@ import pytest
 
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import NotFoundError, StorageError
-from nca.memory_store.storage.tombstones import was_forgotten
-from nca.memory_store.storage.turns import Turns
+from nca.memory_store.turns import Turns
 from support.exports import jsonl
 
 SECRET = "My locker code is 4417"
@@ -155,9 +154,11 @@ def test_it_cannot_be_sent_again_but_can_be_said_anew(memory, parts):
     for file in (backup, jsonl({"text": SECRET}), jsonl({"text": SECRET, "id": "m1"})):
         assert memory.import_file(io.BytesIO(file)).skipped == {"forgotten earlier": 1}
     assert texts(memory) == []
-    assert was_forgotten(parts, Message(text=f" {SECRET}\n"))
-    assert not was_forgotten(parts, Message(text=SECRET, conversation="new"))
-    assert was_forgotten(parts, Message(text=SECRET, conversation="new"), anywhere=True)
+    assert parts.file.tombstones.was_forgotten(Message(text=f" {SECRET}\n"))
+    assert not parts.file.tombstones.was_forgotten(Message(text=SECRET, conversation="new"))
+    assert parts.file.tombstones.was_forgotten(
+        Message(text=SECRET, conversation="new"), anywhere=True
+    )
 
     memory.remember([Message(text=SECRET, id="m2")])
     assert texts(memory) == [SECRET]

@@ -9,7 +9,7 @@ from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.forgetting import echoes, erasure
 from nca.memory_store.search.encoder import load_encoder
-from nca.memory_store.storage.turns import Turns
+from nca.memory_store.turns import Turns
 from support.exports import jsonl
 
 ILL = "My sister Ana has cancer."

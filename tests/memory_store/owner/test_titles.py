@@ -5,7 +5,6 @@ import pytest
 from nca.memory_store import Message
 from nca.memory_store.browsing import memories as browsing
 from nca.memory_store.errors import NotFoundError
-from nca.memory_store.storage import titles
 
 CHAT = "chat-0123abcdefghj"
 
@@ -40,7 +39,7 @@ def test_a_name_that_somebody_chose_needs_no_title(memory, name, title):
 
 def test_a_given_title_survives_export_and_goes_with_its_words(memory, parts, other, tmp_path):
     _, weather, priya = said(memory, "I need a present.", "It is raining.", "Priya likes clay.")
-    titles.rename(parts, CHAT, " For  Priya ")
+    parts.file.titles.rename(CHAT, " For  Priya ")
     memory.export(file := tmp_path / "export.jsonl")
     assert imported(other, file.read_bytes()) == ["For Priya"]
     memory.forget(weather)
@@ -52,11 +51,11 @@ def test_a_given_title_survives_export_and_goes_with_its_words(memory, parts, ot
 def test_a_given_title_goes_with_its_conversation_or_when_it_is_blanked(memory, parts):
     said(memory, "I need a present.")
     for title, shown in (("Gift", "Gift"), (" ", "I need a present"), ("Gift", "Gift")):
-        titles.rename(parts, CHAT, title)
+        parts.file.titles.rename(CHAT, title)
         assert titled(memory) == [shown]
     memory.forget_conversation(CHAT)
     with pytest.raises(NotFoundError):
-        titles.rename(parts, CHAT, "Gift")
+        parts.file.titles.rename(CHAT, "Gift")
     said(memory, "The boiler leaks.")
     assert titled(memory) == ["The boiler leaks"]
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from nca.memory_store import Message
 from nca.memory_store.errors import InvalidInputError, StorageError
 from nca.memory_store.records import Experience
-from nca.memory_store.storage.turns import Turns
+from nca.memory_store.turns import Turns
 from support.exports import chatgpt, claude, document, jsonl, mem0, zipped
 
 

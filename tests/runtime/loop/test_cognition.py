@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from nca.memory_store.storage.turns import Turns
+from nca.memory_store.turns import Turns
 from nca.runtime.loop.records import Thoughts
 from nca.runtime.models.scripted import schema_name
 from nca.runtime.upkeep.afterthought import write_afterthought

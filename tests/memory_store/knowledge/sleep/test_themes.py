@@ -4,7 +4,7 @@ import pytest
 from nca.memory_store import Message
 from nca.memory_store.knowledge.sleep import clustering, cycle
 from nca.memory_store.search.encoder import unit
-from nca.memory_store.storage.turns import Turns
+from nca.memory_store.turns import Turns
 from support.lives import RUNNING, Life, errands
 
 BAKING = [
