@@ -1,15 +1,18 @@
-from collections.abc import Awaitable, Callable
-from typing import Concatenate
+from collections.abc import Callable, Coroutine
+from typing import Any, Concatenate
 
 from nca.memory_store.operations import Awaited, P, R
 from nca.memory_store.parts import Parts
 from nca.memory_store.storage.titles import Titles
 from nca.memory_store.store import MemoryStore
+from nca.memory_store.upkeep import Upkeep
 
+class _Upkeep(Upkeep, Awaited): ...
 class _Titles(Titles, Awaited): ...
 
 class Memory(Awaited):
     titles: _Titles
+    upkeep: _Upkeep
     remember = MemoryStore.remember
     recall = MemoryStore.recall
     context = MemoryStore.context
@@ -36,4 +39,4 @@ class Memory(Awaited):
 
     def run(
         self, job: Callable[Concatenate[Parts, P], R], /, *args: P.args, **kwargs: P.kwargs
-    ) -> Awaitable[R]: ...
+    ) -> Coroutine[Any, Any, R]: ...

@@ -1,10 +1,12 @@
 """Every user of a data folder, for a program that keeps its own loop."""
 
+import atexit
 import os
 import threading
 import weakref
 from collections import OrderedDict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 
 from nca.memory_store.clock import Clock, system_clock
@@ -96,3 +98,23 @@ class MemoryFolder:
             if len(self._recent) > KEPT_OPEN:
                 self._recent.popitem(last=False)
             return memory
+
+
+def open_user(
+    data_dir: Path, name: str, settings: MemorySettings, *, create: bool, spread: bool
+) -> MemoryStore:
+    """For a command. Without `create`, a new user gets an empty memory that leaves no file.
+
+    `spread` says that there may be shards on other nodes. A user who may be there is refused.
+    """
+    with local_file(data_dir, user_key(name), create=create, spread=spread) as found:
+        path = found or _scratch_file()
+        parts = Parts(path, settings, load_encoder(settings.encoder), system_clock)
+    note_name(parts.db, name)
+    return MemoryStore(parts, name)
+
+
+def _scratch_file() -> Path:
+    scratch = TemporaryDirectory()
+    atexit.register(scratch.cleanup)
+    return Path(scratch.name) / "empty.db"

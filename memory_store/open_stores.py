@@ -4,12 +4,12 @@ import os
 import secrets
 import threading
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple
 
 from nca.memory_store.clock import system_clock
 from nca.memory_store.errors import ConflictError
@@ -17,18 +17,23 @@ from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.storage import disk
-from nca.memory_store.storage.database import FrozenError
+from nca.memory_store.storage.database import Database, FrozenError
 from nca.memory_store.storage.paths import has_content, memory_file, shard_folder, users_folder
-
-R = TypeVar("R")
+from nca.memory_store.storage.users import note_name
+from nca.memory_store.store import MemoryStore
 
 WITHDRAW_SECONDS = 10
-# Enough that a run of chores for one user does not load their index anew for each.
-MOST_IN_PASSING = 4
+# Enough that a run of background jobs for one user does not load their index anew for each.
+MOST_FOR_BACKGROUND = 4
 
 
 class AbsentError(Exception):
     """The user has no file here, or it is being taken away."""
+
+
+class _Open(NamedTuple):
+    store: MemoryStore
+    db: Database
 
 
 class OpenStores:
@@ -41,42 +46,51 @@ class OpenStores:
         self._settings = settings
         self._most_open = most_open
         self._lock = threading.Condition()
-        self._open: OrderedDict[str, Parts] = OrderedDict()
-        self._in_passing: dict[str, None] = {}
+        self._open: OrderedDict[str, _Open] = OrderedDict()
+        self._for_background: dict[str, None] = {}
         self._borrowers: Counter[str] = Counter()
         self._withdrawn: set[str] = set()
         self._unswept: Iterator[str] = iter(())
 
     @contextmanager
-    def borrow(self, user: str, *, keep_open: bool = True, create: bool = False) -> Iterator[Parts]:
-        """Without `keep_open`, a memory that had to be opened is soon closed again."""
+    def borrow(
+        self, user: str, *, name: str | None = None, keep_open: bool = True, create: bool = False
+    ) -> Iterator[MemoryStore]:
+        """Without `keep_open`, a memory that had to be opened is soon closed again.
+
+        `user` is the user's key. If their `name` is given, the file records it.
+        """
         with self._lock:
             if user in self._withdrawn:
                 raise AbsentError
             self._borrowers[user] += 1
-            parts = self._open.get(user)
+            entry = self._open.get(user)
         try:
-            if parts:
-                parts.db.check_in_place()
+            if entry:
+                entry.db.check_in_place()
             # Opened outside the lock, so that one slow file holds up nobody else.
-            yield self._kept(user, parts or self._opened(user, create), keep_open)
+            store, db = self._kept(user, entry or self._opened(user, create), keep_open)
+            yield store
+            if name:
+                note_name(db, name)
         finally:
             with self._lock:
                 self._borrowers -= Counter([user])
-                self._close_spare(self._in_passing, MOST_IN_PASSING)
+                self._close_spare(self._for_background, MOST_FOR_BACKGROUND)
                 self._close_spare(self._open, self._most_open)
                 self._lock.notify_all()
 
-    def on_blank(self, work: Callable[[Parts], R]) -> R:
-        """What `work` makes of an empty memory. If it goes to write, it raises `AbsentError`."""
+    @contextmanager
+    def blank(self) -> Iterator[MemoryStore]:
+        """An empty memory, to read. An attempt to write raises `AbsentError`."""
         blank = self._blank
         try:
-            return work(blank)
+            yield blank
         except FrozenError:
             raise AbsentError from None
 
     def withdraw(self, user: str) -> None:
-        """Closes the file once its jobs have ended, and lends it to nobody until `put_back`."""
+        """Closes the file once it is not in use, and lends it to nobody until `put_back`."""
         with self._lock:
             self._withdrawn.add(user)
             if not self._lock.wait_for(lambda: not self._borrowers[user], WITHDRAW_SECONDS):
@@ -114,7 +128,7 @@ class OpenStores:
             self._close_spare(self._open, 0)
 
     @cached_property
-    def _blank(self) -> Parts:
+    def _blank(self) -> MemoryStore:
         """SQLite reads on from a file that has been removed."""
         with disk.explained(scratch := self._folder / "run"):
             path = disk.make_folder(scratch) / f"blank-{secrets.token_hex(8)}"
@@ -124,27 +138,28 @@ class OpenStores:
                 for file in scratch.glob(f"{path.name}*"):
                     file.unlink()
         blank.db.freeze()
-        return blank
+        return MemoryStore(blank)
 
-    def _opened(self, user: str, create: bool) -> Parts:
+    def _opened(self, user: str, create: bool) -> _Open:
         with disk.steady(self._data_dir), disk.explained(path := memory_file(self._folder, user)):
             if not (create or has_content(path)):
                 raise AbsentError
-            return self.parts_at(path)
+            parts = self.parts_at(path)
+            return _Open(MemoryStore(parts), parts.db)
 
-    def _kept(self, user: str, opened: Parts, keep_open: bool) -> Parts:
+    def _kept(self, user: str, opened: _Open, keep_open: bool) -> _Open:
         with self._lock:
             is_new = user not in self._open
-            parts = self._open.setdefault(user, opened)
+            entry = self._open.setdefault(user, opened)
             if keep_open:
                 self._open.move_to_end(user)
-                self._in_passing.pop(user, None)
+                self._for_background.pop(user, None)
             elif is_new:
                 self._open.move_to_end(user, last=False)
-                self._in_passing[user] = None
-        if parts is not opened:
-            opened.db.close()
-        return parts
+                self._for_background[user] = None
+        if entry is not opened:
+            opened.store.close()
+        return entry
 
     def _close_spare(self, users: Collection[str], keep: int) -> None:
         if (spare := len(users) - keep) > 0:
@@ -152,9 +167,9 @@ class OpenStores:
                 self._close(user)
 
     def _close(self, user: str) -> None:
-        self._in_passing.pop(user, None)
-        if parts := self._open.pop(user, None):
-            parts.db.close()
+        self._for_background.pop(user, None)
+        if entry := self._open.pop(user, None):
+            entry.store.close()
 
     def _users(self) -> Iterator[str]:
         with suppress(FileNotFoundError), os.scandir(users_folder(self._folder)) as entries:

@@ -35,6 +35,7 @@ from nca.memory_store.records import (
     checked_text,
     encodable,
 )
+from nca.memory_store.repeating import is_repeatable
 from nca.memory_store.search.encoder import Encoder, load_encoder
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.storage.titles import Titles
@@ -43,6 +44,7 @@ from nca.memory_store.transfer import exporting, importing, undoing
 from nca.memory_store.transfer.exporting import Destination
 from nca.memory_store.transfer.importing import Importable, ImportReport, Progress
 from nca.memory_store.transfer.undoing import PastImport
+from nca.memory_store.upkeep import Upkeep
 
 if TYPE_CHECKING:
     from nca.memory_store.knowledge.sleep.library import Model
@@ -55,6 +57,7 @@ class MemoryStore:
     """One user's memory, in one SQLite file. It needs no Ray, no server and no chat model."""
 
     titles: Titles
+    upkeep: Upkeep
 
     def __init__(
         self,
@@ -67,6 +70,7 @@ class MemoryStore:
         self._user = user
         self._others = others
         self.titles = parts.file.titles
+        self.upkeep = Upkeep(parts.knowledge, parts.workspace)
 
     @classmethod
     def open(
@@ -331,6 +335,11 @@ class MemoryStore:
         read, and a ZIP of it if `to` is a binary file or ends in `.zip`.
         """
         exporting.export(self._parts, to, format)
+
+    @operation(repeatable=is_repeatable)
+    def run(self, job: Callable[..., object], /, *args: object, **kwargs: object) -> object:
+        """Goes with `Parts`."""
+        return job(self._parts, *args, **kwargs)
 
     def _within(self, where: Filter | None) -> Parts:
         return self._parts.within(checked_where(where))

@@ -4,14 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nca.runtime.async_mind import AsyncMind
-    from nca.runtime.mind import Mind
+    from nca.runtime.mind import AsyncMind, Mind
     from nca.runtime.models.library import chat_model
 
 __all__ = ["AsyncMind", "Mind", "chat_model"]
 
 # Loaded on first use, so that `nca --help` and the actors import only what they need.
-_LATE = {"AsyncMind": "async_mind", "Mind": "mind", "chat_model": "models.library"}
+_LATE = {"AsyncMind": "mind", "Mind": "mind", "chat_model": "models.library"}
 
 
 def __getattr__(name: str) -> Any:

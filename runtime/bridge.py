@@ -1,19 +1,14 @@
-"""Synchronous callers' way to the asynchronous service."""
+"""Runs coroutines for synchronous callers, on an event loop in another thread."""
 
 import asyncio
 import queue
 import threading
-from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterator
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from concurrent.futures import Future
-from contextlib import aclosing, closing, contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from contextlib import aclosing
+from typing import Any, TypeVar
 
 from nca.memory_store.errors import UnavailableError
-from nca.runtime.launch import launch
-from nca.runtime.settings import Settings
-
-if TYPE_CHECKING:
-    from nca.runtime.service import Service
 
 T = TypeVar("T")
 
@@ -117,14 +112,3 @@ async def _cancel_the_rest() -> None:
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks, timeout=CLEAN_UP_SECONDS)
-
-
-@contextmanager
-def bridged(settings: Settings) -> Iterator[tuple["Service", Bridge]]:
-    """A started service, and the bridge that it runs on."""
-    with launch(settings) as service, closing(Bridge()) as bridge:
-        try:
-            bridge.wait(service.start())
-            yield service, bridge
-        finally:
-            bridge.wait(service.close())

@@ -1,19 +1,20 @@
-"""The whole loop, from ordinary synchronous Python."""
+"""The whole loop, from Python: `Mind` blocks, and `AsyncMind` is awaited."""
 
 import os
 from collections.abc import AsyncGenerator, Generator, Iterable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, aclosing, closing
 from datetime import datetime
 from typing import TYPE_CHECKING, Self
 
+from nca.memory_store.awaited import AsyncWrapper, Opening, awaited
 from nca.memory_store.chat_messages import Said, checked_messages
 from nca.memory_store.knowledge.context.block import ContextBlock
 from nca.memory_store.knowledge.context.records import DEFAULT_TOKENS
 from nca.memory_store.metadata import Filter
 from nca.memory_store.records import Hit, Mode
-from nca.memory_store.store import MemoryStore
-from nca.runtime.bridge import Bridge, bridged
+from nca.runtime.bridge import Bridge
 from nca.runtime.configuration import load_settings
+from nca.runtime.launch import bridged
 from nca.runtime.loop.records import Inspection, Turn, TurnRequest
 from nca.runtime.models.chat import Delta
 
@@ -93,7 +94,7 @@ class Mind:
     ) -> list[str]:
         """Store messages without answering them."""
         checked = checked_messages(messages, metadata, conversation)
-        return self._bridge.wait(self._service.on_store(user, MemoryStore.remember, checked))
+        return self._bridge.wait(self._service.memory(user).remember(checked))
 
     def recall(
         self,
@@ -142,3 +143,51 @@ class Mind:
 
     def _events(self, request: TurnRequest) -> AsyncGenerator[Delta | Turn]:
         return self._bridge.relay(self._service.stream_turn(request))
+
+
+class AsyncMind(AsyncWrapper[Mind]):
+    """The methods of `Mind`, awaited. Cancelling `say` or closing a `stream` stops the reply."""
+
+    @classmethod
+    def start(
+        cls,
+        config: str | os.PathLike[str] | None = None,
+        *,
+        data_dir: str | os.PathLike[str] | None = None,
+        address: str | None = None,
+    ) -> Opening[Self]:
+        return Opening(lambda: cls(Mind.start(config, data_dir=data_dir, address=address)))
+
+    async def say(
+        self,
+        text: str,
+        *,
+        user: str = "default",
+        conversation: str = "default",
+        id: str | None = None,
+        at: datetime | None = None,
+    ) -> Turn:
+        request = TurnRequest.of(text, user=user, conversation=conversation, id=id, at=at)
+        async with aclosing(self.blocking._events(request)) as events:
+            (turn,) = [event async for event in events if isinstance(event, Turn)]
+        return turn
+
+    async def stream(
+        self,
+        text: str,
+        *,
+        user: str = "default",
+        conversation: str = "default",
+        id: str | None = None,
+        at: datetime | None = None,
+    ) -> AsyncGenerator[str]:
+        request = TurnRequest.of(text, user=user, conversation=conversation, id=id, at=at)
+        async with aclosing(self.blocking._events(request)) as events:
+            async for event in events:
+                if not isinstance(event, Turn):
+                    yield event.text
+
+    inspect = awaited(Mind.inspect)
+    remember = awaited(Mind.remember)
+    recall = awaited(Mind.recall)
+    context = awaited(Mind.context)

@@ -1,24 +1,22 @@
 """A running NCA as one process sees it. Chat, the gateway and the Python interface all use this."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from datetime import datetime
-from pathlib import Path
-from typing import Any, Concatenate, cast
+from typing import Any
 
 from nca.memory_store import sharing
-from nca.memory_store.jobs import P, R
+from nca.memory_store.errors import DamagedError
+from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.knowledge.context.block import ContextBlock, checked_tokens
+from nca.memory_store.memory import Memory
 from nca.memory_store.metadata import Filter
 from nca.memory_store.records import Hit
 from nca.memory_store.storage.paths import user_key
-from nca.memory_store.storage.users import User
-from nca.memory_store.store import MemoryStore
-from nca.runtime.cluster.actors.group import ActorGroup, Status
-from nca.runtime.cluster.actors.links import MemoryLink, on_store
 from nca.runtime.cluster.bus.streams import Bus
-from nca.runtime.cluster.shards import carrying
+from nca.runtime.cluster.clients.group import ActorGroup, Status
+from nca.runtime.cluster.shards.peers import LostError
 from nca.runtime.loop import ledger
 from nca.runtime.loop.loop import Loop
 from nca.runtime.loop.ports import Ports
@@ -37,8 +35,9 @@ class Service:
         self.bus = Bus(settings.redis_url or "", settings.namespace, settings.bus)
         self.actors = actors = ActorGroup(settings)
         self.reasoner = actors.reasoner
+        self.shards = actors.router
         self.ports = Ports(
-            lambda key: MemoryLink(actors.router, key),
+            actors.router.memory,
             actors.perception,
             actors.reasoner,
             self.bus,
@@ -82,26 +81,16 @@ class Service:
             await write_afterthought(id, conversation, memory, Asker(self.reasoner.ask_for_turn))
         return await memory.run(ledger.inspect, id, conversation)
 
-    def memory(self, user: str) -> MemoryLink:
-        return MemoryLink(self.actors.router, user_key(user), name=user)
+    def memory(self, user: str) -> Memory:
+        return self.shards.memory(user_key(user), user)
 
-    async def on_store(
-        self,
-        user: str,
-        method: Callable[Concatenate[MemoryStore, P], R],
-        /,
-        *args: P.args,
-        **kwargs: P.kwargs,
-    ) -> R:
-        """Call a method of the user's `MemoryStore` where their file is.
-
-        On a cluster that may be another node, so a file to import or export is carried.
-        """
-        if self.settings.address and args and isinstance(path := args[0], Path):
-            carry = carrying.BY_METHOD[method.__name__]
-            job = (on_store, method, kwargs)
-            return cast(R, await carry(self.actors.router, user_key(user), job, path))
-        return await self.memory(user).run(on_store, method, *args, **kwargs)
+    async def forget_user(self, user: str) -> Forgotten:
+        """Also if their file is damaged or lost."""
+        try:
+            return await self.memory(user).forget_all()
+        except (DamagedError, LostError):
+            await self.shards.discard(user_key(user))
+            return Forgotten(memories=0)
 
     async def recall(
         self, user: str, query: str, *, limit: int, shared: Sequence[str] | None, **options: Any
@@ -109,10 +98,7 @@ class Service:
         """As `MemoryStore.recall`, where the shared memories may be on other shards."""
         names = sharing.checked_shared(shared, user)
         own, *theirs = await asyncio.gather(
-            *(
-                self.on_store(name, MemoryStore.recall, query, limit=limit, **options)
-                for name in (user, *names)
-            )
+            *(self.memory(name).recall(query, limit=limit, **options) for name in (user, *names))
         )
         return sharing.merged_hits(own, dict(zip(names, theirs, strict=True)), limit)
 
@@ -127,9 +113,7 @@ class Service:
         shared: Sequence[str] | None,
     ) -> ContextBlock:
         async def block(name: str, tokens: int) -> ContextBlock:
-            return await self.on_store(
-                name, MemoryStore.context, message, tokens=tokens, at=at, where=where
-            )
+            return await self.memory(name).context(message, tokens=tokens, at=at, where=where)
 
         names = sharing.checked_shared(shared, user)
         each = sharing.tokens_for_each(names, checked_tokens(tokens))
@@ -137,11 +121,6 @@ class Service:
         theirs = sharing.shared_blocks(dict(zip(names, blocks, strict=True)))
         own = await block(user, tokens - sum(one.tokens for one in theirs))
         return sharing.joined_blocks([own, *theirs])
-
-    async def users(self) -> list[User]:
-        router = self.actors.router
-        shards = await asyncio.gather(*(router.shard(n).call("users") for n in range(router.count)))
-        return [user for users in shards for user in users]
 
     async def healthy(self) -> bool:
         return await self.actors.healthy()

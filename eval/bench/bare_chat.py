@@ -4,8 +4,8 @@ import pickle
 import sys
 from importlib import import_module
 
-from nca.runtime.bridge import bridged
 from nca.runtime.cli.app import build_app
+from nca.runtime.launch import bridged
 
 
 def main() -> None:

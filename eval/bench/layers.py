@@ -20,9 +20,9 @@ from nca.memory_store.records import Message
 from nca.memory_store.storage.paths import memory_file, user_key
 from nca.memory_store.workspace import outcomes, scratchpads
 from nca.memory_store.workspace.items import ScratchpadLine
-from nca.runtime.bridge import bridged
 from nca.runtime.executive.regulation.domains import Domain
 from nca.runtime.executive.tools.settings import ToolSettings
+from nca.runtime.launch import bridged
 from nca.runtime.loop.records import TurnRequest
 from nca.runtime.models.scripted import ScriptedModel
 from nca.runtime.settings import ModelSettings, Settings

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from nca.eval.bench.scratch import USER, fill, scratch_settings
 from nca.eval.report import Section, Table
-from nca.runtime.bridge import bridged
+from nca.runtime.launch import bridged
 from nca.runtime.loop.loop import Loop
 from nca.runtime.loop.ports import Reasoner
 from nca.runtime.loop.records import Turn, TurnRequest

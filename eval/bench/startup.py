@@ -11,7 +11,7 @@ from time import perf_counter
 from nca.eval.bench.scratch import scratch_settings
 from nca.eval.report import Section, Table
 from nca.memory_store.errors import UnavailableError
-from nca.runtime.cluster.reaping import reap
+from nca.runtime.cluster.keeper import reap
 from nca.runtime.models.downloads import download_models
 from nca.runtime.models.embedded import EmbeddedModel
 from nca.runtime.settings import Settings

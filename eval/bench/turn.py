@@ -16,8 +16,8 @@ from nca.eval.bench.serving import usage
 from nca.eval.bench.store_text import script
 from nca.eval.report import Section, Table
 from nca.memory_store.search.encoder import load_encoder
-from nca.runtime.bridge import bridged
 from nca.runtime.cluster.run_folder import RunFolder
+from nca.runtime.launch import bridged
 from nca.runtime.loop.records import TurnRequest
 from nca.runtime.models.chat import Json
 from nca.runtime.models.scripted import ScriptedModel, agreeable

@@ -77,10 +77,10 @@ class _RuntimesModel:
     """The embedded model, whose one server belongs to the reasoner actor."""
 
     def __init__(self, settings: Settings) -> None:
-        from nca.runtime.cluster.actors.links import ReasonerLink
-        from nca.runtime.cluster.actors.names import REASONER
+        from nca.runtime.cluster.clients.reasoner import ReasonerClient
+        from nca.runtime.cluster.names import REASONER
 
-        self._link = ReasonerLink(REASONER, settings)
+        self._link = ReasonerClient(REASONER, settings)
 
     async def card(self, name: str | None = None) -> ModelCard:
         return await self._link.card()

@@ -104,7 +104,7 @@ def launched(lab: Lab, workers: int | None) -> Iterator[Pool]:
 
 
 async def _load_model(service: "Service") -> None:
-    from nca.runtime.cluster.actors.group import START_SECONDS
+    from nca.runtime.cluster.clients.group import START_SECONDS
 
     await service.reasoner.reach(START_SECONDS)
     await service.reasoner.card()
@@ -112,6 +112,6 @@ async def _load_model(service: "Service") -> None:
 
 def _dismiss_actors(settings: Settings) -> None:
     """They would outlive the command on a cluster, and their data folder will not."""
-    from nca.runtime.cluster.actors.roster import stop_actors
+    from nca.runtime.cluster.actors.lifecycle import stop_actors
 
     stop_actors(settings.namespace)

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca.runtime.cli.cluster import with_shards
 from nca.runtime.cli.options import Address, Config, DataDir
 from nca.runtime.cli.plain import counted, plain
 
 if TYPE_CHECKING:
-    from nca.runtime.cluster.shards.backups import Tally
+    from nca.runtime.cluster.shards.backups import Report
 
 app = typer.Typer()
 
@@ -31,13 +30,14 @@ def backup(
     from nca.memory_store.errors import InvalidInputError
     from nca.runtime.cluster.shards.backups import back_up
     from nca.runtime.configuration import load_settings
+    from nca.runtime.launch import with_shards
 
     settings, file = load_settings(config, data_dir=data_dir, address=address), file.expanduser()
     if not (settings.address or settings.data_dir.is_dir()):
         raise InvalidInputError(f"There is no data folder at {settings.data_dir}.")
-    written, tally = with_shards(settings, lambda router: back_up(router, file))
-    print(f"Saved {counted(tally.users, 'user', 'users')} to {written}.")
-    _end(tally)
+    written, report = with_shards(settings, lambda router: back_up(router, file))
+    print(f"Saved {counted(report.users, 'user', 'users')} to {written}.")
+    _end(report)
 
 
 @app.command()
@@ -58,22 +58,23 @@ def restore(
     from nca.memory_store.storage.paths import user_key
     from nca.runtime.cluster.shards import backups
     from nca.runtime.configuration import load_settings
+    from nca.runtime.launch import with_shards
 
     settings, file = load_settings(config, data_dir=data_dir, address=address), file.expanduser()
     only = None if user is None else user_key(user)
-    tally = with_shards(
+    report = with_shards(
         settings,
         lambda router: backups.restore(router, file, only=only, replace=replace, reclaim=reclaim),
     )
-    print(f"Restored {counted(tally.users, 'user', 'users')}{' and the keys' * tally.keys}.")
-    if tally.kept:
-        kept = counted(tally.kept, "user has", "users have")
+    print(f"Restored {counted(report.users, 'user', 'users')}{' and the keys' * report.keys}.")
+    if report.kept:
+        kept = counted(report.kept, "user has", "users have")
         print(f"{kept} a memory already, even if it was emptied, and --replace would overwrite it.")
-    _end(tally)
+    _end(report)
 
 
-def _end(tally: "Tally") -> None:
-    for problem in tally.problems:
+def _end(report: "Report") -> None:
+    for problem in report.problems:
         print(f"nca: {plain(problem)}", file=sys.stderr)
-    if tally.problems:
+    if report.problems:
         raise typer.Exit(1)

@@ -1,8 +1,7 @@
 """`nca up`, `nca down` and `nca move`."""
 
-from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,7 +13,6 @@ if TYPE_CHECKING:
     from nca.runtime.service import Service
     from nca.runtime.settings import Settings
 
-R = TypeVar("R")
 
 # Beyond what any command waits, since a slow node must not be reported as a missing one.
 UP_SECONDS = 90
@@ -30,12 +28,12 @@ Cluster = Annotated[
 def up(data_dir: DataDir = None, config: Config = None, address: Cluster = None) -> None:
     """Start the actors on a Ray cluster, where they stay. Exits with 1 if any is not serving."""
     from nca.memory_store.errors import UnavailableError
-    from nca.runtime.bridge import bridged
+    from nca.runtime.launch import bridged
 
     with bridged(_with_address(data_dir, config, address)) as (service, bridge):
-        troubles = bridge.wait(_report(service))
-    if troubles:
-        raise UnavailableError(troubles[0])
+        problems = bridge.wait(_report(service))
+    if problems:
+        raise UnavailableError(problems[0])
 
 
 @app.command()
@@ -44,7 +42,7 @@ def down(data_dir: DataDir = None, config: Config = None, address: Cluster = Non
     from nca.runtime.cluster.membership import on_cluster
 
     with on_cluster(settings := _with_address(data_dir, config, address)):
-        from nca.runtime.cluster.actors.roster import stop_actors
+        from nca.runtime.cluster.actors.lifecycle import stop_actors
 
         ended = stop_actors(settings.namespace)
     nothing = f"NCA is not running on {settings.data_dir} on this cluster."
@@ -66,6 +64,7 @@ def move(
     from nca.memory_store.errors import InvalidInputError
     from nca.memory_store.storage.paths import user_key
     from nca.runtime.configuration import load_settings
+    from nca.runtime.launch import with_shards
 
     if user is not None and source is not None:
         raise InvalidInputError("Give --user or --from, not both.")
@@ -77,7 +76,7 @@ def move(
         if (highest := max(to, source or 0)) >= router.count:
             running = counted(router.count, "shard", "shards")
             raise InvalidInputError(f"There is no shard {highest}: NCA has {running}, from 0.")
-        everyone = {} if source is None else await router.shard(0).call("everyone")
+        everyone = {} if source is None else await router.everyone()
         keys = [named] if source is None else [k for k, n in everyone.items() if n == source]
         for key in keys:
             await router.move(key, to)
@@ -85,26 +84,6 @@ def move(
 
     moved = with_shards(load_settings(config, data_dir=data_dir, address=address), work)
     print(f"Moved {counted(moved, 'user', 'users')} to shard {to}.")
-
-
-def with_shards(settings: "Settings", work: "Callable[[Router], Awaitable[R]]") -> R:
-    """Through the actors if they are running. Otherwise no Ray is started."""
-    import asyncio
-
-    from nca.runtime.cluster.run_folder import RunFolder
-
-    async def through(router: "Router") -> R:
-        return await work(router)
-
-    if settings.address or RunFolder(settings.data_dir).is_running():
-        from nca.runtime.launch import launch
-
-        with launch(settings, start=False) as service:
-            return asyncio.run(through(service.actors.router))
-
-    from nca.runtime.cluster.shards.nearby import nearby_shards
-
-    return asyncio.run(through(nearby_shards(settings)))
 
 
 def _with_address(data_dir: Path | None, config: str | None, address: str | None) -> "Settings":
@@ -118,21 +97,9 @@ async def _report(service: "Service") -> list[str]:
     """Prints where each actor is, and gives the reason for each that is not serving."""
     import ray
 
-    from nca.memory_store.errors import NcaError
-
     nodes = {node["NodeID"]: node["NodeManagerAddress"] for node in ray.nodes()}  # type: ignore[no-untyped-call]
-    shards, troubles = {shard.name: shard for shard in service.actors.shards}, []
     await service.actors.wait_for_the_rest(UP_SECONDS)
     now = await service.actors.status(service.settings.cluster.patience_seconds)
     for actor in now.actors:
         print(f"{actor.name:<32}{nodes.get(actor.node) if actor.alive else 'not serving'}")
-        if actor.alive:
-            continue
-        trouble = f"{actor.name} has not started. Check that its node has joined the cluster."
-        try:
-            if actor.name in shards and shards[actor.name].answering:
-                await shards[actor.name].call("mount")
-        except NcaError as error:
-            trouble = str(error)
-        troubles.append(trouble)
-    return troubles
+    return [await service.actors.problem_with(one.name) for one in now.actors if not one.alive]

@@ -30,7 +30,7 @@ def doctor(
     settings = load_settings(config, data_dir=data_dir, address=address)
     _report(diagnose(settings))
     if start:
-        from nca.runtime.bridge import bridged
+        from nca.runtime.launch import bridged
         from nca.runtime.models.gpu.trial import trial
 
         print("Starting NCA. Loading a model can take minutes.", file=sys.stderr)

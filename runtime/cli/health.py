@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -15,8 +15,7 @@ from nca.runtime.cli.plain import one_line
 if TYPE_CHECKING:
     from nca.runtime.layers.records import LayerMap
     from nca.runtime.models.usage import Spending
-    from nca.runtime.service import Service, Status
-    from nca.runtime.settings import Settings
+    from nca.runtime.service import Status
 
 READING_CHARACTERS = 200
 _USAGE_COLUMNS = ("calls", "tokens in", "cached", "tokens out")
@@ -39,12 +38,13 @@ def status(
     from nca.memory_store.storage.paths import user_key
     from nca.runtime.bridge import Bridge
     from nca.runtime.configuration import load_settings
+    from nca.runtime.launch import attach
     from nca.runtime.layers.survey import survey, survey_at_rest
     from nca.runtime.models.usage import UsageLog, totals
 
     user_key(user)  # refuses a bad name before anything is joined
     settings = load_settings(config, data_dir=data_dir, address=address)
-    with _running(settings) as service, closing(Bridge()) as bridge:
+    with attach(settings) as service, closing(Bridge()) as bridge:
         now = bridge.wait(service.status()) if service else None
         by_host = UsageLog(settings.data_dir).recent()
         by_host |= bridge.wait(service.actors.usage()) if service else {}
@@ -61,22 +61,6 @@ def status(
         return
     lines = [*_actors(now)] if now else [f"NCA is not running on {settings.data_dir}."]
     typer.echo("\n".join([*lines, *(_map(drawn) if drawn else ()), *_usage(spent)]))
-
-
-@contextmanager
-def _running(settings: "Settings") -> Iterator["Service | None"]:
-    from nca.runtime.cluster.layout import Layout
-    from nca.runtime.cluster.membership import on_cluster
-    from nca.runtime.cluster.run_folder import RunFolder
-    from nca.runtime.launch import launch
-
-    with ExitStack() as held:
-        if settings.address:
-            held.enter_context(on_cluster(settings))
-            is_running = Layout.running(settings.namespace) is not None
-        else:
-            is_running = RunFolder(settings.data_dir).is_running()
-        yield held.enter_context(launch(settings, start=False)) if is_running else None
 
 
 def _if_readable(draw: "Callable[[], LayerMap]") -> "LayerMap | None":

@@ -19,11 +19,19 @@ def mcp(
     config: Config = None,
 ) -> None:
     """Offer one user's memory to an MCP client, on standard input and output."""
+    from functools import partial
+
+    from nca.memory_store.async_store import AsyncMemoryStore
     from nca.memory_store.metadata import from_pairs
+    from nca.memory_store.storage.paths import user_key
+    from nca.runtime.cluster.bus.purging import purging_cues
     from nca.runtime.configuration import load_settings
-    from nca.runtime.gateway.tools import LocalDesk, memory_tools
+    from nca.runtime.gateway.tools import Connection, memory_tools
 
     metadata = from_pairs(scope or ())
     settings = load_settings(config, data_dir=data_dir)
     with open_memory(user, data_dir, config) as store:
-        memory_tools(lambda _: LocalDesk(store, settings, user, metadata)).run()
+        # At once, and not only when the client leaves.
+        erasing = partial(purging_cues, store, user_key(user), settings)
+        client = Connection(AsyncMemoryStore(store), metadata, erasing)
+        memory_tools(lambda _: client).run()

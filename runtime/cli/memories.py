@@ -104,7 +104,6 @@ def forget(
             raise
         _erase_damaged(user, data_dir, config, ask=not yes and sys.stdin.isatty())
         return
-    _purge_cues(user, data_dir, config)
     print(_outcome(forgotten))
 
 
@@ -179,7 +178,6 @@ def edit(
     """Correct a memory. Its old text is forgotten."""
     with open_memory(user, data_dir, config, create=False) as memory:
         edited = memory.edit(id, text)
-    _purge_cues(user, data_dir, config)
     print(f"Edited {plain(edited.id)}.")
 
 
@@ -199,25 +197,15 @@ def unpin(
         print(f"Unpinned {plain(memory.pin(id, pinned=False).id)}.")
 
 
-def _purge_cues(user: str, data_dir: Path | None, config: str | None) -> None:
-    import asyncio
-
-    from nca.runtime.cluster.bus.purging import purge_cues
-    from nca.runtime.configuration import load_settings
-
-    asyncio.run(purge_cues(load_settings(config, data_dir=data_dir), user))
-
-
 def _erase_damaged(user: str, data_dir: Path | None, config: str | None, *, ask: bool) -> None:
     from nca.memory_store.storage.paths import user_key
-    from nca.runtime.cli.cluster import with_shards
     from nca.runtime.configuration import load_settings
+    from nca.runtime.launch import with_shards
 
     if ask:
         typer.confirm(f"The file of {user!r} is damaged. Erase it, for good?", abort=True, err=True)
     settings = load_settings(config, data_dir=data_dir)
     with_shards(settings, lambda router: router.discard(user_key(user)))
-    _purge_cues(user, data_dir, config)
     print("The file was damaged, and has been erased.")
 
 

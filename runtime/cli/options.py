@@ -1,5 +1,7 @@
 """The options that commands share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,36 +33,19 @@ Address = Annotated[
 ]
 
 
+@contextmanager
 def open_memory(
     user: str, data_dir: Path | None, config: str | None, *, create: bool = True
-) -> "MemoryStore":
-    """With `create` off, a user who has no file yet gets an empty memory that leaves none.
-
-    A user whose file is on another node is refused.
-    """
-    from nca.memory_store.clock import system_clock
-    from nca.memory_store.parts import Parts
-    from nca.memory_store.search.encoder import load_encoder
+) -> Iterator["MemoryStore"]:
+    """The user's file itself, with no Ray. Without `create`, a new user is left with no file."""
+    from nca.memory_store.memory_folder import open_user
     from nca.memory_store.storage.paths import user_key
-    from nca.memory_store.storage.shards.local import local_file
-    from nca.memory_store.storage.users import note_name
-    from nca.memory_store.store import MemoryStore
+    from nca.runtime.cluster.bus.purging import purging_cues
     from nca.runtime.configuration import load_settings
 
     settings = load_settings(config, data_dir=data_dir)
-    with local_file(
-        settings.data_dir, user_key(user), create=create, spread=settings.is_spread
-    ) as path:
-        encoder = load_encoder(settings.memory.encoder)
-        parts = Parts(path or _scratch_file(), settings.memory, encoder, system_clock)
-    note_name(parts.db, user)
-    return MemoryStore(parts, user)
-
-
-def _scratch_file() -> Path:
-    import atexit
-    import tempfile
-
-    scratch = tempfile.TemporaryDirectory()
-    atexit.register(scratch.cleanup)
-    return Path(scratch.name) / "empty.db"
+    store = open_user(
+        settings.data_dir, user, settings.memory, create=create, spread=settings.is_spread
+    )
+    with store, purging_cues(store, user_key(user), settings):
+        yield store

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from nca.memory_store.async_store import LocalMemory
 from nca.memory_store.errors import NcaError
 from nca.memory_store.jobs import Memory, R
-from nca.runtime.bridge import bridged
 from nca.runtime.cluster.run_folder import RunFolder
+from nca.runtime.launch import bridged
 from nca.runtime.models.chat import ChatRequest, ModelCard
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings

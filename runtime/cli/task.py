@@ -41,8 +41,8 @@ def task(
     """Do long work with tools. After a stop or a crash, the same command carries on."""
     from nca.memory_store.errors import InvalidInputError
     from nca.memory_store.storage.paths import user_key
-    from nca.runtime.bridge import bridged
     from nca.runtime.configuration import load_settings
+    from nca.runtime.launch import bridged
     from nca.runtime.loop.tasks.conductor import Conductor
     from nca.runtime.loop.tasks.sub_agents import delegate
 

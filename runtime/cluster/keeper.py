@@ -11,13 +11,13 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import structlog
 
 from nca.memory_store.errors import NcaError
 from nca.runtime.cluster import private_ray
 from nca.runtime.cluster.bus.server import PrivateRedis
 from nca.runtime.cluster.layout import Layout
-from nca.runtime.cluster.reaping import reap
 from nca.runtime.cluster.run_folder import Contact, RunFolder
 from nca.runtime.logs import configure_logs
 from nca.runtime.models.gpu.placement import node_resources
@@ -67,7 +67,7 @@ class Keeper:
         url = self._redis.url if self._redis else self._settings.redis_url or ""
         address = private_ray.start(self._scratch, node_resources(self._settings))
 
-        from nca.runtime.cluster.actors.roster import start_actors
+        from nca.runtime.cluster.actors.lifecycle import start_actors
 
         plan = Layout(settings=self._settings.model_copy(update={"redis_url": url}))
         start_actors(plan.publish())
@@ -107,12 +107,30 @@ class Keeper:
             os._exit(0)
 
     def _close_memories(self) -> None:
-        from nca.runtime.cluster.actors.roster import close_shards
+        from nca.runtime.cluster.actors.lifecycle import close_shards
 
         namespace = self._settings.namespace
         closing = threading.Thread(target=close_shards, args=(namespace,), daemon=True)
         closing.start()
         closing.join(CLOSE_SECONDS)
+
+
+def reap(keeper: int) -> None:
+    """Ends what a keeper started. Left alone, Ray's agents linger for a minute and Redis for good.
+
+    The keeper leads its own session, and its orphans stay in it.
+    """
+    members = [p for p in psutil.process_iter() if p.pid != os.getpid() and _session(p) == keeper]
+    for process in members:
+        with suppress(psutil.Error):
+            process.kill()
+
+
+def _session(process: psutil.Process) -> int | None:
+    try:
+        return os.getsid(process.pid)
+    except OSError:
+        return None
 
 
 def main() -> None:

@@ -9,9 +9,9 @@ import structlog
 from nca.memory_store.errors import InvalidInputError, NcaError, UnavailableError
 from nca.runtime.cluster import private_ray
 from nca.runtime.cluster.connection import connection
+from nca.runtime.cluster.keeper_client import KeeperClient
 from nca.runtime.cluster.layout import Layout
 from nca.runtime.cluster.run_folder import RunFolder
-from nca.runtime.cluster.seat import Seat
 from nca.runtime.cluster.settings import ClusterSettings
 from nca.runtime.models.downloads import download_models
 from nca.runtime.settings import ModelSettings, Settings
@@ -73,9 +73,9 @@ class Membership:
             raise
         running, wanted = self.layout.settings, self.settings
         if wanted.reasoner.label not in (ModelSettings().label, running.reasoner.label):
-            _keeps("another model", model=running.reasoner.label)
+            _warn_unchanged("another model", model=running.reasoner.label)
         if wanted.cluster not in (ClusterSettings(), running.cluster):
-            _keeps("another layout", **dict(running.cluster))
+            _warn_unchanged("another layout", **dict(running.cluster))
         threading.Thread(target=self._watch, args=(watch,), daemon=True).start()
 
     def _attach(self) -> Callable[[], None]:
@@ -88,16 +88,16 @@ class Membership:
             )
         if not run.is_running():
             download_models(self.settings)
-        seat = Seat(self.settings)
-        self._leaving.callback(seat.leave)
-        self._leaving.enter_context(_joined(seat.contact().address, borrow=False))
+        keeper = KeeperClient(self.settings)
+        self._leaving.callback(keeper.leave)
+        self._leaving.enter_context(_joined(keeper.contact().address, borrow=False))
         self.layout = self._published()
-        return lambda: self._outlive_keeper(seat)
+        return lambda: self._replace_dead_keeper(keeper)
 
     def _join_cluster(self, start: bool) -> Callable[[], None]:
         self._leaving.enter_context(on_cluster(self.settings))
 
-        from nca.runtime.cluster.actors.roster import plan_for_cluster, start_actors
+        from nca.runtime.cluster.actors.lifecycle import plan_for_cluster, start_actors
 
         running = Layout.running(self.settings.namespace)
         if start and not running:
@@ -124,15 +124,15 @@ class Membership:
             except (NcaError, OSError) as error:
                 logger.warning("runtime_unreachable", reason=str(error))
 
-    def _outlive_keeper(self, seat: Seat) -> None:
-        if connection.is_open and not seat.has_lost_keeper():
+    def _replace_dead_keeper(self, keeper: KeeperClient) -> None:
+        if connection.is_open and not keeper.has_lost_keeper():
             return
         logger.warning("runtime_restarting")
         _disconnect()
         # The private Redis went with its keeper.
         own = {"redis_url": self.settings.redis_url}
-        seat.find_next_keeper(self.layout.settings.model_copy(update=own))
-        _connect(seat.contact().address)
+        keeper.find_next_keeper(self.layout.settings.model_copy(update=own))
+        _connect(keeper.contact().address)
         self._follow(self._published())
 
     def _follow(self, layout: Layout | None) -> None:
@@ -189,7 +189,7 @@ def _disconnect() -> None:
     ray.shutdown()
 
 
-def _keeps(what: str, **details: object) -> None:
+def _warn_unchanged(what: str, **details: object) -> None:
     logger.warning(
         f"This data folder's runtime is already running with {what}, and keeps it", **details
     )

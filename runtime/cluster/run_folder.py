@@ -93,7 +93,10 @@ class RunFolder:
         with disk.explained(self._redis):
             self._redis.unlink(missing_ok=True)
 
-    def noted_redis(self) -> str | None:
+    def redis_url(self) -> str | None:
+        """Of the runtime that is serving the folder, whether private or on a cluster."""
+        if self.is_running() and (contact := self.contact()) and contact.redis_url:
+            return contact.redis_url
         return self._redis.read_text() if self._redis.exists() else None
 
     def _is_held(self, name: str) -> bool:

@@ -1,14 +1,12 @@
 """What the routes share, and how a route asks for it."""
 
-import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, Query, Request
 
 from nca.memory_store.records import Name
-from nca.memory_store.storage.paths import user_key
 from nca.runtime.gateway.access import DEFAULT_USER, Access, Caller
 from nca.runtime.gateway.admission import Admission
 from nca.runtime.gateway.chat.off_the_record import OffTheRecord
@@ -47,14 +45,13 @@ class Gateway:
         async with self.admission.turn(object()):
             return await self.service.reasoner.ask_for_turn(request)
 
-    @asynccontextmanager
-    async def erasing(self, user: str) -> AsyncIterator[None]:
-        """Around a forget or an edit: a cue may quote what is gone, however the request ends."""
+    @contextmanager
+    def erasing(self, user: str) -> Iterator[None]:
+        """Around a forget or an edit: an import's report may quote what is gone."""
         try:
             yield
         finally:
             self.imports.drop_ended(user)
-            await asyncio.shield(self.service.bus.purge(user_key(user)))
 
 
 # These are coroutines because FastAPI would give a plain function a thread.

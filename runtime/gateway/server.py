@@ -104,7 +104,7 @@ async def _relayed_keys(service: "Service") -> AsyncIterator[Keys]:
     keys = RelayedKeys(service.settings.data_dir)
 
     async def fetch() -> None:
-        keys.heard = await service.actors.shard(0).call("at_keys", Keys.stored)
+        keys.heard = await service.shards.stored_keys()
 
     async def follow() -> None:
         while True:

@@ -1,11 +1,11 @@
 """The memory as MCP tools. Whose memory is settled by the connection, never by the model."""
 
-import asyncio
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, Concatenate, Protocol
+from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -15,14 +15,11 @@ from pydantic import Field
 from nca.configs import release, wording
 from nca.memory_store.browsing.traces import Trace
 from nca.memory_store.errors import NcaError
-from nca.memory_store.forgetting.subjects import Memory
-from nca.memory_store.jobs import P, R
+from nca.memory_store.forgetting import subjects
 from nca.memory_store.knowledge.context.block import FEWEST_TOKENS, MOST_TOKENS
+from nca.memory_store.memory import Memory
 from nca.memory_store.metadata import Metadata, Where, matches
 from nca.memory_store.records import Hit, Message, Moment, Name, Record, Role, checked_text
-from nca.memory_store.store import MemoryStore
-from nca.runtime.cluster.bus.purging import purge_cues
-from nca.runtime.settings import Settings
 
 # What is recalled goes into the caller's prompt.
 MOST_RECALLED = 100
@@ -47,41 +44,15 @@ _After = Annotated[Moment | None, Field(description="Only what was said from the
 _Before = Annotated[Moment | None, Field(description="Only what was said before then.")]
 
 
-class Desk(Protocol):
-    """One user's store, wherever it is."""
+@dataclass(frozen=True)
+class Connection:
+    """Whose memory a client reaches."""
 
-    @property
-    def scope(self) -> Metadata:
-        """It goes on all that the connection stores, and filters all that it reads."""
-
-    async def call(
-        self, method: Callable[Concatenate[MemoryStore, P], R], /, *args: P.args, **kwargs: P.kwargs
-    ) -> R: ...
-
-    async def erase(
-        self, method: Callable[Concatenate[MemoryStore, P], R], /, *args: P.args, **kwargs: P.kwargs
-    ) -> R:
-        """`call`, for a method that erases text."""
-
-
-class LocalDesk:
-    def __init__(self, store: MemoryStore, settings: Settings, user: str, scope: Metadata) -> None:
-        self.scope = scope
-        self._store = store
-        self._settings = settings
-        self._user = user
-
-    async def call(
-        self, method: Callable[Concatenate[MemoryStore, P], R], /, *args: P.args, **kwargs: P.kwargs
-    ) -> R:
-        return await asyncio.to_thread(method, self._store, *args, **kwargs)
-
-    async def erase(
-        self, method: Callable[Concatenate[MemoryStore, P], R], /, *args: P.args, **kwargs: P.kwargs
-    ) -> R:
-        result = await self.call(method, *args, **kwargs)
-        await purge_cues(self._settings, self._user)
-        return result
+    memory: Memory
+    # It goes on all that the client stores, and filters all that it reads.
+    scope: Metadata
+    # Entered around an edit or a forget.
+    erasing: Callable[[], AbstractContextManager[None]] = nullcontext
 
 
 class Stored(Record):
@@ -91,7 +62,7 @@ class Stored(Record):
 class Forgetting(Record):
     """`memories` lists what would go, or counts what went."""
 
-    memories: list[Memory] | int
+    memories: list[subjects.Memory] | int
     redacted_replies: int = 0
 
 
@@ -138,7 +109,7 @@ class _ForModels(MCPServer[Any]):
         return await super().call_tool(name, given, context)
 
 
-def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any]:
+def memory_tools(connection_of: Callable[[Context[Any, Any]], Connection]) -> MCPServer[Any]:
     server: MCPServer[Any] = _ForModels(
         "nca",
         instructions=wording("mcp", "instructions"),
@@ -167,16 +138,16 @@ def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any
         Write what the user said in the first person, as they would.
         """
         with _told():
-            desk = desk_for(ctx)
+            client = connection_of(ctx)
             message = Message(
                 text=checked_text(text),
                 speaker=speaker,
                 at=at,
                 conversation=conversation,
                 id=id,
-                metadata=_tagged(desk, metadata or {}),
+                metadata=_tagged(client, metadata or {}),
             )
-            (stored,) = await desk.call(MemoryStore.remember, [message])
+            (stored,) = await client.memory.remember([message])
         return Stored(id=stored)
 
     @server.tool(annotations=_READS)
@@ -192,13 +163,12 @@ def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any
     ) -> Findings:
         """Search the memory for something particular. The best come first, each with its date."""
         with _told():
-            desk = desk_for(ctx)
-            hits = await desk.call(
-                MemoryStore.recall,
+            client = connection_of(ctx)
+            hits = await client.memory.recall(
                 query,
                 limit=limit,
                 as_of=as_of,
-                where=_narrowed(desk, where),
+                where=_narrowed(client, where),
                 after=after,
                 before=before,
                 conversation=conversation,
@@ -219,9 +189,9 @@ def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any
         It quotes in brief. Use `recall` or `get` for code that you mean to copy.
         """
         with _told():
-            desk = desk_for(ctx)
-            block = await desk.call(
-                MemoryStore.context, message, tokens=tokens, where=_narrowed(desk, where)
+            client = connection_of(ctx)
+            block = await client.memory.context(
+                message, tokens=tokens, where=_narrowed(client, where)
             )
         return block.text or _NOTHING
 
@@ -229,7 +199,7 @@ def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any
     async def get(id: _Id, ctx: Context[Any, Any]) -> Kept:
         """One memory, whole and exactly as it was stored."""
         with _told():
-            return _kept(await _own(desk_for(ctx), id))
+            return _kept(await _own(connection_of(ctx), id))
 
     @server.tool(name="list", annotations=_READS)
     async def list_memories(
@@ -243,12 +213,11 @@ def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any
     ) -> Listing:
         """Page through the memories, newest first: to see what was stored lately, or to tidy up."""
         with _told():
-            desk = desk_for(ctx)
-            page = await desk.call(
-                MemoryStore.memories,
+            client = connection_of(ctx)
+            page = await client.memory.memories(
                 limit=limit,
                 cursor=cursor,
-                where=_narrowed(desk, where),
+                where=_narrowed(client, where),
                 conversation=conversation,
                 after=after,
                 before=before,
@@ -264,8 +233,9 @@ def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any
     ) -> Kept:
         """Correct a memory that is wrong. It keeps its id and date, and its old text is erased."""
         with _told():
-            await _own(desk := desk_for(ctx), id)
-            return _kept(await desk.erase(MemoryStore.edit, id, text))
+            await _own(client := connection_of(ctx), id)
+            with client.erasing():
+                return _kept(await client.memory.edit(id, text))
 
     @server.tool(annotations=_ERASES)
     async def forget(
@@ -283,42 +253,43 @@ def memory_tools(desk_for: Callable[[Context[Any, Any]], Desk]) -> MCPServer[Any
         if bool(about) == bool(chosen):
             raise ToolError("Give either `about`, to see what would go, or `ids`, to erase them.")
         with _told():
-            desk = desk_for(ctx)
+            client = connection_of(ctx)
             if about:
-                found = await desk.call(MemoryStore.about, about, where=desk.scope)
+                found = await client.memory.about(about, where=client.scope)
                 return Forgetting(memories=found)
-            for one in chosen if desk.scope else ():
-                await _own(desk, one)
-            return Forgetting(**dict(await desk.erase(MemoryStore.forget, *chosen)))
+            for one in chosen if client.scope else ():
+                await _own(client, one)
+            with client.erasing():
+                return Forgetting(**dict(await client.memory.forget(*chosen)))
 
     @server.tool(annotations=_READS, structured_output=False)
     async def portrait(ctx: Context[Any, Any], where: _Where = None) -> str:
         """Who the user is and what matters to them now, as Markdown."""
         with _told():
-            desk = desk_for(ctx)
-            return await desk.call(MemoryStore.portrait, where=_narrowed(desk, where)) or _NOTHING
+            client = connection_of(ctx)
+            return await client.memory.portrait(where=_narrowed(client, where)) or _NOTHING
 
     return server
 
 
-async def _own(desk: Desk, id: str) -> Trace:
+async def _own(client: Connection, id: str) -> Trace:
     """A memory outside the connection's scope is not found."""
-    return await desk.call(MemoryStore.get, id, where=desk.scope)
+    return await client.memory.get(id, where=client.scope)
 
 
-def _narrowed(desk: Desk, where: Where | None) -> Where:
+def _narrowed(client: Connection, where: Where | None) -> Where:
     """A model may narrow the connection's scope, and never widen it."""
     asked = where or {}
     return asked | {
-        key: [value] if key not in asked or matches(desk.scope, {key: asked[key]}) else []
-        for key, value in desk.scope.items()
+        key: [value] if key not in asked or matches(client.scope, {key: asked[key]}) else []
+        for key, value in client.scope.items()
     }
 
 
-def _tagged(desk: Desk, metadata: Metadata) -> Metadata:
-    if clashes := [key for key, value in desk.scope.items() if metadata.get(key, value) != value]:
+def _tagged(client: Connection, metadata: Metadata) -> Metadata:
+    if clashes := [key for key, value in client.scope.items() if metadata.get(key, value) != value]:
         raise ToolError(f"This connection sets {clashes[0]!r} itself. Leave it out of `metadata`.")
-    return metadata | desk.scope
+    return metadata | client.scope
 
 
 def _kept(memory: Hit | Trace, part: str | None = None) -> Kept:

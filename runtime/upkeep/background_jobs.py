@@ -4,23 +4,25 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from pathlib import Path
-from typing import Concatenate
+from typing import Any, cast
 
 import structlog
 
-from nca.memory_store.jobs import Ask, Memory, P, R
+from nca.memory_store.awaited import ByName
+from nca.memory_store.jobs import Ask
 from nca.memory_store.knowledge import allowance
 from nca.memory_store.knowledge.sleep import cycle
 from nca.memory_store.knowledge.sleep.steps import Profile
+from nca.memory_store.memory import Memory
 from nca.memory_store.open_stores import OpenStores
 from nca.memory_store.parts import Parts
 from nca.memory_store.storage.due_times import Timetable
+from nca.memory_store.store import OPERATIONS
 from nca.runtime.models.chat import ChatRequest, ModelCard
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
 from nca.runtime.upkeep.rounds import Chore, Rounds
 from nca.runtime.upkeep.sleep import profile_of, read_a_little, sleep_a_little, waits_for_quiet
-from nca.runtime.workspace_jobs import recycle
 
 # So many files are checked, so often, for what another process or a dead shard has written.
 SWEEP_FILES = 500
@@ -34,41 +36,24 @@ MODEL_CHORES = (read_a_little, sleep_a_little)
 logger = structlog.get_logger()
 
 
-class ShelvedMemory:
-    """One user's memory, for upkeep, which must push nobody who is talking off the shelf."""
-
-    def __init__(self, shelf: OpenStores, user: str) -> None:
-        self._shelf = shelf
-        self._user = user
-
-    async def run(
-        self, job: Callable[Concatenate[Parts, P], R], /, *args: P.args, **kwargs: P.kwargs
-    ) -> R:
-        def beside_the_file() -> R:
-            with self._shelf.borrow(self._user, keep_open=False) as parts:
-                return job(parts, *args, **kwargs)
-
-        return await asyncio.to_thread(beside_the_file)
-
-
 class BackgroundJobs:
     def __init__(
         self,
-        shelf: OpenStores,
+        stores: OpenStores,
         folder: Path,
         settings: Settings,
         send: Callable[[ChatRequest], Awaitable[str]],
         idle: Callable[[], Awaitable[None]],
         card: Callable[[], Awaitable[ModelCard]],
     ) -> None:
-        self._shelf = shelf
+        self._stores = stores
         self._ask = Asker(send)
         self._profile = profile_of(settings, card)
         self._unencoded: set[str] = set()
         self._timetable = timetable = Timetable(folder / "run" / "timetable.db")
         self._rounds = [
             Rounds("encode", timetable, [self._encode], self._rest_from_encoding),
-            Rounds("recycle", timetable, [], lambda user: self._memory(user).run(recycle)),
+            Rounds("recycle", timetable, [], lambda user: self._memory(user).upkeep.recycle()),
         ]
         if settings.background.enabled:
             chores = [self._with_model(chore) for chore in MODEL_CHORES]
@@ -81,31 +66,37 @@ class BackgroundJobs:
             rounds.touch(user)
 
     async def run(self) -> None:
-        for user in await asyncio.to_thread(self._shelf.left_open):
+        for user in await asyncio.to_thread(self._stores.left_open):
             self.touch(user)
         await asyncio.gather(self._sweep(), *(rounds.run() for rounds in self._rounds))
 
     async def unencoded(self) -> int:
-        users = self._unencoded | set(self._shelf.open_users())
-        counts = [self._memory(user).run(_unencoded) for user in users]
+        users = self._unencoded | set(self._stores.open_users())
+        counts = [self._memory(user).upkeep.unencoded() for user in users]
         return sum(
             n for n in await asyncio.gather(*counts, return_exceptions=True) if isinstance(n, int)
         )
 
-    def _memory(self, user: str) -> ShelvedMemory:
-        return ShelvedMemory(self._shelf, user)
+    def _memory(self, user: str) -> Memory:
+        """It never closes the file of somebody who is talking, to make room."""
+
+        def perform(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+            with self._stores.borrow(user, keep_open=False) as store:
+                return OPERATIONS.method(store, name)(*args, **kwargs)
+
+        return cast(Memory, ByName(lambda *call: asyncio.to_thread(perform, *call)))
 
     def _with_model(self, chore: Callable[[Memory, Ask, Profile], Awaitable[bool]]) -> Chore:
         return lambda user: chore(self._memory(user), self._ask, self._profile)
 
     async def _encode(self, user: str) -> bool:
         self._unencoded.discard(user)
-        if tried := await self._memory(user).run(_catch_up):
+        if tried := await self._memory(user).upkeep.encode():
             self._unencoded.add(user)
         return bool(tried)
 
     async def _rest_from_encoding(self, user: str) -> float:
-        if await self._memory(user).run(_unencoded):
+        if await self._memory(user).upkeep.unencoded():
             self._unencoded.add(user)
             return REST_WHILE_OWING_SECONDS
         return float("inf")
@@ -116,7 +107,7 @@ class BackgroundJobs:
     async def _sweep(self) -> None:
         while True:
             try:
-                stamps = await asyncio.to_thread(self._shelf.next_stamps, SWEEP_FILES)
+                stamps = await asyncio.to_thread(self._stores.next_stamps, SWEEP_FILES)
             except OSError as error:
                 logger.warning("sweep_failed", reason=error.strerror)
                 stamps = {}
@@ -125,15 +116,6 @@ class BackgroundJobs:
             for rounds in self._rounds:
                 rounds.note_changes(changed)
             await asyncio.sleep(SWEEP_SECONDS)
-
-
-def _catch_up(parts: Parts) -> int:
-    parts.index.reencode()
-    return parts.intake.catch_up()
-
-
-def _unencoded(parts: Parts) -> int:
-    return parts.work.count("encode")
 
 
 def _until_model_work(parts: Parts) -> float:

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from nca import subminds
-from nca.runtime.cluster.actors import names
+from nca.runtime.cluster import names
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
 

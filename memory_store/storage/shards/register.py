@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from nca.memory_store.errors import StorageError, UnavailableError
+from nca.memory_store.operations import operation
 from nca.memory_store.records import Record
 from nca.memory_store.storage import disk
 from nca.memory_store.storage.paths import has_content, memory_file, register_file, user_keys
@@ -54,15 +55,18 @@ class Register:
                 sql.commit()
                 file.write(sql.serialize())
 
+    @operation(repeatable=True)
     def labels(self) -> dict[int, str]:
         """The id of the folder that each shard was first started on."""
         with self._transaction() as sql:
             return dict(sql.execute("SELECT number, label FROM shards"))
 
+    @operation(repeatable=True)
     def enrol(self, shard: int, label: str, users: list[str]) -> None:
         with self._transaction() as sql:
             _enrol(sql, shard, label, users)
 
+    @operation(repeatable=True)
     def lookup(self, user: str, shards: int = 1) -> Home | None:
         """None for a stranger. Nobody is known to be one until each of `shards` has enrolled."""
         with self._transaction() as sql:
@@ -78,21 +82,25 @@ class Register:
             )
         return None
 
+    @operation(repeatable=True)
     def claim(self, user: str, shard: int) -> Home:
         """The first shard to claim a stranger keeps them."""
         with self._transaction() as sql:
             sql.execute("INSERT OR IGNORE INTO users (key, shard) VALUES (?, ?)", (user, shard))
             return _known_home(sql, user)
 
+    @operation(repeatable=True)
     def everyone(self) -> dict[str, int]:
         with self._transaction() as sql:
             _admit(sql, 0, user_keys(self._data_dir))
             return dict(sql.execute("SELECT key, shard FROM users"))
 
+    @operation(repeatable=True)
     def begin_move(self, user: str, ticket: str) -> None:
         with self._transaction() as sql:
             sql.execute("UPDATE users SET ticket = ? WHERE key = ?", (ticket, user))
 
+    @operation(repeatable=True)
     def commit_move(self, user: str, ticket: str, shard: int) -> None:
         """Does nothing if the move was called off meanwhile."""
         with self._transaction() as sql:
@@ -102,6 +110,7 @@ class Register:
                 (shard, user, ticket),
             )
 
+    @operation(repeatable=True)
     def settle(self, user: str) -> Home | None:
         """Calls off a move that is not committed, so that no late message can undo the answer."""
         with self._transaction() as sql:

@@ -12,12 +12,13 @@ from rich.console import Console
 from rich.text import Text
 
 from nca.memory_store.errors import InvalidInputError, NcaError
-from nca.runtime.bridge import Bridge, bridged
+from nca.runtime.bridge import Bridge
 from nca.runtime.cli.plain import plain
 from nca.runtime.cli.terminal import views
 from nca.runtime.cli.terminal.keyboard import piped_lines, typed_lines
 from nca.runtime.executive.regulation.check_in import check_in
 from nca.runtime.executive.regulation.feedback import give_feedback
+from nca.runtime.launch import bridged
 from nca.runtime.loop.records import Turn, TurnRequest
 from nca.runtime.settings import Settings
 
@@ -157,16 +158,12 @@ class Session:
             )
 
     def _memory(self, query: str) -> None:
-        from nca.memory_store.store import MemoryStore
-
-        on_store, wait = self._service.on_store, self._bridge.wait
+        memory, wait = self._service.memory(self._user), self._bridge.wait
         if query:
-            self._console.print(
-                views.found(wait(on_store(self._user, MemoryStore.recall, query))), ""
-            )
+            self._console.print(views.found(wait(memory.recall(query))), "")
             return
-        facts = wait(on_store(self._user, MemoryStore.facts))
-        page = wait(on_store(self._user, MemoryStore.memories, limit=10))
+        facts = wait(memory.facts())
+        page = wait(memory.memories(limit=10))
         self._console.print(views.overview(facts, page), "")
 
     def _new(self, _: str) -> None:
@@ -184,9 +181,7 @@ class Session:
             print(f"nca: {error}", file=sys.stderr)
 
     def _typed_before(self) -> list[str]:
-        from nca.memory_store.store import MemoryStore
-
-        latest = self._service.on_store(self._user, MemoryStore.memories, limit=LINES_OF_HISTORY)
+        latest = self._service.memory(self._user).memories(limit=LINES_OF_HISTORY)
         return [t.text for t in reversed(self._bridge.wait(latest).memories) if t.role == "user"]
 
     def _new_name(self) -> str:

@@ -1,1 +1,1 @@
-"""Ray actors: plain Python inside one thin shell, a process each."""
+"""The Ray actors: thin processes around the store, the models and the subminds."""

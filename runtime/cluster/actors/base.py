@@ -8,19 +8,11 @@ from typing import Any
 import ray
 import structlog
 
-from nca.memory_store.records import Record
+from nca.runtime.cluster.clients.health import ActorStatus
 from nca.runtime.logs import configure_logs
 from nca.runtime.settings import Settings
 
 logger = structlog.get_logger()
-
-
-class ActorStatus(Record):
-    name: str
-    pid: int | None = None
-    node: str | None = None
-    gpu: str | None = None
-    alive: bool = False
 
 
 class Actor:

@@ -1,8 +1,7 @@
-"""The actor that is one shard, and keeps up the work that its users' files owe."""
+"""The actor that is one shard, and runs its users' pending background jobs."""
 
 import asyncio
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from typing import Any
@@ -10,22 +9,24 @@ from typing import Any
 import structlog
 
 from nca.memory_store.errors import NcaError
-from nca.memory_store.jobs import R
 from nca.memory_store.search.encoder import warm_up
-from nca.runtime.cluster import layout
-from nca.runtime.cluster.actors import names
-from nca.runtime.cluster.actors.base import Actor, ActorStatus
-from nca.runtime.cluster.actors.links import reasoner_for, shard_links
+from nca.runtime.cluster import layout, names
+from nca.runtime.cluster.actors.base import Actor
+from nca.runtime.cluster.bus.purging import purge_cues
+from nca.runtime.cluster.clients.actor import shard_clients
+from nca.runtime.cluster.clients.health import ActorStatus
+from nca.runtime.cluster.clients.reasoner import reasoner_for
 from nca.runtime.cluster.run_folder import RunFolder
+from nca.runtime.cluster.shards.peers import OperationCall
 from nca.runtime.cluster.shards.shard import Shard
 from nca.runtime.settings import Settings
 from nca.runtime.upkeep.background_jobs import SWEEP_SECONDS, BackgroundJobs
 
-# Jobs wait on disks and locks, and a few long imports must not keep everyone else out.
+# Operations wait on disks and locks, and a few long imports must not keep everyone else out.
 THREADS = 32
 START_UP_SECONDS = 10
 MOUNT_RETRY_SECONDS = 2
-# A copy that has lain aside for so long belongs to no move under way.
+# A copy that was set aside so long ago belongs to no move under way.
 STALLED_MOVE_SECONDS = 300
 
 logger = structlog.get_logger()
@@ -34,69 +35,68 @@ logger = structlog.get_logger()
 class MemoryActor(Actor, Shard):
     def __init__(self, name: str, settings: Settings) -> None:
         Actor.__init__(self, name, settings)
-        Shard.__init__(self, names.number_of(name), settings, shard_links(settings))
+        Shard.__init__(self, names.number_of(name), settings, shard_clients(settings))
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
-        self._is_witnessed = bool(settings.address and not self.tenure.number)
-        if self._is_witnessed:
-            self.tenure.label = layout.root_label(settings.namespace)
+        self._publishes_label = bool(settings.address and not self.ownership.number)
+        if self._publishes_label:
+            self.ownership.label = layout.root_label(settings.namespace)
         reasoner = reasoner_for(name, settings)
-        folder = self.tenure.volume.path
-        self._chores = BackgroundJobs(
-            self.shelf, folder, settings, reasoner.ask, reasoner.idle, reasoner.light_card
+        folder = self.ownership.volume.path
+        self._jobs = BackgroundJobs(
+            self.stores, folder, settings, reasoner.ask, reasoner.idle, reasoner.light_card
         )
-        warm_up(self.shelf.encoder)
+        warm_up(self.stores.encoder)
         self.spawn(_load_graph_library())
-        self.spawn(self._keep_up())
+        self.spawn(self._maintain())
 
     async def status(self) -> ActorStatus:
         """A shard without its files serves nobody."""
-        await self.tenure.mount()
+        await self.ownership.mount()
         return await super().status()
 
     async def mount(self, reclaim: bool = False) -> str | None:
         label = await super().mount(reclaim)
-        if label and self._is_witnessed:
+        if label and self._publishes_label:
             await asyncio.to_thread(layout.publish_root_label, self.settings.namespace, label)
         return label
 
-    async def run(
-        self,
-        user: str,
-        job: Callable[..., R],
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
-        name: str | None = None,
-    ) -> R:
+    async def perform(self, call: OperationCall) -> Any:
         try:
-            return await super().run(user, job, args, kwargs, name)
+            return await super().perform(call)
         finally:
-            if self.shelf.is_open(user):
-                self._chores.touch(user)
+            if self.stores.is_open(call.user):
+                self._jobs.touch(call.user)
 
     async def pending(self) -> int:
         """Stored messages that have no vector yet."""
-        return await self._chores.unencoded()
+        return await self._jobs.unencoded()
 
     async def close(self) -> None:
         if self.settings.address:
             RunFolder(self.settings.data_dir).forget_cluster()
-        await asyncio.to_thread(self.shelf.close)
+        await asyncio.to_thread(self.stores.close)
 
-    async def _keep_up(self) -> None:
+    async def _maintain(self) -> None:
         born = time.time()
         await self._wait_for_files()
-        self.spawn(self._chores.run())
+        self.spawn(self._jobs.run())
+        self.spawn(asyncio.to_thread(self._purge_after_crash))
         while True:
             try:
                 # What is older than this process was left by an earlier one.
-                await self.tidy(min(STALLED_MOVE_SECONDS, time.time() - born))
+                await self.clean_up(min(STALLED_MOVE_SECONDS, time.time() - born))
             except NcaError as error:
                 logger.warning("move_not_settled", reason=str(error))
             await asyncio.sleep(SWEEP_SECONDS)
 
+    def _purge_after_crash(self) -> None:
+        """An earlier process may have died between forgetting and purging."""
+        for user in self.stores.left_open():
+            purge_cues(user, self.settings)
+
     async def _wait_for_files(self) -> None:
         """Whoever asks for a user meanwhile is told what is wrong."""
-        trouble = None
+        problem = None
         while True:
             try:
                 await self.mount()
@@ -104,8 +104,8 @@ class MemoryActor(Actor, Shard):
                     RunFolder(self.settings.data_dir).note_cluster(self.settings.redis_url or "")
                 return
             except NcaError as error:
-                if str(error) != trouble:
-                    logger.warning("shard_not_mounted", reason=(trouble := str(error)))
+                if str(error) != problem:
+                    logger.warning("shard_not_mounted", reason=(problem := str(error)))
             await asyncio.sleep(MOUNT_RETRY_SECONDS)
 
 

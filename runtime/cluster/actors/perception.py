@@ -9,7 +9,7 @@ from nca.memory_store.clock import in_zone, system_clock
 from nca.memory_store.errors import NcaError
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.cluster.actors.base import Actor
-from nca.runtime.cluster.actors.links import ReasonerPool
+from nca.runtime.cluster.clients.reasoner import ReasonerPool
 from nca.runtime.loop.perception.refinement import is_unsure, refine
 from nca.runtime.loop.perception.reflex import perceive
 from nca.runtime.models.structured import Asker

@@ -8,12 +8,12 @@ import structlog
 
 from nca import subminds
 from nca.memory_store.errors import PreemptedError
-from nca.memory_store.jobs import Memory
+from nca.memory_store.memory import Memory
 from nca.runtime.cluster.actors.base import Actor
-from nca.runtime.cluster.actors.links import MemoryLink, reasoner_for, shard_links
 from nca.runtime.cluster.bus.streams import Bus, Place
+from nca.runtime.cluster.clients.actor import shard_clients
+from nca.runtime.cluster.clients.reasoner import reasoner_for
 from nca.runtime.cluster.shards.routing import Router
-from nca.runtime.loop import ledger
 from nca.runtime.loop.study import TurnView, checks_leads, finished_turn
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
@@ -34,7 +34,7 @@ class SubmindActor(Actor):
         self._submind_name = name.split(":")[1]
         self._submind = subminds.load(self._submind_name)
         self._bus = Bus(settings.redis_url, settings.namespace, settings.bus)
-        self._router = Router(shard_links(settings), settings.cluster.shards)
+        self._router = Router(shard_clients(settings), settings.cluster.shards)
         self._reasoner = reasoner_for(name, settings)
         self._checking: dict[tuple[str, str], asyncio.Task[None]] = {}
         self._budget = lru_cache(USERS_TRACKED)(lambda user: CallBudget())
@@ -42,12 +42,12 @@ class SubmindActor(Actor):
 
     async def _listen(self) -> None:
         async for place in self._bus.finished_turns(self._submind_name, self.name):
-            await self._surviving(self._analyse(place))
+            await self._logging_errors(self._analyse(place))
 
     async def _analyse(self, place: Place) -> None:
         if outdated := self._checking.pop((place.user, place.conversation), None):
             outdated.cancel()
-        memory = MemoryLink(self._router, place.user, reads_only=True)
+        memory = self._router.memory(place.user)
         if (studied := await memory.run(finished_turn, place.key)) is None:
             return
         turn, epoch = studied
@@ -56,7 +56,7 @@ class SubmindActor(Actor):
         if self._budget(place.user).grants(lead) and lead and checks_leads(self.settings):
             if len(self._checking) >= MOST_CHECKING:
                 self._checking.pop(next(iter(self._checking))).cancel()
-            checking = self._surviving(self._check(place, epoch, turn, lead, memory))
+            checking = self._logging_errors(self._check(place, epoch, turn, lead, memory))
             self._checking[place.user, place.conversation] = self.spawn(checking)
 
     async def _check(
@@ -64,7 +64,7 @@ class SubmindActor(Actor):
     ) -> None:
         await self._reasoner.idle()
         # Something may have been forgotten during the wait.
-        if await memory.run(ledger.epoch_now) == epoch:
+        if await memory.upkeep.epoch() == epoch:
             found = await checked(self._submind, turn, lead, Asker(self._reasoner.ask))
             if found != unchecked(lead):
                 await self._post(place, epoch, found, memory)
@@ -72,10 +72,10 @@ class SubmindActor(Actor):
     async def _post(self, place: Place, epoch: int, found: Finding | None, memory: Memory) -> None:
         await self._bus.post(place, self._submind_name, epoch, found)
         # A forget that came meanwhile has voided the cue, but its purge may have been too early.
-        if found and await memory.run(ledger.epoch_now) != epoch:
-            await self._bus.purge(place.user)
+        if found and await memory.upkeep.epoch() != epoch:
+            await self._bus.withdraw_cues(place)
 
-    async def _surviving(self, work: Awaitable[None]) -> None:
+    async def _logging_errors(self, work: Awaitable[None]) -> None:
         try:
             await work
         except PreemptedError:

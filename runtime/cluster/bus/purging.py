@@ -1,19 +1,32 @@
-"""Forgetting's last step for a command that touches memory without joining the runtime."""
+"""Takes a user's cues out of Redis when something that they may quote is forgotten."""
 
-from nca.memory_store.storage.paths import user_key
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
 from nca.runtime.cluster.run_folder import RunFolder
 from nca.runtime.settings import Settings
 
+if TYPE_CHECKING:
+    from nca.memory_store.store import MemoryStore
 
-async def purge_cues(settings: Settings, user: str) -> None:
-    """Forgetting has already voided them. This takes their text out of Redis too."""
-    run = RunFolder(settings.data_dir)
-    contact = run.contact() if run.is_running() else None
-    if url := (contact and contact.redis_url) or run.noted_redis() or settings.redis_url:
-        from nca.runtime.cluster.bus.streams import Bus
 
-        bus = Bus(url, settings.namespace, settings.bus)
-        try:
-            await bus.purge(user_key(user))
-        finally:
-            await bus.close()
+@contextmanager
+def purging_cues(store: "MemoryStore", user_key: str, settings: Settings) -> Iterator[None]:
+    """Around any use of a store, on a shard or in a command. It blocks.
+
+    Whatever erases or changes text advances the store's epoch, which voids every earlier cue.
+    """
+    epoch = store.upkeep.epoch()
+    try:
+        yield
+    finally:
+        if store.upkeep.epoch() != epoch:
+            purge_cues(user_key, settings)
+
+
+def purge_cues(user_key: str, settings: Settings) -> None:
+    if url := RunFolder(settings.data_dir).redis_url() or settings.redis_url:
+        from nca.runtime.cluster.bus.streams import delete_cues
+
+        delete_cues(url, settings.namespace, user_key)

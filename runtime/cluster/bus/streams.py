@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any, Self
 
+import redis
 import structlog
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
@@ -100,6 +101,10 @@ class Bus:
             if post.finding and post.epoch == epoch
         ]
 
+    async def withdraw_cues(self, place: Place) -> None:
+        async with self._best_effort(PURGE_SECONDS):
+            await self._redis.delete(self._cues(place))
+
     async def purge(self, user_key: str) -> None:
         async with self._best_effort(PURGE_SECONDS):
             async for key in self._redis.scan_iter(f"{self._namespace}:cues:{user_key}:*", 1000):
@@ -156,6 +161,17 @@ class Bus:
                 yield
         except (RedisError, OSError) as error:
             logger.warning("bus_unreachable", error=type(error).__name__)
+
+
+def delete_cues(url: str, namespace: str, user_key: str) -> None:
+    """Blocks. Cues that cannot be reached now are void already, and expire."""
+    timeouts = {"socket_timeout": PURGE_SECONDS, "socket_connect_timeout": BLOCK_SECONDS}
+    try:
+        with redis.Redis.from_url(url, retry=None, protocol=2, **timeouts) as client:
+            for key in client.scan_iter(f"{namespace}:cues:{user_key}:*", 1000):
+                client.delete(key)
+    except (RedisError, OSError) as error:
+        logger.warning("bus_unreachable", error=type(error).__name__)
 
 
 def _client(url: str) -> Redis:

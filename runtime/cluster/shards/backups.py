@@ -23,8 +23,7 @@ from nca.memory_store.errors import (
 )
 from nca.memory_store.records import Record
 from nca.memory_store.storage import disk
-from nca.memory_store.storage.keys import Keys
-from nca.runtime.cluster.shards import file_transfer as parcels
+from nca.runtime.cluster.shards.file_transfer import download, remote_file, uploaded
 from nca.runtime.cluster.shards.peers import LostError, Peer
 from nca.runtime.cluster.shards.routing import Router
 
@@ -45,7 +44,7 @@ class Manifest(Record):
     users: dict[Annotated[str, Field(pattern=_USER_KEY)], NonNegativeInt]
 
 
-class Tally(Record):
+class Report(Record):
     """`problems` names each file that could not be saved or restored."""
 
     users: int
@@ -55,7 +54,7 @@ class Tally(Record):
     keys: bool = False
 
 
-async def back_up(router: Router, path: Path) -> tuple[Path, Tally]:
+async def back_up(router: Router, path: Path) -> tuple[Path, Report]:
     """Each user as of one moment. If a shard is down, nothing is written.
 
     It goes beside an earlier backup at `path` that may hold the last good copy of someone.
@@ -67,12 +66,12 @@ async def back_up(router: Router, path: Path) -> tuple[Path, Tally]:
             problems += [f"{path} is kept, as only it holds {_member(user)}." for user in lacking]
             path = path.with_stem(f"{path.stem}.incomplete")
         disk.rename(draft, path)
-    return path, Tally(users=len(saved), problems=tuple(problems))
+    return path, Report(users=len(saved), problems=tuple(problems))
 
 
 async def restore(
     router: Router, path: Path, *, only: str | None, replace: bool, reclaim: bool
-) -> Tally:
+) -> Report:
     """A user who is on record stays on their shard, and another goes where the backup has them."""
     with _readable(path), ZipFile(path) as archive:
         users = _manifest(archive, path).users
@@ -93,9 +92,9 @@ async def restore(
             except (StorageError, ConflictError) as error:
                 problems.append(f"{_member(user)} was not restored. {error}")
         keys = not only and KEYS in archive.namelist()
-        keys = keys and await router.shard(0).call("at_keys", Keys.restore, archive.read(KEYS))
+        keys = keys and await router.shard(0).call("restore_keys", archive.read(KEYS))
     kept = restored.count(False)
-    return Tally(users=len(restored) - kept, kept=kept, problems=tuple(problems), keys=keys)
+    return Report(users=len(restored) - kept, kept=kept, problems=tuple(problems), keys=keys)
 
 
 def _users_in(path: Path) -> set[str]:
@@ -110,7 +109,7 @@ def _users_in(path: Path) -> set[str]:
 
 async def _write(router: Router, path: Path) -> tuple[set[str], list[str]]:
     """The users saved, and why any other was not."""
-    everyone: dict[str, int] = await router.shard(0).call("everyone")
+    everyone = await router.everyone()
     saved, problems = {}, []
     with (
         disk.whole_file(path) as file,
@@ -122,7 +121,7 @@ async def _write(router: Router, path: Path) -> tuple[set[str], list[str]]:
                 saved[user] = everyone[user]
             except (StorageError, LostError) as error:
                 problems.append(str(error))
-        if keys := await router.shard(0).call("at_keys", Keys.stored):
+        if keys := await router.stored_keys():
             archive.writestr(KEYS, keys)
         manifest = Manifest(format=FORMAT, nca=release(), created_at=system_clock(), users=saved)
         archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
@@ -131,20 +130,19 @@ async def _write(router: Router, path: Path) -> tuple[set[str], list[str]]:
 
 async def _save(router: Router, user: str, shard: int, archive: ZipFile) -> None:
     async def save(shard: Peer) -> None:
-        async with parcels.held(shard, await shard.call("snapshot", user)) as parcel:
+        async with remote_file(shard, await shard.call("snapshot", user)) as id:
             with archive.open(_member(user), "w", force_zip64=True) as member:
-                await parcels.download(shard, parcel, member)
+                await download(shard, id, member)
 
-    await router.at_home(user, save, shard if shard < router.count else 0)
+    await router.on_shard_of(user, save, shard if shard < router.count else 0)
 
 
 async def _put(router: Router, user: str, shard: int, file: IO[bytes], replace: bool) -> bool:
     async def put(shard: Peer) -> bool:
-        async with parcels.held(shard) as parcel:
-            await parcels.upload(file, shard, parcel)
-            return bool(await shard.call_once("restore", user, parcel, replace))
+        async with uploaded(file, shard) as id:
+            return bool(await shard.call_once("restore", user, id, replace))
 
-    return await router.at_home(user, put, shard)
+    return await router.on_shard_of(user, put, shard)
 
 
 def _member(user: str) -> str:

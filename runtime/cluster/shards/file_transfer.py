@@ -19,85 +19,89 @@ PIECE_BYTES = 1024 * 1024
 ABANDONED_SECONDS = 120
 
 
-class Parcel(Record):
-    """As a job's last argument, it stands for the open file."""
+class FileId(Record):
+    """Names a temporary file on a shard. As an operation's first argument, it is that file."""
 
     id: str
 
 
-class Depot:
-    """A shard's parcels. They have no names on disk, so a crash leaves nothing of them."""
+class TemporaryFiles:
+    """A shard's end of its transfers. The files have no names on disk, so a crash leaves none."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._held: dict[Parcel, tuple[IO[bytes], float]] = {}
+        # Each with when it was last used.
+        self._files: dict[FileId, tuple[IO[bytes], float]] = {}
 
-    def hold(self, file: IO[bytes] | None = None) -> Parcel:
+    def add(self, file: IO[bytes] | None = None) -> FileId:
         with disk.explained(self._folder):
             file = file or TemporaryFile(dir=disk.make_folder(self._folder))  # noqa: SIM115
-        self._held[parcel := Parcel(id=secrets.token_hex(16))] = file, time.monotonic()
-        return parcel
+        self._files[id := FileId(id=secrets.token_hex(16))] = file, time.monotonic()
+        return id
 
     @contextmanager
-    def opened(self, parcel: Parcel) -> Iterator[IO[bytes]]:
-        """It is not taken for abandoned meanwhile, however long a job needs it."""
-        (file := self._file(parcel, float("inf"))).seek(0)
+    def opened(self, id: FileId) -> Iterator[IO[bytes]]:
+        """It does not count as abandoned meanwhile, however long that is."""
+        (file := self._file(id, float("inf"))).seek(0)
         try:
             yield file
         finally:
-            self._held[parcel] = file, time.monotonic()
+            self._files[id] = file, time.monotonic()
 
-    def write(self, parcel: Parcel, offset: int, piece: bytes) -> None:
+    def write(self, id: FileId, offset: int, piece: bytes) -> None:
         with disk.explained(self._folder):
-            file = self._file(parcel, time.monotonic())
+            file = self._file(id, time.monotonic())
             file.seek(offset)
             file.write(piece)
             file.flush()
 
-    def read(self, parcel: Parcel, offset: int) -> bytes:
+    def read(self, id: FileId, offset: int) -> bytes:
         with disk.explained(self._folder):
-            (file := self._file(parcel, time.monotonic())).flush()
+            (file := self._file(id, time.monotonic())).flush()
             return os.pread(file.fileno(), PIECE_BYTES, offset)
 
-    def discard(self, parcel: Parcel) -> None:
-        if held := self._held.pop(parcel, None):
+    def discard(self, id: FileId) -> None:
+        if entry := self._files.pop(id, None):
             with suppress(OSError):
-                held[0].close()
+                entry[0].close()
 
     def discard_abandoned(self) -> None:
-        for parcel, (_, used) in list(self._held.items()):
+        for id, (_, used) in list(self._files.items()):
             if time.monotonic() - used > ABANDONED_SECONDS:
-                self.discard(parcel)
+                self.discard(id)
 
-    def _file(self, parcel: Parcel, used: float) -> IO[bytes]:
-        if parcel not in self._held:
+    def _file(self, id: FileId, used: float) -> IO[bytes]:
+        if id not in self._files:
             raise UnavailableError("A shard restarted while a file was on its way. Try again.")
-        file, _ = self._held[parcel]
-        self._held[parcel] = file, used
+        file, _ = self._files[id]
+        self._files[id] = file, used
         return file
 
 
 @asynccontextmanager
-async def held(shard: Peer, parcel: Parcel | None = None) -> AsyncIterator[Parcel]:
-    """That parcel or a new one, discarded afterwards."""
-    parcel = parcel or await shard.call("at_depot", Depot.hold)
+async def remote_file(shard: Peer, id: FileId | None = None) -> AsyncIterator[FileId]:
+    """That temporary file on the shard, or a new one. It is discarded afterwards."""
+    id = id or await shard.call("create_file")
     try:
-        yield parcel
+        yield id
     finally:
         if shard.answering:
             with suppress(NcaError):
-                await shard.call("at_depot", Depot.discard, parcel)
+                await shard.call("discard_file", id)
 
 
-async def upload(source: IO[bytes], shard: Peer, parcel: Parcel) -> None:
-    offset = source.seek(0)
-    while piece := await asyncio.to_thread(source.read, PIECE_BYTES):
-        await shard.call("at_depot", Depot.write, parcel, offset, piece)
-        offset += len(piece)
+@asynccontextmanager
+async def uploaded(source: IO[bytes], shard: Peer) -> AsyncIterator[FileId]:
+    async with remote_file(shard) as id:
+        offset = source.seek(0)
+        while piece := await asyncio.to_thread(source.read, PIECE_BYTES):
+            await shard.call("write_file", id, offset, piece)
+            offset += len(piece)
+        yield id
 
 
-async def download(shard: Peer, parcel: Parcel, to: IO[bytes]) -> None:
+async def download(shard: Peer, id: FileId, to: IO[bytes]) -> None:
     offset = 0
-    while piece := await shard.call("at_depot", Depot.read, parcel, offset):
+    while piece := await shard.call("read_file", id, offset):
         await asyncio.to_thread(to.write, piece)
         offset += len(piece)

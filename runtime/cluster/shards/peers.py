@@ -1,12 +1,24 @@
 """What shards and their callers need of each other."""
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from nca.memory_store.errors import UnavailableError
 
 
+class OperationCall(NamedTuple):
+    """One of the store's operations, for the user with that key. `name` is the user's own."""
+
+    user: str
+    operation: str
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    name: str | None = None
+
+
 class Peer(Protocol):
+    """A shard as a caller reaches it, by the names of the methods of `Shard`."""
+
     @property
     def answering(self) -> bool: ...
 

@@ -4,11 +4,18 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from nca.memory_store.awaited import ByName
 from nca.memory_store.errors import NcaError
+from nca.memory_store.memory import Memory
 from nca.memory_store.operations import Repeatable
-from nca.runtime.cluster.shards.peers import DownError, ElsewhereError, Peer, Peers
+from nca.memory_store.storage import disk
+from nca.memory_store.storage.users import User
+from nca.runtime.cluster.shards.file_transfer import download, remote_file, uploaded
+from nca.runtime.cluster.shards.peers import DownError, ElsewhereError, OperationCall, Peer, Peers
 
 R = TypeVar("R")
 
@@ -17,31 +24,27 @@ MOST_REDIRECTS = 3
 
 
 class Router:
-    def __init__(self, peers: Peers, count: int) -> None:
+    """With `is_remote` a shard may be on another node, so files cannot be passed by path."""
+
+    def __init__(self, peers: Peers, count: int, *, is_remote: bool = False) -> None:
         self.shard = peers
         self.count = count
+        self._is_remote = is_remote
         self._homes: OrderedDict[str, int] = OrderedDict()
         self._repeatable: dict[str, Repeatable] = {}
 
-    async def perform(
-        self,
-        user: str,
-        operation: str,
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
-        name: str | None = None,
-    ) -> Any:
-        async def send(shard: Peer) -> Any:
-            # The shard has the table of operations, so that no caller need load the store.
-            self._repeatable = self._repeatable or await shard.call("operations")
-            rule = self._repeatable.get(operation, False)
-            may_repeat = rule(*args, **kwargs) if callable(rule) else rule
-            call = shard.call if may_repeat else shard.call_once
-            return await call("perform", user, operation, args, kwargs, name)
+    def memory(self, user: str, name: str | None = None) -> Memory:
+        """`user` is the user's key. With their `name`, their file comes to record it."""
 
-        return await self.at_home(user, send)
+        async def send(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+            call = OperationCall(user, operation, args, kwargs, name)
+            is_by_path = self._is_remote and args and isinstance(args[0], Path)
+            perform = _WITH_FILE[operation] if is_by_path else self._perform
+            return await self.on_shard_of(user, partial(perform, call))
 
-    async def at_home(
+        return cast(Memory, ByName(send))
+
+    async def on_shard_of(
         self, user: str, action: Callable[[Peer], Awaitable[R]], first_try: int | None = None
     ) -> R:
         number = await self.locate(user) if first_try is None else first_try
@@ -55,22 +58,41 @@ class Router:
                 raise
         return await action(self.shard(number))
 
+    async def everyone(self) -> dict[str, int]:
+        """From each user's key to their shard."""
+        return cast(dict[str, int], await self.shard(0).call("everyone"))
+
+    async def users(self) -> list[User]:
+        shards = await asyncio.gather(*(self.shard(n).call("users") for n in range(self.count)))
+        return [user for users in shards for user in users]
+
+    async def stored_keys(self) -> bytes | None:
+        """The gateway's keys, which are kept on shard 0's node."""
+        return cast(bytes | None, await self.shard(0).call("stored_keys"))
+
     async def move(self, user: str, to: int) -> None:
-        await self.at_home(user, lambda shard: shard.call("move", user, to))
+        await self.on_shard_of(user, lambda shard: shard.call("move", user, to))
         self._remember(user, to)
 
     async def discard(self, user: str) -> None:
-        await self.at_home(user, lambda shard: shard.call_once("discard", user))
+        await self.on_shard_of(user, lambda shard: shard.call_once("discard", user))
 
     async def locate(self, user: str) -> int:
-        """For a stranger, the shard that is to take them in."""
+        """For a new user, the shard that is to hold them."""
         if self.count == 1:
             return 0
         known = self._homes.get(user)
         if known is not None and known < self.count and self.shard(known).answering:
             return known
         found = await self._search(user)
-        return self._remember(user, self._for_stranger(user) if found is None else found)
+        return self._remember(user, self._for_new_user(user) if found is None else found)
+
+    async def _perform(self, call: OperationCall, shard: Peer) -> Any:
+        # The shard has the table of operations, so that no caller need load the store.
+        self._repeatable = self._repeatable or await shard.call("operations")
+        rule = self._repeatable.get(call.operation, False)
+        may_repeat = rule(*call.args, **call.kwargs) if callable(rule) else rule
+        return await (shard.call if may_repeat else shard.call_once)("perform", call)
 
     async def _search(self, user: str) -> int | None:
         """Shard 0's register has the last word, but its being down must not hide the others."""
@@ -94,7 +116,7 @@ class Router:
             return cast(int | None, await self.shard(number).call("whereabouts", user))
         return None
 
-    def _for_stranger(self, user: str) -> int:
+    def _for_new_user(self, user: str) -> int:
         ring = [(int(user, 16) + step) % self.count for step in range(self.count)]
         return next((number for number in ring if self.shard(number).answering), ring[0])
 
@@ -104,3 +126,23 @@ class Router:
         if len(self._homes) > MOST_REMEMBERED:
             self._homes.popitem(last=False)
         return number
+
+
+async def _import_file(call: OperationCall, shard: Peer) -> Any:
+    (path,) = call.args
+    with disk.explained(path):
+        source = path.open("rb")
+    with source:
+        async with uploaded(source, shard) as id:
+            return await shard.call_once("perform", call._replace(args=(id,)))
+
+
+async def _export(call: OperationCall, shard: Peer) -> None:
+    (path,) = call.args
+    async with remote_file(shard) as id:
+        await shard.call_once("perform", call._replace(args=(id,)))
+        with disk.explained(path), disk.whole_file(path) as file:
+            await download(shard, id, file)
+
+
+_WITH_FILE = {"import_file": _import_file, "export": _export}

@@ -51,4 +51,4 @@ async def list_users(gateway: TheGateway, caller: TheCaller) -> Users:
     if caller.user or caller.signed_in:
         raise RefusedError(403, "operator_only", "Only an operator's key may list the users.")
     holders = (key.user for key in gateway.access.keys.all())
-    return Users(users=named(await gateway.service.users(), holders))
+    return Users(users=named(await gateway.service.shards.users(), holders))

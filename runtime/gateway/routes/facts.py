@@ -4,7 +4,6 @@ from fastapi import APIRouter
 
 from nca.memory_store.knowledge.facts.records import Fact, FactKind
 from nca.memory_store.records import Name, Record
-from nca.memory_store.store import MemoryStore
 from nca.runtime.gateway.bodies import JsonRoute
 from nca.runtime.gateway.fields import FILTERED, Body, Said, TheFilter, Time
 from nca.runtime.gateway.gateway import TheGateway, TheUser
@@ -34,24 +33,22 @@ async def list_facts(
     kind: FactKind | None = None,
 ) -> Facts:
     """What holds now, or held at `valid_at`. With `history`, every fact that ever held."""
-    on_store = gateway.service.on_store
+    memory = gateway.service.memory(user)
     if history:
-        return Facts(facts=await on_store(user, MemoryStore.fact_history, kind=kind, where=where))
-    return Facts(
-        facts=await on_store(user, MemoryStore.facts, valid_at=valid_at, kind=kind, where=where)
-    )
+        return Facts(facts=await memory.fact_history(kind=kind, where=where))
+    return Facts(facts=await memory.facts(valid_at=valid_at, kind=kind, where=where))
 
 
 @router.patch("/facts/{id}")
 async def edit_fact(id: Name, edit: FactEdit, gateway: TheGateway, user: TheUser) -> Fact:
     """Correct a fact. It keeps its id, and no later reading undoes this."""
-    async with gateway.erasing(user):
-        return await gateway.service.on_store(user, MemoryStore.edit_fact, id, edit.text)
+    with gateway.erasing(user):
+        return await gateway.service.memory(user).edit_fact(id, edit.text)
 
 
 @router.delete("/facts/{id}")
 async def remove_fact(id: Name, gateway: TheGateway, user: TheUser) -> RemovedFact:
     """Remove a fact for good. The messages that it rests on stay."""
-    async with gateway.erasing(user):
-        await gateway.service.on_store(user, MemoryStore.remove_fact, id)
+    with gateway.erasing(user):
+        await gateway.service.memory(user).remove_fact(id)
     return RemovedFact(id=id)

@@ -2,39 +2,20 @@
 
 import asyncio
 import contextvars
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Concatenate
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from nca.memory_store.jobs import P, R
-from nca.memory_store.metadata import Metadata, from_pairs
-from nca.memory_store.store import MemoryStore
+from nca.memory_store.metadata import from_pairs
 from nca.runtime.gateway.gateway import Gateway
 
 if TYPE_CHECKING:
     from mcp.server.mcpserver import Context
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-
-@dataclass(frozen=True)
-class _ServedDesk:
-    gateway: Gateway
-    user: str
-    scope: Metadata
-
-    async def call(
-        self, method: Callable[Concatenate[MemoryStore, P], R], /, *args: P.args, **kwargs: P.kwargs
-    ) -> R:
-        return await self.gateway.service.on_store(self.user, method, *args, **kwargs)
-
-    async def erase(
-        self, method: Callable[Concatenate[MemoryStore, P], R], /, *args: P.args, **kwargs: P.kwargs
-    ) -> R:
-        async with self.gateway.erasing(self.user):
-            return await self.call(method, *args, **kwargs)
+    from nca.runtime.gateway.tools import Connection
 
 
 class McpRoute:
@@ -68,7 +49,7 @@ class McpRoute:
 
         from nca.runtime.gateway.tools import memory_tools
 
-        tools = memory_tools(self._desk)
+        tools = memory_tools(self._connection)
         tools.streamable_http_app(
             stateless_http=True,
             json_response=True,
@@ -78,8 +59,12 @@ class McpRoute:
         )
         return tools.session_manager
 
-    def _desk(self, context: "Context[Any, Any]") -> _ServedDesk:
+    def _connection(self, context: "Context[Any, Any]") -> "Connection":
+        from nca.runtime.gateway.tools import Connection
+
         request = context.request_context.request
         assert isinstance(request, Request)
         user = request.auth.reaches(request.query_params.get("user"))
-        return _ServedDesk(self._gateway, user, from_pairs(request.query_params.getlist("scope")))
+        scope = from_pairs(request.query_params.getlist("scope"))
+        gateway = self._gateway
+        return Connection(gateway.service.memory(user), scope, partial(gateway.erasing, user))

@@ -8,14 +8,12 @@ from pydantic import BeforeValidator, ConfigDict, Field, StrictBool
 from nca.memory_store.browsing import memories as browsing
 from nca.memory_store.browsing.traces import Page, SaliencePoint, Trace
 from nca.memory_store.chat_messages import checked_messages
-from nca.memory_store.errors import DamagedError, InvalidInputError
+from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.forgetting.subjects import Preview
 from nca.memory_store.metadata import Metadata, Where
 from nca.memory_store.records import Hit, Message, Mode, Name, Record
-from nca.memory_store.storage.paths import user_key
-from nca.memory_store.store import MAX_RECALL, MemoryStore
-from nca.runtime.cluster.shards.peers import LostError
+from nca.memory_store.store import MAX_RECALL
 from nca.runtime.gateway.access import DEFAULT_USER
 from nca.runtime.gateway.bodies import JsonRoute
 from nca.runtime.gateway.fields import FILTERED, Asked, Body, Said, Shared, TheFilter, Time
@@ -123,7 +121,7 @@ async def remember(new: NewMemories, gateway: TheGateway, caller: TheCaller) -> 
     # As plain messages, or the memory actor would have to import this module.
     given = (message.model_dump(exclude_unset=True) for message in new.messages)
     messages = checked_messages(given, new.metadata, new.conversation)
-    return Remembered(ids=await gateway.service.on_store(user, MemoryStore.remember, messages))
+    return Remembered(ids=await gateway.service.memory(user).remember(messages))
 
 
 @router.post("/recall")
@@ -157,9 +155,7 @@ async def list_memories(
     before: Time | None = None,
 ) -> Page:
     """One page, newest first. Pass its `next_cursor` to get the next."""
-    return await gateway.service.on_store(
-        user,
-        MemoryStore.memories,
+    return await gateway.service.memory(user).memories(
         limit=limit,
         cursor=cursor,
         conversation=conversation or None,
@@ -172,7 +168,7 @@ async def list_memories(
 @router.get("/memories/{id}")
 async def get_memory(id: Name, gateway: TheGateway, user: TheUser) -> Trace:
     """A memory and its four dimensions."""
-    return await gateway.service.on_store(user, MemoryStore.get, id)
+    return await gateway.service.memory(user).get(id)
 
 
 @router.get("/memories/{id}/salience")
@@ -187,18 +183,18 @@ async def change_memory(id: Name, change: Change, gateway: TheGateway, user: The
     if change.text is None and change.pinned is None:
         raise InvalidInputError("Say what to change: `text`, `pinned` or both.")
     if change.text is not None:
-        async with gateway.erasing(user):
-            trace = await gateway.service.on_store(user, MemoryStore.edit, id, change.text)
+        with gateway.erasing(user):
+            trace = await gateway.service.memory(user).edit(id, change.text)
     if change.pinned is not None:
-        trace = await gateway.service.on_store(user, MemoryStore.pin, id, change.pinned)
+        trace = await gateway.service.memory(user).pin(id, change.pinned)
     return trace
 
 
 @router.delete("/memories/{id}")
 async def forget_memory(id: Name, gateway: TheGateway, user: TheUser) -> Forgotten:
     """Erase a memory, the reply to it, and whatever else was drawn from it."""
-    async with gateway.erasing(user):
-        return await gateway.service.on_store(user, MemoryStore.forget, id)
+    with gateway.erasing(user):
+        return await gateway.service.memory(user).forget(id)
 
 
 @router.post("/forget")
@@ -208,9 +204,9 @@ async def forget(
     """With `about`, list the memories on a subject and erase nothing. With `ids`, erase those."""
     user = caller.reaches(what.user)
     if isinstance(what, Subject):
-        return Preview(memories=await gateway.service.on_store(user, MemoryStore.about, what.about))
-    async with gateway.erasing(user):
-        return await gateway.service.on_store(user, MemoryStore.forget, *what.ids)
+        return Preview(memories=await gateway.service.memory(user).about(what.about))
+    with gateway.erasing(user):
+        return await gateway.service.memory(user).forget(*what.ids)
 
 
 @router.delete("/users", name="forget_user_by_query")
@@ -220,9 +216,5 @@ async def forget_user(user: Name, gateway: TheGateway, caller: TheCaller) -> For
     # Here a user key does not stand in for the name: that would erase what nobody asked to.
     if caller.reaches(user) != user:
         raise RefusedError(403, "other_user", "This key belongs to another user.")
-    async with gateway.erasing(user):
-        try:
-            return await gateway.service.on_store(user, MemoryStore.forget_all)
-        except (DamagedError, LostError):
-            await gateway.service.actors.router.discard(user_key(user))
-            return Forgotten(memories=0)
+    with gateway.erasing(user):
+        return await gateway.service.forget_user(user)

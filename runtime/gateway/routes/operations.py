@@ -7,7 +7,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.records import Record
-from nca.runtime.cluster.actors.group import Status
+from nca.runtime.cluster.clients.group import Status
 from nca.runtime.gateway.gateway import TheCaller, TheGateway
 from nca.runtime.gateway.problems import RefusedError
 

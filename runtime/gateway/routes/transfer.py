@@ -17,7 +17,6 @@ from fastapi.responses import StreamingResponse
 from nca.memory_store.errors import StorageError
 from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.records import Name, Record
-from nca.memory_store.store import MemoryStore
 from nca.memory_store.transfer.formats.mem0 import SeveralUsersError
 from nca.memory_store.transfer.importing import ImportReport, IncompleteImportError
 from nca.memory_store.transfer.undoing import PastImport, progress
@@ -74,9 +73,9 @@ async def import_file(
         status.state = "reading"
         try:
             # A file can hold corrections and tombstones.
-            async with gateway.erasing(user):
-                report = await gateway.service.on_store(
-                    user, MemoryStore.import_file, upload, name=name, mem0_user=mem0_user
+            with gateway.erasing(user):
+                report = await gateway.service.memory(user).import_file(
+                    upload, name=name, mem0_user=mem0_user
                 )
         except IncompleteImportError as error:
             status.error, status.report = str(error), error.report
@@ -102,15 +101,15 @@ async def list_imports(gateway: TheGateway, user: TheUser) -> Imports:
         if latest.state == "reading":
             memory = gateway.service.memory(user)
             latest.progress, latest.messages = await memory.run(progress, latest.started_at)
-    imports = await gateway.service.on_store(user, MemoryStore.imports)
+    imports = await gateway.service.memory(user).imports()
     return Imports(imports=imports, latest=latest)
 
 
 @router.delete("/imports/{id}")
 async def forget_import(id: Name, gateway: TheGateway, user: TheUser) -> Forgotten:
     """Remove what an import added, and bring back what it replaced."""
-    async with gateway.erasing(user):
-        return await gateway.service.on_store(user, MemoryStore.forget_import, id)
+    with gateway.erasing(user):
+        return await gateway.service.memory(user).forget_import(id)
 
 
 @router.get(
@@ -126,7 +125,7 @@ async def export_memory(
     """A user's memory as a file. `jsonl` is lossless, and `workspace` is a ZIP to read."""
     name, media_type = _DOWNLOADS[format]
     with _scratch(gateway.service.settings.data_dir) as folder:
-        await gateway.service.on_store(user, MemoryStore.export, folder / name, format=format)
+        await gateway.service.memory(user).export(folder / name, format=format)
         file = (folder / name).open("rb")
     headers = {
         "Content-Disposition": f'attachment; filename="{name}"',

@@ -12,7 +12,6 @@ from nca.memory_store.browsing import memories as browsing
 from nca.memory_store.browsing.traces import Conversation
 from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.records import MAX_NAME_LENGTH, Message, Name, Record
-from nca.memory_store.store import MemoryStore
 from nca.runtime.gateway import jobs
 from nca.runtime.gateway.access import DEFAULT_USER
 from nca.runtime.gateway.bodies import JsonRoute
@@ -121,5 +120,5 @@ async def rename_conversation(
 @router.delete("/conversations/{name:path}")
 async def forget_conversation(name: Name, gateway: TheGateway, user: TheUser) -> Forgotten:
     """Erase a conversation, and all that was derived from it."""
-    async with gateway.erasing(user):
-        return await gateway.service.on_store(user, MemoryStore.forget_conversation, name)
+    with gateway.erasing(user):
+        return await gateway.service.memory(user).forget_conversation(name)

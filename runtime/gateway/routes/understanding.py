@@ -9,7 +9,6 @@ from nca.memory_store.knowledge.graph.records import GraphView
 from nca.memory_store.knowledge.insights import Insight
 from nca.memory_store.records import Record
 from nca.memory_store.storage.cursors import cursor_at
-from nca.memory_store.store import MemoryStore
 from nca.runtime.gateway import jobs
 from nca.runtime.gateway.bodies import JsonRoute
 from nca.runtime.gateway.fields import FILTERED, TheFilter, Time
@@ -69,18 +68,16 @@ async def list_episodes(
 @router.get("/themes", openapi_extra=FILTERED)
 async def list_themes(gateway: TheGateway, user: TheUser, where: TheFilter) -> Themes:
     """What several conversations are about together, as of the last sleep. Weightiest first."""
-    return Themes(themes=await gateway.service.on_store(user, MemoryStore.themes, where=where))
+    return Themes(themes=await gateway.service.memory(user).themes(where=where))
 
 
 @router.get("/story", openapi_extra=FILTERED)
 async def get_story(gateway: TheGateway, user: TheUser, where: TheFilter) -> Story:
     """The story so far, a line for each period, as of the last sleep. Oldest first."""
-    return Story(story=await gateway.service.on_store(user, MemoryStore.story, where=where))
+    return Story(story=await gateway.service.memory(user).story(where=where))
 
 
 @router.get("/portrait", openapi_extra=FILTERED)
 async def get_portrait(gateway: TheGateway, user: TheUser, where: TheFilter) -> Portrait:
     """What is most worth knowing of the user, as Markdown."""
-    return Portrait(
-        portrait=await gateway.service.on_store(user, MemoryStore.portrait, where=where)
-    )
+    return Portrait(portrait=await gateway.service.memory(user).portrait(where=where))

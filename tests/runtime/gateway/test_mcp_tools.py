@@ -3,9 +3,8 @@ import asyncio
 import pytest
 from mcp import Client
 
-from nca.memory_store import MemoryStore
-from nca.runtime.configuration import load_settings
-from nca.runtime.gateway.tools import LocalDesk, memory_tools
+from nca.memory_store import AsyncMemoryStore, MemoryStore
+from nca.runtime.gateway.tools import Connection, memory_tools
 
 CODE = (
     "```python\n" + "".join(f"def step_{n}(x):\n    return x + {n}\n\n" for n in range(40)) + "```"
@@ -15,10 +14,11 @@ CODE = (
 @pytest.fixture
 def call(tmp_path):
     """A tool's result, or its error as text, on a connection with that scope."""
-    settings = load_settings(None, data_dir=tmp_path)
 
     async def called(tool, scope, arguments):
-        async with Client(memory_tools(lambda _: LocalDesk(store, settings, "ana", scope))) as mcp:
+        async with Client(
+            memory_tools(lambda _: Connection(AsyncMemoryStore(store), scope))
+        ) as mcp:
             result = await mcp.call_tool(tool, arguments)
         return result.structured_content or result.content[0].text
 

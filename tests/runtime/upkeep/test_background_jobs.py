@@ -3,12 +3,11 @@ import time
 
 import pytest
 
-from nca.memory_store import MemoryStore, Message
-from nca.memory_store import open_stores as shelf
+from nca.memory_store import MemoryStore, Message, open_stores
 from nca.memory_store.storage.paths import memory_file, user_key
+from nca.memory_store.upkeep import Upkeep
 from nca.runtime.settings import BackgroundSettings, Settings
-from nca.runtime.upkeep import background_jobs as chores
-from nca.runtime.upkeep import rounds
+from nca.runtime.upkeep import background_jobs, rounds
 
 USERS = [user_key(name) for name in ("ana", "ben", "cai")]
 
@@ -20,9 +19,9 @@ def shard(tmp_path, monkeypatch):
     for user in USERS:
         MemoryStore.open(memory_file(tmp_path, user)).close()
 
-    def recycle(parts):
-        run.recycled.append(parts.db.path.stem)
-        return run.rests.pop(parts.db.path.stem, float("inf"))
+    def recycle(upkeep):
+        run.recycled.append(user := upkeep._knowledge.file.db.path.stem)
+        return run.rests.pop(user, float("inf"))
 
     def run(until):
         async def keep_up():
@@ -34,18 +33,20 @@ def shard(tmp_path, monkeypatch):
             await asyncio.sleep(0.3)
             running.cancel()
 
-        run.recycled, files = [], shelf.OpenStores(tmp_path, 0, settings.memory, 8)
-        upkeep = chores.BackgroundJobs(files, tmp_path, settings, send=None, idle=None, card=None)
+        run.recycled, files = [], open_stores.OpenStores(tmp_path, 0, settings.memory, 8)
+        upkeep = background_jobs.BackgroundJobs(
+            files, tmp_path, settings, send=None, idle=None, card=None
+        )
         asyncio.run(keep_up())
         assert len(files.open_users()) <= 1
         files.close()
         return run.recycled
 
     run.rests = {}
-    monkeypatch.setattr(chores, "recycle", recycle)
-    monkeypatch.setattr(chores, "SWEEP_FILES", 2)
-    monkeypatch.setattr(chores, "SWEEP_SECONDS", 0.02)
-    monkeypatch.setattr(shelf, "MOST_IN_PASSING", 1)
+    monkeypatch.setattr(Upkeep, "recycle", recycle)
+    monkeypatch.setattr(background_jobs, "SWEEP_FILES", 2)
+    monkeypatch.setattr(background_jobs, "SWEEP_SECONDS", 0.02)
+    monkeypatch.setattr(open_stores, "MOST_FOR_BACKGROUND", 1)
     monkeypatch.setattr(rounds, "POLL_SECONDS", 0.02)
     return run
 

@@ -85,8 +85,9 @@ def test_the_stream_of_turns_carries_no_text_and_no_names(mind, user, redis):
     eventually(lambda: len(redis.xinfo_groups(stream)) == 6)
 
 
-def test_forgetting_from_the_command_line_takes_cues_out_of_redis(
-    mind, model, user, redis, heard_from, runtime_variables
+@pytest.mark.parametrize("through", ["command", "shard"])
+def test_forgetting_takes_cues_out_of_redis(
+    mind, model, user, redis, heard_from, runtime_variables, through
 ):
     model.reply = "Your locker code is 4417."
     mind.say("What is my locker code?", user=user)
@@ -96,7 +97,10 @@ def test_forgetting_from_the_command_line_takes_cues_out_of_redis(
         return str([redis.xrange(key) for key in redis.keys(f"*:{user_key(user)}:*")])
 
     assert "4417" in carried()
-    assert run_nca("forget", "--all", "--user", user, **runtime_variables).returncode == 0
+    if through == "command":
+        assert run_nca("forget", "--all", "--user", user, **runtime_variables).returncode == 0
+    else:
+        mind._bridge.wait(mind._service.memory(user).forget_all())
     assert "4417" not in carried()
 
 

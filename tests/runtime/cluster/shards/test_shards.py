@@ -5,11 +5,15 @@ import shutil
 
 import pytest
 
-from nca.memory_store import MemoryStore, Message
-from nca.memory_store.errors import ConflictError, NotFoundError, UnavailableError
+from nca.memory_store import Message
+from nca.memory_store.errors import (
+    ConflictError,
+    InvalidInputError,
+    NotFoundError,
+    UnavailableError,
+)
 from nca.memory_store.storage.paths import memory_file, shard_folder, user_key
 from nca.runtime.cli.options import open_memory
-from nca.runtime.cluster.actors.links import MemoryLink, on_store
 from nca.runtime.cluster.settings import ClusterSettings
 from nca.runtime.cluster.shards import backups
 from nca.runtime.cluster.shards.peers import DownError
@@ -30,7 +34,7 @@ class Wire:
         self._folder, self._number = folder, number
 
     async def call(self, method, *args):
-        step = getattr(args[0], "__name__", method) if args else method
+        step = args[0] if method == "on_register" else method
         self._folder.before(self._number, step)
         result = await getattr(self._folder.shards[self._number], method)(*args)
         self._folder.after(self._number, step)
@@ -46,18 +50,17 @@ class Folder:
 
     def restart(self, count=2):
         for shard in self.shards:
-            shard.shelf.close()
+            shard.stores.close()
         self.before = self.after = lambda *_: None
         settings = Settings(data_dir=self.path, cluster=ClusterSettings(shards=count))
         self.shards = [Shard(n, settings, lambda n: Wire(self, n)) for n in range(count)]
         self.router = Router(lambda n: Wire(self, n), count)
 
     async def tell(self, user, text):
-        memory = MemoryLink(self.router, user_key(user))
-        await memory.run(on_store, MemoryStore.remember, [Message(text=text)])
+        await self.router.memory(user_key(user)).remember([Message(text=text)])
 
     async def texts(self, user):
-        page = await MemoryLink(self.router, user_key(user)).run(on_store, MemoryStore.memories)
+        page = await self.router.memory(user_key(user)).memories()
         return [trace.text for trace in reversed(page.memories)]
 
     def move(self, user, to):
@@ -113,7 +116,7 @@ def test_a_user_who_is_moved_to_and_fro_while_talking_loses_nothing(folder, wait
 
 
 @pytest.mark.parametrize(
-    "step", ["begin_move", "hold", "write", "receive", "commit_move", "settle"]
+    "step", ["begin_move", "create_file", "write_file", "receive", "commit_move", "settle"]
 )
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_a_move_that_dies_at_any_step_leaves_one_whole_memory(folder, wait, step, when):
@@ -128,7 +131,7 @@ def test_a_move_that_dies_at_any_step_leaves_one_whole_memory(folder, wait, step
     folder.restart()
     wait(folder.tell(BEN, "I still row."))
     for shard in folder.shards:
-        wait(shard.tidy(0))
+        wait(shard.clean_up(0))
     assert wait(folder.texts(BEN)) == ["I row.", "I still row."]
     is_committed = step == "settle" or (step, when) == ("commit_move", "after")
     assert folder.copies(BEN) == [folder.file(BEN, 0 if is_committed else 1)]
@@ -136,20 +139,20 @@ def test_a_move_that_dies_at_any_step_leaves_one_whole_memory(folder, wait, step
 
 def test_a_commit_that_arrives_after_the_move_was_given_up_does_nothing(folder, wait):
     root, late = folder.shards[0], []
-    consult = root.consult
+    on_register = root.on_register
 
     async def delaying(method, *args):
-        if method.__name__ != "commit_move":
-            return await consult(method, *args)
-        late.append(consult(method, *args))
+        if method != "commit_move":
+            return await on_register(method, *args)
+        late.append(on_register(method, *args))
         raise DownError("No answer.")
 
-    root.consult = delaying
+    root.on_register = delaying
     with pytest.raises(DownError):
         wait(folder.move(BEN, 0))
     wait(folder.tell(BEN, "I still row."))
     wait(late.pop())
-    wait(root.tidy(0))
+    wait(root.clean_up(0))
     assert folder.copies(BEN) == [folder.file(BEN, 1)]
     assert wait(root.whereabouts(user_key(BEN))) == 1
 
@@ -219,8 +222,11 @@ def test_a_memory_whose_file_is_gone_is_unavailable_and_not_empty(folder, wait, 
         with pytest.raises(UnavailableError, match="nca restore"):
             wait(asking)
     for create in (False, True):
-        with pytest.raises(UnavailableError, match="shard"):
-            open_memory(user, folder.path, None, create=create)
+        with (
+            pytest.raises(UnavailableError, match="shard"),
+            open_memory(user, folder.path, None, create=create),
+        ):
+            pass
     assert folder.copies(user) == []
 
 
@@ -250,8 +256,11 @@ def test_a_command_finds_a_user_on_any_local_shard_and_registers_a_new_one(folde
 
 def test_a_command_that_is_told_of_a_cluster_takes_nobody_for_new(tmp_path, monkeypatch):
     monkeypatch.setenv("NCA_CLUSTER__SHARDS", "2")
-    with pytest.raises(UnavailableError, match="may be on another shard"):
-        open_memory(BEN, tmp_path, None, create=False)
+    with (
+        pytest.raises(UnavailableError, match="may be on another shard"),
+        open_memory(BEN, tmp_path, None, create=False),
+    ):
+        pass
 
 
 @pytest.mark.parametrize("count", [1, 2])
@@ -276,3 +285,28 @@ def test_an_empty_file_that_an_earlier_release_left_does_not_cost_a_move_its_cop
     folder.file(ANA, 1).touch()
     wait(folder.move(ANA, 1))
     assert wait(folder.texts(ANA)) == ["I keep bees."]
+
+
+def test_a_shard_refuses_a_name_that_is_not_an_operation_and_makes_no_file(folder, wait):
+    memory = folder.router.memory(user_key("newcomer"))
+    for refused in (memory.close, memory.sleep, memory.upkeep.epoch.repeatable):
+        with pytest.raises(InvalidInputError, match="no operation"):
+            wait(refused())
+    assert folder.copies("newcomer") == []
+
+
+def test_only_an_operation_that_may_be_repeated_is_sent_again(folder, wait, monkeypatch):
+    once = []
+
+    async def call_once(wire, method, call):
+        once.append(call.operation)
+        return await wire.call(method, call)
+
+    monkeypatch.setattr(Wire, "call_once", call_once)
+    memory = folder.router.memory(user_key(ANA))
+    wait(memory.recall("bees"))
+    (id,) = wait(memory.remember([Message(text="I sing.", id="song")]))
+    assert once == []
+    wait(memory.remember([Message(text="I hum.")]))
+    wait(memory.forget(id))
+    assert once == ["remember", "forget"]

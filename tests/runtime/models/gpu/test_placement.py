@@ -13,7 +13,7 @@ from support.commands import eventually
 STORY = """
 import json
 from nca.memory_store.errors import UnavailableError
-from nca.runtime.bridge import bridged
+from nca.runtime.launch import bridged
 from nca.runtime.cli.doctor import doctor
 from nca.runtime.configuration import load_settings
 from nca.runtime.models.gpu.placement import actor_options

@@ -9,7 +9,7 @@ from nca.runtime.cluster.shards.shard import Shard
 from nca.runtime.settings import Settings
 
 
-class NearbyShard:
+class LocalShard:
     answering = True
 
     def __init__(self, shard: Shard) -> None:
@@ -21,7 +21,7 @@ class NearbyShard:
     call_once = call
 
 
-def nearby_shards(settings: Settings) -> Router:
+def local_shards(settings: Settings) -> Router:
     """As many as the folder has had, if that is more than the settings say."""
     register = Register(settings.data_dir)
     count = max(settings.cluster.shards, *(n + 1 for n in _enrolled(register)))
@@ -29,8 +29,8 @@ def nearby_shards(settings: Settings) -> Router:
     settings = settings.model_copy(update={"cluster": cluster})
 
     @cache
-    def peers(number: int) -> NearbyShard:
-        return NearbyShard(Shard(number, settings, peers))
+    def peers(number: int) -> LocalShard:
+        return LocalShard(Shard(number, settings, peers))
 
     return Router(peers, count)
 

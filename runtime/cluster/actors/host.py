@@ -1,4 +1,4 @@
-"""What Ray runs. It imports an actor's code in the actor's own process, and nowhere else."""
+"""The class that Ray runs. It imports an actor's code only in the actor's own process."""
 
 import gc
 from collections.abc import AsyncGenerator
@@ -11,7 +11,7 @@ import structlog
 from nca.runtime.settings import Settings
 
 
-class Shell:
+class ActorHost:
     def __init__(self, name: str, settings: Settings) -> None:
         kind = name.partition(":")[0]
         # What loads now lives for good, so the collector need not search it, now or later.

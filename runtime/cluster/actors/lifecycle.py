@@ -9,9 +9,8 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from nca.memory_store.errors import UnavailableError
-from nca.runtime.cluster import layout
-from nca.runtime.cluster.actors import names
-from nca.runtime.cluster.actors.shell import Shell
+from nca.runtime.cluster import layout, names
+from nca.runtime.cluster.actors.host import ActorHost
 from nca.runtime.cluster.layout import Layout
 from nca.runtime.models.gpu.placement import actor_options
 from nca.runtime.settings import Settings
@@ -33,7 +32,7 @@ def plan_for_cluster(settings: Settings) -> Layout:
         )
     node, owns_redis = _this_node()["NodeManagerAddress"], not settings.redis_url
     if owns_redis:
-        settings = settings.model_copy(update={"redis_url": _vacant_redis_url(node)})
+        settings = settings.model_copy(update={"redis_url": _free_redis_url(node)})
     plan = Layout(settings=settings, node=node, declared=bool(declared), owns_redis=owns_redis)
     for name in actor_names(plan):
         # One that cannot be placed raises now, before anything is published or started.
@@ -58,8 +57,8 @@ def start_actors(plan: Layout) -> None:
     running = _running(plan.settings.namespace)
     for name in (name for name in actor_names(plan) if name not in running):
         # Named for the process list, where it shows as `ray::nca-memory`.
-        shell = type(f"nca-{name.partition(':')[0]}", (Shell,), {})
-        ray.remote(shell).options(
+        host = type(f"nca-{name.partition(':')[0]}", (ActorHost,), {})
+        ray.remote(host).options(
             name=name,
             namespace=plan.settings.namespace,
             lifetime="detached",
@@ -101,12 +100,12 @@ def _placed(name: str, plan: Layout) -> dict[str, Any]:
     if "resources" in options:
         return options
     if names.number_of(name):
-        return options | _beside(_other_node(names.number_of(name)))
+        return options | _preferring(_other_node(names.number_of(name)))
     # A model at localhost, or in a file, is where the command that named it ran.
-    return options | _beside(_this_node())
+    return options | _preferring(_this_node())
 
 
-def _beside(node: dict[str, Any]) -> dict[str, Any]:
+def _preferring(node: dict[str, Any]) -> dict[str, Any]:
     """While that node lives. Ray puts an actor that asks for no resource on any node at random."""
     affinity = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
     return {"scheduling_strategy": affinity, "memory": _TOKEN_BYTES}
@@ -124,7 +123,7 @@ def _other_node(step: int) -> dict[str, Any]:
     return nodes[step % len(nodes)]
 
 
-def _vacant_redis_url(address: str) -> str:
+def _free_redis_url(address: str) -> str:
     is_v6 = ":" in address
     family = socket.AF_INET6 if is_v6 else socket.AF_INET
     with socket.create_server((address, 0), family=family) as probe:

@@ -1,4 +1,4 @@
-"""One command's hold on its data folder's keeper, which it starts if there is none."""
+"""A command's use of its data folder's keeper process, which it starts if there is none."""
 
 import pickle
 import shutil
@@ -10,7 +10,7 @@ from contextlib import closing
 from psutil import pid_exists
 
 from nca.memory_store.errors import UnavailableError
-from nca.runtime.cluster.reaping import reap
+from nca.runtime.cluster.keeper import reap
 from nca.runtime.cluster.run_folder import Contact, Lock, RunFolder
 from nca.runtime.settings import Settings
 
@@ -19,7 +19,7 @@ END_SECONDS = 10
 POLL_SECONDS = 0.02
 
 
-class Seat:
+class KeeperClient:
     def __init__(self, settings: Settings) -> None:
         self._run = RunFolder(settings.data_dir)
         self._settings = settings
@@ -30,7 +30,7 @@ class Seat:
             starting.take()
             self._clients = self._run.lock("clients")
             self._clients.take(shared=True)
-            self._fill_vacancy(settings, fresh_log=True)
+            self._start_if_none(settings, fresh_log=True)
 
     def contact(self) -> Contact:
         import ray  # noqa: F401  (half a second, spent while the keeper starts)
@@ -59,7 +59,7 @@ class Seat:
     def find_next_keeper(self, settings: Settings) -> None:
         with closing(self._run.lock("start")) as starting:
             starting.take()
-            self._fill_vacancy(settings, fresh_log=False)
+            self._start_if_none(settings, fresh_log=False)
 
     def leave(self) -> None:
         """The last to leave waits for the end, so that nothing outlives a command's exit."""
@@ -70,19 +70,19 @@ class Seat:
         while last and self._run.is_running() and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
         if self._keeper and not self._run.is_running():
-            self._bury_keeper()
+            self._clean_up_after_keeper()
 
-    def _fill_vacancy(self, settings: Settings, *, fresh_log: bool) -> None:
-        with closing(self._run.lock("keeper")) as vacancy:
-            if not vacancy.take(wait=False):
+    def _start_if_none(self, settings: Settings, *, fresh_log: bool) -> None:
+        with closing(self._run.lock("keeper")) as keeper_lock:
+            if not keeper_lock.take(wait=False):
                 return
-            self._bury_keeper()
+            self._clean_up_after_keeper()
             self._run.withdraw()
             if fresh_log:
                 settings.log_file.unlink(missing_ok=True)
-            self._start_keeper(settings, vacancy)
+            self._start_keeper(settings, keeper_lock)
 
-    def _bury_keeper(self) -> None:
+    def _clean_up_after_keeper(self) -> None:
         """One that was killed leaves its processes, its contact and its scratch folder."""
         if self._keeper:
             reap(self._keeper)
@@ -104,6 +104,6 @@ class Seat:
                 start_new_session=True,
             )
         assert self._process.stdin
-        with self._process.stdin as orders:
-            pickle.dump((settings, lock.handle), orders)
+        with self._process.stdin as pipe:
+            pickle.dump((settings, lock.handle), pipe)
         self._keeper = self._process.pid

@@ -9,10 +9,19 @@ from typing import Any
 import ray
 from ray.exceptions import ActorDiedError, RayError, RayTaskError
 
+from nca.memory_store.records import Record
 from nca.runtime.cluster.connection import connection
 
 # A call that has taken this long is worth a ping, and a ping that has is worth waiting out.
-BEAT_SECONDS = 1.0
+CHECK_SECONDS = 1.0
+
+
+class ActorStatus(Record):
+    name: str
+    pid: int | None = None
+    node: str | None = None
+    gpu: str | None = None
+    alive: bool = False
 
 
 class HealthCheck:
@@ -35,8 +44,8 @@ class HealthCheck:
         return time.monotonic() - since if (since := self._silent_since) else 0
 
     @property
-    def is_steady(self) -> bool:
-        return self._failed_at is None and self.silence < BEAT_SECONDS
+    def is_healthy(self) -> bool:
+        return self._failed_at is None and self.silence < CHECK_SECONDS
 
     def handle(self) -> Any:
         """None until it has been looked up on the present connection."""
@@ -68,12 +77,12 @@ class HealthCheck:
         self._failed_at = time.monotonic()
         self._silent_since = self._silent_since or self._failed_at
 
-    def feel(self, forget_after: float) -> None:
+    def probe(self, forget_after: float) -> None:
         """Sends a ping, unless one is on its way. An old failure says nothing of the present."""
         self.handle()
         now = time.monotonic()
-        # However many calls are waiting, one ping a beat serves them all.
-        if not self._silent_since and now - self._heard_at < BEAT_SECONDS:
+        # However many calls are waiting, one ping a second serves them all.
+        if not self._silent_since and now - self._heard_at < CHECK_SECONDS:
             return
         is_stale = not self._pinging and now - (self._failed_at or now) > forget_after
         if is_stale or not self._silent_since:

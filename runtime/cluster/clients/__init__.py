@@ -1,0 +1,1 @@
+"""How any process calls the actors."""
