@@ -15,7 +15,6 @@ from nca.memory_store.store import MemoryStore
 from nca.memory_store.workspace.journal import Claim
 from nca.runtime.bridge import Bridge
 from nca.runtime.cluster.bus.streams import Bus, Place
-from nca.runtime.executive.tools.settings import ServerSettings
 from nca.runtime.executive.tools.toolbox import Toolbox
 from nca.runtime.loop import ledger
 from nca.runtime.loop.loop import Loop
@@ -25,7 +24,7 @@ from nca.runtime.loop.records import ClientPrompt, Inspection, Turn, TurnRequest
 from nca.runtime.loop.tasks.agent import do_part
 from nca.runtime.loop.tasks.conductor import Conductor
 from nca.runtime.loop.tasks.ledger import Progress
-from nca.runtime.settings import Settings
+from nca.runtime.settings import ServerSettings, Settings
 from nca.subminds.contract import Cue, Percept
 
 USER = "evaluation"

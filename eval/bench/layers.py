@@ -21,11 +21,10 @@ from nca.memory_store.storage.paths import memory_file, user_key
 from nca.memory_store.workspace import outcomes, scratchpads
 from nca.memory_store.workspace.items import ScratchpadLine
 from nca.runtime.executive.regulation.domains import Domain
-from nca.runtime.executive.tools.settings import ToolSettings
 from nca.runtime.launch import bridged
 from nca.runtime.loop.records import TurnRequest
 from nca.runtime.models.scripted import ScriptedModel
-from nca.runtime.settings import ModelSettings, Settings
+from nca.runtime.settings import ModelSettings, Settings, ToolSettings
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

@@ -21,8 +21,7 @@ from nca.eval.retrieval.vector_cache import CachedEncoder
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.bridge import Bridge
-from nca.runtime.executive.tools.settings import ToolSettings
-from nca.runtime.settings import Settings
+from nca.runtime.settings import Settings, ToolSettings
 
 T = TypeVar("T")
 

@@ -13,13 +13,12 @@ from nca.memory_store.records import Record
 from nca.memory_store.search.encoder import Encoder, load_encoder, warm_up
 from nca.runtime.loop.budget import budget_for
 from nca.runtime.loop.phrasing import Phrasing
-from nca.runtime.loop.settings import Budget
 from nca.runtime.models import allotment
 from nca.runtime.models.chat import ChatRequest, Delta, ModelCard
 from nca.runtime.models.embedded import WINDOW
 from nca.runtime.models.endpoint import Endpoint
 from nca.runtime.models.weights import cached_gguf
-from nca.runtime.settings import ModelSettings, Settings
+from nca.runtime.settings import Budget, ModelSettings, Settings
 
 
 class Lab(Record):

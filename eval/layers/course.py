@@ -17,9 +17,8 @@ from nca.eval.rig import depot_settings
 from nca.memory_store.errors import NcaError
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.bridge import Bridge
-from nca.runtime.executive.tools.settings import ToolSettings
 from nca.runtime.executive.tools.toolbox import Toolbox
-from nca.runtime.settings import Settings
+from nca.runtime.settings import Settings, ToolSettings
 
 # Fixed, so that a second run sends the same prompts and finds them cached.
 START = datetime(2026, 3, 2, 8, tzinfo=UTC)

@@ -13,8 +13,7 @@ from nca.eval.retrieval.arms import NO_FLOOR
 from nca.eval.retrieval.trial import LIMITS, remembered, scored, shares
 from nca.memory_store.records import Hit
 from nca.memory_store.search.encoder import Encoder
-from nca.memory_store.search.settings import Weights
-from nca.memory_store.settings import MemorySettings
+from nca.memory_store.settings import MemorySettings, Weights
 
 Numbers = NDArray[np.float64]
 

@@ -131,9 +131,7 @@ def salience_curve(parts: Parts, id: str) -> list[SaliencePoint]:
     for retrieval in use.retrievals:
         moments |= {retrieval - timedelta(seconds=1), retrieval}
     return [
-        SaliencePoint(
-            at=at, salience=salience(use, at, settings.ntas, settings.tiers), projected=at > now
-        )
+        SaliencePoint(at=at, salience=salience(use, at, settings.ntas), projected=at > now)
         for at in sorted(moments | {now})
         if at >= use.said_at
     ]
@@ -141,7 +139,7 @@ def salience_curve(parts: Parts, id: str) -> list[SaliencePoint]:
 
 def _traces(parts: Parts, rows: Sequence[sqlite3.Row]) -> tuple[Trace, ...]:
     seqs = [row["seq"] for row in rows]
-    now, ntas, tiers = parts.clock(), parts.settings.ntas, parts.settings.tiers
+    now, ntas = parts.clock(), parts.settings.ntas
     uses, experiences = parts.attention.uses(seqs), parts.attention.experiences(seqs)
     events, episodes = parts.index.event_times(seqs), parts.episodes.of(seqs)
     if parts.scope.where:
@@ -150,13 +148,13 @@ def _traces(parts: Parts, rows: Sequence[sqlite3.Row]) -> tuple[Trace, ...]:
 
     def trace(row: sqlite3.Row) -> Trace:
         seq, edited_at = row["seq"], row["edited_at"]
-        level = salience(uses[seq], now, ntas, tiers)
+        level = salience(uses[seq], now, ntas)
         stored = {name: row[name] for name in Trace.model_fields.keys() & set(row.keys())}
         return Trace(
             **stored | {"metadata": metadata_of(row)},
             at=said_at(row),
             salience=level,
-            tier=tier(uses[seq], now, tiers),
+            tier=tier(uses[seq], now),
             dormant=level < ntas.dormant_below,
             temporal=Temporal(
                 position=row["position"],

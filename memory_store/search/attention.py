@@ -126,5 +126,5 @@ class Attention:
         }
 
     def saliences(self, seqs: Iterable[int], now: datetime) -> dict[int, float]:
-        ntas, tiers = self._settings.ntas, self._settings.tiers
-        return {seq: salience(use, now, ntas, tiers) for seq, use in self.uses(seqs).items()}
+        ntas = self._settings.ntas
+        return {seq: salience(use, now, ntas) for seq, use in self.uses(seqs).items()}

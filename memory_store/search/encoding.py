@@ -8,7 +8,7 @@ import numpy as np
 
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.encoder import Vectors, unit
-from nca.memory_store.search.settings import SearchSettings
+from nca.memory_store.settings import SearchSettings
 from nca.memory_store.text.sentences import Place, passages, thoughts
 
 Embed = Callable[[Sequence[str]], Vectors]

@@ -8,7 +8,7 @@ from nca.memory_store.search.column import Floats, Mask
 from nca.memory_store.search.corpus import NONE, Corpus
 from nca.memory_store.search.question import Question
 from nca.memory_store.search.ranking import Ranking
-from nca.memory_store.search.settings import Floor
+from nca.memory_store.settings import Floor
 
 # A name in the question that leads this strongly to a message makes that message relevant.
 STRONG_LINK = 0.3
@@ -22,13 +22,23 @@ ENOUGH_WORDS = 0.2
 HALF_THE_WORDS = 0.45
 MOST_WORDS = 0.7
 ALL_WORDS = 0.99
+# A memory that nobody asked for must pass the level by this much.
+UNASKED_MARGIN = 0.08
+# Added to a message's cosine for the share of the question's words that it holds, for being of the
+# time named, and for being a person's own statement when the question is about a person.
+WORDS_BONUS, TIME_BONUS, PERSONAL_BONUS = 0.06, 0.15, 0.09
+# Taken off for a reply or a bare question, and for each tenfold of the message's length.
+SECOND_HAND_PENALTY, LENGTH_PENALTY = 0.08, 0.18
+# Taken off for each tenfold of the memory's size: among more messages some match by chance,
+# and the share of the question's words that none of them holds says more.
+SIZE_PENALTY, UNHEARD_PENALTY = 0.01, 0.04
 
 
 def reached(
     corpus: Corpus, question: Question, ranking: Ranking, floor: Floor, asked: bool
 ) -> Mask:
     """The candidates that bear on the question in their own right."""
-    bearing = _bearings(corpus, question, ranking, floor)
+    bearing = _bearings(corpus, question, ranking)
     # A long message has a vector for only some of its passages.
     enough = np.select(
         [ranking.encoded, corpus.by_tool.values[ranking.rows], ranking.partly_encoded],
@@ -39,7 +49,7 @@ def reached(
     # One shared word answers "Do I smoke?", but is no reason to volunteer a memory.
     by_words &= asked or len(question.words) > 1
     direct = (
-        (bearing >= floor.level + (0 if asked else floor.unasked))
+        (bearing >= floor.level + (0 if asked else UNASKED_MARGIN))
         | by_words
         | (ranking.linked >= STRONG_LINK)
     )
@@ -59,7 +69,7 @@ def related(corpus: Corpus, ranking: Ranking, floor: Floor, direct: Mask) -> Mas
     return (direct | close | timely | _in_dialogue(corpus, ranking, direct)) & direct.any()
 
 
-def _bearings(corpus: Corpus, question: Question, ranking: Ranking, floor: Floor) -> Floats:
+def _bearings(corpus: Corpus, question: Question, ranking: Ranking) -> Floats:
     """Unlike a score, a bearing means the same for every question."""
     rows = ranking.rows
     of_self = corpus.by_user.values[rows] & (corpus.tells.values[rows] > 0)
@@ -68,12 +78,12 @@ def _bearings(corpus: Corpus, question: Question, ranking: Ranking, floor: Floor
     bearing: Floats = (
         SENTENCE_SHARE * ranking.cosine
         + (1 - SENTENCE_SHARE) * ranking.passage_cosine
-        + floor.words * ranking.coverage
-        + floor.time * ranking.time
-        + floor.personal * (of_self & question.personal)
-        - floor.second_hand * ~ranking.first_hand
-        - floor.length * length
-        - (floor.size + floor.unheard * ranking.unheard) * size
+        + WORDS_BONUS * ranking.coverage
+        + TIME_BONUS * ranking.time
+        + PERSONAL_BONUS * (of_self & question.personal)
+        - SECOND_HAND_PENALTY * ~ranking.first_hand
+        - LENGTH_PENALTY * length
+        - (SIZE_PENALTY + UNHEARD_PENALTY * ranking.unheard) * size
     )
     return bearing
 

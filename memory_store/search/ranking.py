@@ -20,7 +20,7 @@ from nca.memory_store.search.matching import (
     match_times,
 )
 from nca.memory_store.search.question import Question
-from nca.memory_store.search.settings import Weights
+from nca.memory_store.settings import Weights
 from nca.memory_store.text.words import identifiers
 
 CANDIDATES = 120

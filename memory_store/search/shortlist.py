@@ -14,7 +14,7 @@ from nca.memory_store.search.corpus import Corpus
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.question import Question
 from nca.memory_store.search.ranking import Evidence, Ranking, rank
-from nca.memory_store.search.settings import SearchSettings
+from nca.memory_store.settings import SearchSettings
 
 # Relevance is 1 for the best match, and falls by a factor of e for each this much of log-odds.
 TEMPERATURE = 2.0

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from nca.memory_store.errors import StorageError
-from nca.memory_store.workspace.settings import DiskSettings
+from nca.memory_store.settings import DiskSettings
 
 
 def free_mb(file: Path) -> float:

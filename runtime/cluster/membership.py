@@ -12,9 +12,8 @@ from nca.runtime.cluster.connection import connection
 from nca.runtime.cluster.keeper_client import KeeperClient
 from nca.runtime.cluster.layout import Layout
 from nca.runtime.cluster.run_folder import RunFolder
-from nca.runtime.cluster.settings import ClusterSettings
 from nca.runtime.models.downloads import download_models
-from nca.runtime.settings import ModelSettings, Settings
+from nca.runtime.settings import ClusterSettings, ModelSettings, Settings
 
 WATCH_SECONDS = 1
 

@@ -1,7 +1,7 @@
 """What each actor is called."""
 
 from nca import subminds
-from nca.runtime.cluster.settings import ClusterSettings
+from nca.runtime.settings import ClusterSettings
 
 PERCEPTION = "perception"
 REASONER = "reasoner"

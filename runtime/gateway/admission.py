@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from weakref import WeakValueDictionary
 
 from nca.runtime.gateway.problems import RefusedError, too_many
-from nca.runtime.gateway.settings import GatewaySettings
+from nca.runtime.settings import GatewaySettings
 
 OVERLOAD_RETRY_SECONDS = 2
 

@@ -12,7 +12,7 @@ from starlette.datastructures import MutableHeaders
 from nca.memory_store.errors import InvalidInputError, TooLargeError
 from nca.runtime.gateway.naming import with_user
 from nca.runtime.gateway.problems import RefusedError
-from nca.runtime.gateway.settings import MEBIBYTE, GatewaySettings
+from nca.runtime.settings import MEBIBYTE, GatewaySettings
 
 CHAT_PATH = "/v1/chat/completions"
 RESPONSES_PATH = "/v1/responses"

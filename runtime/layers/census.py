@@ -9,16 +9,16 @@ from nca.memory_store.browsing.counts import Tallies, latest_turns, tallies
 from nca.memory_store.knowledge.allowance import allowance
 from nca.memory_store.knowledge.directives import Length
 from nca.memory_store.knowledge.sleep import cycle
-from nca.memory_store.knowledge.sleep.settings import Depth
+from nca.memory_store.settings import Depth
 from nca.memory_store.storage.database import Database
 from nca.memory_store.workspace import outcomes
 from nca.memory_store.workspace.items import Halt, Scratchpad, Step, Task
 from nca.memory_store.workspace.procedures import Advice
 from nca.runtime.executive.regulation import style
 from nca.runtime.executive.regulation.drives import Drive, read_drives
-from nca.runtime.executive.regulation.settings import DriveSettings
 from nca.runtime.loop.records import TurnDetails
 from nca.runtime.models.gpu.nvml import Gpu
+from nca.runtime.settings import DriveSettings
 from nca.subminds.contract import Percept
 
 if TYPE_CHECKING:

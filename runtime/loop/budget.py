@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from nca.runtime.loop.settings import Budget, ContextSettings
 from nca.runtime.models.chat import ChatMessage, ModelCard
+from nca.runtime.settings import Budget, ContextSettings
 
 # What a chat template adds around each message.
 MESSAGE_OVERHEAD = 6

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from nca.memory_store.records import Hit, Mode, Record
-from nca.runtime.loop.settings import FocusSettings
+from nca.runtime.settings import FocusSettings
 from nca.subminds.contract import Cue, Percept
 
 

@@ -8,7 +8,7 @@ from nca.memory_store.text.topics import label, subject_words
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.ledger import Opened
 from nca.runtime.loop.perception.intent import points_back
-from nca.runtime.loop.settings import FocusSettings
+from nca.runtime.settings import FocusSettings
 from nca.subminds.contract import Cue, Percept
 
 QUERY_CHARACTERS = 1000

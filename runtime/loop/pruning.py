@@ -17,8 +17,8 @@ from nca.runtime.executive.tools.calls import call_in
 from nca.runtime.executive.tools.confirmation import shown
 from nca.runtime.loop.budget import MESSAGE_OVERHEAD
 from nca.runtime.loop.counting import Counter
-from nca.runtime.loop.settings import PruningSettings
 from nca.runtime.models.chat import ChatMessage
+from nca.runtime.settings import PruningSettings
 
 # A trimmed result keeps this many characters for each token of the window: 3,000 at 128,000.
 TRIMMED_CHARACTERS = 3000 / 128_000

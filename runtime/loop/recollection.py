@@ -10,7 +10,7 @@ from nca.memory_store.records import Hit
 from nca.memory_store.search.question import asks_about_self
 from nca.memory_store.text.asking import only_asks
 from nca.memory_store.text.roles import is_about_another
-from nca.runtime.loop.settings import FocusSettings
+from nca.runtime.settings import FocusSettings
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nca.memory_store import MemoryStore, Message
-from nca.memory_store.search.salience import Ntas, Tiers, Use, salience, tier
+from nca.memory_store.search.salience import Use, salience, tier
+from nca.memory_store.settings import Ntas
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -19,7 +20,7 @@ def used_on(*days, weight=0.5):
 
 
 def salience_at(use, now, **ntas):
-    return salience(use, now, Ntas(**ntas), Tiers())
+    return salience(use, now, Ntas(**ntas))
 
 
 def test_salience_halves_in_138_hours():
@@ -35,10 +36,10 @@ def test_a_retrieval_that_has_not_happened_yet_counts_for_nothing():
 
 
 def test_three_references_in_a_week_promote_and_a_month_of_silence_demotes():
-    assert tier(used_on(1, 2), after(days=3), Tiers()) == 1
-    assert tier(used_on(1, 5, 9), after(days=10), Tiers()) == 1
+    assert tier(used_on(1, 2), after(days=3)) == 1
+    assert tier(used_on(1, 5, 9), after(days=10)) == 1
     busy = used_on(*range(1, 10))
-    assert [tier(busy, after(days=day), Tiers()) for day in (9, 38, 39, 69, 999)] == [4, 4, 3, 2, 1]
+    assert [tier(busy, after(days=day)) for day in (9, 38, 39, 69, 999)] == [4, 4, 3, 2, 1]
 
 
 def test_the_upper_tiers_do_not_go_dormant():
@@ -49,7 +50,7 @@ def test_the_upper_tiers_do_not_go_dormant():
 
 def test_a_flashbulb_is_for_ever():
     flashbulb = Use(said_at=START, weight=0.9, flashbulb=True)
-    assert tier(flashbulb, after(days=9000), Tiers()) == 5
+    assert tier(flashbulb, after(days=9000)) == 5
     assert salience_at(flashbulb, after(days=9000)) > Ntas().dormant_below
 
 

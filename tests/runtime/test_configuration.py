@@ -3,7 +3,7 @@ import pytest
 from nca.memory_store.errors import InvalidInputError
 from nca.runtime.configuration import load_settings
 
-FILE = 'profile = "hosted"\r\n[focus]\r\nevidence = 3\r\nrich_context = 9\r\n'
+FILE = 'profile = "hosted"\r\n[focus]\r\nevidence = 3\r\nspotlight_charge = 0.9\r\n'
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -12,7 +12,7 @@ def test_flags_beat_variables_which_beat_the_file_and_its_profile(tmp_path, monk
     monkeypatch.setenv("NCA_FOCUS__EVIDENCE", "5")
     monkeypatch.setenv("NCA_DATA_DIR", "/elsewhere")
     settings = load_settings(file, data_dir=tmp_path)
-    assert (settings.focus.evidence, settings.focus.rich_context) == (5, 9)
+    assert (settings.focus.evidence, settings.focus.spotlight_charge) == (5, 0.9)
     assert not settings.background.idle_only
     assert settings.data_dir == tmp_path.resolve()
 

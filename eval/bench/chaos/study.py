@@ -8,7 +8,7 @@ from nca.eval.bench.chaos.storm import ACTOR_FAULTS, KINDS, Storm
 from nca.eval.bench.chaos.talkers import HUNG_SECONDS
 from nca.eval.report import Section, Table
 from nca.memory_store.errors import UnavailableError
-from nca.runtime.cluster.settings import ClusterSettings
+from nca.runtime.settings import ClusterSettings
 
 USERS = 24
 MEAN_PAUSE_SECONDS = 8

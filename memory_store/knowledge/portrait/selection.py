@@ -12,7 +12,7 @@ from nca.memory_store.knowledge.portrait.entries import Entry, line_id
 from nca.memory_store.knowledge.portrait.gathering import Known, gather
 from nca.memory_store.knowledge.portrait.sections import HIGH_STABILITY, SECTIONS
 from nca.memory_store.knowledge.portrait.writing import FRAME_TOKENS, document, lines_of
-from nca.memory_store.knowledge.sleep.settings import PortraitSettings
+from nca.memory_store.settings import PortraitSettings
 from nca.memory_store.text.prose import prose
 from nca.memory_store.text.sizes import cut_to, tokens
 from nca.memory_store.transfer.file_lines import file_line, note_lines

@@ -6,7 +6,7 @@ from datetime import datetime
 from nca.memory_store.knowledge.portrait.entries import Entry, line_id
 from nca.memory_store.knowledge.portrait.gathering import Known
 from nca.memory_store.knowledge.portrait.sections import SECTIONS
-from nca.memory_store.knowledge.sleep.settings import PortraitSettings
+from nca.memory_store.settings import PortraitSettings
 from nca.memory_store.text.sizes import tokens
 from nca.memory_store.transfer.formats.markdown import escaped, escaped_value
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from nca.memory_store.clock import DAY
 from nca.memory_store.knowledge.sleep.narration import allow_new_tellings
-from nca.memory_store.knowledge.sleep.settings import Depth
 from nca.memory_store.knowledge.sleep.story import tell_story
 from nca.memory_store.knowledge.sleep.themes import find_themes
+from nca.memory_store.settings import Depth
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

@@ -14,9 +14,9 @@ from nca.memory_store.knowledge.portrait.selection import portrait
 from nca.memory_store.knowledge.reading import backlog
 from nca.memory_store.knowledge.reading.backlog import Estimate
 from nca.memory_store.knowledge.sleep import cycle
-from nca.memory_store.knowledge.sleep.settings import Depth
 from nca.memory_store.knowledge.sleep.steps import Profile, Step, capable, make, next_of_sleep
 from nca.memory_store.records import Record
+from nca.memory_store.settings import Depth
 from nca.memory_store.text.sizes import tokens
 
 if TYPE_CHECKING:

@@ -18,7 +18,10 @@ from nca.memory_store.records import Record
 from nca.runtime.settings import BusSettings
 from nca.subminds.contract import Cue, Finding
 
+TURNS_KEPT = 1000
 CUES_KEPT = 64
+# A cue from more turns ago is stale.
+CUE_TURNS = 3
 BLOCK_SECONDS = 4
 # Longer than a turn would wait, since what is left behind was meant to be forgotten.
 PURGE_SECONDS = 10
@@ -75,7 +78,7 @@ class Bus:
             raise UnavailableError(f"Cannot use Redis: {error} Check NCA_REDIS_URL.") from None
 
     async def announce(self, place: Place) -> None:
-        await self._append(self._turns, place, self._settings.stream_length)
+        await self._append(self._turns, place, TURNS_KEPT)
 
     async def post(self, place: Place, submind: str, epoch: int, finding: Finding | None) -> None:
         """Silence is posted too, since it clears what the submind said before."""
@@ -93,7 +96,7 @@ class Bus:
         newest = {
             post.submind: post
             for post in sorted(posts, key=lambda post: post.from_turn)
-            if 0 < place.number - post.from_turn <= self._settings.cue_turns
+            if 0 < place.number - post.from_turn <= CUE_TURNS
         }
         return [
             Cue(**dict(post.finding), submind=post.submind, from_turn=post.from_turn)

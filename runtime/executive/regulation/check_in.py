@@ -9,7 +9,7 @@ from nca.memory_store.clock import DAY, HOUR
 from nca.memory_store.knowledge.agenda import plans
 from nca.memory_store.knowledge.sleep.moments import gist, personal_clauses, shortened, told
 from nca.memory_store.records import LoggedMessage, Record
-from nca.runtime.executive.regulation.settings import DriveSettings
+from nca.runtime.settings import DriveSettings
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

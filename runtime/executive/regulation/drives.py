@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Literal
 from nca.memory_store.browsing.counts import last_contact, window_used
 from nca.memory_store.clock import HOUR
 from nca.memory_store.records import Record
+from nca.memory_store.settings import DiskSettings
 from nca.memory_store.storage.disk_space import free_mb
-from nca.memory_store.workspace.settings import DiskSettings
 from nca.runtime.executive.regulation.hardware import gpu_level
 from nca.runtime.executive.regulation.levels import ACTS_AT, HIGHEST, level
-from nca.runtime.executive.regulation.settings import DriveSettings
 from nca.runtime.models.gpu.nvml import Gpu
+from nca.runtime.settings import DriveSettings
 
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts

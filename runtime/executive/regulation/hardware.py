@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Sequence
 
 from nca.runtime.executive.regulation.levels import ACTS_AT, level
-from nca.runtime.executive.regulation.settings import DriveSettings
 from nca.runtime.models.gpu.nvml import Gpu, gpus
+from nca.runtime.settings import DriveSettings
 
 COOL_CELSIUS = 40
 READING_SECONDS = 2

@@ -12,8 +12,8 @@ from nca.memory_store.workspace.outcomes import Expectations
 from nca.runtime.executive.regulation import calibration, routing, style
 from nca.runtime.executive.regulation.domains import SUBJECTS, Domain, domain_of
 from nca.runtime.executive.regulation.drives import is_budget_low
-from nca.runtime.executive.regulation.settings import DriveSettings, RegulationSettings
 from nca.runtime.models.chat import ModelRole
+from nca.runtime.settings import DriveSettings, RegulationSettings
 from nca.subminds.contract import Percept
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from nca.runtime.executive.tools.action_gate import Precautions, assess
 from nca.runtime.executive.tools.calls import StreamedCalls
 from nca.runtime.executive.tools.confirmation import stopped
 from nca.runtime.executive.tools.records import Hints
-from nca.runtime.executive.tools.settings import ToolSettings
 from nca.runtime.models.chat import Delta, Json
+from nca.runtime.settings import ToolSettings
 
 
 async def guarded(

@@ -16,9 +16,9 @@ from nca.memory_store.workspace.journal import Claim, Entry
 from nca.runtime.executive.tools import action_gate, memory_tools
 from nca.runtime.executive.tools.calls import StreamedCalls, arguments_of, exchange, is_same
 from nca.runtime.executive.tools.records import CallReport, Hints, Result
-from nca.runtime.executive.tools.settings import ToolSettings
 from nca.runtime.executive.tools.toolbox import Kit
 from nca.runtime.models.chat import ChatMessage, Json
+from nca.runtime.settings import ToolSettings
 from nca.runtime.workspace_jobs import drop_item, journal_entries, write_item
 
 if TYPE_CHECKING:

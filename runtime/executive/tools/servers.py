@@ -11,8 +11,8 @@ from nca.memory_store.errors import UnavailableError
 from nca.memory_store.records import SAFE_MESSAGE_CHARACTERS, encodable
 from nca.memory_store.text.excerpts import clipped
 from nca.runtime.executive.tools.records import Hints, Result, Tool
-from nca.runtime.executive.tools.settings import ServerSettings
 from nca.runtime.models.chat import Json
+from nca.runtime.settings import ServerSettings
 
 if TYPE_CHECKING:
     from mcp import Client, types

@@ -11,7 +11,7 @@ from nca.memory_store.errors import UnavailableError
 from nca.runtime.executive.tools.memory_tools import memory_tools
 from nca.runtime.executive.tools.records import Tool
 from nca.runtime.executive.tools.servers import ToolServer
-from nca.runtime.executive.tools.settings import ToolSettings
+from nca.runtime.settings import ToolSettings
 
 RETRY_SECONDS = 30
 # For a server that is starting. It goes on starting after that.

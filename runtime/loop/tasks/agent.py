@@ -13,12 +13,12 @@ from nca.runtime.executive.regulation.drives import is_budget_low
 from nca.runtime.executive.tools import advice
 from nca.runtime.executive.tools.confirmation import shown
 from nca.runtime.executive.tools.errand import Brief, Errand, told
-from nca.runtime.executive.tools.settings import TaskSettings
 from nca.runtime.loop.faculties import Faculties
 from nca.runtime.loop.tasks import ledger
 from nca.runtime.loop.tasks.ledger import Briefing
 from nca.runtime.loop.tasks.thinking import Thinker, Thought
 from nca.runtime.models.chat import ChatMessage, Json, ModelRole
+from nca.runtime.settings import TaskSettings
 from nca.runtime.workspace_jobs import write_item
 
 NOTE_CHARACTERS = 20_000

@@ -13,11 +13,10 @@ from nca.runtime.executive.regulation.drives import read_drives
 from nca.runtime.executive.regulation.feedback import give_feedback
 from nca.runtime.executive.regulation.hardware import GpuWatch
 from nca.runtime.executive.regulation.routing import choose
-from nca.runtime.executive.regulation.settings import DriveSettings
 from nca.runtime.models.gpu.nvml import Gpu
 from nca.runtime.models.scheduler import Scheduler
 from nca.runtime.models.scripted import ScriptedRefusalError, schema_name
-from nca.runtime.settings import BackgroundSettings
+from nca.runtime.settings import BackgroundSettings, DriveSettings
 from support.model import RecordingModel
 
 

@@ -13,8 +13,8 @@ from nca.runtime.executive.tools.calls import exchange
 from nca.runtime.loop.counting import Counter
 from nca.runtime.loop.pruning import Pruner, as_counted
 from nca.runtime.loop.records import ClientPrompt
-from nca.runtime.loop.settings import PruningSettings
 from nca.runtime.models.chat import ChatMessage
+from nca.runtime.settings import PruningSettings
 from support.rigs import whole
 
 WINDOW = 20_000

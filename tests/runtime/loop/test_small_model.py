@@ -10,8 +10,8 @@ from nca.memory_store.knowledge.context.records import ContextRequest, Inquiry
 from nca.memory_store.records import Query
 from nca.runtime.loop.grounding import Grounding, without_shrugs
 from nca.runtime.loop.recollection import recollect
-from nca.runtime.loop.settings import FocusSettings
 from nca.runtime.models.chat import ChatMessage, Delta
+from nca.runtime.settings import FocusSettings
 
 UNKNOWN = "You never told me."
 

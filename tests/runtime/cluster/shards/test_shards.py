@@ -14,12 +14,11 @@ from nca.memory_store.errors import (
 )
 from nca.memory_store.storage.paths import memory_file, shard_folder, user_key
 from nca.runtime.cli.options import open_memory
-from nca.runtime.cluster.settings import ClusterSettings
 from nca.runtime.cluster.shards import backups
 from nca.runtime.cluster.shards.peers import DownError
 from nca.runtime.cluster.shards.routing import Router
 from nca.runtime.cluster.shards.shard import Shard
-from nca.runtime.settings import Settings
+from nca.runtime.settings import ClusterSettings, Settings
 
 # Their keys are even and odd, so they begin on shards 0 and 1.
 ANA, BEN = "zq1000x", "zq1002x"
