@@ -53,7 +53,8 @@ def test_with_no_arguments_a_biased_judge_is_found_out_and_the_checks_decide(
         {"baseline": "hybrid", "wins": 0, "ties": 12, "losses": 0, "failed": 0},
     ]
     assert report["scores"]["facts covered"]["raw"]["all"]["count"] == 11
-    assert report["arms"]["nca"]["prompt_tokens"] < report["arms"]["raw"]["prompt_tokens"]
+    # A life this short is shown whole, so NCA's prompt is near the raw history's.
+    assert 1 < report["arms"]["nca"]["prompt_tokens"] / report["arms"]["raw"]["prompt_tokens"] < 1.6
     page = (tmp_path / "reports/ab/report.html").read_text()
     assert "The judge failed its test" in page
     assert "out of order" in page

@@ -140,7 +140,7 @@ def test_a_refusal_or_silence_is_a_failure_that_the_next_run_retries(lab, server
 
 
 def test_a_memory_whose_sleep_lost_a_call_is_neither_asked_nor_kept(lab, server):
-    server.answers = dict.fromkeys(("story", "theme", "facts"), refuse)
+    server.answers = dict.fromkeys(("reading", "story", "reflection"), refuse)
     assert "out of order" in ask(lab, "nca", "Who is Sander?").reason
     server.reset()
     assert ask(lab, "nca", "Who is Sander?").text

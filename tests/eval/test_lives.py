@@ -68,7 +68,7 @@ def test_the_documented_example_loads(written):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"questions": []}, "questions: List should have at least 1"),
+        ({"questions": []}, "it has no `questions`"),
         ({"questions": [{"text": "?", "anser": "x"}]}, "anser: Extra inputs"),
         ({"questions": [{"text": "?", "needs": [" "]}]}, "needs.0.0"),
         ({"questions": [{"text": "?", "evidence": ["9:9"]}]}, "'9:9' names no message"),

@@ -114,3 +114,17 @@ def test_longmemeval_is_judged_on_a_cluster_that_is_left_as_it_was(
     ]
     assert not re.search("has_answer|answer_1|_abs", json.dumps(server.calls))
     eventually(lambda: len(ray.util.list_named_actors(all_namespaces=True)) == actors)
+
+
+def test_unanswerable_questions_and_those_that_an_audit_faults_can_be_left_out(written, tmp_path):
+    turn = {"speaker": "Ana", "dia_id": "D1:1", "text": "Hi."}
+    conversation = {"session_1_date_time": "8 May, 2023", "session_1": [turn]}
+    kinds = {"Sound?": 4, "Miscited?": 4, "Wrong?": 4, "Never said?": 5}
+    qa = [{"question": text, "answer": "yes", "category": kind} for text, kind in kinds.items()]
+    found = {"Miscited?": "WRONG_CITATION", "Wrong?": "HALLUCINATION"}
+    (audit := tmp_path / "audit.json").write_text(
+        json.dumps([{"question": text, "error_type": kind} for text, kind in found.items()])
+    )
+    file = written({"conversation": conversation, "qa": qa})
+    study = Study.of(file, ("nca",), limit=None, sample=None, seed=0, answerable=True, audit=audit)
+    assert [one.text for one in study.dataset.histories[0].questions] == ["Sound?", "Miscited?"]
