@@ -12,7 +12,7 @@ from nca.memory_store.errors import InvalidInputError, StorageError
 from nca.memory_store.knowledge.portrait.selection import memory_md
 from nca.memory_store.parts import Parts
 from nca.memory_store.storage.disk import whole_file
-from nca.memory_store.transfer.formats.native import END, HEADER
+from nca.memory_store.transfer.formats.nca import END, HEADER
 from nca.memory_store.transfer.kinds import KINDS
 from nca.memory_store.transfer.readable.contents import contents
 from nca.memory_store.transfer.readable.packing import write_folder, write_zip

@@ -14,10 +14,10 @@ from nca.memory_store.errors import InvalidInputError, NcaError, explain
 from nca.memory_store.forgetting.erasure import redact_imported
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Record, encodable
-from nca.memory_store.transfer.formats.detection import Format, Reading
-from nca.memory_store.transfer.formats.entries import Broken, Found, Skipped
+from nca.memory_store.transfer.file_reader import FileReader
 from nca.memory_store.transfer.kinds import KINDS
 from nca.memory_store.transfer.lines import EntryLine, Line, MessageLine
+from nca.memory_store.transfer.parsing.results import Broken, Found, Skipped
 from nca.memory_store.transfer.restoring import Outcome, Restorer
 from nca.memory_store.transfer.undoing import Recorder
 
@@ -40,7 +40,7 @@ class ImportReport(Record):
 
     # What `forget_import` takes to undo it.
     id: str
-    format: Format
+    format: str
     total: int
     stored: int
     known: int
@@ -80,14 +80,14 @@ def import_file(
 ) -> ImportReport:
     """If this raises partway, what was stored stays, and importing again adds only the rest."""
     with _opened(file) as (own_name, stream):
-        reading = Reading(encodable(name or own_name), stream, mem0_user)
-        return _Import(parts, reading, progress).run()
+        reader = FileReader(encodable(name or own_name), stream, mem0_user)
+        return _Import(parts, reader, progress).run()
 
 
 class _Import:
-    def __init__(self, parts: Parts, reading: Reading, progress: Progress | None) -> None:
+    def __init__(self, parts: Parts, reader: FileReader, progress: Progress | None) -> None:
         self._parts = parts
-        self._reading = reading
+        self._reader = reader
         self._progress = progress or (lambda *_: None)
         self._restorer = Restorer(parts)
         self._recorder = Recorder(parts)
@@ -104,7 +104,7 @@ class _Import:
         try:
             for batch in self._batches():
                 self._store(batch)
-                self._progress(self._reading.fraction, self._messages.total())
+                self._progress(self._reader.fraction, self._messages.total())
             self._check_whole()
         except NcaError as error:
             if not self._added or self._recorder.is_withdrawn:
@@ -119,12 +119,12 @@ class _Import:
         return self._report(complete=not self._problems)
 
     def _check_whole(self) -> None:
-        name = self._reading.name
+        name = self._reader.name
         if self._cut:
             raise InvalidInputError(f"{self._cut} Get a whole copy and import that.")
         if self._problems and not self._has_read:
             raise InvalidInputError(f"Nothing in {name} can be imported. {self._problems[0]}")
-        if self._reading.format is None:
+        if self._reader.format is None:
             raise InvalidInputError(f"{name} holds no messages.")
 
     def _partway(self, error: NcaError) -> NcaError:
@@ -152,23 +152,29 @@ class _Import:
             removed=self._restorer.removed,
             complete=complete,
             problems=tuple(self._problems),
-            warnings=tuple(self._warnings),
+            warnings=(*self._encoding_warnings(), *self._warnings)[:MAX_PROBLEMS],
             pending=self._parts.db.value(
                 "SELECT count(*) FROM work WHERE kind = 'encode' AND seq > ?",
                 (self._newest_before,),
             ),
         )
 
+    def _encoding_warnings(self) -> list[str]:
+        return [
+            _remark(name, f"read as {encoding}. If letters look wrong, undo this and save as UTF-8")
+            for name, encoding in self._reader.guessed_encodings.items()
+        ]
+
     @property
-    def _format(self) -> Format:
-        assert self._reading.format, "a record was read, so its format is known"
-        return self._reading.format
+    def _format(self) -> str:
+        assert self._reader.format, "a record was read, so its format is known"
+        return self._reader.format
 
     def _batches(self) -> Iterator[list[tuple[str, Line]]]:
         """Valid records with their places. The rest are counted on the way."""
         batch: list[tuple[str, Line]] = []
         characters = 0
-        for entry in self._reading:
+        for entry in self._reader:
             checked = _validated(entry) if isinstance(entry, Found) else entry
             if not isinstance(checked, Line):
                 self._skip(checked)
@@ -188,7 +194,7 @@ class _Import:
                 outcomes = [KINDS[line.type].restore(self._restorer, line) for _, line in batch]
                 new = self._restorer.admit()
             met = sum(isinstance(line, MessageLine | EntryLine) for _, line in batch)
-            self._recorder.advance(self._reading.fraction, self._messages.total() + met)
+            self._recorder.advance(self._reader.fraction, self._messages.total() + met)
         self._has_read = True
         self._added |= Outcome.STORED in outcomes
         for (place, line), outcome in zip(batch, outcomes, strict=True):

@@ -11,7 +11,7 @@ from nca.memory_store.knowledge.insights import InsightKind
 from nca.memory_store.knowledge.stretches import Stretch
 from nca.memory_store.records import Experience, Message, Moment, Name, Record, Text, Words
 from nca.memory_store.storage.tombstones import DIGEST_BYTES, KEY_BYTES, MAX_KEYS
-from nca.memory_store.transfer.formats.dates import read_date
+from nca.memory_store.transfer.parsing.dates import read_date
 from nca.memory_store.workspace.outcomes import Facet
 
 # Well inside SQLite's integers.

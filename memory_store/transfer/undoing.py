@@ -12,7 +12,6 @@ from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Record, encodable
 from nca.memory_store.storage.database import Database
 from nca.memory_store.storage.log import new_id
-from nca.memory_store.transfer.formats.detection import Format
 from nca.memory_store.turns import Turns
 
 _ADDED_MESSAGES = """import_rows JOIN messages
@@ -23,7 +22,7 @@ class PastImport(Record):
     """`messages` counts those that it added and that are still stored."""
 
     id: str
-    format: Format
+    format: str
     at: datetime
     messages: int
 
@@ -37,7 +36,7 @@ class Recorder:
         self._key: int | None = None
 
     @contextmanager
-    def recording(self, format: Format) -> Iterator[None]:
+    def recording(self, format: str) -> Iterator[None]:
         """There is one writer at a time, so every key taken meanwhile is this import's."""
         db = self._parts.db
         with db.write() as sql:

@@ -7,8 +7,8 @@ from nca.memory_store.knowledge.portrait.entries import Entry, line_id
 from nca.memory_store.knowledge.portrait.gathering import Known
 from nca.memory_store.knowledge.portrait.sections import SECTIONS
 from nca.memory_store.settings import PortraitSettings
+from nca.memory_store.text.markdown import escaped, escaped_value
 from nca.memory_store.text.sizes import tokens
-from nca.memory_store.transfer.formats.markdown import escaped, escaped_value
 
 AGENT = "nca"
 NAME_CHARACTERS = 80

@@ -4,20 +4,18 @@ import json
 import re
 from collections.abc import Iterator
 
-from nca.memory_store.transfer.formats.entries import (
+from nca.memory_store.transfer.formats.base import (
     ABANDONED,
     NO_MESSAGES,
     NO_TEXT,
     NOT_SPEECH,
-    Broken,
-    Entry,
-    Fields,
-    Skipped,
+    JsonFormat,
     chat,
     mapping,
     said,
     text_of,
 )
+from nca.memory_store.transfer.parsing.results import Broken, Fields, Result, Skipped
 
 _SPOKEN_CONTENT = ("text", "multimodal_text")
 # What ChatGPT's page draws as a name, a link, a source or a widget: a kind, then its arguments.
@@ -29,47 +27,56 @@ _LEFTOVER = re.compile("[\ue200-\ue206]| ?【[\\d:]+†[^【】]*】")
 _CITATION = re.compile(" ?\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201")
 
 
-def recognises(record: Fields) -> bool:
-    return "mapping" in record or ({"title", "create_time"} <= set(record) and "text" not in record)
+class ChatGpt(JsonFormat):
+    name = "chatgpt"
+    description = "a ChatGPT export"
 
+    def recognises(self, record: Fields) -> bool:
+        return "mapping" in record or (
+            {"title", "create_time"} <= set(record) and "text" not in record
+        )
 
-def read(place: str, record: Fields) -> Iterator[Entry]:
-    if not record.get("mapping"):
-        yield Skipped(place, NO_MESSAGES, surprising=True, is_message=False)
-        return
-    if not isinstance(record["mapping"], dict):
-        yield Broken(place, "`mapping` is not an object")
-        return
-    nodes = {key: mapping(node) for key, node in record["mapping"].items()}
-    branch = _branch(nodes, record.get("current_node"))
-    id = record.get("conversation_id") or record.get("id") or next(reversed(branch))
-    name, at = f"chatgpt:{id}", record.get("create_time") or None
-    times = [at, record.get("update_time")]
-    entries: list[tuple[str, Entry]] = []
-    reworded = {}
-    for key in [*branch, *(key for key in nodes if key not in branch)]:
-        where = f"{place}, message {key}"
-        if (message := nodes[key].get("message")) is None:
-            continue
-        entry: Entry
-        if not isinstance(message, dict):
-            entry = Broken(where, "`message` is not an object")
-        elif key not in branch:
-            entry = Skipped(where, ABANDONED)
-        elif record.get("is_do_not_remember"):
-            entry = Skipped(where, "marked do-not-remember")
-        elif reason := _unspoken(message):
-            entry = Skipped(where, reason)
-        else:
-            at = message.get("create_time") or at
-            role = message["author"]["role"]
-            entry = said(where, id=key, conversation=name, role=role, at=at, text=_text(message))
-            if role == "assistant" and (old := _CITATION.sub("", _raw(message))) != _text(message):
-                reworded[key] = (old, _text(message))
-        entries.append((key, entry))
-        times.append(mapping(message).get("create_time"))
-    title = None if record.get("is_do_not_remember") else record.get("title")
-    yield from chat(place, name, title, times, entries, reworded=reworded)
+    def read(self, place: str, record: Fields) -> Iterator[Result]:
+        if not record.get("mapping"):
+            yield Skipped(place, NO_MESSAGES, surprising=True, is_message=False)
+            return
+        if not isinstance(record["mapping"], dict):
+            yield Broken(place, "`mapping` is not an object")
+            return
+        nodes = {key: mapping(node) for key, node in record["mapping"].items()}
+        branch = _branch(nodes, record.get("current_node"))
+        id = record.get("conversation_id") or record.get("id") or next(reversed(branch))
+        name, at = f"chatgpt:{id}", record.get("create_time") or None
+        times = [at, record.get("update_time")]
+        entries: list[tuple[str, Result]] = []
+        reworded = {}
+        for key in [*branch, *(key for key in nodes if key not in branch)]:
+            where = f"{place}, message {key}"
+            if (message := nodes[key].get("message")) is None:
+                continue
+            entry: Result
+            if not isinstance(message, dict):
+                entry = Broken(where, "`message` is not an object")
+            elif key not in branch:
+                entry = Skipped(where, ABANDONED)
+            elif record.get("is_do_not_remember"):
+                entry = Skipped(where, "marked do-not-remember")
+            elif reason := _unspoken(message):
+                entry = Skipped(where, reason)
+            else:
+                at = message.get("create_time") or at
+                role = message["author"]["role"]
+                entry = said(
+                    where, id=key, conversation=name, role=role, at=at, text=_text(message)
+                )
+                if role == "assistant" and (old := _CITATION.sub("", _raw(message))) != _text(
+                    message
+                ):
+                    reworded[key] = (old, _text(message))
+            entries.append((key, entry))
+            times.append(mapping(message).get("create_time"))
+        title = None if record.get("is_do_not_remember") else record.get("title")
+        yield from chat(place, name, title, times, entries, reworded=reworded)
 
 
 def _branch(nodes: dict[str, Fields], current: object) -> dict[str, None]:

@@ -1,41 +1,57 @@
 """Claude's export, where a conversation is a tree whose messages come in no promised order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from nca.memory_store.transfer.formats.entries import (
+from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.transfer.formats.base import (
     ABANDONED,
     NO_MESSAGES,
     NO_TEXT,
     NOT_SPEECH,
-    Broken,
-    Entry,
-    Fields,
-    Skipped,
+    JsonFormat,
     chat,
     instant,
     mapping,
     said,
     text_of,
 )
+from nca.memory_store.transfer.parsing.results import Broken, Fields, Result, Skipped
 
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
 _PARENT = "parent_message_uuid"
 
 
-def downloads(record: Fields) -> list[str] | None:
-    """If this is the manifest that a newer export begins with, the files that hold the chats."""
-    if not isinstance(files := record.get("data_files"), list):
-        return None
-    names = [str(mapping(file).get("filename")) for file in files]
-    return [name for name in names if name.startswith("conversations")] or ["conversations-000.zip"]
+class Claude(JsonFormat):
+    name = "claude"
+    description = "a Claude export"
+
+    _has_chats = False
+    # A newer export begins with a manifest, which names the files that hold the chats.
+    _downloads: list[str] | None = None
+
+    def recognises(self, record: Fields) -> bool:
+        return "chat_messages" in record or isinstance(record.get("data_files"), list)
+
+    def read(self, place: str, record: Fields) -> Iterable[Result]:
+        if "chat_messages" in record:
+            self._has_chats = True
+            return _conversation(place, record)
+        names = [str(mapping(file).get("filename")) for file in record["data_files"]]
+        self._downloads = [name for name in names if name.startswith("conversations")]
+        return ()
+
+    def end_of_import(self, file_name: str) -> Iterable[Result]:
+        if self._downloads is not None and not self._has_chats:
+            downloads = ", ".join(self._downloads) or "conversations-000.zip"
+            raise InvalidInputError(
+                f"{file_name} is the manifest of a Claude export: it has links, and no chats. "
+                f"Open its `export_url` for {downloads}, and import what you get."
+            )
+        return ()
 
 
-def recognises(record: Fields) -> bool:
-    return "chat_messages" in record
-
-
-def read(place: str, record: Fields) -> Iterator[Entry]:
+def _conversation(place: str, record: Fields) -> Iterator[Result]:
     messages = record["chat_messages"]
     if not messages:
         yield Skipped(place, NO_MESSAGES, is_message=False)
@@ -47,11 +63,11 @@ def read(place: str, record: Fields) -> Iterator[Entry]:
     at = record.get("created_at")
     order = _in_order(messages)
     branch = _branch({n: mapping(messages[n]) for n in order}, record)
-    entries: list[tuple[Any, Entry]] = []
+    entries: list[tuple[Any, Result]] = []
     for index in [*branch, *(index for index in order if index not in branch)]:
         where, message = f"{place}, message {index + 1}", messages[index]
         id = mapping(message).get("uuid")
-        entry: Entry
+        entry: Result
         if not isinstance(message, dict) or "sender" not in message:
             entry = Broken(where, "it is not an object with a `sender`")
         elif index not in branch:

@@ -7,10 +7,14 @@ from unicodedata import normalize
 from nca.memory_store.errors import TooLargeError
 from nca.memory_store.knowledge.portrait.entries import is_line_id, line_id
 from nca.memory_store.knowledge.portrait.sections import SECTIONS, sections_named
-from nca.memory_store.transfer.formats.entries import Broken, Entry, Fields, Found
-from nca.memory_store.transfer.formats.markdown import unescaped
-from nca.memory_store.transfer.formats.outline import LABEL_CHARACTERS, Block, Outline
-from nca.memory_store.transfer.formats.text import NOT_UNICODE, is_undecoded
+from nca.memory_store.text.markdown import unescaped
+from nca.memory_store.transfer.formats.base import (
+    TextFormat,
+)
+from nca.memory_store.transfer.parsing.outline import LABEL_CHARACTERS, Block, Outline
+from nca.memory_store.transfer.parsing.prose import is_notes
+from nca.memory_store.transfer.parsing.results import Broken, Fields, Found, Result
+from nca.memory_store.transfer.parsing.text import UNDECODABLE, is_undecoded
 
 MAX_CHARACTERS = 8 << 20
 MAX_LINES = 100_000
@@ -31,18 +35,32 @@ _BOLD = re.compile(r"(?<![\w*`])\*\*([^*`]{1,200})\*\*")
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
-def recognises(head: str) -> bool:
-    return bool(_SIGNATURE.search(head) or _MARKDOWN.search(head))
+class MemoryMd(TextFormat):
+    name = "memory-md"
+    description = "a MEMORY.md"
+
+    def recognises(self, file_name: str, head: str) -> bool:
+        if _SIGNATURE.match(head.lstrip()):
+            return True
+        return bool(_SIGNATURE.search(head) or _MARKDOWN.search(head)) and is_notes(file_name, head)
+
+    def read(self, file_name: str, lines: Iterator[tuple[int, str]]) -> Iterator[Result]:
+        return _read(file_name, _whole(file_name, lines))
 
 
-def is_signed(head: str) -> bool:
-    return bool(_SIGNATURE.match(head.lstrip()))
+class Notes(MemoryMd):
+    """Plain text, whose paragraphs are read as those of Markdown are."""
+
+    name = "notes"
+    description = "notes in prose"
+
+    def recognises(self, file_name: str, head: str) -> bool:
+        return is_notes(file_name, head)
 
 
-def read(name: str, parts: Iterator[str]) -> Iterator[Entry]:
-    text = _whole(name, parts)
+def _read(name: str, text: str) -> Iterator[Result]:
     is_standard = bool(_SIGNATURE.search(text))
-    outline = Outline(text)
+    outline = Outline(name, text)
     header = _fields(outline.header)
     found: list[Found] = []
     is_whole = True
@@ -52,7 +70,7 @@ def read(name: str, parts: Iterator[str]) -> Iterator[Entry]:
         place = f"{name}, line {block.number}"
         if is_undecoded(block.text):
             is_whole = False
-            yield Broken(place, NOT_UNICODE)
+            yield Broken(place, UNDECODABLE)
             continue
         for fields in _entries(block, is_standard):
             head = block.number if block.number in oldest else block.parent and block.parent.number
@@ -82,16 +100,16 @@ def _listing(entries: list[Fields], text: str, is_whole: bool) -> Fields:
     return {"type": "entries", "file": file and file[1], "lines": keys, "is_whole": is_whole}
 
 
-def _whole(name: str, parts: Iterable[str]) -> str:
+def _whole(name: str, lines: Iterable[tuple[int, str]]) -> str:
     held: list[str] = []
     size = 0
-    for part in parts:
-        if (size := size + len(part)) > MAX_CHARACTERS or len(held) > MAX_LINES:
+    for number, line in lines:
+        if (size := size + len(line)) > MAX_CHARACTERS or number > MAX_LINES:
             raise TooLargeError(
                 f"{name} is over the limit for Markdown, of {MAX_CHARACTERS >> 20} MB or "
                 f"{MAX_LINES:,} lines. Split it."
             )
-        held.append(part)
+        held.append(line)
     return "".join(held)
 
 

@@ -1,3 +1,4 @@
+import io
 import re
 from unicodedata import normalize
 
@@ -7,9 +8,10 @@ from hypothesis import strategies as st
 
 from nca.memory_store.errors import TooLargeError
 from nca.memory_store.knowledge.portrait.sections import SECTIONS
+from nca.memory_store.text.markdown import escaped
 from nca.memory_store.text.sizes import tokens
+from nca.memory_store.transfer.file_reader import FileReader
 from nca.memory_store.transfer.formats import memory_md
-from nca.memory_store.transfer.formats.markdown import escaped
 from support.lives import RUNNING
 
 STANDARD = """<!-- neocortex.md v1.0 --> <!-- agent: heron -->
@@ -227,8 +229,30 @@ def test_a_nested_bullet_says_whom_it_is_about(life):
 
 def test_front_matter_is_skipped_with_its_lists_and_trailing_spaces():
     file = "--- \ntags: \n- work \n--- \n# Memory \n- Staging sleeps at night \n"
-    _, *found = memory_md.read("f", iter([file]))
+    _, *found = FileReader("f", io.BytesIO(file.encode()))
     assert [entry.fields["text"] for entry in found] == ["Staging sleeps at night"]
+
+
+@pytest.mark.parametrize(
+    ("file", "lines"),
+    [
+        ("- 1984. A good year\n- [x]: done\n", ["1984. A good year", "[x]: done"]),
+        ("• Tea\n• Jazz\n", ["Tea", "Jazz"]),
+        ("Buy milk.\n---\nCall Ana.\n=====\nRest.\n", ["Buy milk.", "Call Ana.", "Rest."]),
+        ("> - Ana said so\n>   on Monday\n", ["Ana said so on Monday"]),
+        ("# Memory\n\n| Who | Role\n|---|---\n| Ana | cook | poet\n", ["Ana: cook; poet"]),
+        ("- a <!-- old\n\n## Hidden\n- b\n-->\n- c\n", ["a", "c"]),
+        ("- Pets:\n\t- a cat\n\n    - a dog\n", ["Pets: a cat", "Pets: a dog"]),
+    ],
+)
+def test_markdown_as_people_type_it(file, lines):
+    _, *found = FileReader("f", io.BytesIO(file.encode()))
+    assert [entry.fields["text"] for entry in found] == lines
+
+
+def test_a_list_nested_too_deep_to_read_is_refused(life):
+    with pytest.raises(TooLargeError, match="nest past the limit of 50"):
+        life.load("".join(f"{'  ' * depth}- Another line.\n" for depth in range(60)))
 
 
 def test_a_comment_that_hides_the_rest_of_the_file_is_named(life):
@@ -246,13 +270,15 @@ def test_a_broken_line_is_named_and_a_huge_file_is_refused(life):
 
 
 @settings(derandomize=True, max_examples=300, suppress_health_check=list(HealthCheck))
-@given(st.lists(st.sampled_from([*"`~-<>!&#|:\\[* a\0", "<!--", "-->", "&lt;", "&#1;", "```"])))
+@given(
+    st.lists(st.sampled_from([*"`~-<>!&#|:\\[* a\0", "<!--", "-->", "&lt;", "&#1;", "```", "1. "]))
+)
 def test_text_stays_inside_its_line(pieces):
     text = " ".join("".join(pieces).split()) or "a"
     line = escaped(text)
     assert not re.search("<!--|-->|~~|\0", line)
     file = f"<!-- neocortex.md v1.0 -->\n- {line} <!-- id: x -->\n- ~~{line}~~ <!-- id: y -->\n"
-    _, *entries = memory_md.read("f", iter([file]))
+    _, *entries = FileReader("f", io.BytesIO(file.encode()))
     found = [(entry.fields["text"], entry.fields["id"]) for entry in entries]
     assert found == [(text, "x"), (text, "y")]
 

@@ -4,7 +4,7 @@ import pytest
 
 from nca.memory_store.clock import in_zone
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.transfer.formats.dates import read_date
+from nca.memory_store.transfer.parsing.dates import read_date
 
 
 @pytest.mark.parametrize(

@@ -7,16 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nca.memory_store.errors import InvalidInputError, TooLargeError
-from nca.memory_store.transfer.formats import archive, text
-from nca.memory_store.transfer.formats.detection import Reading
-from nca.memory_store.transfer.formats.entries import Broken, Found, Skipped
+from nca.memory_store.transfer.file_reader import FileReader
+from nca.memory_store.transfer.parsing import archive, text
+from nca.memory_store.transfer.parsing.results import Broken, Found, Skipped
 from support.exports import MARCH_4, chatgpt, claude, document, jsonl, mem0, node, zipped
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 
 
 def entries(data, kind=object):
-    return [entry for entry in Reading("f", io.BytesIO(data)) if isinstance(entry, kind)]
+    return [entry for entry in FileReader("f", io.BytesIO(data)) if isinstance(entry, kind)]
 
 
 def messages(data):
@@ -73,6 +73,35 @@ def test_encodings_and_line_endings_change_nothing(encoding, newline):
         assert texts(f"\n{source}".replace("\n", newline).encode(encoding)) == said
 
 
+@pytest.mark.parametrize(
+    ("said", "encoding"),
+    [
+        ("Inès’s café charges €3 for “crème brûlée”.", "cp1252"),
+        ("Meine Schwester heißt Jürgen.", "cp1252"),
+        ("Моя сестра живёт в Москве и любит чай.", "cp1251"),
+        ("私の妹は東京に住んでいます。", "cp932"),
+    ],
+)
+@pytest.mark.parametrize("shape", ['{{"text": "{}"}}\r\n', '[{{"text": "{}"}}]', "- {}\r\n"])
+def test_a_windows_code_page_is_read_and_the_guess_is_reported(memory, said, encoding, shape):
+    report = memory.import_file(io.BytesIO(shape.format(said).encode(encoding)))
+    assert [trace.text for trace in memory.memories().memories] == [said]
+    assert report.complete
+    (warning,) = report.warnings
+    assert "save as UTF-8" in warning
+
+
+def test_utf_8_may_begin_long_after_the_start_of_a_file():
+    filler = b'{"text": "plain"}\n' * (text.CHUNK_BYTES // 8)
+    assert texts(filler + '{"text": "café"}'.encode())[-1] == "café"
+
+
+@pytest.mark.parametrize("data", [bytes(range(256)) * 8, b"Some words\x01\x02\x03\x04 and more."])
+def test_a_binary_file_is_refused(data):
+    with pytest.raises(InvalidInputError, match="is not a ChatGPT"):
+        entries(data)
+
+
 def test_shards_and_nested_zips_are_read_and_uploads_are_not():
     inner = zipped({"conversations-10.json": document([claude()]), "a.json": b'{"text": "upload"}'})
     outer = zipped(
@@ -92,12 +121,14 @@ def test_a_zip_can_come_through_a_pipe():
         def seekable(self):
             return False
 
-    reading = Reading("f", Pipe(zipped({"m.json": document(mem0())})))
+    reading = FileReader("f", Pipe(zipped({"m.json": document(mem0())})))
     assert [entry.fields["text"] for entry in reading] == ["Likes kayaks"]
 
 
 def test_broken_lines_are_named_and_the_rest_is_read():
     data = b'{"text": "cut\n{"text": "good"}\n\n{"text": "caf\xe9"}\n[1]\n{"text": "last"}'
+    # A stray byte comes too late to count towards the file's encoding.
+    data = data.replace(b"\n\n", b"\n" + b" " * text.CHUNK_BYTES + b"\n")
     assert texts(data) == ["good", "last"]
     places = [broken.place for broken in entries(data, Broken)]
     assert places == ["f, line 1", "f, line 4", "f, line 5, record 1"]
@@ -111,7 +142,7 @@ def test_a_document_cut_short_keeps_its_whole_records():
 
 def test_a_long_document_is_not_read_ahead():
     stream = io.BytesIO(document([{"text": "word " * 200}] * 2000))
-    next(iter(Reading("f", stream)))
+    next(iter(FileReader("f", stream)))
     assert stream.tell() < len(stream.getvalue()) / 10
 
 

@@ -135,7 +135,7 @@ function report(done) {
   ];
   return h(
     "div.report",
-    h("p", `${FORMATS[format]}: ${count(total, "message")} read.`),
+    h("p", `${FORMATS[format] ?? format}: ${count(total, "message")} read.`),
     h(
       "ul.figures",
       figure(stored, "stored"),
@@ -163,7 +163,7 @@ function report(done) {
 const row = (one) =>
   h(
     "li",
-    h("span", FORMATS[one.format]),
+    h("span", FORMATS[one.format] ?? one.format),
     h("small.quiet", `${count(one.messages, "message")} · ${ago(one.at)}`),
     h("button.button", { onclick: () => undo(one) }, "Undo"),
   );

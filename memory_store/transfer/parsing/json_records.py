@@ -11,8 +11,13 @@ from typing import Any, NamedTuple
 import ijson
 
 from nca.memory_store.errors import TooLargeError
-from nca.memory_store.transfer.formats.entries import CUT, Broken
-from nca.memory_store.transfer.formats.text import NOT_UNICODE, check_size, is_undecoded, lines
+from nca.memory_store.transfer.parsing.results import CUT, Broken
+from nca.memory_store.transfer.parsing.text import (
+    UNDECODABLE,
+    check_size,
+    is_undecoded,
+    numbered_lines,
+)
 
 MAX_DEPTH = 100
 # An object with a list under one of these keys stands for the records in that list.
@@ -37,7 +42,7 @@ def is_document(head: str) -> bool:
 
 
 def read_lines(name: str, parts: Iterator[str]) -> Iterator[Value | Broken]:
-    for number, line in lines(name, parts):
+    for number, line in numbered_lines(name, parts):
         place = f"{name}, line {number}"
         is_unfinished = not line.endswith("\n")
         # Files joined with `cat` keep their byte-order marks, and DOS ends one with Ctrl-Z.
@@ -45,7 +50,7 @@ def read_lines(name: str, parts: Iterator[str]) -> Iterator[Value | Broken]:
             continue
         if is_undecoded(line):
             is_cut = is_unfinished and not line.endswith("}")
-            yield Broken(place, CUT if is_cut else NOT_UNICODE, is_cut)
+            yield Broken(place, CUT if is_cut else UNDECODABLE, is_cut)
             continue
         try:
             value = json.loads(line, strict=False)
@@ -69,7 +74,7 @@ def read_document(name: str, parts: Iterator[str]) -> Iterator[Value | Broken]:
     try:
         yield from parser.records()
     except UnicodeError:
-        yield Broken(parser.place, f"{NOT_UNICODE}. The rest was not read", is_cut=True)
+        yield Broken(parser.place, f"{UNDECODABLE}. The rest was not read", is_cut=True)
     except (ijson.JSONError, ArithmeticError, SystemError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         problem = f"invalid JSON ({cause}). The rest was not read"

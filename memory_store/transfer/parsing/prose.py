@@ -5,8 +5,6 @@ from pathlib import PurePath
 
 # A file with a larger share of lines in a machine's syntax is not notes.
 MOST_SYNTAX = 0.25
-# A larger share of control characters marks a binary file.
-MOST_CONTROLS = 0.01
 LONGEST_JUDGED_LINE = 400
 
 # A list in YAML is also a list in Markdown, so here the name knows more than the content.
@@ -47,14 +45,11 @@ _STATEMENT = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _SYMBOLIC = re.compile(r"^--?[A-Za-z]|^[~.]?/|^\$[A-Za-z{]|[\\{}|=^]|\w_\w|\w[(\[]|\w:\w.*[:@]|&&")
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 
 def is_notes(name: str, head: str) -> bool:
     """`head` is the start of the file. Only the shape of its lines counts, in any language."""
     if _NOT_NOTES.fullmatch(PurePath(name).suffix) or _OPENING.match(head):
-        return False
-    if len(_CONTROL.findall(head)) > MOST_CONTROLS * len(head):
         return False
     text = _BLOCK_COMMENT.sub("{}", _ASIDE.sub("", head))
     # A heading looks like a comment, and a rule like a divider, so neither counts.

@@ -1,51 +1,70 @@
-"""What a reader yields. Each names its place in the file, so that an error can too."""
+"""What a format implements, and the helpers that formats share."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from nca.memory_store.clock import in_zone
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.records import MAX_NAME_LENGTH, checked_moment
-from nca.memory_store.transfer.formats.dates import read_date
-
-Fields = dict[str, Any]
-
-
-class Found(NamedTuple):
-    """A record in the vocabulary of our own export, not yet validated."""
-
-    place: str
-    fields: Fields
-
-
-class Skipped(NamedTuple):
-    """Left out on purpose. `reason` is one of a few fixed phrases, so that it can be counted."""
-
-    place: str
-    reason: str
-    # Whether the user may have expected something here, and should be told the place.
-    surprising: bool = False
-    is_message: bool = True
-
-
-class Broken(NamedTuple):
-    place: str
-    problem: str
-    # Whether the file breaks off here, so that how much is missing cannot be known.
-    is_cut: bool = False
-
-
-Entry = Found | Skipped | Broken
+from nca.memory_store.transfer.parsing.dates import read_date
+from nca.memory_store.transfer.parsing.results import Fields, Found, Result, Skipped
 
 NOT_SPEECH = "system or tool message"
-CUT = "the file is cut off here"
 NO_TEXT = "no text"
 ABANDONED = "on an abandoned branch"
 NO_MESSAGES = "conversation with no messages"
 
 
+class ImportOptions(NamedTuple):
+    mem0_user: str | None = None
+
+
+class Format:
+    """Subclass `JsonFormat` or `TextFormat`. Each import makes an instance of its own."""
+
+    # As `ImportReport.format` gives it.
+    name: ClassVar[str]
+    # Completes "The file is not ...".
+    description: ClassVar[str]
+
+    def __init__(self, options: ImportOptions) -> None:
+        self.options = options
+
+    def end_of_file(self, file_name: str) -> Iterable[Result]:
+        """Called after each file, or member of a ZIP, unless it is known to be cut off."""
+        return ()
+
+    def end_of_import(self, file_name: str) -> Iterable[Result]:
+        """For what can be judged only once everything has been read."""
+        return ()
+
+
+class JsonFormat(Format, ABC):
+    """It is offered each record of a JSON document or of JSON Lines, inside a ZIP or not."""
+
+    @abstractmethod
+    def recognises(self, record: Fields) -> bool: ...
+
+    @abstractmethod
+    def read(self, place: str, record: Fields) -> Iterable[Result]: ...
+
+
+class TextFormat(Format, ABC):
+    """It is offered each text file that is not JSON."""
+
+    @abstractmethod
+    def recognises(self, file_name: str, head: str) -> bool:
+        """`head` is the start of the file."""
+
+    @abstractmethod
+    def read(self, file_name: str, lines: Iterator[tuple[int, str]]) -> Iterable[Result]:
+        """Each line has its number, and its newline."""
+
+
 def said(place: str, **fields: Any) -> Found:
+    """A message, with the fields of `Message`. `at` may be any date that `read_date` takes."""
     return Found(place, {"type": "message", **fields})
 
 
@@ -54,9 +73,9 @@ def chat(
     name: str,
     title: Any,
     times: list[Any],
-    entries: list[tuple[Any, Entry]],
+    entries: list[tuple[Any, Result]],
     **branch: Any,
-) -> Iterator[Entry]:
+) -> Iterator[Result]:
     """A whole conversation as another product last showed it. `entries` have their source ids.
 
     The latest of `times` tells which of two exports is the newer.

@@ -1,7 +1,6 @@
-"""A file's bytes as text, whichever Unicode encoding and line ending it was saved with."""
+"""A file's bytes as text, whichever encoding and line ending it was saved with."""
 
 import codecs
-import json
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -13,7 +12,7 @@ from nca.memory_store.errors import TooLargeError
 
 CHUNK_BYTES = 1 << 16
 MAX_RECORD_CHARACTERS = 64 << 20
-NOT_UNICODE = "it is not UTF-8 or UTF-16; save the file as UTF-8"
+UNDECODABLE = "it is not in the encoding that the file starts in; save the file as UTF-8"
 
 _UNDECODED = re.compile("[\ud800-\udfff]")
 _ERRORS = "nca.mark"
@@ -21,16 +20,24 @@ _ERRORS = "nca.mark"
 codecs.register_error(_ERRORS, lambda error: ("\udcff", getattr(error, "end", 0)))
 
 
-def pieces(stream: IO[bytes], head: bytes = b"") -> Iterator[str]:
-    """Lines with their "\\n", long ones in several pieces. `head` is what was already read."""
-    first = head + stream.read(CHUNK_BYTES)
-    chunks = chain([first], iter(partial(stream.read, CHUNK_BYTES), b""))
+def encoding_of(start: bytes) -> str | None:
+    """From the start of a file. None if it is binary."""
+    import chardet
+
+    name = chardet.detect(start, encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
+    # ASCII is a subset of UTF-8, which the rest of the file may need.
+    return "utf-8" if name == "ascii" else name
+
+
+def decoded(start: bytes, rest: IO[bytes], encoding: str) -> Iterator[str]:
+    """Lines with their "\\n", long ones in several pieces."""
+    chunks = chain([start], iter(partial(rest.read, CHUNK_BYTES), b""))
     newlines = IncrementalNewlineDecoder(None, translate=True)
-    for text in codecs.iterdecode(chunks, json.detect_encoding(first), _ERRORS):
+    for text in codecs.iterdecode(chunks, encoding, _ERRORS):
         yield from StringIO(newlines.decode(text), newline="\n")
 
 
-def lines(name: str, parts: Iterator[str]) -> Iterator[tuple[int, str]]:
+def numbered_lines(name: str, parts: Iterator[str]) -> Iterator[tuple[int, str]]:
     """Whole lines, numbered from 1."""
     number, size, held = 1, 0, []
     for part in parts:

@@ -1,24 +1,16 @@
-"""Our own export, and bare messages in the shape that `POST /v1/memories` takes."""
+"""Bare messages, in the shape that `POST /v1/memories` takes or one like it."""
 
 import re
 from collections.abc import Iterator
 
-from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.metadata import flattened
-from nca.memory_store.transfer.formats.entries import (
+from nca.memory_store.transfer.formats.base import (
     NOT_SPEECH,
-    Entry,
-    Fields,
-    Found,
-    Skipped,
+    JsonFormat,
     said,
     text_of,
 )
-
-VERSION = 1
-HEADER = {"type": "header", "format": "nca", "version": VERSION, "ends_with": "end"}
-# Without it, an export that was cut between two lines would look whole.
-END = {"type": "end"}
+from nca.memory_store.transfer.parsing.results import Fields, Result, Skipped
 
 # Other names for a field. A date under one of them must not silently become today.
 _ALIASES = {
@@ -33,39 +25,19 @@ _CLOCK = re.compile(r"\s*\d{1,2}:\d\d")
 _SEPARATORS = re.compile(r"[\s_-]")
 
 
-def recognises(record: Fields) -> bool:
-    keys = {_plain(key) for key in record}
-    return "type" in record or "text" in keys or {"role", "content"} <= keys
+class Messages(JsonFormat):
+    name = "messages"
+    description = "JSON Lines of messages"
+
+    def recognises(self, record: Fields) -> bool:
+        keys = {_plain(key) for key in record}
+        return "type" in record or "text" in keys or {"role", "content"} <= keys
+
+    def read(self, place: str, record: Fields) -> Iterator[Result]:
+        yield _message(place, record)
 
 
-def read(place: str, record: Fields) -> Iterator[Entry]:
-    kind = record.get("type")
-    if kind == "header":
-        _check_version(place, record.get("version"))
-    elif kind == "end":
-        return
-    elif is_bare(record):
-        yield _bare(place, record)
-    else:
-        yield Found(place, record)
-
-
-def is_bare(record: Fields) -> bool:
-    kind = record.get("type")
-    return kind is None or (kind == "message" and "memory_id" not in record)
-
-
-def _check_version(place: str, version: object) -> None:
-    if not str(version).isdecimal():
-        raise InvalidInputError(f"{place}: the header has no whole-number `version`.")
-    if float(str(version)) > VERSION:
-        raise InvalidInputError(
-            f"{place}: this export is from a newer NCA (format {version}; this one reads up to "
-            f"{VERSION}). Upgrade NCA to import it."
-        )
-
-
-def _bare(place: str, record: Fields) -> Entry:
+def _message(place: str, record: Fields) -> Result:
     given = {_plain(key): value for key, value in record.items() if value not in (None, "")}
     fields: Fields = {"text": ""}
     for field in _FIELDS:
