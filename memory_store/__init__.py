@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from nca.memory_store.browsing.traces import Conversation, Page, Trace
     from nca.memory_store.forgetting.erasure import Forgotten
     from nca.memory_store.knowledge.context.block import ContextBlock
-    from nca.memory_store.knowledge.sleep.run import SleepReport
+    from nca.memory_store.knowledge.sleep.steps import SleepReport
     from nca.memory_store.memory_folder import MemoryFolder
     from nca.memory_store.settings import MemorySettings
     from nca.memory_store.store import MemoryStore

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Concatenate, Self
 
 from nca.memory_store.awaited import AsyncWrapper, Opening, awaited, on_threads
 from nca.memory_store.clock import Clock, system_clock
-from nca.memory_store.knowledge.sleep.library import Model, sleep_with
-from nca.memory_store.knowledge.sleep.run import SleepReport
+from nca.memory_store.knowledge.sleep.own_model import Model, sleep_with
+from nca.memory_store.knowledge.sleep.steps import SleepReport
 from nca.memory_store.memory import Memory
 from nca.memory_store.operations import P, R
 from nca.memory_store.parts import Parts
@@ -35,7 +35,8 @@ class AsyncMemoryStore(AsyncWrapper[MemoryStore], Memory):
 
     async def sleep(self, model: Model | None = None, *, calls: int | None = None) -> SleepReport:
         """An asynchronous model runs on the caller's event loop. Cancelling loses nothing."""
-        return await sleep_with(self.blocking._parts, model, calls)
+        store = self.blocking
+        return await sleep_with(store.sleeping, store._parts.clock(), model, calls)
 
     if not TYPE_CHECKING:
 

@@ -4,14 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, Protocol, TypeVar
 
-from pydantic import BaseModel
-
 if TYPE_CHECKING:
     from nca.memory_store.parts import Parts
 
 P = ParamSpec("P")
 R = TypeVar("R")
-Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class Memory(Protocol):
@@ -19,13 +16,6 @@ class Memory(Protocol):
         self, job: "Callable[Concatenate[Parts, P], R]", /, *args: P.args, **kwargs: P.kwargs
     ) -> Awaitable[R]:
         """Call a module-level function beside one user's file, wherever that is."""
-
-
-class Ask(Protocol):
-    def __call__(
-        self, prompt: str, shape: type[Shape], tokens: int = ..., /, **values: object
-    ) -> Awaitable[Shape]:
-        """Put a prompt from `configs/prompts` to the light model, as background work."""
 
 
 class LocalMemory:

@@ -1,6 +1,13 @@
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate
 
+from nca.memory_store.browsing.counts import Counts
+from nca.memory_store.browsing.memories import Browsing
+from nca.memory_store.browsing.people import People
+from nca.memory_store.browsing.search_box import SearchBox
+from nca.memory_store.knowledge.portrait.index import PortraitIndex
+from nca.memory_store.knowledge.sleep.background import Background
+from nca.memory_store.knowledge.sleep.run import AwaitedSleeping
 from nca.memory_store.operations import Awaited, P, R
 from nca.memory_store.parts import Parts
 from nca.memory_store.storage.titles import Titles
@@ -9,10 +16,23 @@ from nca.memory_store.upkeep import Upkeep
 
 class _Upkeep(Upkeep, Awaited): ...
 class _Titles(Titles, Awaited): ...
+class _Background(Background, Awaited): ...
+class _PortraitIndex(PortraitIndex, Awaited): ...
+class _Browsing(Browsing, Awaited): ...
+class _SearchBox(SearchBox, Awaited): ...
+class _People(People, Awaited): ...
+class _Counts(Counts, Awaited): ...
 
 class Memory(Awaited):
     titles: _Titles
     upkeep: _Upkeep
+    sleeping: AwaitedSleeping
+    background: _Background
+    index: _PortraitIndex
+    browsing: _Browsing
+    search_box: _SearchBox
+    people: _People
+    counts: _Counts
     remember = MemoryStore.remember
     recall = MemoryStore.recall
     context = MemoryStore.context

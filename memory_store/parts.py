@@ -9,8 +9,9 @@ from pathlib import Path
 import structlog
 
 from nca.memory_store.clock import Clock
-from nca.memory_store.knowledge.context.openings import Opening
+from nca.memory_store.knowledge.context.builder import ContextBuilder
 from nca.memory_store.knowledge.layer import Knowledge
+from nca.memory_store.knowledge.portrait.index import PortraitIndex
 from nca.memory_store.metadata import Where
 from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.search.search import Search
@@ -40,6 +41,8 @@ class Parts:
         file = MemoryFile.open(path, settings, clock)
         self._show(Knowledge.open(Search.open(file, encoder)))
         self.workspace = Workspace(self.search)
+        self.contexts = ContextBuilder(self.knowledge)
+        self.portrait_index = PortraitIndex(self.knowledge)
 
     def _show(self, knowledge: Knowledge) -> None:
         self.knowledge, self.search, self.file = knowledge, knowledge.search, knowledge.file
@@ -50,7 +53,6 @@ class Parts:
         self.graph, self.episodes = knowledge.graph, knowledge.episodes
         self.recall, self.intake = knowledge.recall, knowledge.intake
         self.disclosures = knowledge.disclosures
-        self.held_openings: dict[object, Opening] = {}
         self._narrowed: dict[str, Parts] = {}
 
     def within(self, where: Where) -> "Parts":

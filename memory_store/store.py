@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, get_args
 
 from nca.memory_store import sharing
-from nca.memory_store.browsing import memories as browsing
+from nca.memory_store.browsing.counts import Counts
+from nca.memory_store.browsing.memories import DEFAULT_PAGE, Browsing
+from nca.memory_store.browsing.people import People
+from nca.memory_store.browsing.search_box import SearchBox
 from nca.memory_store.browsing.traces import Conversation, Page, Trace
 from nca.memory_store.chat_messages import Said, all_have_ids, checked_messages
 from nca.memory_store.clock import Clock, in_zone, system_clock
@@ -18,12 +21,14 @@ from nca.memory_store.knowledge import corrections
 from nca.memory_store.knowledge.context.block import (
     ContextBlock,
     checked_tokens,
-    context_for,
 )
 from nca.memory_store.knowledge.context.records import DEFAULT_TOKENS
 from nca.memory_store.knowledge.facts.records import Fact, FactKind
 from nca.memory_store.knowledge.insights import Insight
+from nca.memory_store.knowledge.portrait.index import PortraitIndex
 from nca.memory_store.knowledge.portrait.selection import portrait
+from nca.memory_store.knowledge.sleep.background import Background
+from nca.memory_store.knowledge.sleep.steps import Sleeping, SleepReport
 from nca.memory_store.metadata import Filter, checked_where
 from nca.memory_store.operations import OperationTable, operation
 from nca.memory_store.parts import Parts
@@ -38,6 +43,7 @@ from nca.memory_store.records import (
 from nca.memory_store.repeating import is_repeatable
 from nca.memory_store.search.encoder import Encoder, load_encoder
 from nca.memory_store.settings import MemorySettings
+from nca.memory_store.storage.log import Selection
 from nca.memory_store.storage.titles import Titles
 from nca.memory_store.storage.users import note_name
 from nca.memory_store.transfer import exporting, importing, undoing
@@ -47,8 +53,7 @@ from nca.memory_store.transfer.undoing import PastImport
 from nca.memory_store.upkeep import Upkeep
 
 if TYPE_CHECKING:
-    from nca.memory_store.knowledge.sleep.library import Model
-    from nca.memory_store.knowledge.sleep.run import SleepReport
+    from nca.memory_store.knowledge.sleep.own_model import Model
 
 MAX_RECALL = 1000
 
@@ -58,6 +63,13 @@ class MemoryStore:
 
     titles: Titles
     upkeep: Upkeep
+    sleeping: Sleeping
+    background: Background
+    index: PortraitIndex
+    browsing: Browsing
+    search_box: SearchBox
+    people: People
+    counts: Counts
 
     def __init__(
         self,
@@ -71,6 +83,13 @@ class MemoryStore:
         self._others = others
         self.titles = parts.file.titles
         self.upkeep = Upkeep(parts.knowledge, parts.workspace)
+        self.sleeping = Sleeping(parts.knowledge)
+        self.background = Background(parts.knowledge)
+        self.index = parts.portrait_index
+        self.browsing = Browsing(parts.knowledge)
+        self.search_box = SearchBox(parts.knowledge)
+        self.people = People(parts.knowledge)
+        self.counts = Counts(parts.knowledge, parts.workspace)
 
     @classmethod
     def open(
@@ -179,19 +198,19 @@ class MemoryStore:
             }
         )
         left = tokens - sum(block.tokens for block in theirs)
-        return sharing.joined_blocks(
-            [context_for(self._searchable(where), text, left, now), *theirs]
-        )
+        self._parts.intake.catch_up()
+        own = self._parts.contexts.for_message(text, left, now, checked_where(where))
+        return sharing.joined_blocks([own, *theirs])
 
-    def sleep(self, model: "Model | None" = None, *, calls: int | None = None) -> "SleepReport":
+    def sleep(self, model: "Model | None" = None, *, calls: int | None = None) -> SleepReport:
         """Have a model read what is unread into facts, and renew the themes and the story.
 
         `model` is a `chat_model(...)`, or a function from OpenAI-style messages to the reply's
         text. `calls` limits the model's calls. What a failed call leaves, the next sleep reads.
         """
-        from nca.memory_store.knowledge.sleep.library import finish, sleep_with
+        from nca.memory_store.knowledge.sleep.own_model import finish, sleep_with
 
-        return finish(sleep_with(self._parts, model, calls))
+        return finish(sleep_with(self.sleeping, self._parts.clock(), model, calls))
 
     @operation(repeatable=True)
     def facts(
@@ -212,12 +231,12 @@ class MemoryStore:
     @operation
     def edit_fact(self, id: str, text: str) -> Fact:
         """The user's word stands: no later reading or rebuild undoes it."""
-        return corrections.edit_fact(self._parts, id, text)
+        return corrections.edit_fact(self._parts.knowledge, id, text)
 
     @operation
     def remove_fact(self, id: str) -> None:
         """The fact goes for good. The messages that it rested on stay."""
-        corrections.remove_fact(self._parts, id)
+        corrections.remove_fact(self._parts.knowledge, id)
 
     @operation(repeatable=True)
     def themes(self, *, where: Filter | None = None) -> list[Insight]:
@@ -232,18 +251,18 @@ class MemoryStore:
     @operation(repeatable=True)
     def portrait(self, *, where: Filter | None = None) -> str:
         """What is most worth knowing of the user, as Markdown of under 10,000 tokens."""
-        return portrait(self._within(where), self._moment(None))
+        return portrait(self._within(where).knowledge, self._moment(None))
 
     @operation(repeatable=True)
     def get(self, id: str, *, where: Filter | None = None) -> Trace:
         """One outside `where` is not found."""
-        return browsing.get(self._within(where), id)
+        return Browsing(self._within(where).knowledge).get(id)
 
     @operation(repeatable=True)
     def memories(
         self,
         *,
-        limit: int = browsing.DEFAULT_PAGE,
+        limit: int = DEFAULT_PAGE,
         cursor: str | None = None,
         conversation: str | None = None,
         where: Filter | None = None,
@@ -251,18 +270,16 @@ class MemoryStore:
         before: datetime | str | None = None,
     ) -> Page:
         """One page, newest first. Pass its `next_cursor` to get the next."""
-        return browsing.memories(
-            self._within(where),
-            limit=limit,
-            cursor=cursor,
-            conversation=conversation,
-            after=self._bound(after),
+        selection = Selection(
+            conversation=conversation and encodable(conversation),
+            since=self._bound(after),
             before=self._bound(before),
         )
+        return Browsing(self._within(where).knowledge).page(selection, limit, cursor)
 
     @operation(repeatable=True)
     def conversations(self) -> list[Conversation]:
-        return browsing.conversations(self._parts)
+        return self.browsing.conversations()
 
     @operation
     def edit(self, id: str, text: str) -> Trace:
@@ -273,7 +290,7 @@ class MemoryStore:
     @operation
     def pin(self, id: str, pinned: bool = True) -> Trace:
         """A pinned memory never goes dormant."""
-        browsing.pin(self._parts, id, pinned)
+        self.browsing.pin(id, pinned)
         return self.get(id)
 
     @operation

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from nca.memory_store.jobs import Ask
+from nca.memory_store.knowledge.ask import Ask
 from nca.memory_store.records import Record
 from nca.memory_store.text.excerpts import quoted
 from nca.subminds.contract import Finding, FinishedTurn, Lead, Submind

@@ -51,7 +51,7 @@ async def remember(
             parts.intake.remember(history.messages)
             if sleeps:
                 profile = profile_of(lab.settings, model.card)
-                await sleep(memory, ask, now, depth="full", calls=calls, profile=profile)
+                await sleep(memory.sleeping, ask, now, depth="full", calls=calls, profile=profile)
         (Path(scratch) / path.name).replace(path)
 
 

@@ -49,7 +49,7 @@ def _write_memory(path: Path) -> None:
     with MemoryStore(parts) as memory:
         memory.remember(Message(text=said("the farm", n)) for n in range(MESSAGES))
         parts.work.finish("read", parts.work.available("read", MESSAGES))
-        cycle.consolidate(parts, "full", system_clock())
+        cycle.consolidate(parts.knowledge, "full", system_clock())
 
 
 def _row(template: Path, data_dir: Path, users: int) -> tuple[Cell, ...]:

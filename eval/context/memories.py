@@ -44,13 +44,18 @@ class Memories:
         with closing(parts.db):
             parts.intake.remember(messages)
             if not self._read:
-                asyncio.run(sleep(LocalMemory(parts), None, now, depth="full"))
+                asyncio.run(sleep(LocalMemory(parts).sleeping, None, now, depth="full"))
                 return
             report = with_model(
                 self._settings,
                 parts,
                 lambda memory, light: sleep(
-                    memory, light, now, depth="full", everything=True, profile=light.profile
+                    memory.sleeping,
+                    light,
+                    now,
+                    depth="full",
+                    everything=True,
+                    profile=light.profile,
                 ),
             )
         self.calls += report.model_calls

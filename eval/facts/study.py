@@ -13,10 +13,11 @@ from nca.eval.report import Report, Section, Table
 from nca.memory_store.async_store import LocalMemory
 from nca.memory_store.clock import Clock
 from nca.memory_store.errors import UnavailableError
-from nca.memory_store.jobs import Memory
 from nca.memory_store.knowledge.facts.records import Fact, digest
 from nca.memory_store.knowledge.portrait.selection import portrait
-from nca.memory_store.knowledge.sleep.run import SleepReport, sleep
+from nca.memory_store.knowledge.sleep.run import sleep
+from nca.memory_store.knowledge.sleep.steps import SleepReport
+from nca.memory_store.memory import Memory
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.cli.standalone import Light, with_model
@@ -63,7 +64,7 @@ def evaluate(
             calls = _sleep(parts, settings if read else None, newest_first)
             held = parts.facts.valid_at(now)
             verdict = _verdict(parts, settings, judge, life, held)
-            results.append(Result(life, held, portrait(parts, now), calls, verdict))
+            results.append(Result(life, held, portrait(parts.knowledge, now), calls, verdict))
     judging = f"The judge is a model: {judge.label}." if judge else BY_MARKERS
     return _report(results, (f"{reader} read the lives.", judging), is_judged=bool(judge))
 
@@ -75,7 +76,7 @@ def _stopped_at(now: datetime) -> Clock:
 def _sleep(parts: Parts, settings: Settings | None, newest_first: bool) -> int:
     """The calls that it took. With `newest_first`, one a sleep, as an import is read over days."""
     if settings is None:
-        return asyncio.run(sleep(LocalMemory(parts), None, parts.clock())).model_calls
+        return asyncio.run(sleep(LocalMemory(parts).sleeping, None, parts.clock())).model_calls
 
     async def read(memory: Memory, light: Light) -> int:
         reports: list[SleepReport] = []
@@ -83,7 +84,9 @@ def _sleep(parts: Parts, settings: Settings | None, newest_first: bool) -> int:
             calls = 1 if newest_first and parts.work.count("read") else None
             now, profile = parts.clock(), light.profile
             reports.append(
-                await sleep(memory, light, now, calls=calls, everything=True, profile=profile)
+                await sleep(
+                    memory.sleeping, light, now, calls=calls, everything=True, profile=profile
+                )
             )
         if error := reports[-1].model_error:
             raise UnavailableError(f"{error} Run it again to resume.")

@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 
 from nca.eval.facts.lives import Label, Life
-from nca.memory_store.jobs import Ask
 from nca.memory_store.knowledge.answers import Answer
+from nca.memory_store.knowledge.ask import Ask
 from nca.memory_store.knowledge.facts.records import Fact
 from nca.memory_store.text.words import content_words
 

@@ -10,7 +10,8 @@ from nca.eval.changes import changed
 from nca.eval.layers.parrot import Parrot
 from nca.eval.layers.records import Heard
 from nca.eval.rig import Rig
-from nca.memory_store.knowledge.sleep.run import SleepReport, sleep
+from nca.memory_store.knowledge.sleep.run import sleep
+from nca.memory_store.knowledge.sleep.steps import SleepReport
 from nca.memory_store.records import Message
 from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.workspace.items import Call
@@ -118,7 +119,9 @@ class Sitting:
         ask = Asker(send) if self.has_real_model else None
         profile = profile_of(self._settings, self._model(()).card)
         with self.opened() as rig:
-            slept = sleep(rig.memory, ask, self.now, depth="full", calls=calls, profile=profile)
+            slept = sleep(
+                rig.memory.sleeping, ask, self.now, depth="full", calls=calls, profile=profile
+            )
             return rig.wait(slept)
 
     @contextmanager

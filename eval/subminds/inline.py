@@ -5,8 +5,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from nca import subminds
-from nca.memory_store.jobs import Ask, Memory
+from nca.memory_store.jobs import Memory
 from nca.memory_store.knowledge.answers import UnreadableAnswerError
+from nca.memory_store.knowledge.ask import Ask
 from nca.runtime.loop.study import TurnView, finished_turn
 from nca.subminds.checking import CallBudget, checked, unchecked
 from nca.subminds.contract import Cue, Lead

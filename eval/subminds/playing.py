@@ -10,7 +10,7 @@ from nca.eval.datasets.records import CHARACTERS_PER_TOKEN
 from nca.eval.rig import Rig
 from nca.eval.subminds.cases import TODAY, Case
 from nca.eval.subminds.inline import InlineSubminds
-from nca.memory_store.jobs import Ask
+from nca.memory_store.knowledge.ask import Ask
 from nca.memory_store.records import Record
 from nca.memory_store.search.encoder import Encoder
 from nca.runtime.bridge import Bridge

@@ -1,1 +1,1 @@
-"""What a user may do with their memory: browse it, correct it, erase it, take it away."""
+"""A memory as its owner looks through it: pages, search, people and counts."""

@@ -1,17 +1,13 @@
 """What the user said would happen around a given time."""
 
 import re
-from datetime import datetime
-from typing import TYPE_CHECKING
+from datetime import datetime, timedelta
 
 from dateutil.relativedelta import relativedelta
 
-from nca.memory_store.clock import DAY, from_seconds
+from nca.memory_store.clock import DAY
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.records import LoggedMessage, Record
-from nca.memory_store.storage.log import logged
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 # "Next year" names no date to look out for.
 LONGEST_EVENT = 7 * DAY
@@ -28,17 +24,16 @@ class Plan(Record):
     start: datetime
 
 
-def plans(parts: "Parts", since: datetime, until: datetime, known_at: datetime) -> list[Plan]:
+def plans(knowledge: Knowledge, since: datetime, until: datetime, known_at: datetime) -> list[Plan]:
     """Events that lay ahead when they were told of, and are not known to be off. Soonest first."""
-    return _dated(parts, since, until, known_at, "said_at < starts_at")
+    return _dated(knowledge, since, until, known_at, None)
 
 
 def taken_for_last_year(
-    parts: "Parts", since: datetime, until: datetime, known_at: datetime
+    knowledge: Knowledge, since: datetime, until: datetime, known_at: datetime
 ) -> list[Plan]:
     """Dates that may be plans: said in April, "I promised to help on 23 May" reads as last May."""
-    lately = f"said_at > starts_at + {LONG_AGO.total_seconds()}"
-    found = _dated(parts, since - _YEAR, until - _YEAR, known_at, lately)
+    found = _dated(knowledge, since - _YEAR, until - _YEAR, known_at, LONG_AGO)
     coming = (
         plan.model_copy(update={"start": plan.start + _YEAR})
         for plan in found
@@ -48,34 +43,31 @@ def taken_for_last_year(
 
 
 def _dated(
-    parts: "Parts", since: datetime, until: datetime, known_at: datetime, told: str
+    knowledge: Knowledge,
+    since: datetime,
+    until: datetime,
+    known_at: datetime,
+    told_after: timedelta | None,
 ) -> list[Plan]:
-    rows = parts.db.read(
-        f"""SELECT messages.*, phrase, starts_at FROM event_times JOIN messages USING (seq)
-            WHERE starts_at BETWEEN ? AND ? AND ends_at - starts_at <= ?
-              AND {told} AND said_at <= ? AND role = 'user' AND NOT superseded
-              AND {parts.scope.holds("+seq")}
-            ORDER BY starts_at, seq DESC LIMIT ?""",
-        (
-            since.timestamp(),
-            until.timestamp(),
-            LONGEST_EVENT.total_seconds(),
-            known_at.timestamp(),
-            MOST_PLANS,
-        ),
+    events = knowledge.search.index.events_starting(
+        since,
+        until,
+        known_at=known_at,
+        longest=LONGEST_EVENT,
+        told_after=told_after,
+        scope=knowledge.file.scope,
+        limit=MOST_PLANS,
     )
+    said = {one.seq: one for one in knowledge.file.log.by_seq(event.seq for event in events)}
     found = [
-        Plan(
-            message=logged(row),
-            phrase=row["phrase"],
-            start=from_seconds(row["starts_at"], row["utc_offset"]),
-        )
-        for row in rows
+        Plan(message=said[seq], phrase=phrase, start=start)
+        for seq, phrase, start in events
+        if seq in said
     ]
-    return [plan for plan in found if not _is_off(parts, plan)]
+    return [plan for plan in found if not _is_off(knowledge, plan)]
 
 
-def _is_off(parts: "Parts", plan: Plan) -> bool:
+def _is_off(knowledge: Knowledge, plan: Plan) -> bool:
     """A fact that ended before its day was moved or cancelled."""
-    planned = [fact for fact in parts.facts.resting_on([plan.message.id]) if fact.happens_at]
+    planned = [fact for fact in knowledge.facts.resting_on([plan.message.id]) if fact.happens_at]
     return bool(planned) and all(fact.valid_to and fact.valid_to < plan.start for fact in planned)

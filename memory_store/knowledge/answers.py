@@ -15,7 +15,7 @@ from pydantic import (
 from pydantic_core import from_json
 
 from nca.memory_store.errors import UnavailableError
-from nca.memory_store.jobs import Shape
+from nca.memory_store.knowledge.ask import Shape
 from nca.memory_store.knowledge.schemas import conformed, strict
 from nca.memory_store.records import encodable
 

@@ -1,12 +1,12 @@
 """What reading and sleep ask of a chat model. Whoever has the model makes the calls."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from nca.memory_store.records import Record
 
 if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
+    from nca.memory_store.knowledge.layer import Knowledge
 
 # Text in a script without spaces comes close to one token for each character.
 CHARACTERS_PER_TOKEN = 3
@@ -30,12 +30,23 @@ class ModelProfile(Record):
         return min(most, int(room * share * CHARACTERS_PER_TOKEN))
 
 
+# Called only when there is work, since that may start the model.
+GetProfile = Callable[[], Awaitable[ModelProfile]]
+
+
+async def default_profile() -> ModelProfile:
+    """For a model that nothing is known of."""
+    return ModelProfile()
+
+
 class Outcome(Record):
-    """What one answer gave that passed the checks."""
+    """What one call gave that passed the checks."""
 
     facts: tuple[str, ...] = ()
     messages_read: int = 0
     insights: int = 0
+    # Why the call failed, if it did.
+    error: str | None = None
 
 
 class Call(Protocol):
@@ -50,8 +61,8 @@ class Call(Protocol):
     @property
     def values(self) -> Mapping[str, str]: ...
 
-    def record(self, parts: "Parts", answer: Any) -> Outcome:
+    def record(self, knowledge: "Knowledge", answer: Any) -> Outcome:
         """Nothing is kept if a message behind the prompt has changed meanwhile."""
 
-    def put_off(self, parts: "Parts") -> None:
-        """After a failed call. The work stays owed."""
+    def put_off(self, knowledge: "Knowledge") -> None:
+        """After a failed call. The work stays pending."""

@@ -1,20 +1,17 @@
 """The user's last word on a fact. It is logged as a message, to be exported or forgotten."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from nca.memory_store.errors import TooLargeError
 from nca.memory_store.knowledge.facts.records import CONFIDENCE, FACT_EDITS, Change, Fact, digest
 from nca.memory_store.knowledge.facts.timeline import Version
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.provisional import line_as_fact
 from nca.memory_store.knowledge.stretches import is_written_as_fact
 from nca.memory_store.records import LoggedMessage, Message, checked_text
-from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.text.dates import time_references
 from nca.memory_store.text.words import content_words
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 LONGEST_FACT = 2000
 # It must not repeat the fact, whose words may yet be forgotten.
@@ -23,40 +20,42 @@ STRUCK_OUT = "A fact was struck out."
 Correction = Literal["state", "end", "remove"]
 
 
-def edit_fact(parts: "Parts", id: str, text: str) -> Fact:
+def edit_fact(knowledge: Knowledge, id: str, text: str) -> Fact:
     if len(text := " ".join(checked_text(text, "fact").split())) > LONGEST_FACT:
         raise TooLargeError(f"A fact may have {LONGEST_FACT:,} characters. Shorten it.")
-    with parts.db.write():
-        version = parts.facts.version(id)
+    with knowledge.file.db.write():
+        version = knowledge.facts.version(id)
         if (fact := version.fact()).text == text:
             return fact
-        message = log_correction(parts, version, text, FACT_EDITS)
+        message = log_correction(knowledge, version, text, FACT_EDITS)
         is_over = fact.valid_to is not None and fact.valid_to <= message.at
-        correct(parts, version, "state", message, in_the_past=is_over)
-        parts.intake.admit([message])
-    parts.intake.encode([message])
-    return parts.facts.resting_on([message.id])[-1]
+        correct(knowledge, version, "state", message, in_the_past=is_over)
+        knowledge.intake.admit([message])
+    knowledge.intake.encode([message])
+    return knowledge.facts.resting_on([message.id])[-1]
 
 
-def remove_fact(parts: "Parts", id: str) -> None:
-    with parts.db.write():
-        version = parts.facts.version(id)
-        correct(parts, version, "remove", log_correction(parts, version, STRUCK_OUT, FACT_EDITS))
+def remove_fact(knowledge: Knowledge, id: str) -> None:
+    with knowledge.file.db.write():
+        version = knowledge.facts.version(id)
+        correct(
+            knowledge, version, "remove", log_correction(knowledge, version, STRUCK_OUT, FACT_EDITS)
+        )
 
 
 def log_correction(
-    parts: "Parts", of: Version | None, text: str, conversation: str
+    knowledge: Knowledge, of: Version | None, text: str, conversation: str
 ) -> LoggedMessage:
     """Dated no earlier than what it corrects, which a wrong clock may have put ahead."""
-    at = max(parts.clock(), of.changes[-1].said_at) if of else parts.clock()
+    at = max(knowledge.file.clock(), of.changes[-1].said_at) if of else knowledge.file.clock()
     # It stays in the scope of what it corrects.
-    metadata = parts.log.get(of.changes[-1].source).metadata if of else {}
+    metadata = knowledge.file.log.get(of.changes[-1].source).metadata if of else {}
     correction = Message(text=text, at=at, conversation=conversation, metadata=metadata)
-    return parts.log.append(correction)[0]
+    return knowledge.file.log.append(correction)[0]
 
 
 def correct(
-    parts: "Parts",
+    knowledge: Knowledge,
     version: Version,
     how: Correction,
     message: LoggedMessage,
@@ -67,7 +66,7 @@ def correct(
 
     The new text holds from now on, or with `in_the_past` for as long as the old one did.
     """
-    fact, facts = version.fact(), parts.facts
+    fact, facts = version.fact(), knowledge.facts
     word = Change(
         matter=version.first.matter,
         version=version.first.version,
@@ -76,7 +75,7 @@ def correct(
         producer="user",
         source=message.id,
     )
-    sources = parts.log.by_id(fact.sources)
+    sources = knowledge.file.log.by_id(fact.sources)
     own = {stem for change in version.changes for stem in content_words(change.text)}
     for source in sources:
         words = " ".join(sorted(own.intersection(content_words(source.text))))
@@ -85,29 +84,29 @@ def correct(
     if how != "state" or in_the_past:
         facts.add(word.model_copy(update={"op": "end" if how == "end" else "remove"}))
     if how == "state":
-        facts.add(_reworded(parts, fact, word, message, in_the_past))
+        facts.add(_reworded(knowledge, fact, word, message, in_the_past))
     # What retold the old fact must not go on telling it.
-    parts.knowledge.insights.drop_resting_on(fact.sources)
-    parts.stretches.drop_gists(source.seq for source in sources)
+    knowledge.insights.drop_resting_on(fact.sources)
+    knowledge.stretches.drop_gists(source.seq for source in sources)
     retired = [source for source in sources if is_written_as_fact(source)]
-    retire(parts, retired if how == "state" else [*retired, message])
+    retire(knowledge, retired if how == "state" else [*retired, message])
 
 
-def retire(parts: "Parts", lines: list[LoggedMessage]) -> None:
+def retire(knowledge: Knowledge, lines: list[LoggedMessage]) -> None:
     """A written line that was put right stays as history, and leaves recall."""
     seqs = [line.seq for line in lines]
-    with parts.db.write() as sql:
-        parts.intake.withdraw(seqs)
-        parts.index.remove(seqs)
-        sql.execute(f"DELETE FROM work WHERE seq IN {EACH}", (each(seqs),))
-        sql.execute(f"UPDATE messages SET superseded = 1 WHERE seq IN {EACH}", (each(seqs),))
+    with knowledge.file.db.write():
+        knowledge.intake.withdraw(seqs)
+        knowledge.search.index.remove(seqs)
+        knowledge.file.pending.cancel(seqs)
+        knowledge.file.log.set_superseded(seqs)
 
 
 def _reworded(
-    parts: "Parts", fact: Fact, word: Change, message: LoggedMessage, in_the_past: bool
+    knowledge: Knowledge, fact: Fact, word: Change, message: LoggedMessage, in_the_past: bool
 ) -> Change:
     """Of the old fact it keeps nothing that the new words do not say, bar its kind."""
-    read = line_as_fact(parts.facts, message, "user")
+    read = line_as_fact(knowledge.facts, message, "user")
     kept = {"kind": fact.kind, "section": fact.section, "matter": word.matter}
     dates: dict[str, datetime | None] = {"valid_from": None}
     if in_the_past:

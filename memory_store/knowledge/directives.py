@@ -7,6 +7,7 @@ from typing import Literal
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.storage.database import Database
 from nca.memory_store.storage.file import MemoryFile
+from nca.memory_store.storage.tally import Tally, tally
 from nca.memory_store.text.sentences import sentences
 
 MOST_RULES = 2000
@@ -59,6 +60,9 @@ class Directives:
         find = "SELECT seq FROM directives WHERE kind = 'rule' ORDER BY seq DESC LIMIT ?"
         said = self._log.by_seq(seq for (seq,) in self._db.read(find, (MOST_RULES,)))
         return [sentence for message in reversed(said) for sentence in _rules_in(message.text)]
+
+    def tally(self) -> Tally:
+        return tally(self._db, "FROM directives WHERE kind = 'rule'")
 
     def wished_length(self) -> Length | None:
         wish: Length | None = self._db.value(

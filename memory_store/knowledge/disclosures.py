@@ -67,7 +67,7 @@ class Disclosures:
                     "INSERT OR REPLACE INTO disclosures VALUES (?, ?, ?, ?, ?)",
                     list(self._marks(messages)),
                 )
-                sql.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (_THROUGH, max(encoded)))
+                self._db.set_meta(_THROUGH, max(encoded))
 
     def best(self, kind: Kind, until: datetime, limit: int) -> list[Disclosure]:
         return self._select("kind = ? ORDER BY score DESC, seq DESC", until, limit, kind)
@@ -87,7 +87,7 @@ class Disclosures:
     def peaks(self, ids: Iterable[str]) -> dict[str, float]:
         """The best score in each of these messages that has any."""
         rows = self._db.read(
-            f"""SELECT id, max(score) AS peak FROM messages JOIN disclosures USING (seq)
+            f"""SELECT id, max(score) AS peak FROM message_headers JOIN disclosures USING (seq)
                 WHERE id IN {EACH} GROUP BY seq""",
             (each(ids),),
         )
@@ -95,14 +95,14 @@ class Disclosures:
 
     def _select(self, where: str, until: datetime, limit: int, *values: str) -> list[Disclosure]:
         rows = self._db.read(
-            f"""SELECT disclosures.* FROM disclosures CROSS JOIN messages USING (seq)
+            f"""SELECT disclosures.* FROM disclosures CROSS JOIN message_headers USING (seq)
                 WHERE {self._scope.holds()} AND said_at <= ? AND {where} LIMIT ?""",
             (until.timestamp(), *values, limit),
         )
         return [Disclosure(*row) for row in rows]
 
     def _unmarked(self) -> dict[int, int]:
-        through = self._db.value("SELECT value FROM meta WHERE key = ?", (_THROUGH,))
+        through = self._db.get_meta(_THROUGH)
         return self._index.encoded_after(through or 0, MARKED_AT_ONCE)
 
     def _marks(self, messages: list[LoggedMessage]) -> Iterator[Disclosure]:

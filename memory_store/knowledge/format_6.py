@@ -30,7 +30,7 @@ def upgrade_format_6(
     with file.db.write() as sql:
         if not file.db.value(_IS_PENDING):
             return
-        said = [one.seq for one in stretches.owed(newest_first=False) if one.role == "user"]
+        said = [one.seq for one in stretches.waiting(newest_first=False) if one.role == "user"]
         for start in range(0, len(said), PAGE):
             for message in file.log.by_seq(said[start : start + PAGE]):
                 note_provisional(facts, names, message, file.settings)

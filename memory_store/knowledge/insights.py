@@ -11,6 +11,7 @@ from nca.memory_store.records import LoggedMessage, Record
 from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.storage.log import spelled
+from nca.memory_store.storage.tally import capped_count
 
 RULES = "rules/1"
 MODEL = "model/2"
@@ -18,6 +19,8 @@ CORRECTION = "correction"
 RETRACTION = "retraction"
 # No sleep rewords or drops what the user has put right or struck out.
 BY_THE_USER = (CORRECTION, RETRACTION)
+# A trigger sets this too, when a source is forgotten.
+_NEEDS_REBUILD = "rebuild_owed"
 
 InsightKind = Literal["theme", "story", "lesson", "decision"]
 
@@ -87,10 +90,16 @@ class Insights:
         """With those that the user struck out."""
         return self._select("kind = coalesce(?, kind) ORDER BY key", kind)
 
+    def stamp(self) -> tuple[int | None, int]:
+        """New whenever one is added or dropped."""
+        ((newest, count),) = self._db.read("SELECT max(key), count(*) FROM insights")
+        return newest, count
+
     def resting_on(self, ids: Iterable[str]) -> list[Insight]:
         return self._select(
-            f"""producer != ? AND key IN (SELECT insight FROM insight_sources JOIN messages
-                                          USING (seq) WHERE messages.id IN {EACH})""",
+            f"""producer != ? AND key IN (
+                    SELECT insight FROM insight_sources JOIN message_headers USING (seq)
+                    WHERE message_headers.id IN {EACH})""",
             RETRACTION,
             each(ids),
         )
@@ -111,8 +120,9 @@ class Insights:
     def rest_on(self, id: str, sources: Iterable[str]) -> None:
         with self._db.write() as sql:
             sql.execute(
-                f"""INSERT OR IGNORE INTO insight_sources SELECT key, seq FROM insights, messages
-                    WHERE insights.id = ? AND messages.id IN {EACH}""",
+                f"""INSERT OR IGNORE INTO insight_sources
+                    SELECT key, seq FROM insights, message_headers
+                    WHERE insights.id = ? AND message_headers.id IN {EACH}""",
                 (id, each(sources)),
             )
 
@@ -124,7 +134,7 @@ class Insights:
             intact = {message.id for message in self._log.unchanged(read)}
             sound = [insight for insight in new if intact.issuperset(insight.sources)]
             if len(sound) < len(new):
-                sql.execute("INSERT OR IGNORE INTO meta VALUES ('rebuild_owed', 1)")
+                self._db.set_meta(_NEEDS_REBUILD, 1)
             sql.execute(
                 f"DELETE FROM insights WHERE id IN {EACH} AND producer NOT IN (?, ?)",
                 (each({one.id for one in old} - {one.id for one in sound}), *BY_THE_USER),
@@ -145,15 +155,26 @@ class Insights:
     def drop_resting_on(self, ids: Iterable[str]) -> None:
         """The next sleep makes them again, from what is known by then."""
         if resting := self.resting_on(ids):
-            with self._db.write() as sql:
+            with self._db.write():
                 self.replace(resting, [], [])
-                sql.execute("INSERT OR IGNORE INTO meta VALUES ('rebuild_owed', 1)")
+                self._db.set_meta(_NEEDS_REBUILD, 1)
+
+    def needs_rebuild(self) -> bool:
+        """Whether any was lost with its messages, and may be made again from those that remain."""
+        return bool(self._db.get_meta(_NEEDS_REBUILD))
+
+    def mark_rebuilt(self) -> None:
+        self._db.delete_meta(_NEEDS_REBUILD)
+
+    def count(self, kind: InsightKind) -> int:
+        rows = "FROM insights WHERE kind = ? AND producer != ?"
+        return capped_count(self._db, rows, kind, RETRACTION)
 
     def _select(self, where: str, *parameters: object) -> list[Insight]:
         inside = self._log.scope.holds_all("insight_sources WHERE insight = insights.key")
         rows = self._db.read(
             f"""SELECT *, (SELECT json_group_array(id) FROM (
-                               SELECT messages.id FROM insight_sources JOIN messages USING (seq)
+                               SELECT id FROM insight_sources JOIN message_headers USING (seq)
                                WHERE insight = insights.key ORDER BY said_at, seq)) AS sources
                 FROM insights WHERE {inside} AND {where}""",
             parameters,

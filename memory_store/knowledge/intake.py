@@ -7,12 +7,12 @@ import structlog
 from nca.memory_store.errors import ConflictError, StorageError, UnavailableError
 from nca.memory_store.knowledge.directives import note_directives
 from nca.memory_store.knowledge.disclosures import Disclosures
+from nca.memory_store.knowledge.episodes import Segmenter
 from nca.memory_store.knowledge.facts.table import Facts
 from nca.memory_store.knowledge.graph.causes import Causes
 from nca.memory_store.knowledge.graph.names import Names
 from nca.memory_store.knowledge.provisional import line_as_fact, note_provisional
 from nca.memory_store.knowledge.reflex import Signs, estimate
-from nca.memory_store.knowledge.segmenter import Segmenter
 from nca.memory_store.knowledge.stretches import Stretches, is_written_as_fact
 from nca.memory_store.records import Experience, LoggedMessage, Message
 from nca.memory_store.search.encoder import Vectors
@@ -72,7 +72,7 @@ class Intake:
         self._index.add_text(messages)
         self._pending.add("encode", [m.seq for m in messages], leased_for=LEASE_SECONDS)
         note_directives(self._db, [m for m in messages if m.role == "user"])
-        self._stretches.owe(messages)
+        self._stretches.queue(messages)
 
     def encode(self, messages: Sequence[LoggedMessage]) -> None:
         """Never raises for a failing encoder: the messages are safe, and the work stays pending."""

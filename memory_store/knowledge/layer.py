@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from nca.memory_store.knowledge.disclosures import Disclosures
-from nca.memory_store.knowledge.episodes import Episodes
+from nca.memory_store.knowledge.episodes import Episodes, Segmenter
 from nca.memory_store.knowledge.facts.scoped import ScopedFacts
 from nca.memory_store.knowledge.facts.table import Facts
 from nca.memory_store.knowledge.format_6 import upgrade_format_6
@@ -16,7 +16,6 @@ from nca.memory_store.knowledge.insights import Insights
 from nca.memory_store.knowledge.intake import Intake
 from nca.memory_store.knowledge.notes import Notes
 from nca.memory_store.knowledge.phrase_search import PhraseSearch
-from nca.memory_store.knowledge.segmenter import Segmenter
 from nca.memory_store.knowledge.stretches import Stretches
 from nca.memory_store.metadata import Where
 from nca.memory_store.search.recall import Recall
@@ -51,10 +50,9 @@ class Knowledge:
     def open(cls, search: Search) -> Self:
         """Finishes any upgrade of the facts that a migration left to do."""
         file, index = search.file, search.index
-        facts, names, phrases = Facts(search), Names(file.db), PhraseSearch(index)
+        facts, names, phrases = Facts(search), Names(file), PhraseSearch(index)
         stretches, disclosures = Stretches(file, names), Disclosures(search)
-        causes, episodes = Causes(file.db, file.log, phrases), Episodes(file.db, phrases)
-        segmenter = Segmenter(file.db, index.vectors, file.settings)
+        causes, episodes = Causes(file, phrases), Episodes(file, phrases)
         graph, notes = Graph(file, names, facts, causes), Notes(file, facts)
         upgrade_format_6(file, facts, names, stretches, notes)
         return cls(
@@ -65,7 +63,7 @@ class Knowledge:
             insights=Insights(file),
             disclosures=disclosures,
             recall=Recall(file.log, index, search.attention, graph, facts, episodes, file.settings),
-            intake=Intake(search, facts, names, stretches, causes, segmenter, disclosures),
+            intake=Intake(search, facts, names, stretches, causes, Segmenter(search), disclosures),
             names=names,
             graph=graph,
             episodes=episodes,

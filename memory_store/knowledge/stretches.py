@@ -1,6 +1,5 @@
 """Which messages a model has read, and the gist of each stretch of them."""
 
-import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -64,7 +63,7 @@ class Stretches:
         self._pending = file.pending
         self._names = names
 
-    def owe(self, messages: Sequence[LoggedMessage]) -> None:
+    def queue(self, messages: Sequence[LoggedMessage]) -> None:
         """An import may have brought their reading with them."""
         seqs = {m.seq for m in messages if m.role != "tool" and not is_written_as_fact(m)}
         self._pending.add("read", sorted(seqs - self._read_by(seqs, "reading", "selection")))
@@ -72,24 +71,21 @@ class Stretches:
     def unread(self, seqs: Iterable[int]) -> set[int]:
         """Those for which no gist and facts can stand. A weak model's selection does not count."""
         seqs = set(seqs)
-        owed = self._db.read(
-            f"SELECT seq FROM work WHERE kind = 'read' AND seq IN {EACH}", (each(seqs),)
-        )
-        return (seqs - self._read_by(seqs, "reading")) | {seq for (seq,) in owed}
+        return (seqs - self._read_by(seqs, "reading")) | self._pending.progress("read", seqs).keys()
 
-    def owed(self, *, newest_first: bool, limit: int = -1, retry_now: bool = True) -> list[Unread]:
+    def waiting(
+        self, *, newest_first: bool, limit: int = -1, retry_now: bool = True
+    ) -> list[Unread]:
         """Without `retry_now`, those that have just failed wait their turn."""
-        order = "DESC" if newest_first else "ASC"
-        rows = self._db.read(
-            f"""SELECT seq, conversation, role, progress, length(text), failures, said_at,
-                       recorded_at, metadata
-                FROM work JOIN messages USING (seq)
-                WHERE kind = 'read' AND NOT superseded AND (? OR leased_until <= ?)
-                ORDER BY failures >= {TRIES_IN_PLACE}, said_at {order}, seq {order} LIMIT ?""",
-            (retry_now, time.time(), limit),
+        rows = self._pending.waiting(
+            "read",
+            newest_first=newest_first,
+            with_leased=retry_now,
+            tries=TRIES_IN_PLACE,
+            limit=limit,
         )
-        division = divisions(self._db, (row["metadata"] for row in rows))
-        return [Unread._make((*row[:-1], division[row["metadata"]])) for row in rows]
+        division = divisions(self._db, (row.metadata for row in rows))
+        return [Unread._make((*row[:-1], division[row.metadata])) for row in rows]
 
     def add(self, stretch: Stretch) -> bool:
         """False if it is here already. The caller has checked its sources, in this transaction."""
@@ -104,7 +100,7 @@ class Stretches:
             for ids, is_read in ((stretch.sources, True), (stretch.draws_on, False)):
                 sql.execute(
                     f"""INSERT OR IGNORE INTO stretch_sources
-                        SELECT ?, seq, ? FROM messages WHERE id IN {EACH}""",
+                        SELECT ?, seq, ? FROM message_headers WHERE id IN {EACH}""",
                     (key, is_read, each(ids)),
                 )
             messages = {message.id: message for message in self._log.by_id(stretch.sources)}
@@ -125,7 +121,7 @@ class Stretches:
                 (each(seqs),),
             )
 
-    def outgrow_selections(self) -> None:
+    def drop_selections(self) -> None:
         """For a model that can write facts, what a weaker one only selected from is unread."""
         if self._db.value("SELECT 1 FROM stretches WHERE producer = 'selection' LIMIT 1"):
             with self._db.write() as sql:
@@ -145,6 +141,11 @@ class Stretches:
             "ends_at <= ? AND body ->> 'text' != '' ORDER BY ends_at DESC, key DESC LIMIT ?",
             *(until.timestamp(), limit),
         )
+
+    def stamp(self) -> int | None:
+        """New whenever a stretch is added."""
+        key: int | None = self._db.value("SELECT max(key) FROM stretches")
+        return key
 
     def all(self) -> list[Stretch]:
         return self._select("1 ORDER BY key")

@@ -15,6 +15,14 @@ def clipped(text: str, characters: int) -> str:
     return text[:half] + _GAP + text[-half:]
 
 
+def shortened(text: str, characters: int) -> str:
+    """Cut at a word."""
+    if len(text) <= characters:
+        return text
+    head = text[: characters - 1]
+    return (head.rpartition(" ")[0] or head).rstrip(" ,;:") + "…"
+
+
 def one_line(text: str) -> str:
     """So that quoted text can neither start a line of its own nor close the fence around it."""
     return _TAG.sub("‹", " ".join(text.split()))

@@ -2,7 +2,7 @@
 
 import re
 
-from nca.memory_store.knowledge.sleep.moments import shortened
+from nca.memory_store.text.excerpts import shortened
 
 CHARACTERS_PER_TOKEN = 4
 

@@ -36,7 +36,7 @@ def begin_file(restorer: Restorer, line: EntriesLine) -> Outcome:
         if item := file.item_of(one):
             file.put_right(item, "remove", STRUCK_OUT)
             restorer.removed += 1
-    file_lines.drop_lines(restorer.parts, file.id, (one.line for one in deleted))
+    file_lines.drop_lines(restorer.parts.file, file.id, (one.line for one in deleted))
     return Outcome.KNOWN
 
 
@@ -52,8 +52,8 @@ class _File:
         self._parts = parts = restorer.parts
         self._matters: set[str] = set()
         self.keys = set(listed.lines)
-        self.id = listed.file or file_lines.file_with(parts, listed.lines)
-        self.had = file_lines.lines_of_file(parts, self.id)
+        self.id = listed.file or file_lines.file_with(parts.file, listed.lines)
+        self.had = file_lines.lines_of_file(parts.file, self.id)
 
     def absorb(self, line: EntryLine) -> Outcome:
         id = line_id(line.text)
@@ -72,8 +72,8 @@ class _File:
             if outcome is Outcome.STORED or not item:
                 item = next(iter(self._parts.facts.resting_on([self._stored_id(id)])), None)
         if item and not line.is_history:
-            noted = file_lines.file_line(self._parts, key, seen, item)
-            file_lines.note_lines(self._parts, self.id, [noted])
+            noted = file_lines.file_line(self._parts.file, key, seen, item)
+            file_lines.note_lines(self._parts.file, self.id, [noted])
         return outcome
 
     def item_of(self, line: FileLine) -> Item | None:
@@ -96,9 +96,9 @@ class _File:
     def put_right(self, item: Item, how: Correction, text: str) -> LoggedMessage:
         parts = self._parts
         version = parts.facts.version(item.id) if isinstance(item, Fact) else None
-        message = corrections.log_correction(parts, version, text, MEMORY_MD)
+        message = corrections.log_correction(parts.knowledge, version, text, MEMORY_MD)
         if version:
-            corrections.correct(parts, version, how, message)
+            corrections.correct(parts.knowledge, version, how, message)
         elif isinstance(item, Insight):
             insights = parts.knowledge.insights
             is_reworded = how == "state"
@@ -108,7 +108,7 @@ class _File:
             if is_reworded:
                 insights.rest_on(item.id, [message.id])
             else:
-                corrections.retire(parts, [message])
+                corrections.retire(parts.knowledge, [message])
         return message
 
     @cached_property
@@ -156,7 +156,7 @@ class _File:
         parts.knowledge.notes.add(message, note)
         parts.knowledge.notes.state_as_fact(message, note, self._matters)
         if line.struck:
-            corrections.retire(parts, [message])
+            corrections.retire(parts.knowledge, [message])
         else:
             restorer.new.append(message)
         return Outcome.STORED
@@ -188,6 +188,6 @@ def _by_line_id(parts: Parts, now: datetime) -> dict[str, Known]:
     rules = parts.settings.portrait
     return {
         line_id(text): known
-        for known in gather(parts, now)
+        for known in gather(parts.knowledge, now)
         for text in wordings(known.entry.text, rules)
     }

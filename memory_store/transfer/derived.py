@@ -131,7 +131,9 @@ def restore_names(restorer: Restorer, line: NamesLine) -> Outcome:
     )
     if not (sources and other_sources):
         return Outcome.ORPHAN
-    rulings.add(Ruling(line.name, line.other, line.is_same, sources, other_sources))
+    restorer.parts.knowledge.names.apply(
+        Ruling(line.name, line.other, line.is_same, sources, other_sources)
+    )
     return Outcome.STORED
 
 

@@ -38,7 +38,7 @@ def _jsonl(parts: Parts) -> Iterator[str]:
 
 
 def _memory_md(parts: Parts) -> Iterator[str]:
-    yield memory_md(parts)
+    yield memory_md(parts.knowledge)
 
 
 def _as_text(pieces: Callable[[Parts], Iterator[str]]) -> Writer:

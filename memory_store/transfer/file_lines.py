@@ -1,15 +1,13 @@
 """The lines of each MEMORY.md as last written or read, to tell what its owner has changed."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from nca.memory_store.knowledge.facts.records import Fact, digest
 from nca.memory_store.knowledge.insights import Insight
 from nca.memory_store.storage.database import EACH, each
+from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.text.words import content_words
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 FILES_KEPT = 32
 # A file that bears no mark is one seen before if each has this share of the other's lines.
@@ -29,26 +27,27 @@ class FileLine(NamedTuple):
     words: str
 
 
-def file_line(parts: "Parts", line: str, seen: str, shown: Fact | Insight) -> FileLine:
-    source = parts.log.get(shown.sources[0])
+def file_line(memory: MemoryFile, line: str, seen: str, shown: Fact | Insight) -> FileLine:
+    source = memory.log.get(shown.sources[0])
     words = sorted(set(content_words(shown.text)) & set(content_words(source.text)))
     return FileLine(line, seen, shown.id, source.seq, " ".join(words))
 
 
-def note_lines(parts: "Parts", file: str, lines: Sequence[FileLine]) -> None:
+def note_lines(memory: MemoryFile, file: str, lines: Sequence[FileLine]) -> None:
     if lines:
-        with parts.db.write() as sql:
+        with memory.db.write() as sql:
             sql.executemany(
-                "REPLACE INTO file_lines SELECT ?, ?, ?, ?, seq, ? FROM messages WHERE seq = ?",
+                """REPLACE INTO file_lines
+                   SELECT ?, ?, ?, ?, seq, ? FROM message_headers WHERE seq = ?""",
                 [(file, one.line, one.seen, one.item, one.words, one.seq) for one in lines],
             )
             if len(lines) > 1:
-                drop_lines(parts, file, ())
+                drop_lines(memory, file, ())
 
 
-def drop_lines(parts: "Parts", file: str, lines: Iterable[str]) -> None:
+def drop_lines(memory: MemoryFile, file: str, lines: Iterable[str]) -> None:
     """And those of all but the latest files."""
-    with parts.db.write() as sql:
+    with memory.db.write() as sql:
         sql.execute(
             f"""DELETE FROM file_lines WHERE (file = ? AND line IN {EACH}) OR file IN (
                     SELECT file FROM file_lines GROUP BY file ORDER BY max(rowid) DESC
@@ -57,16 +56,16 @@ def drop_lines(parts: "Parts", file: str, lines: Iterable[str]) -> None:
         )
 
 
-def lines_of_file(parts: "Parts", file: str) -> dict[str, FileLine]:
-    rows = parts.db.read(
+def lines_of_file(memory: MemoryFile, file: str) -> dict[str, FileLine]:
+    rows = memory.db.read(
         "SELECT line, seen, item, seq, words FROM file_lines WHERE file = ?", (file,)
     )
     return {row["line"]: FileLine._make(row) for row in rows}
 
 
-def file_with(parts: "Parts", lines: Sequence[str]) -> str:
+def file_with(memory: MemoryFile, lines: Sequence[str]) -> str:
     """The id of an earlier state of this file, or else a new one."""
-    rows = parts.db.read(
+    rows = memory.db.read(
         f"""SELECT file, sum(line IN {EACH}) AS shared, count(*) AS lines FROM file_lines
             GROUP BY file ORDER BY shared DESC, max(rowid) DESC LIMIT 1""",
         (each(lines),),

@@ -11,7 +11,7 @@ from nca.memory_store.transfer.restoring import Outcome, Restorer
 
 
 def texts(parts: Parts) -> Iterator[PromptTextLine]:
-    for digest, line in stored_lines.all_lines(parts.db):
+    for digest, line in stored_lines.all_lines(parts.file):
         basis = basis_of(parts.log.by_id(line.sources))
         yield PromptTextLine(type="prompt_text", digest=digest, basis=basis, **line._asdict())
 
@@ -22,7 +22,8 @@ def restore_text(restorer: Restorer, record: PromptTextLine) -> Outcome:
     is_intact = basis_of(parts.log.by_id(record.sources)) == record.basis
     if is_intact and (restorer.tombstones.is_empty or not record.untraced):
         stored_lines.keep_lines(
-            parts.db, [Line(record.text, record.why, record.sources, record.fact, record.untraced)]
+            parts.file,
+            [Line(record.text, record.why, record.sources, record.fact, record.untraced)],
         )
     return Outcome.KNOWN
 

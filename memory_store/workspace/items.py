@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 from nca.memory_store.errors import ConflictError
 from nca.memory_store.records import Record, Words
 from nca.memory_store.storage.file import MemoryFile
+from nca.memory_store.storage.tally import Tally, capped_count
 
 
 class Item(Record):
@@ -169,6 +170,12 @@ class Items:
             (_KIND_OF[shape], prefix, prefix + _LAST_CHARACTER, limit),
         )
         return [shape.model_validate_json(body) for (body,) in reversed(rows)]
+
+    def tally(self, shape: type[Item]) -> Tally:
+        rows, kind = "FROM workspace WHERE kind = ?", _KIND_OF[shape]
+        seq = self._db.value(f"SELECT message {rows} ORDER BY key DESC LIMIT 1", (kind,))
+        last = self._log.recorded_at(seq) if seq else None
+        return Tally(capped_count(self._db, rows, kind), last)
 
     def drop(self, shape: type[Item], id: str) -> None:
         with self._db.write() as sql:

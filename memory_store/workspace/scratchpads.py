@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from nca.memory_store.knowledge.sleep.moments import gist, shortened
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.storage.file import MemoryFile
+from nca.memory_store.text.excerpts import shortened
+from nca.memory_store.text.gist import gist
 from nca.memory_store.text.sentences import is_question, sentences
 from nca.memory_store.text.topics import subject_words
 from nca.memory_store.workspace.items import Items, Scratchpad, ScratchpadLine

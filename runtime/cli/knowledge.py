@@ -13,9 +13,9 @@ from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir, User,
 from nca.runtime.cli.plain import one_line, plain
 
 if TYPE_CHECKING:
-    from nca.memory_store.jobs import Memory
     from nca.memory_store.knowledge.facts.records import Fact
     from nca.memory_store.knowledge.portrait.index import Context
+    from nca.memory_store.memory import Memory
     from nca.memory_store.records import Record
     from nca.runtime.cli.standalone import Light
 
@@ -206,9 +206,8 @@ def budget(
     config: Config = None,
 ) -> None:
     """List the weightiest entries."""
-    from nca.runtime.upkeep import lookup
 
-    found = on_memory(user, data_dir, config, lambda m, _: lookup.budget(m, count), no_model=True)
+    found = on_memory(user, data_dir, config, lambda m, _: m.index.budget(count), no_model=True)
     _show_entries(found, as_json, "No entries.")
 
 
@@ -220,9 +219,8 @@ def stats(
     config: Config = None,
 ) -> None:
     """Count the entries, in all and by section."""
-    from nca.runtime.upkeep import lookup
 
-    found = on_memory(user, data_dir, config, lambda m, _: lookup.stats(m), no_model=True)
+    found = on_memory(user, data_dir, config, lambda m, _: m.index.stats(), no_model=True)
     counts = found.model_dump(exclude={"sections"}) | found.model_dump()["sections"]
     _print(found.model_dump(), [f"{name:<10} {n:>9,}" for name, n in counts.items()], as_json, "")
 

@@ -14,9 +14,9 @@ from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir, User
 from nca.runtime.cli.plain import counted, one_line
 
 if TYPE_CHECKING:
-    from nca.memory_store.jobs import Memory
     from nca.memory_store.knowledge.reading.backlog import Estimate
-    from nca.memory_store.knowledge.sleep.run import SleepReport
+    from nca.memory_store.knowledge.sleep.steps import SleepReport
+    from nca.memory_store.memory import Memory
     from nca.runtime.cli.standalone import Light
 
 SHOWN = 5
@@ -52,23 +52,23 @@ def sleep(
     """
     from nca.memory_store.clock import system_clock
     from nca.memory_store.errors import InvalidInputError
-    from nca.memory_store.knowledge.sleep import run as whole
+    from nca.memory_store.knowledge.calls import default_profile
+    from nca.memory_store.knowledge.sleep import run
     from nca.memory_store.knowledge.sleep.cycle import DEPTHS
-    from nca.memory_store.knowledge.sleep.steps import capable
 
     if everything and (no_model or calls is not None):
         raise InvalidInputError("--all reads with the model and no limit. Give it alone.")
 
     async def work(memory: "Memory", light: "Light | None") -> "SleepReport":
         with _progress() as progress:
-            return await whole.sleep(
-                memory,
+            return await run.sleep(
+                memory.sleeping,
                 light,
                 system_clock(),
                 depth=next((name for name in DEPTHS if name == depth), None),
                 calls=calls,
                 everything=everything,
-                profile=light.profile if light else capable,
+                profile=light.profile if light else default_profile,
                 announce=_announce,
                 progress=progress,
             )

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from nca.memory_store.async_store import LocalMemory
 from nca.memory_store.errors import NcaError
-from nca.memory_store.jobs import Memory, R
+from nca.memory_store.memory import Memory
+from nca.memory_store.operations import R
 from nca.runtime.cluster.run_folder import RunFolder
 from nca.runtime.launch import bridged
 from nca.runtime.models.chat import ChatRequest, ModelCard

@@ -11,7 +11,6 @@ from nca.memory_store.knowledge.calls import ModelProfile
 from nca.memory_store.knowledge.reading.backlog import Estimate
 from nca.memory_store.knowledge.sleep.run import sleep
 from nca.memory_store.records import Record
-from nca.runtime.gateway import jobs
 from nca.runtime.models.structured import Asker
 from nca.runtime.upkeep.sleep import profile_of
 
@@ -46,7 +45,7 @@ class Readings:
             profile = await self._profile()
         except NcaError as failure:
             profile, error = ModelProfile(), error or str(failure)
-        messages, unread = await self._service.memory(user).run(jobs.unread, profile)
+        messages, unread = await self._service.memory(user).sleeping.backlog(profile)
         return Reading(messages=messages, unread=unread, is_running=is_running, error=error)
 
     def start(self, user: str) -> None:
@@ -61,7 +60,7 @@ class Readings:
             await asyncio.wait([task])
 
     async def _read(self, user: str) -> None:
-        memory, ask = self._service.memory(user), Asker(self._service.reasoner.ask)
+        memory, ask = self._service.memory(user).sleeping, Asker(self._service.reasoner.ask)
         try:
             report = await sleep(
                 memory, ask, system_clock(), depth="full", everything=True, profile=self._profile

@@ -5,12 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from nca.memory_store.browsing.counts import Tallies, latest_turns, tallies
-from nca.memory_store.knowledge.allowance import allowance
+from nca.memory_store.browsing.counts import Counts, Tallies
 from nca.memory_store.knowledge.directives import Length
-from nca.memory_store.knowledge.sleep import cycle
-from nca.memory_store.settings import Depth
-from nca.memory_store.storage.database import Database
 from nca.memory_store.workspace import outcomes
 from nca.memory_store.workspace.items import Halt, Scratchpad, Step, Task
 from nca.memory_store.workspace.procedures import Advice
@@ -42,8 +38,6 @@ class Census(Tallies):
     drives: tuple[Drive, ...]
     # Newest first.
     turns: tuple[PastTurn, ...]
-    sleep_due: Depth | None
-    sleep_failures: int
     # Of the latest turn's conversation.
     pad: Scratchpad | None
     tasks: tuple[Task, ...]
@@ -59,15 +53,14 @@ def take_census(
     parts: "Parts", gpus: Sequence[Gpu], drives: DriveSettings, pruned_from: float
 ) -> Census:
     db, now = parts.db, parts.clock()
+    counts = Counts(parts.knowledge, parts.workspace)
     with db.snapshot():
-        turns = tuple(_turns(db))
+        turns = tuple(_turns(counts))
         return Census(
             now=now,
             drives=tuple(read_drives(parts, gpus, drives, pruned_from)),
             turns=turns,
-            **vars(tallies(db)),
-            sleep_due=cycle.overdue(parts, now),
-            sleep_failures=allowance(parts).failures,
+            **vars(counts.tallies()),
             pad=parts.workspace.scratchpads.get(turns[0].conversation) if turns else None,
             tasks=tuple(parts.workspace.items.find(Task, limit=ITEMS_READ)),
             halts=tuple(parts.workspace.items.find(Halt, limit=ITEMS_READ)),
@@ -78,8 +71,8 @@ def take_census(
         )
 
 
-def _turns(db: Database) -> Iterator[PastTurn]:
-    for at, conversation, opening, stored in latest_turns(db, TURNS_READ, style.READ_CHARACTERS):
+def _turns(counts: Counts) -> Iterator[PastTurn]:
+    for at, conversation, opening, stored in counts.latest_turns(TURNS_READ, style.READ_CHARACTERS):
         if (workings := TurnDetails.stored(stored)).perception:
             # The hits' texts need not cross to the caller.
             light = workings.model_copy(update={"hits": ()})

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from nca.memory_store.browsing.counts import MOST_COUNTED
+from nca.memory_store.storage.tally import MOST_COUNTED
 from nca.runtime.layers.census import Census, PastTurn
 from nca.runtime.layers.records import State
 from nca.runtime.loop.records import TurnDetails

@@ -137,7 +137,7 @@ def close_turn(parts: "Parts", key: int, runner: str, epoch: int, outcome: Outco
             sources=outcome.sources,
         )
         if closed and intact:
-            keep_prompt(parts.db, key, outcome.prompt, epoch)
+            keep_prompt(parts.file, key, outcome.prompt, epoch)
             _record_aftermath(parts, closed, outcome)
     if outcome.state == "done" and not (closed and intact):
         raise ConflictError(
@@ -153,7 +153,7 @@ def inspect(
 ) -> Inspection:
     with parts.db.snapshot():
         turn = Turns(parts).find(id, conversation)
-        prompt = kept_prompt(parts.db, turn.key) if with_prompt else ()
+        prompt = kept_prompt(parts.file, turn.key) if with_prompt else ()
         return _inspection(parts, turn).model_copy(update={"prompt": prompt})
 
 

@@ -12,7 +12,7 @@ import structlog
 from nca.memory_store.clock import Clock, system_clock
 from nca.memory_store.errors import ConflictError, NcaError
 from nca.memory_store.jobs import Memory
-from nca.memory_store.knowledge.context.records import ContextRequest, Conversation
+from nca.memory_store.knowledge.context.records import PLAIN_STYLE, ContextRequest, Conversation
 from nca.memory_store.storage.log import new_id
 from nca.memory_store.storage.paths import user_key
 from nca.memory_store.storage.turns import LEASE_SECONDS
@@ -120,7 +120,7 @@ class Loop:
                 at=self._clock(),
                 tokens=assembler.budget.memory,
                 conversation=Conversation(name=conversation),
-                small_model=True,
+                style=PLAIN_STYLE,
             )
             memory = self._ports.memory(user_key(user))
             block, _ = await memory.run(recollect, request, self._settings.focus)

@@ -33,7 +33,7 @@ class Phrasing:
     def __init__(self, *, embedded: bool, zone: tzinfo) -> None:
         self._embedded = embedded
         self._zone = zone
-        self.words = Wording(zone, small_model=embedded)
+        self.words = Wording(zone, "context_embedded" if embedded else "context")
 
     def __call__(self, part: str, **values: object) -> str:
         return wording("turn_embedded" if self._embedded else "turn", part, **values)

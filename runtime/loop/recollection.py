@@ -3,7 +3,6 @@
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from nca.memory_store.knowledge.context.builder import build_context
 from nca.memory_store.knowledge.context.found import is_linked
 from nca.memory_store.knowledge.context.records import Block, ContextRequest
 from nca.memory_store.records import Hit
@@ -44,7 +43,7 @@ def recollect(
             return hits
         return [] if mistaken[0] else _vetted(parts, question, hits, settings.vetted_likeness)
 
-    return Recollection(build_context(parts, request, vet), next(iter(mistaken), None))
+    return Recollection(parts.contexts.build(request, vet), next(iter(mistaken), None))
 
 
 def _mistaken_for(hits: list[Hit], margin: float) -> str | None:

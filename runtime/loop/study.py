@@ -185,7 +185,7 @@ def _due(
     planned = [fact for fact in parts.facts.history() if _names_its_day(fact)]
     # A reading knows the day better than the rules for dates, and whether the plan still stands.
     read = {id for fact in planned for id in fact.sources}
-    window = (parts, since, until, now.at)
+    window = (parts.knowledge, since, until, now.at)
     dated = [*plans(*window), *taken_for_last_year(*window)]
     dates = Counter(plan.message.id for plan in dated)
     found = [

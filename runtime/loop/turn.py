@@ -8,7 +8,12 @@ from datetime import timedelta
 from typing import Literal
 
 from nca.memory_store.errors import UnavailableError
-from nca.memory_store.knowledge.context.records import ContextRequest, Conversation
+from nca.memory_store.knowledge.context.records import (
+    PLAIN_STYLE,
+    ContextRequest,
+    ContextStyle,
+    Conversation,
+)
 from nca.runtime.cluster.bus.streams import Place
 from nca.runtime.executive.regulation.planning import Plan
 from nca.runtime.loop import ledger
@@ -178,7 +183,7 @@ class OpenTurn:
             inquiry=inquiry_for(opened, percept, cues, focus, settings),
             conversation=None if self._request.private else conversation,
             in_view=in_view(opened, self._client),
-            small_model=is_small,
+            style=PLAIN_STYLE if is_small else ContextStyle(),
         )
         vetted = is_small and focus.asked and not percept.times
         return await self._memory.run(recollect, request, settings, vetted=vetted)

@@ -9,9 +9,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from nca.memory_store.errors import InvalidInputError, explain
-from nca.memory_store.jobs import Ask
-from nca.memory_store.knowledge.calls import ModelProfile
-from nca.memory_store.knowledge.sleep.steps import Profile
+from nca.memory_store.knowledge.ask import Ask
+from nca.memory_store.knowledge.calls import GetProfile, ModelProfile
 from nca.runtime.models.chat import whole_answer
 from nca.runtime.models.endpoint import Endpoint
 from nca.runtime.models.structured import Asker
@@ -24,7 +23,7 @@ class RemoteModel:
     settings: ModelSettings
 
     @asynccontextmanager
-    async def connected(self) -> AsyncIterator[tuple[Ask, Profile]]:
+    async def connected(self) -> AsyncIterator[tuple[Ask, GetProfile]]:
         async def profile() -> ModelProfile:
             return ModelProfile(window=(await endpoint.card()).window)
 

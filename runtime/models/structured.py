@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable
 
 from nca.configs import wording
-from nca.memory_store.jobs import Shape
 from nca.memory_store.knowledge.answers import read_answer
+from nca.memory_store.knowledge.ask import Shape
 from nca.runtime.models.chat import ChatMessage, ChatRequest, json_schema_format
 
 # Most calls are short. A shape bounds its own strings and lists, so this is a backstop.

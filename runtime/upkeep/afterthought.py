@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from nca.memory_store.jobs import Ask, Memory
+from nca.memory_store.jobs import Memory
+from nca.memory_store.knowledge.ask import Ask
 from nca.memory_store.records import Record
 from nca.memory_store.storage.turns import TurnRow
 from nca.memory_store.text.excerpts import quoted

@@ -2,35 +2,28 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from datetime import timedelta
 from pathlib import Path
 from typing import Any, cast
 
 import structlog
 
 from nca.memory_store.awaited import ByName
-from nca.memory_store.jobs import Ask
-from nca.memory_store.knowledge import allowance
-from nca.memory_store.knowledge.sleep import cycle
-from nca.memory_store.knowledge.sleep.steps import Profile
+from nca.memory_store.knowledge.ask import Ask
+from nca.memory_store.knowledge.calls import GetProfile
 from nca.memory_store.memory import Memory
 from nca.memory_store.open_stores import OpenStores
-from nca.memory_store.parts import Parts
 from nca.memory_store.storage.due_times import Timetable
 from nca.memory_store.store import OPERATIONS
 from nca.runtime.models.chat import ChatRequest, ModelCard
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
 from nca.runtime.upkeep.rounds import Chore, Rounds
-from nca.runtime.upkeep.sleep import profile_of, read_a_little, sleep_a_little, waits_for_quiet
+from nca.runtime.upkeep.sleep import profile_of, read_a_little, sleep_a_little
 
 # So many files are checked, so often, for what another process or a dead shard has written.
 SWEEP_FILES = 500
 SWEEP_SECONDS = 10
 REST_WHILE_OWING_SECONDS = 20
-REST_BEFORE_SLEEP_SECONDS = 60
-REST_SECONDS = 3600
-REST_WHILE_AWAY_SECONDS = 24 * 3600
 MODEL_CHORES = (read_a_little, sleep_a_little)
 
 logger = structlog.get_logger()
@@ -86,7 +79,7 @@ class BackgroundJobs:
 
         return cast(Memory, ByName(lambda *call: asyncio.to_thread(perform, *call)))
 
-    def _with_model(self, chore: Callable[[Memory, Ask, Profile], Awaitable[bool]]) -> Chore:
+    def _with_model(self, chore: Callable[[Memory, Ask, GetProfile], Awaitable[bool]]) -> Chore:
         return lambda user: chore(self._memory(user), self._ask, self._profile)
 
     async def _encode(self, user: str) -> bool:
@@ -102,7 +95,7 @@ class BackgroundJobs:
         return float("inf")
 
     async def _rest_from_model(self, user: str) -> float:
-        return await self._memory(user).run(_until_model_work)
+        return await self._memory(user).background.seconds_until_due()
 
     async def _sweep(self) -> None:
         while True:
@@ -116,16 +109,3 @@ class BackgroundJobs:
             for rounds in self._rounds:
                 rounds.note_changes(changed)
             await asyncio.sleep(SWEEP_SECONDS)
-
-
-def _until_model_work(parts: Parts) -> float:
-    """Once the deepest sleep has seen a user's last message, they are left until they are back."""
-    if waits_for_quiet(parts):
-        return REST_BEFORE_SLEEP_SECONDS
-    if parts.work.count("read") and allowance.allowance(parts).calls_that_day:
-        return REST_SECONDS
-    now, rules = parts.clock(), parts.settings.sleep
-    for depth, rest in ((rules.light, REST_SECONDS), (rules.full, REST_WHILE_AWAY_SECONDS)):
-        if parts.log.count() and not cycle.is_quiet(parts, now - timedelta(depth.every_days)):
-            return rest
-    return float("inf")

@@ -6,9 +6,9 @@ import structlog
 from pydantic import Field
 
 from nca.memory_store.errors import NcaError
-from nca.memory_store.jobs import Ask, Memory
-from nca.memory_store.knowledge.portrait import index
-from nca.memory_store.knowledge.portrait.index import Context, Route, Stats
+from nca.memory_store.knowledge.ask import Ask
+from nca.memory_store.knowledge.portrait.index import Context, Route
+from nca.memory_store.memory import Memory
 from nca.memory_store.records import Record
 from nca.memory_store.text.excerpts import quoted
 
@@ -22,30 +22,22 @@ class SearchPhrases(Record):
 
 
 async def route(memory: Memory, ask: Ask | None, query: str) -> Route:
-    found = await memory.run(index.route, query)
+    found = await memory.index.route(query)
     if found.section or not (phrases := await _rephrased(memory, ask, query)):
         return found
-    return await memory.run(index.route, query, phrases)
+    return await memory.index.route(query, phrases)
 
 
 async def context(memory: Memory, ask: Ask | None, query: str, limit: int = 10) -> Context:
-    found = await memory.run(index.context, query, limit)
+    found = await memory.index.context(query, limit)
     if found.entries or not (phrases := await _rephrased(memory, ask, query)):
         return found
-    return await memory.run(index.context, query, limit, phrases)
-
-
-async def budget(memory: Memory, count: int) -> Context:
-    return await memory.run(index.budget, count)
-
-
-async def stats(memory: Memory) -> Stats:
-    return await memory.run(index.stats)
+    return await memory.index.context(query, limit, phrases)
 
 
 async def _rephrased(memory: Memory, ask: Ask | None, query: str) -> list[str]:
     """The model sees only the query, and its answer only steers the search."""
-    if ask is None or not (await budget(memory, 1)).entries:
+    if ask is None or not (await memory.index.budget(1)).entries:
         return []
     try:
         answer = await ask("search_phrases", SearchPhrases, query=quoted(query, QUERY_CHARACTERS))

@@ -2,8 +2,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from nca.memory_store.browsing import people
-from nca.memory_store.browsing.finding import Search, search
+from nca.memory_store.browsing.search_box import Criteria
 from nca.memory_store.errors import ConflictError, InvalidInputError
 from support.reading import note, reader
 
@@ -11,12 +10,12 @@ MELANIE = {"name": "Melanie", "aliases": ["Mel"], "at": "Mel"}
 
 
 def found(life, query="", zone="UTC", **filters):
-    results = search(life.parts, Search(query=query, **filters), ZoneInfo(zone), 50, None)
+    results = life.search_box.find(Criteria(query=query, **filters), ZoneInfo(zone), 50, None)
     return [one.text for one in results.memories]
 
 
 def names(life):
-    return {(one.name, *one.aliases) for one in people.entities(life.parts, "", 50).entities}
+    return {(one.name, *one.aliases) for one in life.people.find("", 50).entities}
 
 
 def read_anew(life, *notes, **others):
@@ -68,12 +67,12 @@ def test_capitals_that_name_nobody_are_left_out(life):
     life.say("Chickpeas are cheap.", role="assistant"), life.say("I have no chickpeas.")
     life.say("Our goals are these. Streamline billing.\n- Monetise the app")
     assert names(life) == {("Oksana",)}
-    assert people.entities(life.parts, "pomodoro technique", 5).total == 1
+    assert life.people.find("pomodoro technique", 5).total == 1
 
 
 def test_a_merge_reaches_recall_and_outlasts_a_reading_and_an_export(life, other_life):
     life.say("Robert plays the oboe."), life.say("I lent Bobby my bike.")
-    assert people.merge(life.parts, "bobby", "Robert").mentions == 2
+    assert life.people.merge("bobby", "Robert").mentions == 2
     read_anew(life, entities=[{"name": name, "at": name} for name in ("Robert", "Bobby")])
     other_life.load(life.exported("jsonl"))
     for memory in (life, other_life):
@@ -85,7 +84,7 @@ def test_a_split_outlasts_a_reading_and_an_export(life, other_life):
     life.say("Melanie plays the oboe."), life.say("I lent Mel my bike.")
     read_anew(life, entities=[MELANIE])
     assert names(life) == {("Melanie", "Mel")}
-    people.split(life.parts, "Melanie", "Mel", None)
+    life.people.split("Melanie", "Mel", None)
     life.say("I saw Mel again.")
     read_anew(life, entities=[MELANIE])
     other_life.load(life.exported("jsonl"))
@@ -100,23 +99,23 @@ def test_two_people_of_one_name_are_split_with_their_facts_and_merged_again(life
     life.say("Priya plays the oboe."), life.say("Oksana is tall.")
     work = life.say("Priya audits the accounts.")
     with pytest.raises(ConflictError):
-        people.split(life.parts, "Priya", "Oksana", [work])
+        life.people.split("Priya", "Oksana", [work])
     with pytest.raises(InvalidInputError):
-        people.split(life.parts, "Priya", "priya", [work])
-    people.split(life.parts, "Priya", "Priya (work)", [work])
+        life.people.split("Priya", "priya", [work])
+    life.people.split("Priya", "Priya (work)", [work])
     said = ["Priya plays the oboe.", "Priya audits the accounts."]
     notes = [note(text, text, subject="Priya") for text in said]
     read_anew(life, *notes, entities=[{"name": "Priya", "at": "Priya"}])
     for name, text in zip(("Priya", "Priya (work)"), said, strict=True):
         assert found(life, entity=name) == [text]
-        assert [fact.text for fact in people.profile(life.parts, name).facts] == [text]
-    assert len(people.merge(life.parts, "Priya (work)", "Priya").facts) == 2
+        assert [fact.text for fact in life.people.profile(name).facts] == [text]
+    assert len(life.people.merge("Priya (work)", "Priya").facts) == 2
 
 
 def test_a_name_is_split_twice(life):
     ids = [life.say(f"I met Priya at the {place}.") for place in ("gym", "bank", "pool")]
-    people.split(life.parts, "Priya", "the swimmer", ids[1:])
-    people.split(life.parts, "the swimmer", "the banker", ids[1:2])
+    life.people.split("Priya", "the swimmer", ids[1:])
+    life.people.split("the swimmer", "the banker", ids[1:2])
     read_anew(life, entities=[{"name": "Priya", "at": "Priya"}])
     for name, place in {"Priya": "gym", "the banker": "bank", "the swimmer": "pool"}.items():
         assert found(life, entity=name) == [f"I met Priya at the {place}."]
@@ -126,7 +125,7 @@ def test_a_name_is_split_twice(life):
 def test_a_merged_name_goes_with_the_last_message_that_says_it(life, erase):
     life.say("Robert plays the oboe.")
     first, last = life.say("I lent Zibby my bike."), life.say("Zibby is late.")
-    people.merge(life.parts, "Zibby", "Robert")
+    life.people.merge("Zibby", "Robert")
     backup = life.exported("jsonl")
     erase(life, first)
     life.edit(last, "Zibby is early.")

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from nca.memory_store import AsyncMemoryStore, MemoryStore, NcaError
-from nca.memory_store.knowledge.context import openings
+from nca.memory_store.knowledge.context import opening_cache
 from nca.memory_store.storage import scope
 from nca.runtime import chat_model
 from support.reading import note, over_http, read
@@ -97,7 +97,7 @@ def test_a_large_memorys_opening_is_held_and_still_shows_news_and_forgets(memory
     def known():
         return memory.context("Hello.", tokens=600).text
 
-    monkeypatch.setattr(openings, "HELD_FROM_MESSAGES", 1)
+    monkeypatch.setattr(opening_cache, "CACHED_FROM_MESSAGES", 1)
     ids = memory.remember([f"The ferry was {n} minutes late again." for n in range(100)])
     opening = known().partition("</memories>")[0]
     assert "99 minutes" in opening

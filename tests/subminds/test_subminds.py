@@ -150,7 +150,7 @@ def test_what_a_reading_found_outranks_the_messages_own_words(listening):
         note("boiler inspection", "A boiler inspection.", kind="plan", happens="2026-03-03"),
         note("Scratch that visit", "It is off.", op="end", of="boiler"),
     )
-    talk.rig.wait(sleep(talk.rig.memory, ask, talk.rig.now))
+    talk.rig.wait(sleep(talk.rig.memory.sleeping, ask, talk.rig.now))
     assert "visa application" in talk("Good morning!").text
     assert talk("The boiler is making a noise.") is None
 

@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 
 from nca.memory_store import MemorySettings, MemoryStore, Message
 from nca.memory_store.async_store import LocalMemory
-from nca.memory_store.knowledge.context.builder import build_context
 from nca.memory_store.knowledge.context.records import ContextRequest, Conversation, joined
 from nca.memory_store.knowledge.sleep.run import sleep
 from nca.memory_store.parts import Parts
@@ -93,7 +92,7 @@ class Life(MemoryStore):
         self.now += timedelta(**span)
 
     def sleep(self, ask=None, **options):
-        return asyncio.run(sleep(self.link, ask, self.now, **options))
+        return asyncio.run(sleep(self.link.sleeping, ask, self.now, **options))
 
     def exported(self, format="memory-md"):
         self.export(stream := io.BytesIO(), format=format)
@@ -107,7 +106,7 @@ class Life(MemoryStore):
         request = ContextRequest(
             at=self.now, tokens=tokens, conversation=Conversation(name=conversation)
         )
-        return joined(build_context(self.parts, request).opening)
+        return joined(self.parts.contexts.build(request).opening)
 
     def held(self):
         return [fact.text for fact in self.facts()]

@@ -55,7 +55,7 @@ class Background:
         """All that one side ever said or, if that does not fit, nothing."""
         view = self._view
         most = self._most + len(view.request.in_view)
-        said = view.parts.log.all_within(view.until, role, most, WORTH_READING * room.left)
+        said = view.log.all_within(view.until, role, most, WORTH_READING * room.left)
         if said is None:
             return False
         before, trial = (dict(self._quotes), set(self._days)), Room(room.left)
@@ -82,8 +82,8 @@ class Background:
         view = self._view
         own = Room(min(room.left, DATED * self._tokens))
         room.left -= own.left
-        ahead = plans(view.parts, view.at - DAY, view.at + LOOK_AHEAD, view.until)
-        unread = view.messages(view.parts.stretches.unread(plan.message.seq for plan in ahead))
+        ahead = plans(view.knowledge, view.at - DAY, view.at + LOOK_AHEAD, view.until)
+        unread = view.messages(view.knowledge.stretches.unread(plan.message.seq for plan in ahead))
         for message, phrase in ((p.message, p.phrase) for p in ahead if p.message.seq in unread):
             # The later word goes in first: a plan without it would mislead.
             if all(
@@ -97,7 +97,7 @@ class Background:
 
         One that a model has read and made no fact of needs a score of `least_read`.
         """
-        unread = self._view.parts.stretches.unread(one.seq for one, _ in self._disclosures)
+        unread = self._view.knowledge.stretches.unread(one.seq for one, _ in self._disclosures)
         for message, marks in self._disclosures:
             if room.left < USUAL_LINE_TOKENS:
                 return
@@ -160,13 +160,13 @@ class Background:
 
     def _recent(self, most: int) -> list[LoggedMessage]:
         view = self._view
-        return view.unseen(view.parts.log.latest(view.until, most + len(view.request.in_view)))[
-            :most
-        ]
+        return view.unseen(view.log.latest(view.until, most + len(view.request.in_view)))[:most]
 
     def _later_words(self, plan: LoggedMessage) -> list[LoggedMessage]:
         view = self._view
-        close = view.messages(view.parts.index.later_and_like(plan, SAME_PLAN, LAST_MESSAGES))
+        close = view.messages(
+            view.knowledge.search.index.later_and_like(plan, SAME_PLAN, LAST_MESSAGES)
+        )
         later = sorted(close.values(), key=lambda message: (message.at, message.seq))
         return later[-LATER_WORDS:][::-1]
 
@@ -174,14 +174,14 @@ class Background:
     def _disclosures(self) -> list[tuple[LoggedMessage, list[Disclosure]]]:
         """The weightiest first, and only one of those that say the same."""
         view, most = self._view, self._tokens // USUAL_LINE_TOKENS
-        disclosures = view.parts.disclosures
+        disclosures = view.knowledge.disclosures
         candidates = [
             *disclosures.best("instruction", view.until, most),
             *disclosures.best("telling", view.until, most),
             *disclosures.latest(view.until, most),
         ]
         marked = disclosures.within({one.seq for one in candidates})
-        saliences = view.parts.attention.saliences(marked, view.at)
+        saliences = view.knowledge.search.attention.saliences(marked, view.at)
 
         def weight(seq: int) -> float:
             best = max(mark.score for mark in marked[seq])

@@ -1,148 +1,67 @@
 """Builds the memory part of a prompt, within a budget of tokens."""
 
-from typing import TYPE_CHECKING
+from datetime import datetime
 
 from nca.memory_store.knowledge.context import standing
-from nca.memory_store.knowledge.context.background import Background
-from nca.memory_store.knowledge.context.fitting import Room, size, size_of
-from nca.memory_store.knowledge.context.found import REPEATED_TOKENS, Found, Vet
-from nca.memory_store.knowledge.context.openings import Held, Opening, keep_opening, kept_opening
-from nca.memory_store.knowledge.context.records import Block, ContextRequest, Line
-from nca.memory_store.knowledge.context.standing import Section, Standing
+from nca.memory_store.knowledge.context.block import ContextBlock, Quoted
+from nca.memory_store.knowledge.context.fitting import Room, size_of
+from nca.memory_store.knowledge.context.found import Found, Vet
+from nca.memory_store.knowledge.context.opening import TRUSTED, news_since, write_opening
+from nca.memory_store.knowledge.context.opening_cache import OpeningCache
+from nca.memory_store.knowledge.context.records import Block, ContextRequest, Inquiry, Line, joined
 from nca.memory_store.knowledge.context.view import View
-from nca.memory_store.knowledge.context.wording import escaped
+from nca.memory_store.knowledge.layer import Knowledge
+from nca.memory_store.metadata import Where
+from nca.memory_store.records import Query
 
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
-
-# About 25 passages, which is where more of them stop adding evidence.
-ENOUGH_EVIDENCE = 1300
-# The share of the found part that news may take before the opening is written anew.
-NEWS = 0.4
-MOST_NEWS = 20
 # Under this budget, what search leaves unused goes to facts that the opening had no room for.
 ROOM_TO_SPARE = 4000
-# A smaller opening is spent on facts before gists, the story and themes.
-ROOM_FOR_SUMMARIES = 2000
-# Shares of the opening: the least that facts can count on, and the most for provisional ones.
-PORTRAIT = 0.65
-PROVISIONAL = 0.12
-FEWEST_PROVISIONAL_TOKENS = 120
-HEADING_TOKENS = 30
-# A sentence with this score is shown although the model that read it made no fact of it.
-TELLING_ANYWAY = 0.6
-TRUSTED = ("reading", "import", "user")
 
 
-def found_tokens(budget: int) -> int:
-    """What is kept back for the found part: a sixth of a large budget, and half of a tiny one."""
-    return max(budget // 6, min(budget // 3, ENOUGH_EVIDENCE), min(budget // 2, REPEATED_TOKENS))
-
-
-def build_context(parts: "Parts", request: ContextRequest, vet: Vet | None = None) -> Block:
+class ContextBuilder:
     """It calls no chat model, reinforces nothing, and writes only a conversation's opening."""
-    view = View(parts, request)
-    parts.intake.mark_disclosures()
-    opening, news = _opening(view)
-    found = Found(view, [*opening, *news], Room(request.tokens - size_of(opening)))
-    found.add_notes(news)
-    if request.inquiry:
-        found.add_search(request.inquiry, vet)
-    if request.tokens < ROOM_TO_SPARE and not request.small_model:
-        sound = (fact for fact in standing.portrait(view) if fact.producer in TRUSTED)
-        found.add_facts(view.fact_line(fact, "portrait") for fact in sound)
-    return Block(tuple(opening), tuple(found.lines()), tuple(found.hits), found.asked_before)
 
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        self._openings = OpeningCache(knowledge.file.db)
 
-def _opening(view: View) -> tuple[list[Line], list[Line]]:
-    """The lines that the conversation began with, and what has come up since."""
-    conversation, epoch = view.request.conversation, view.parts.db.version().epoch
-    held = Held(view)
-    if kept := kept_opening(view, conversation) if conversation else held.opening():
-        room = min(found_tokens(view.request.tokens), view.request.tokens - size_of(kept.lines))
-        news = _news(view, conversation.name if conversation else "", kept)
-        if news is not None and size_of(news) <= NEWS * room:
+    def build(self, request: ContextRequest, vet: Vet | None = None) -> Block:
+        """For a turn, which needs to know why each line is there."""
+        return self._build(View(self._knowledge, request), vet)
+
+    def for_message(self, message: str, tokens: int, at: datetime, where: Where) -> ContextBlock:
+        """For a caller with a model of its own."""
+        inquiry = Inquiry(query=Query(text=message, at=at))
+        request = ContextRequest(at=at, tokens=tokens, inquiry=inquiry)
+        view = View(self._knowledge.within(where), request)
+        lines = self._build(view, None).lines
+        whys = {line.sources[0]: line.why for line in lines if line.is_quote}
+        quoted = sorted(view.log.by_id(whys), key=lambda said: (said.at, said.seq))
+        stated = {line.fact for line in lines}
+        return ContextBlock(
+            text=joined(lines),
+            tokens=size_of(lines),
+            memories=tuple(Quoted.of(said, whys[said.id]) for said in quoted),
+            facts=tuple(fact for fact in view.knowledge.facts.history() if fact.id in stated),
+        )
+
+    def _build(self, view: View, vet: Vet | None) -> Block:
+        request = view.request
+        view.knowledge.intake.mark_disclosures()
+        opening, news = self._opening(view)
+        found = Found(view, [*opening, *news], Room(request.tokens - size_of(opening)))
+        found.add_notes(news)
+        if request.inquiry:
+            found.add_search(request.inquiry, vet)
+        if request.tokens < ROOM_TO_SPARE and view.style.extra_facts:
+            sound = (fact for fact in standing.portrait(view) if fact.producer in TRUSTED)
+            found.add_facts(view.fact_line(fact, "portrait") for fact in sound)
+        return Block(tuple(opening), tuple(found.lines()), tuple(found.hits), found.asked_before)
+
+    def _opening(self, view: View) -> tuple[list[Line], list[Line]]:
+        """The lines that the conversation began with, and what has come up since."""
+        slot = self._openings.slot(view)
+        if (kept := slot.get()) and (news := news_since(view, kept)) is not None:
             return kept.lines, news
-    through = view.parts.log.newest_seq()
-    pins = view.parts.log.pinned_seqs(standing.MOST_PINS)
-    lines = _composed(view)
-    if conversation:
-        keep_opening(view, conversation, Opening(lines, through, pins), epoch)
-    else:
-        held.keep(Opening(lines, through, pins))
-    return lines, []
-
-
-def _composed(view: View) -> list[Line]:
-    budget = view.request.tokens
-    tokens = budget - found_tokens(budget)
-    room, top, background = Room(tokens), Standing(view, tokens), Background(view, tokens)
-    top.add(standing.essentials(view), room)
-    # With nothing left to find, the found part needs room only to point at the best evidence.
-    lent = max(0, found_tokens(budget) - REPEATED_TOKENS)
-    stretched = Room(room.left + lent)
-    if background.add_everything(stretched, "user"):
-        if not background.add_everything(stretched, "assistant"):
-            background.add_last_conversation(stretched)
-        room.left = stretched.left - lent
-        top.add([Section("portrait", 1, _portrait(view, tokens)), *standing.summaries(view)], room)
-    else:
-        _choose(view, top, background, room, tokens)
-    background.add_recent(room)
-    return [*top.lines(), *background.lines()]
-
-
-def _choose(view: View, top: Standing, background: Background, room: Room, tokens: int) -> None:
-    """Where not everything fits, facts and the user's own words share the room."""
-    background.add_last_conversation(room)
-    background.add_dated(room)
-    if tokens >= ROOM_FOR_SUMMARIES:
-        top.add(standing.summaries(view, by_rules_too=False), room)
-    portrait = _portrait(view, tokens)
-    set_aside = (
-        min(size_of(portrait) + HEADING_TOKENS, int(PORTRAIT * room.left)) if portrait else 0
-    )
-    read = {id for fact in view.held if fact.producer in TRUSTED for id in fact.sources}
-    room.left -= set_aside
-    background.add_disclosures(room, read | _spoken_for(view, top), least_read=TELLING_ANYWAY)
-    room.left += set_aside
-    top.add([Section("portrait", 1, portrait)], room)
-    background.add_disclosures(room, _spoken_for(view, top))
-    top.add(standing.summaries(view), room)
-
-
-def _portrait(view: View, tokens: int) -> list[Line]:
-    """Provisional facts get little room, since the messages behind them say it better."""
-    provisional = Room(max(PROVISIONAL * tokens, FEWEST_PROVISIONAL_TOKENS))
-    room, lines = Room(tokens), []
-    for fact in standing.portrait(view):
-        line = view.fact_line(fact, "portrait")
-        if fact.producer in TRUSTED or provisional.take(size(line.text)):
-            lines.append(line)
-            if not room.take(size(line.text)):
-                break
-    return lines
-
-
-def _spoken_for(view: View, top: Standing) -> set[str]:
-    """Ids of the messages that the standing part quotes, or gives a sound fact of."""
-    lines = top.lines()
-    shown = {line.fact for line in lines}
-    sound = (fact for fact in view.held if fact.id in shown and fact.producer in TRUSTED)
-    quoted = {id for line in lines if line.is_quote for id in line.sources}
-    return quoted.union(*(fact.sources for fact in sound))
-
-
-def _news(view: View, conversation: str, opening: Opening) -> list[Line] | None:
-    """What has ended, been pinned or been said elsewhere since. None if that will not do."""
-    said = view.parts.log.told_since(opening.through, conversation, MOST_NEWS + 1)
-    facts = {fact.id: fact for fact in view.told}
-    shown = [(line, facts.get(line.fact)) for line in opening.lines if line.fact]
-    is_overruled = any(not fact or escaped(fact.text) not in line.text for line, fact in shown)
-    if is_overruled or len(said) > MOST_NEWS:
-        return None
-    return [
-        *(view.fact_line(fact, "new") for _, fact in shown if fact and view.has_ended(fact)),
-        *standing.pins(view, opening.pins),
-        *(Line(view.words.memory(one, one.text), "new", (one.id,)) for one in view.unseen(said)),
-    ]
+        slot.put(opening := write_opening(view))
+        return opening.lines, []

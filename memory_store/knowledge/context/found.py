@@ -7,6 +7,7 @@ from typing import NamedTuple
 import structlog
 
 from nca.memory_store.errors import StorageError
+from nca.memory_store.knowledge.context.earlier_answers import earlier_answers
 from nca.memory_store.knowledge.context.fitting import Room, excerpt, outline, size, size_of
 from nca.memory_store.knowledge.context.records import Inquiry, Line, Why, joined
 from nca.memory_store.knowledge.context.view import View
@@ -14,9 +15,10 @@ from nca.memory_store.knowledge.context.wording import escaped
 from nca.memory_store.knowledge.facts.records import Fact
 from nca.memory_store.records import Hit, LoggedMessage, Query
 from nca.memory_store.search.question import asks_of_replies, asks_when
-from nca.memory_store.storage.repeats import earlier_answers
 from nca.memory_store.text.sentences import Place, is_question, sentences
 
+# About 25 passages, which is where more of them stop adding evidence.
+ENOUGH_EVIDENCE = 1300
 # A question gets so many hits ranked, since the opening already shows some of the best.
 MOST_HITS = 50
 # Some hits are dropped after ranking, so a few more are fetched than wanted.
@@ -44,6 +46,11 @@ logger = structlog.get_logger()
 
 # From a query's text and its hits, to those that a model may be shown.
 Vet = Callable[[str, list[Hit]], list[Hit]]
+
+
+def found_tokens(budget: int) -> int:
+    """What is kept back for the found part: a sixth of a large budget, and half of a tiny one."""
+    return max(budget // 6, min(budget // 3, ENOUGH_EVIDENCE), min(budget // 2, REPEATED_TOKENS))
 
 
 class _Quote(NamedTuple):
@@ -85,14 +92,14 @@ class Found:
 
     def add_search(self, inquiry: Inquiry, vet: Vet | None) -> None:
         view, query = self._view, inquiry.query
-        is_generous = query.asked and query.mode == "floodlight" and not view.request.small_model
+        is_generous = query.asked and query.mode == "floodlight" and view.style.extra_hits
         ranked = _search(view, inquiry, max(query.limit, MOST_HITS * is_generous), vet)
         answered = self._add_earlier_answers(inquiry)
         ranked = [hit for hit in ranked if hit.id not in answered]
         least = inquiry.share_of_best * max((hit.score for hit in ranked), default=0.0)
         best = [hit for hit in ranked if inquiry.wide or hit.score >= least or is_linked(hit)]
         best = best[: query.limit]
-        messages = {m.id: m for m in view.parts.log.by_id(hit.id for hit in ranked)}
+        messages = {m.id: m for m in view.log.by_id(hit.id for hit in ranked)}
         for_facts = int(FACTS * self._room.left)
         related = self._related(query, is_generous)
         self.add_facts(self._changes(query, related, best), for_facts)
@@ -115,10 +122,10 @@ class Found:
 
     def _related(self, query: Query, is_generous: bool) -> list[Fact]:
         view = self._view
-        if view.request.small_model or (query.mode == "spotlight" and not query.asked):
+        if not view.style.extra_facts or (query.mode == "spotlight" and not query.asked):
             return []
         try:
-            return view.parts.facts.related(
+            return view.knowledge.facts.related(
                 query.text, view.until, MOST_FACTS if is_generous else FEW_FACTS
             )
         except StorageError:
@@ -130,10 +137,14 @@ class Found:
     def _changes(self, query: Query, related: list[Fact], hits: list[Hit]) -> Iterator[Line]:
         """Old and new, for the nearest facts and for any hit that is no longer so."""
         view, ids = self._view, {hit.id for hit in hits}
+        if not view.style.extra_facts:
+            return
         outdated = [f for f in view.told if view.has_ended(f) and not ids.isdisjoint(f.sources)]
         for fact in (*outdated[:FEW_FACTS], *(related[:FEW_FACTS] if query.asked else ())):
-            versions = [one for one in view.parts.facts.history(fact) if one.said_at <= view.until]
-            if any(map(view.has_ended, versions)) and not view.request.small_model:
+            versions = [
+                one for one in view.knowledge.facts.history(fact) if one.said_at <= view.until
+            ]
+            if any(map(view.has_ended, versions)):
                 yield from (
                     view.fact_line(one, "changed_fact") for one in versions[-MOST_VERSIONS:]
                 )
@@ -150,7 +161,7 @@ class Found:
 
     def _add_neighbour(self, message: LoggedMessage, wants_reply: bool) -> None:
         """The reply to a request, or the question that a few words answer."""
-        log = self._view.parts.log
+        log = self._view.log
         around = [message] if message.role == "assistant" else []
         if wants_reply and not around:
             around = [reply for reply in log.after(message, 1) if reply.role == "assistant"]
@@ -165,9 +176,13 @@ class Found:
                 self._add(one, places, "neighbour")
 
     def _add_earlier_answers(self, inquiry: Inquiry) -> set[str]:
-        parts, words = self._view.parts, self._view.words
-        asked = parts.log.by_seq([inquiry.seq] if inquiry.query.asked else [])
-        answers = [answer for message in asked for answer in earlier_answers(parts, message)]
+        view, words = self._view, self._view.words
+        asked = view.log.by_seq([inquiry.seq] if inquiry.query.asked else [])
+        answers = [
+            answer
+            for message in asked
+            for answer in earlier_answers(view.knowledge.search, message)
+        ]
         self.asked_before = len(answers)
         for answer in answers[-MOST_EARLIER_ANSWERS:]:
             text = escaped(excerpt(answer.text, outline(answer.text, EARLIER_ANSWER_TOKENS)))
@@ -195,7 +210,7 @@ class Found:
     def _reasoning_behind(self, message: LoggedMessage) -> str:
         if message.role != "assistant":
             return ""
-        text = self._view.parts.file.turns.reasoning_behind(message.seq)
+        text = self._view.knowledge.file.turns.reasoning_behind(message.seq)
         brief = text and excerpt(text, outline(text, REASONING_TOKENS))
         return brief and self._view.words("own_reasoning", text=escaped(brief))
 
@@ -208,13 +223,13 @@ def is_linked(hit: Hit) -> bool:
 def _search(view: View, inquiry: Inquiry, limit: int, vet: Vet | None) -> list[Hit]:
     def ranked(query: Query, **changes: object) -> list[Hit]:
         changes |= {"limit": limit + SPARE_HITS, "as_of": query.as_of or view.until}
-        hits = view.parts.recall(query.model_copy(update=changes))
+        hits = view.knowledge.recall(query.model_copy(update=changes))
         # An earlier question resembles this one closely, and answers nothing.
         told = [hit for hit in hits if wants_replies or not _only_asks(hit.passage)]
         return [hit for hit in told if query.asked or hit.role != "tool"]
 
     query = inquiry.query
-    wants_replies = asks_of_replies(query.text) and not view.request.small_model
+    wants_replies = asks_of_replies(query.text) and view.style.own_replies
     found = ranked(query)
     if inquiry.wide:
         # Counsel on something that memory knows nothing of is given unaided.

@@ -97,6 +97,25 @@ class Inquiry(Record):
         return query.model_copy(update={**wordings, "exclude": query.exclude | {self.previous_id}})
 
 
+class ContextStyle(Record):
+    """What suits the model that will read the block."""
+
+    # The file of `configs/prompts` that words it.
+    wording: str = "context"
+    # The assistant's earlier replies, and the requests that lead to them.
+    own_replies: bool = True
+    # For a question: hits past the query's limit, and what was said around the best.
+    extra_hits: bool = True
+    # Beside the hits: facts near in meaning, their earlier versions, and any that fill spare room.
+    extra_facts: bool = True
+
+
+# For a model that repeats its own replies, and takes anything near the question for the answer.
+PLAIN_STYLE = ContextStyle(
+    wording="context_embedded", own_replies=False, extra_hits=False, extra_facts=False
+)
+
+
 class ContextRequest(Record):
     at: datetime
     tokens: int = DEFAULT_TOKENS
@@ -104,8 +123,7 @@ class ContextRequest(Record):
     conversation: Conversation | None = None
     # Ids of the messages that the prompt shows elsewhere.
     in_view: frozenset[str] = frozenset()
-    # A small model gets plainer wording, and nothing that it could mistake for the answer.
-    small_model: bool = False
+    style: ContextStyle = ContextStyle()
 
 
 class Block(NamedTuple):

@@ -92,11 +92,21 @@ def essentials(view: View) -> list[Section]:
         filter(view.lies_ahead, view.held), key=lambda f: f.happens_at or f.valid_from
     )
     return [
-        Section("instructions", 0.5, _undertaken(view, "instruction", MOST_INSTRUCTIONS), True),
+        Section(
+            "instructions",
+            0.5,
+            _instructions_or_promises(view, "instruction", MOST_INSTRUCTIONS),
+            True,
+        ),
         Section("constraints", 0.8, _stated(view, "constraint", "constraint")),
         Section("pins", 0.5, pins(view), reverse=True),
         Section("upcoming", 0.15, (view.fact_line(fact, "upcoming") for fact in upcoming)),
-        Section("promises", 0.12, _undertaken(view, "promise", MOST_PROMISES), reverse=True),
+        Section(
+            "promises",
+            0.12,
+            _instructions_or_promises(view, "promise", MOST_PROMISES),
+            reverse=True,
+        ),
     ]
 
 
@@ -107,7 +117,7 @@ def portrait(view: View) -> list[Fact]:
         for fact in view.held
         if fact.kind not in ("instruction", "constraint", "promise") and not view.lies_ahead(fact)
     ][:MOST_WEIGHED]
-    telling = view.parts.disclosures.peaks(id for fact in facts for id in fact.sources)
+    telling = view.knowledge.disclosures.peaks(id for fact in facts for id in fact.sources)
 
     def worth(fact: Fact) -> float:
         age = max(0.0, (view.at - fact.said_at) / DAY)
@@ -125,7 +135,7 @@ def portrait(view: View) -> list[Fact]:
 
 def summaries(view: View, *, by_rules_too: bool = True) -> list[Section]:
     """What the rules make of themes and the story only quotes a few messages."""
-    insights = view.parts.knowledge.insights
+    insights = view.knowledge.insights
     themes, story = (
         [one for one in listed if by_rules_too or one.producer != RULES]
         for listed in (insights.themes(), insights.story()[::-1])
@@ -140,7 +150,7 @@ def summaries(view: View, *, by_rules_too: bool = True) -> list[Section]:
 
 def pins(view: View, known: Collection[int] = ()) -> Iterator[Line]:
     """Newest first, less those whose `seq` is known."""
-    pinned = view.parts.log.by_seq(set(view.parts.log.pinned_seqs(MOST_PINS)).difference(known))
+    pinned = view.log.by_seq(set(view.log.pinned_seqs(MOST_PINS)).difference(known))
     for message in sorted(pinned, key=lambda message: message.at, reverse=True):
         text = excerpt(message.text, outline(message.text, PIN_TOKENS))
         yield Line(view.words.memory(message, text), "pin", (message.id,))
@@ -150,19 +160,21 @@ def _stated(view: View, kind: FactKind, why: Why) -> Iterator[Line]:
     return (view.fact_line(fact, why) for fact in view.held if fact.kind == kind)
 
 
-def _undertaken(view: View, kind: Literal["instruction", "promise"], most: int) -> list[Line]:
+def _instructions_or_promises(
+    view: View, kind: Literal["instruction", "promise"], most: int
+) -> list[Line]:
     """Newest first: the facts of a kind, and what the head found where no model has read."""
     dated = [(fact.said_at, view.fact_line(fact, kind)) for fact in view.held if fact.kind == kind]
-    marks = view.parts.disclosures.latest(view.until, most, kind)
-    unread = view.parts.stretches.unread(mark.seq for mark in marks)
-    messages = view.messages(unread - view.parts.facts.overruled_sources())
+    marks = view.knowledge.disclosures.latest(view.until, most, kind)
+    unread = view.knowledge.stretches.unread(mark.seq for mark in marks)
+    messages = view.messages(unread - view.knowledge.facts.overruled_sources())
     shown = set()
     worded = view.words.instruction if kind == "instruction" else view.words.memory
     stated = {id for fact in view.told if fact.kind == kind for id in fact.sources}
     for mark in marks:
         if (message := messages.get(mark.seq)) is None or message.id in stated:
             continue
-        for said, text in _with_its_setting(view, message, mark):
+        for said, text in _with_context(view, message, mark):
             if text not in shown:
                 shown.add(text)
                 line = worded(said, text)
@@ -170,7 +182,7 @@ def _undertaken(view: View, kind: Literal["instruction", "promise"], most: int) 
     return [line for _, line in sorted(dated, key=lambda pair: pair[0], reverse=True)]
 
 
-def _with_its_setting(
+def _with_context(
     view: View, message: LoggedMessage, mark: Disclosure
 ) -> list[tuple[LoggedMessage, str]]:
     """Last said first. One rule often comes with others, and "I will" means nothing alone."""
@@ -178,12 +190,12 @@ def _with_its_setting(
         return [(message, message.text)]
     text = excerpt(message.text, [mark.place])
     is_bare = mark.kind == "promise" and len(text.split()) < FEWEST_PROMISE_WORDS
-    asked = view.parts.log.before(message, int(is_bare))
+    asked = view.log.before(message, int(is_bare))
     return [(message, text), *((m, excerpt(m.text, outline(m.text, ASKED_TOKENS))) for m in asked)]
 
 
 def _gists(view: View) -> Iterator[Line]:
-    for stretch in view.parts.stretches.latest(view.until, MOST_GISTS):
+    for stretch in view.knowledge.stretches.latest(view.until, MOST_GISTS):
         if not view.request.in_view.issuperset(stretch.sources):
             date, text = view.words.date(stretch.end), escaped(stretch.text)
             line = view.words("dated_line", date=date, text=text)

@@ -1,8 +1,9 @@
 """Keeps each turn's prompt as a list of lines' keys, and puts it together again to be inspected."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
+
+import orjson
 
 from nca.memory_store.knowledge.context.records import Line, Why
 from nca.memory_store.knowledge.context.stored_lines import (
@@ -14,6 +15,7 @@ from nca.memory_store.knowledge.context.stored_lines import (
 )
 from nca.memory_store.records import Record
 from nca.memory_store.storage.database import Database
+from nca.memory_store.storage.file import MemoryFile
 
 FORGOTTEN = "[removed when something was forgotten]"
 UNSTORED = "[{:,} characters from the client or a tool, not stored here]"
@@ -69,11 +71,11 @@ def _gap(text: str) -> list[str | int]:
     return [text[: text.index(kept[0])], len(kept), text[len(text.rstrip()) :]]
 
 
-def keep_prompt(db: Database, turn: int, prompt: Sequence[Traced], epoch: int) -> None:
+def keep_prompt(file: MemoryFile, turn: int, prompt: Sequence[Traced], epoch: int) -> None:
     """`epoch` is the one in which its lines were read."""
     lines = [piece for message in prompt for piece in message.pieces if isinstance(piece, Line)]
-    with db.write():
-        keys = keep_lines(db, lines, only_known=db.version().epoch != epoch)
+    with file.db.write() as sql:
+        keys = keep_lines(file, lines, only_known=file.db.version().epoch != epoch)
 
         def packed(piece: Line | str | int) -> int | str:
             if isinstance(piece, Line):
@@ -83,13 +85,14 @@ def keep_prompt(db: Database, turn: int, prompt: Sequence[Traced], epoch: int) -
         layout = [
             (role, [packed(p) for p in pieces if p != _BETWEEN_LINES]) for role, pieces in prompt
         ]
-        db.read("INSERT OR REPLACE INTO prompts VALUES (?, ?)", (turn, _json(layout)))
+        sql.execute("INSERT OR REPLACE INTO prompts VALUES (?, ?)", (turn, _json(layout)))
 
 
-def kept_prompt(db: Database, turn: int) -> tuple[PromptMessage, ...]:
-    with db.snapshot():
-        layout = json.loads(db.value("SELECT layout FROM prompts WHERE turn = ?", (turn,)) or "[]")
-        lines = kept_lines(db, _numbers(layout))
+def kept_prompt(file: MemoryFile, turn: int) -> tuple[PromptMessage, ...]:
+    with file.db.snapshot():
+        stored = file.db.value("SELECT layout FROM prompts WHERE turn = ?", (turn,))
+        layout = orjson.loads(stored or "[]")
+        lines = kept_lines(file, _numbers(layout))
     return tuple(
         PromptMessage(role=role, parts=tuple(_parts(items, lines))) for role, items in layout
     )
@@ -99,13 +102,13 @@ def all_layouts(db: Database) -> Iterator[tuple[str, str, Layout]]:
     """Each turn's id and conversation, and its layout with digests in place of keys."""
     last = 0
     while rows := db.read(
-        """SELECT turn, id, conversation, layout FROM prompts JOIN turns ON key = turn
+        """SELECT turn, id, conversation, layout FROM prompts JOIN turn_headers ON key = turn
            WHERE turn > ? ORDER BY turn LIMIT ?""",
         (last, PAGE),
     ):
         last = rows[-1]["turn"]
         for _, id, conversation, stored in rows:
-            layout = json.loads(stored)
+            layout = orjson.loads(stored)
             yield id, conversation, _renumbered(layout, digests_of(db, _numbers(layout)))
 
 
@@ -113,7 +116,7 @@ def restore_layout(db: Database, id: str, conversation: str, layout: Layout) -> 
     with db.write() as sql:
         sql.execute(
             """INSERT OR IGNORE INTO prompts
-               SELECT key, ? FROM turns WHERE id = ? AND conversation = ?""",
+               SELECT key, ? FROM turn_headers WHERE id = ? AND conversation = ?""",
             (_json(_renumbered(layout, keys_of(db, _numbers(layout)))), id, conversation),
         )
 
@@ -130,7 +133,7 @@ def _renumbered(layout: Layout, numbers: Mapping[int, int]) -> Layout:
 
 
 def _json(layout: Layout) -> str:
-    return json.dumps(layout, separators=(",", ":"))
+    return orjson.dumps(layout).decode()
 
 
 def _parts(items: Sequence[int | str], lines: dict[int, Line]) -> Iterator[PromptPart]:

@@ -2,34 +2,33 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from nca.memory_store.clock import DAY
 from nca.memory_store.knowledge.context.records import ContextRequest, Line, Why
 from nca.memory_store.knowledge.context.wording import Wording, escaped
 from nca.memory_store.knowledge.facts.records import Fact
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.stretches import is_written_as_fact
 from nca.memory_store.records import LoggedMessage
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 # Clocks and zones differ, but a message dated further ahead than this has not been said yet.
 CLOCKS_DIFFER = DAY
 
 
 class View:
-    def __init__(self, parts: "Parts", request: ContextRequest) -> None:
-        self.parts = parts
+    def __init__(self, knowledge: Knowledge, request: ContextRequest) -> None:
+        self.knowledge = knowledge
+        self.log = knowledge.file.log
+        self.style = request.style
         self.request = request
         self.at = request.at
         self.until = request.at + CLOCKS_DIFFER
-        self.words = Wording(parts.settings.zone, small_model=request.small_model)
+        self.words = Wording(knowledge.file.settings.zone, request.style.wording)
 
     @cached_property
     def told(self) -> list[Fact]:
         """Every fact that has been told, ended or not, the last said first."""
-        facts = [fact for fact in self.parts.facts.history() if fact.said_at <= self.until]
+        facts = [fact for fact in self.knowledge.facts.history() if fact.said_at <= self.until]
         return sorted(facts, key=lambda fact: fact.said_at)[::-1]
 
     @cached_property
@@ -40,7 +39,7 @@ class View:
     @cached_property
     def outdated(self) -> set[str]:
         """Ids of the messages that tell only of what has ended, or what the user overruled."""
-        overruled = self.parts.log.by_seq(self.parts.facts.overruled_sources())
+        overruled = self.log.by_seq(self.knowledge.facts.overruled_sources())
         stated = {id for fact in self.told for id in fact.sources}
         stated |= {id for fact in self.told if fact.ending for id in fact.draws_on}
         return (stated | {message.id for message in overruled}) - self._current
@@ -77,15 +76,14 @@ class View:
         return [Line(text, "heading") for text in map(self.words, names) if text]
 
     def messages(self, seqs: Iterable[int]) -> dict[int, LoggedMessage]:
-        return {message.seq: message for message in self.unseen(self.parts.log.by_seq(seqs))}
+        return {message.seq: message for message in self.unseen(self.log.by_seq(seqs))}
 
     def unseen(self, messages: Iterable[LoggedMessage]) -> list[LoggedMessage]:
         """Those that may be shown, and that the prompt does not have elsewhere."""
-        # A small model repeats its own earlier replies, whatever it is asked.
-        roles = ("user",) if self.request.small_model else ("user", "assistant")
-        if (ntas := self.parts.settings.ntas).strict:
+        roles = ("user", "assistant") if self.style.own_replies else ("user",)
+        if (ntas := self.knowledge.file.settings.ntas).strict:
             said = {message.seq: message for message in messages}
-            saliences = self.parts.attention.saliences(said, self.at)
+            saliences = self.knowledge.search.attention.saliences(said, self.at)
             messages = [m for seq, m in said.items() if saliences.get(seq, 0) >= ntas.dormant_below]
         return [
             message

@@ -37,9 +37,9 @@ def escaped(text: str) -> str:
 
 
 class Wording:
-    def __init__(self, zone: tzinfo, *, small_model: bool = False) -> None:
+    def __init__(self, zone: tzinfo, prompt: str = "context") -> None:
         self._zone = zone
-        self._prompt = "context_embedded" if small_model else "context"
+        self._prompt = prompt
 
     def __call__(self, part: str, **values: object) -> str:
         return wording(self._prompt, part, **values)

@@ -13,6 +13,7 @@ from nca.memory_store.knowledge.facts.vectors import FactVectors
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.search import Search
 from nca.memory_store.storage.database import EACH, each
+from nca.memory_store.storage.tally import Tally, capped_count, tally
 from nca.memory_store.text.entities import entity_key
 from nca.memory_store.text.words import content_words
 
@@ -21,12 +22,13 @@ LEAST_RELATED = 0.25
 # A new reading is of a fact that the user overruled if it has this share of that fact's words.
 SAME_WORDS = 0.6
 
-_OF_SOURCE = "seq = (SELECT seq FROM messages WHERE id = ?) AND op = ?"
+_OF_SOURCE = "seq = (SELECT seq FROM message_headers WHERE id = ?) AND op = ?"
 
 
 class Facts:
     def __init__(self, search: Search) -> None:
         self._db = search.file.db
+        self._log = search.file.log
         self._index = search.index
         self._margin = search.file.settings.understanding.confidence_margin
         self._replayed: tuple[int | None, list[tuple[Version, Fact]]] = (None, [])
@@ -38,7 +40,7 @@ class Facts:
             key = self._db.value(
                 """INSERT OR IGNORE INTO changes (id, seq, said_at, body, matter, op, producer,
                                                   subject_key, relation, object_key)
-                   SELECT ?, seq, ?, ?, ?, ?, ?, ?, ?, ? FROM messages WHERE id = ?
+                   SELECT ?, seq, ?, ?, ?, ?, ?, ?, ?, ? FROM message_headers WHERE id = ?
                    RETURNING key""",
                 (
                     *(change.id, change.said_at.timestamp(), change.model_dump_json()),
@@ -50,7 +52,8 @@ class Facts:
             if key is None:
                 return False
             sql.execute(
-                f"INSERT INTO change_sources SELECT ?, seq FROM messages WHERE id IN {EACH}",
+                f"""INSERT INTO change_sources
+                    SELECT ?, seq FROM message_headers WHERE id IN {EACH}""",
                 (key, each([change.source, *change.draws_on])),
             )
             self._keep_overruled(change.source)
@@ -74,7 +77,7 @@ class Facts:
 
     def stamp(self) -> int | None:
         """New after any change to the facts."""
-        stamp: int | None = self._db.value("SELECT value FROM meta WHERE key = 'facts_stamp'")
+        stamp: int | None = self._db.get_meta("facts_stamp")
         return stamp
 
     def valid_at(self, moment: datetime) -> list[Fact]:
@@ -98,7 +101,7 @@ class Facts:
         """Those that quote one of these messages, ended ones too."""
         ids = set(message_ids)
         versions = self._of_matters(
-            f"seq IN (SELECT seq FROM messages WHERE id IN {EACH})", each(ids)
+            f"seq IN (SELECT seq FROM message_headers WHERE id IN {EACH})", each(ids)
         )
         return [fact for one in versions if ids.intersection((fact := one.fact()).sources)]
 
@@ -145,6 +148,17 @@ class Facts:
             other for other in dict.fromkeys(row[0] for row in rows) if other not in (USER, key)
         ]
 
+    def entity_keys(self) -> set[str]:
+        """Of all that a fact was ever about, or pointed at."""
+        find = "SELECT subject_key FROM changes UNION SELECT object_key FROM changes"
+        return {key for (key,) in self._db.read(find) if key}
+
+    def tally(self) -> Tally:
+        return tally(self._db, "FROM changes")
+
+    def count_relations(self) -> int:
+        return capped_count(self._db, "FROM changes WHERE object_key IS NOT NULL")
+
     def superseded(self, seqs: Iterable[int], at: datetime) -> dict[int, set[int]]:
         """For each message that says something untrue by `at`, those that say what is true."""
         asked = set(seqs)
@@ -156,11 +170,7 @@ class Facts:
         ]
         if not outdated:
             return {}
-        rows = self._db.read(
-            f"SELECT id, seq FROM messages WHERE id IN {EACH}",
-            (each(id for pair in outdated for id in pair),),
-        )
-        seq_of = {row["id"]: row["seq"] for row in rows}
+        seq_of = self._log.seqs_of(id for pair in outdated for id in pair)
         newer: defaultdict[int, set[int]] = defaultdict(set)
         for old, new in outdated:
             if old != new and seq_of[old] in asked:

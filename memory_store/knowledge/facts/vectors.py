@@ -38,6 +38,10 @@ class FactVectors:
                 )
         return len(rows)
 
+    def encode_all(self) -> None:
+        while self.catch_up():
+            pass
+
     def nearness(self, queries: Vectors) -> dict[str, float]:
         """By the id of each change, its cosine with the nearest of the queries."""
         self.catch_up(WHILE_SEARCHING)

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from nca.memory_store.knowledge.phrase_search import LEAST_SHARE, PhraseSearch
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.storage.database import EACH, Database, each
-from nca.memory_store.storage.log import Log
+from nca.memory_store.storage.database import EACH, each
+from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.text.reasons import effect_asked_about, reasons
 from nca.memory_store.text.topics import subject_words
 
@@ -21,9 +21,9 @@ class Causes:
     the flood") is looked up when asked for, so that it is found whichever of the two came first.
     """
 
-    def __init__(self, db: Database, log: Log, phrases: PhraseSearch) -> None:
-        self._db = db
-        self._log = log
+    def __init__(self, file: MemoryFile, phrases: PhraseSearch) -> None:
+        self._db = file.db
+        self._log = file.log
         self._phrases = phrases
 
     def record(self, message: LoggedMessage) -> None:
@@ -87,7 +87,8 @@ class Causes:
         rows = self._db.read(
             f"""SELECT seq, count(*) AS matched
                 FROM ({" UNION ALL ".join([newest.format(EXPLANATIONS_PER_STEM)] * len(stems))})
-                JOIN messages USING (seq) WHERE said_at <= ? GROUP BY seq HAVING matched >= ?
+                JOIN message_headers USING (seq) WHERE said_at <= ?
+                GROUP BY seq HAVING matched >= ?
                 ORDER BY matched DESC, said_at DESC LIMIT {MOST_EXPLANATIONS}""",
             (*stems, until, LEAST_SHARE * len(stems)),
         )

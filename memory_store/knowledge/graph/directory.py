@@ -1,22 +1,18 @@
 """Who and what a memory knows of, each once under all its names. The user can merge and split."""
 
-import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
 from nca.memory_store.errors import NotFoundError
-from nca.memory_store.knowledge.facts.records import USER
-from nca.memory_store.knowledge.graph.names import is_role
+from nca.memory_store.knowledge.graph.names import Mentioned, Names, is_role
 from nca.memory_store.knowledge.graph.records import Node
-from nca.memory_store.knowledge.graph.rulings import Rulings, naming
-from nca.memory_store.storage.database import Database
+from nca.memory_store.knowledge.graph.rulings import naming
+from nca.memory_store.storage.log import Log
 from nca.memory_store.text.entities import entity_key, is_ordinary
 
-# A word that the assistant has capitalised is filed in lower case too, which shows nothing.
-_BY_USER = "role = 'user' AND (name GLOB '*[^a-z -]*')"
-_MID_SENTENCE = "text GLOB '*[^.!?:*#>0-9 -] ' || name || '*'"
+_ENDS_NO_WORD = ".!?:*#>0123456789 -"
 
 
 @dataclass(eq=False)
@@ -38,16 +34,16 @@ class Entry:
 
 
 class Directory:
-    """As the file stands. Make and use it inside one snapshot or transaction."""
+    """As the file stands. `in_facts` are the keys of the entities that facts speak of."""
 
-    def __init__(self, db: Database) -> None:
-        self._db = db
-        self.rulings = Rulings(db).all()
+    def __init__(self, log: Log, names: Names, in_facts: Collection[str]) -> None:
+        self._log = log
+        self.rulings = names.rulings.all()
         self._apart = {
             frozenset(map(entity_key, one[:2])) for one in self.rulings if not one.is_same
         }
-        self._entries = dict(self._mentioned())
-        self._join_aliases()
+        self._entries = self._mentioned(names.all(), in_facts)
+        self._join_aliases(names.all_aliases())
         self._join_first_names()
         for ruling in self.rulings:
             first, second = self._entry(ruling.name), self._entry(ruling.other)
@@ -82,10 +78,9 @@ class Directory:
             if any(map(said.search, other.names.values()))
             for seq in other.seqs
         }
-        rows = self._db.read("SELECT seq, text FROM messages WHERE NOT superseded ORDER BY seq")
         return {
             seq: text
-            for seq, text in rows
+            for seq, text in sorted(self._log.newest_texts().items())
             if seq in entry.seqs or (seq not in namesakes and said.search(text))
         }
 
@@ -97,26 +92,21 @@ class Directory:
                 keys.add(entity_key(ruling.other))
         return {seq for key in keys - entry.names.keys() for seq in self._entries[key].seqs}
 
-    def _mentioned(self) -> Iterator[tuple[str, Entry]]:
-        for key, name, seqs, by_user, mid_sentence, is_read, is_in_fact in self._db.read(
-            f"""SELECT key, min(name), json_group_array(seq), sum({_BY_USER}),
-                      sum({_BY_USER} AND {_MID_SENTENCE}), count(stretch),
-                      EXISTS (SELECT 1 FROM changes WHERE subject_key = mentions.key)
-                      OR EXISTS (SELECT 1 FROM changes WHERE object_key = mentions.key)
-               FROM mentions JOIN messages USING (seq) WHERE key != ? GROUP BY key""",
-            (USER,),
-        ):
-            is_real = bool(is_read or is_in_fact) or _is_a_name(name, by_user, mid_sentence)
-            yield key, Entry({key: name}, set(json.loads(seqs)), is_real)
+    def _mentioned(
+        self, mentioned: Sequence[Mentioned], in_facts: Collection[str]
+    ) -> dict[str, Entry]:
+        sure = {one.key for one in mentioned if _is_surely_a_name(one) or one.key in in_facts}
+        doubtful = (one for one in mentioned if one.key not in sure)
+        texts = self._log.texts({seq for one in doubtful for seq in one.capitalised})
+        return {
+            one.key: Entry({one.key: one.name}, one.seqs, one.key in sure or _is_a_name(one, texts))
+            for one in mentioned
+        }
 
-    def _join_aliases(self) -> None:
+    def _join_aliases(self, aliases: Iterable[tuple[str, str]]) -> None:
         """An alias that two entities share, as "my friend" may be, joins neither."""
         owners: defaultdict[str, list[str]] = defaultdict(list)
-        for key, other in self._db.read(
-            """SELECT DISTINCT key, other FROM aliases WHERE EXISTS (
-                   SELECT 1 FROM mentions WHERE mentions.key = aliases.key
-                   AND mentions.seq = aliases.seq AND mentions.stretch IS aliases.stretch)"""
-        ):
+        for key, other in aliases:
             if key in self._entries and (not is_role(key) or is_role(entity_key(other))):
                 owners[other].append(key)
         for ruling in self.rulings:
@@ -157,10 +147,18 @@ class Directory:
         return any(frozenset(pair) in self._apart for pair in product(keys, others))
 
 
-def _is_a_name(name: str, by_user: int, mid_sentence: int) -> bool:
-    """By how many of the user's messages have it. Any word has a capital when it comes first."""
-    if " " in name:
-        return by_user > 0
-    if is_ordinary(name):
-        return mid_sentence > 1
-    return mid_sentence > 0 or by_user > 1
+def _is_surely_a_name(one: Mentioned) -> bool:
+    if " " in one.name:
+        return one.by_a_model or bool(one.capitalised)
+    return one.by_a_model or (len(one.capitalised) > 1 and not is_ordinary(one.name))
+
+
+def _is_a_name(one: Mentioned, texts: Mapping[int, str]) -> bool:
+    """Any word has a capital when it comes first, so only one inside a sentence counts."""
+    inside = sum(_follows_a_word(name, texts[seq]) for seq, name in one.capitalised.items())
+    return inside > (1 if is_ordinary(one.name) else 0)
+
+
+def _follows_a_word(name: str, text: str) -> bool:
+    *befores, _ = text.split(f" {name}")
+    return any(before and before[-1] not in _ENDS_NO_WORD for before in befores)

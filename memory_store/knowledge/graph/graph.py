@@ -9,7 +9,7 @@ from math import exp, log
 from nca.memory_store.knowledge.facts.table import Facts
 from nca.memory_store.knowledge.graph.causes import Causes
 from nca.memory_store.knowledge.graph.directory import Directory, Entry
-from nca.memory_store.knowledge.graph.names import Names, is_role
+from nca.memory_store.knowledge.graph.names import Names
 from nca.memory_store.knowledge.graph.records import Edge, GraphView, Relation
 from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.text.entities import entity_key
@@ -29,6 +29,7 @@ CO_MENTIONED = "mentioned with"
 class Graph:
     def __init__(self, file: MemoryFile, names: Names, facts: Facts, causes: Causes) -> None:
         self._db = file.db
+        self._log = file.log
         self._clock = file.clock
         self._settings = file.settings.understanding
         self._names = names
@@ -46,7 +47,7 @@ class Graph:
                 starts.setdefault(entity_key(seed), SEED_STRENGTH)
             reached = self._causes.asked_about(text, until)
             for key, strength in self._spread(starts, until).items():
-                seqs = self._mentioning(key, until)
+                seqs = self._names.mentioning(key, until, MENTIONS_READ)
                 share = strength * self._damping(len(seqs))
                 for seq in seqs if share >= FAINTEST else ():
                     reached[seq] = 1 - (1 - reached.get(seq, 0.0)) * (1 - share)
@@ -84,12 +85,13 @@ class Graph:
             keys = keys[:MOST_NEIGHBOURS]
         return list(found.values())[:limit]
 
-    def entities_of(self, seqs: Iterable[int]) -> dict[int, list[str]]:
-        return self._names.of(seqs)
-
     def causes_of(self, seqs: Iterable[int]) -> dict[int, list[str]]:
         """Ids of the messages that tell what brought each of these about."""
         return self._causes.of(seqs)
+
+    def directory(self) -> Directory:
+        """Make and use it inside one snapshot or transaction."""
+        return Directory(self._log, self._names, self._facts.entity_keys())
 
     def overview(self, limit: int, around: str | None = None) -> GraphView:
         """The most mentioned entities, or those nearest to one, with the edges among them."""
@@ -97,7 +99,7 @@ class Graph:
             near = self._spread({entity_key(around): 1.0}, float("inf")) if around else None
             shown = [
                 entry
-                for entry in Directory(self._db).real()
+                for entry in self.directory().real()
                 if near is None or near.keys() & entry.names.keys()
             ][:limit]
             nodes = tuple(entry.node() for entry in shown)
@@ -152,22 +154,9 @@ class Graph:
         return dict.fromkeys(others[:MOST_NEIGHBOURS], strength)
 
     def _co_mentioned(self, key: str, until: float) -> dict[str, float]:
-        rows = self._db.read(
-            """SELECT key FROM mentions WHERE key != ?1 AND seq IN (
-                   SELECT seq FROM mentions WHERE key = ?1 AND said_at <= ?2
-                   ORDER BY said_at DESC LIMIT ?3)""",
-            (key, until, MENTIONS_READ // 2),
-        )
-        others = Counter(other for (other,) in rows if not is_role(other))
+        others = self._names.mentioned_with(key, until, MENTIONS_READ // 2)
         strength = self._settings.co_mention_strength * self._damping(len(others))
         return {other: strength for other, _ in others.most_common(MOST_NEIGHBOURS)}
-
-    def _mentioning(self, key: str, until: float) -> list[int]:
-        rows = self._db.read(
-            "SELECT seq FROM mentions WHERE key = ? AND said_at <= ? ORDER BY said_at DESC LIMIT ?",
-            (key, until, MENTIONS_READ),
-        )
-        return [seq for (seq,) in rows]
 
     def _damping(self, fan_out: int) -> float:
         return 1 / (1 + (max(0, fan_out - 1) / (self._settings.hub_size - 1)) ** 2)

@@ -1,13 +1,18 @@
 """Which entities a message names, and what else they are called."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import orjson
 
 from nca.memory_store.knowledge.facts.records import USER
-from nca.memory_store.knowledge.graph.rulings import Rulings
+from nca.memory_store.knowledge.graph.rulings import Ruling, Rulings
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.storage.database import EACH, Database, each
+from nca.memory_store.storage.database import EACH, each
+from nca.memory_store.storage.file import MemoryFile
+from nca.memory_store.storage.tally import Tally, tally
 from nca.memory_store.text import kinds
 from nca.memory_store.text.entities import (
     MOST_NAMES,
@@ -31,14 +36,26 @@ _ROLE = re.compile(
 )
 
 
+class Mentioned(NamedTuple):
+    """All that is filed under one key."""
+
+    key: str
+    name: str
+    seqs: set[int]
+    by_a_model: bool
+    # The user's messages that give it a capital, each with its spelling there.
+    capitalised: dict[int, str]
+
+
 def is_role(key: str) -> bool:
     return "'s " in key
 
 
 class Names:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-        self._rulings = Rulings(db)
+    def __init__(self, file: MemoryFile) -> None:
+        self._db = file.db
+        self._log = file.log
+        self.rulings = Rulings(file.db)
 
     def record(self, message: LoggedMessage) -> list[str]:
         """Store a message's mentions, and return their keys."""
@@ -86,8 +103,22 @@ class Names:
     def remove(self, seqs: Iterable[int]) -> None:
         wanted = (each(seqs),)
         with self._db.write() as sql:
-            for table in ("mentions", "aliases"):
-                sql.execute(f"DELETE FROM {table} WHERE seq IN {EACH}", wanted)
+            sql.execute(f"DELETE FROM mentions WHERE seq IN {EACH}", wanted)
+            sql.execute(f"DELETE FROM aliases WHERE seq IN {EACH}", wanted)
+
+    def apply(self, ruling: Ruling) -> None:
+        """Stores the user's word on two names and, for a split, files the moved messages anew."""
+        with self._db.write() as sql:
+            self.rulings.insert(ruling)
+            if not ruling.is_same:
+                sql.execute(
+                    f"""UPDATE OR REPLACE mentions SET key = ?, name = ?
+                        WHERE key = ? AND seq IN {EACH}""",
+                    (
+                        *(entity_key(ruling.other), ruling.other),
+                        *(entity_key(ruling.name), each(ruling.other_sources)),
+                    ),
+                )
 
     def in_question(self, text: str) -> list[str]:
         """Keys of the entities that a text names, in whatever case it was typed."""
@@ -106,8 +137,8 @@ class Names:
         found: dict[str, str] = {}
         for key in (wanted := list(keys)):
             guessed = self._stated(key, until) | self._by_first_name(key)
-            apart = self._rulings.on(key, is_same=False)
-            found |= self._rulings.on(key, is_same=True)
+            apart = self.rulings.on(key, is_same=False)
+            found |= self.rulings.on(key, is_same=True)
             found |= {other: name for other, name in guessed.items() if other not in apart}
         return {key: name for key, name in found.items() if key not in wanted}
 
@@ -121,8 +152,66 @@ class Names:
                 names[seq].append(name)
         return dict(names)
 
+    def mentioning(self, key: str, until: float, limit: int) -> list[int]:
+        """Messages, the last said first."""
+        rows = self._db.read(
+            "SELECT seq FROM mentions WHERE key = ? AND said_at <= ? ORDER BY said_at DESC LIMIT ?",
+            (key, until, limit),
+        )
+        return [seq for (seq,) in rows]
+
+    def mentioned_with(self, key: str, until: float, among: int) -> Counter[str]:
+        """The other entities in so many of the latest messages about this one."""
+        rows = self._db.read(
+            """SELECT key FROM mentions WHERE key != ?1 AND seq IN (
+                   SELECT seq FROM mentions WHERE key = ?1 AND said_at <= ?2
+                   ORDER BY said_at DESC LIMIT ?3)""",
+            (key, until, among),
+        )
+        return Counter(other for (other,) in rows if not is_role(other))
+
+    def sharing_a_name(self, seq: int, limit: int) -> list[str]:
+        """Ids of the latest other messages that name any entity that this one does."""
+        rows = self._db.read(
+            """SELECT id FROM message_headers WHERE seq IN (
+                   SELECT latest.value FROM mentions AS own, json_each((
+                       SELECT json_group_array(seq) FROM (
+                           SELECT seq FROM mentions WHERE key = own.key AND seq != own.seq
+                           ORDER BY said_at DESC LIMIT :most))) AS latest
+                   WHERE own.seq = :seq)
+               ORDER BY said_at DESC LIMIT :most""",
+            {"seq": seq, "most": limit},
+        )
+        return [id for (id,) in rows]
+
+    def all(self) -> list[Mentioned]:
+        # A word that the assistant has capitalised is filed in lower case too, which shows nothing.
+        rows = self._db.read(
+            """SELECT key, min(name), json_group_array(seq), count(stretch),
+                      json_group_array(json_array(seq, name))
+                          FILTER (WHERE role = 'user' AND name GLOB '*[^a-z -]*')
+               FROM mentions JOIN message_headers USING (seq) WHERE key != ? GROUP BY key""",
+            (USER,),
+        )
+        return [
+            Mentioned(key, name, set(orjson.loads(seqs)), bool(read), dict(orjson.loads(typed)))
+            for key, name, seqs, read, typed in rows
+        ]
+
+    def all_aliases(self) -> list[tuple[str, str]]:
+        """An entity's key and another name of it, where the message that gave it names it."""
+        rows = self._db.read(
+            """SELECT DISTINCT key, other FROM aliases WHERE EXISTS (
+                   SELECT 1 FROM mentions WHERE mentions.key = aliases.key
+                   AND mentions.seq = aliases.seq AND mentions.stretch IS aliases.stretch)"""
+        )
+        return [(key, other) for key, other in rows]
+
+    def tally(self) -> Tally:
+        return tally(self._db, "FROM mentions")
+
     def _meant(self, key: str, name: str, message: LoggedMessage) -> tuple[str, str]:
-        meant = self._rulings.meant(name, message)
+        meant = self.rulings.meant(name, message)
         return (key, name) if meant == name else (entity_key(meant), meant)
 
     def _known(self, candidates: Iterable[str]) -> dict[str, str]:
@@ -143,11 +232,7 @@ class Names:
         """A question does not say who asks, so "my sister" is the sister of whoever speaks here."""
         keys = list(_roles(text, USER))
         if any(key.startswith(f"{USER}'s ") for key in keys):
-            speaker = self._db.value(
-                f"""SELECT speaker FROM messages WHERE role = 'user' AND speaker IS NOT NULL
-                    AND seq > (SELECT max(seq) FROM messages) - {MESSAGES_SEARCHED_FOR_SPEAKER}
-                    ORDER BY seq DESC LIMIT 1"""
-            )
+            speaker = self._log.latest_speaker(MESSAGES_SEARCHED_FOR_SPEAKER)
             keys += _roles(text, speaker) if speaker else ()
         return keys
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.storage.database import EACH, Database, each
+from nca.memory_store.storage.database import Database
 from nca.memory_store.text.entities import entity_key, is_ordinary
 from nca.memory_store.text.words import word_start
 
@@ -25,8 +25,8 @@ class Rulings:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def add(self, ruling: Ruling) -> None:
-        """In place of any earlier one on the same two names."""
+    def insert(self, ruling: Ruling) -> None:
+        """In place of any earlier one on the same two names. `Names.apply` calls this."""
         key, other_key = entity_key(ruling.name), entity_key(ruling.other)
         with self._db.write() as sql:
             sql.execute(
@@ -41,12 +41,6 @@ class Rulings:
                 sql.executemany(
                     "INSERT OR IGNORE INTO ruling_sources VALUES (?, ?, ?)",
                     [(id, of_other, seq) for seq in seqs],
-                )
-            if not ruling.is_same:
-                sql.execute(
-                    f"""UPDATE OR REPLACE mentions SET key = ?, name = ?
-                        WHERE key = ? AND seq IN {EACH}""",
-                    (other_key, ruling.other, key, each(ruling.other_sources)),
                 )
 
     def all(self) -> list[Ruling]:

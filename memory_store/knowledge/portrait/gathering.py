@@ -4,19 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING
 
-from nca.memory_store.clock import DAY, from_seconds
+from nca.memory_store.clock import DAY
 from nca.memory_store.knowledge.facts.records import USER, Fact, Section
 from nca.memory_store.knowledge.insights import BY_THE_USER, Insight
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.portrait.entries import Entry
-from nca.memory_store.knowledge.portrait.sections import importance_of, standing
-from nca.memory_store.search.attention import FLASHBULB_INTENSITY
-from nca.memory_store.storage.database import EACH, each
-from nca.memory_store.storage.log import said_at
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
+from nca.memory_store.knowledge.portrait.sections import importance_of, retention
 
 INSIGHT_CONFIDENCE = 0.7
 # The section and importance of each kind.
@@ -47,31 +41,22 @@ class Known:
     owner: str | None = None
 
 
-def gather(parts: "Parts", now: datetime) -> list[Known]:
-    return list(_Gathering(parts, now).everything())
+def gather(knowledge: Knowledge, now: datetime) -> list[Known]:
+    return list(_Gathering(knowledge, now).everything())
 
 
 class _Gathering:
-    def __init__(self, parts: "Parts", now: datetime) -> None:
+    def __init__(self, knowledge: Knowledge, now: datetime) -> None:
         self._now = now
-        with parts.db.snapshot():
-            self._facts = {f.id: f for f in parts.facts.history() if f.valid_from <= now}
-            self._insights = [
-                i for i in parts.knowledge.insights.all() if i.producer not in BY_THE_USER
-            ]
-            self._notes = parts.knowledge.notes.all()
+        with knowledge.file.db.snapshot():
+            self._facts = {f.id: f for f in knowledge.facts.history() if f.valid_from <= now}
+            self._insights = [i for i in knowledge.insights.all() if i.producer not in BY_THE_USER]
+            self._notes = knowledge.notes.all()
             cited = [one.sources for one in self._facts.values()]
             cited += [one.sources for one in self._insights]
-            self._messages = {
-                row["id"]: row
-                for row in parts.db.read(
-                    f"""SELECT id, seq, said_at, utc_offset, max(said_at, recorded_at) AS learned,
-                               pinned OR intensity IS ? AS pinned,
-                               (SELECT count(*) FROM retrievals WHERE seq = messages.seq) AS uses
-                        FROM messages LEFT JOIN experiences USING (seq) WHERE id IN {EACH}""",
-                    (FLASHBULB_INTENSITY, each({id for sources in cited for id in sources})),
-                )
-            }
+            seqs = knowledge.file.log.seqs_of({id for sources in cited for id in sources}).values()
+            self._messages = {one.message.id: one for one in knowledge.file.log.entries(seqs)}
+            self._uses = knowledge.search.attention.uses(seqs)
         self._before: defaultdict[str | None, list[Fact]] = defaultdict(list)
         for fact in self._facts.values():
             self._before[fact.superseded_by].append(fact)
@@ -102,7 +87,7 @@ class _Gathering:
             known,
             entry=known.entry.model_copy(update=changes),
             fact=fact,
-            note=self._messages[line or fact.sources[-1]]["seq"] if is_own else None,
+            note=self._messages[line or fact.sources[-1]].message.seq if is_own else None,
             agent=note.agent if note else None,
             owner=fact.value if is_named else note.owner if note else None,
         )
@@ -133,9 +118,10 @@ class _Gathering:
         sources: tuple[str, ...],
         repeats: int,
     ) -> Known:
-        rows = [self._messages[id] for id in sources]
-        updated = max(map(said_at, rows))
-        accessed = max(row["uses"] for row in rows) + repeats
+        said = [self._messages[id] for id in sources]
+        uses = [self._uses[one.message.seq] for one in said]
+        updated = max(one.message.at for one in said)
+        accessed = max(len(use.retrievals) for use in uses) + repeats
         age = (self._now - updated) / DAY
         entry = Entry(
             section=section,
@@ -145,7 +131,7 @@ class _Gathering:
             accessed=accessed,
             sources=sources,
             origin=sources[0],
-            weight=round(standing(importance, confidence, age, accessed), 4),
+            weight=round(retention(importance, confidence, age, accessed), 4),
         )
-        learned = from_seconds(max(row["learned"] for row in rows))
-        return Known(entry, learned, any(row["pinned"] for row in rows))
+        learned = max(updated, *(one.recorded_at for one in said))
+        return Known(entry, learned, any(use.flashbulb for use in uses))

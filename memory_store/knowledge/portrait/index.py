@@ -4,21 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date
 from math import log
-from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.knowledge.facts.records import USER, Section
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.portrait.gathering import Known, gather
 from nca.memory_store.knowledge.portrait.sections import SECTIONS, sections_named
+from nca.memory_store.operations import operation
 from nca.memory_store.records import Record, checked_text
 from nca.memory_store.storage.database import Version
 from nca.memory_store.text.kinds import SAME_ROLE
 from nca.memory_store.text.sizes import tokens
 from nca.memory_store.text.words import content_words
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 MAX_ENTRIES = 1000
 QUERY_CHARACTERS = 2000
@@ -68,46 +65,62 @@ class Stats(Record):
     sections: dict[Section, int]
 
 
-def context(parts: "Parts", query: str, limit: int = 10, phrases: Sequence[str] = ()) -> Context:
-    """The entries that bear on the query, or on any of the phrases. Best first."""
-    _check(limit)
-    index, best = _index(parts), dict[int, float]()
-    for text in (checked_text(query, "query"), *phrases):
-        for row, score in index.scores(text[:QUERY_CHARACTERS]).items():
-            best[row] = max(score, best.get(row, 0))
-    rows = sorted(best, key=lambda row: (-best[row], row))[:limit]
-    found = (index.entries[row].model_copy(update={"score": round(best[row], 4)}) for row in rows)
-    return Context(entries=tuple(found), phrases=tuple(phrases))
+class PortraitIndex:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        self._built: tuple[tuple[Version, date], _Index] | None = None
 
+    @operation(repeatable=True)
+    def context(self, query: str, limit: int = 10, phrases: Sequence[str] = ()) -> Context:
+        """The entries that bear on the query, or on any of the phrases. Best first."""
+        _check(limit)
+        index, best = self._current(), dict[int, float]()
+        for text in (checked_text(query, "query"), *phrases):
+            for row, score in index.scores(text[:QUERY_CHARACTERS]).items():
+                best[row] = max(score, best.get(row, 0))
+        rows = sorted(best, key=lambda row: (-best[row], row))[:limit]
+        found = (
+            index.entries[row].model_copy(update={"score": round(best[row], 4)}) for row in rows
+        )
+        return Context(entries=tuple(found), phrases=tuple(phrases))
 
-def route(parts: "Parts", query: str, phrases: Sequence[str] = ()) -> Route:
-    """The section that the query is about."""
-    votes: defaultdict[Section, float] = defaultdict(float)
-    for place, entry in enumerate(context(parts, query, ROUTED_BY, phrases).entries, start=1):
-        votes[entry.section] += entry.score / place
-    for section in () if votes else sections_named(query[:QUERY_CHARACTERS]):
-        votes[section] = 1
-    order = sorted(votes, key=votes.__getitem__, reverse=True)
-    scores = {section: round(votes[section] / sum(votes.values()), 4) for section in order}
-    return Route(section=next(iter(order), None), scores=scores, phrases=tuple(phrases))
+    @operation(repeatable=True)
+    def route(self, query: str, phrases: Sequence[str] = ()) -> Route:
+        """The section that the query is about."""
+        votes: defaultdict[Section, float] = defaultdict(float)
+        for place, entry in enumerate(self.context(query, ROUTED_BY, phrases).entries, start=1):
+            votes[entry.section] += entry.score / place
+        for section in () if votes else sections_named(query[:QUERY_CHARACTERS]):
+            votes[section] = 1
+        order = sorted(votes, key=votes.__getitem__, reverse=True)
+        scores = {section: round(votes[section] / sum(votes.values()), 4) for section in order}
+        return Route(section=next(iter(order), None), scores=scores, phrases=tuple(phrases))
 
+    @operation(repeatable=True)
+    def budget(self, count: int) -> Context:
+        """The weightiest entries of all sections."""
+        _check(count)
+        return Context(entries=tuple(self._current().entries[:count]))
 
-def budget(parts: "Parts", count: int) -> Context:
-    """The weightiest entries of all sections."""
-    _check(count)
-    return Context(entries=tuple(_index(parts).entries[:count]))
+    @operation(repeatable=True)
+    def stats(self) -> Stats:
+        entries = self._current().entries
+        counts, text = Counter(e.section for e in entries), "\n".join(e.text for e in entries)
+        return Stats(
+            entries=len(entries),
+            keyed=sum(entry.key is not None for entry in entries),
+            tokens=tokens(text),
+            bytes=len(text.encode()),
+            sections={section: counts[section] for section in SECTIONS},
+        )
 
-
-def stats(parts: "Parts") -> Stats:
-    entries = _index(parts).entries
-    counts, text = Counter(e.section for e in entries), "\n".join(e.text for e in entries)
-    return Stats(
-        entries=len(entries),
-        keyed=sum(entry.key is not None for entry in entries),
-        tokens=tokens(text),
-        bytes=len(text.encode()),
-        sections={section: counts[section] for section in SECTIONS},
-    )
+    def _current(self) -> "_Index":
+        """Built again after any write, and each day, since weights fade."""
+        now = self._knowledge.file.clock()
+        stamp, built = (self._knowledge.file.db.version(), now.date()), self._built
+        if built is None or built[0] != stamp:
+            built = self._built = stamp, _Index(gather(self._knowledge, now))
+        return built[1]
 
 
 class _Index:
@@ -132,18 +145,6 @@ class _Index:
         if not found and (named := sections_named(query)):
             found = {r: SECTION_SCORE for r, e in enumerate(self.entries) if e.section in named}
         return {row: share * (3 + self.entries[row].weight) / 4 for row, share in found.items()}
-
-
-_indexes: WeakKeyDictionary["Parts", tuple[tuple[Version, date], _Index]] = WeakKeyDictionary()
-
-
-def _index(parts: "Parts") -> _Index:
-    """Built again after any write, and each day, since weights fade."""
-    now = parts.clock()
-    stamp, cached = (parts.db.version(), now.date()), _indexes.get(parts)
-    if cached is None or cached[0] != stamp:
-        cached = _indexes[parts] = stamp, _Index(gather(parts, now))
-    return cached[1]
 
 
 def _entry(known: Known) -> IndexEntry:

@@ -46,8 +46,8 @@ def sections_named(text: str) -> list[Section]:
     return list(dict.fromkeys(named))
 
 
-def standing(importance: float, confidence: float, age_days: float, accessed: int) -> float:
-    """The retention score, from 0 to 1. The more important a thing is, the less its age counts."""
+def retention(importance: float, confidence: float, age_days: float, accessed: int) -> float:
+    """From 0 to 1. The more important a thing is, the less its age counts."""
     recency = 1 / (1 + max(0.0, age_days) / 90)
     use = accessed / (accessed + 3)
     freshness = importance + (1 - importance) * (0.6 * recency + 0.4 * use)

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from nca.memory_store.clock import DAY
 from nca.memory_store.knowledge.facts.records import digest
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.portrait.entries import Entry, line_id
 from nca.memory_store.knowledge.portrait.gathering import Known, gather
 from nca.memory_store.knowledge.portrait.sections import HIGH_STABILITY, SECTIONS
@@ -17,30 +17,31 @@ from nca.memory_store.text.prose import prose
 from nca.memory_store.text.sizes import cut_to, tokens
 from nca.memory_store.transfer.file_lines import file_line, note_lines
 
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
-
 MOST_HISTORY = 3
 NEVER_PRUNED = ("constraint", "instruction", "plan", "promise")
 
 
-def memory_md(parts: "Parts") -> str:
-    now, rules = parts.clock(), parts.settings.portrait
-    known = gather(parts, now)
+def memory_md(knowledge: Knowledge) -> str:
+    now, rules = knowledge.file.clock(), knowledge.file.settings.portrait
+    known = gather(knowledge, now)
     kept = fitted(known, now, rules, rules.max_tokens)
     agent = next((k.agent for k in reversed(known) if k.agent), None)
     owner = next((k.owner for k in reversed(known) if k.owner), None)
     ids = [line_id(k.entry.text) for k in kept]
     file = digest(*sorted(ids))
     shown = zip(ids, (k.fact or k.insight for k in kept), strict=True)
-    note_lines(parts, file, [file_line(parts, id, id, item) for id, item in shown if item])
-    return document(kept, agent, owner, now.astimezone(parts.settings.zone), rules, file)
+    note_lines(
+        knowledge.file,
+        file,
+        [file_line(knowledge.file, id, id, item) for id, item in shown if item],
+    )
+    return document(kept, agent, owner, now.astimezone(knowledge.file.settings.zone), rules, file)
 
 
-def portrait(parts: "Parts", now: datetime) -> str:
+def portrait(knowledge: Knowledge, now: datetime) -> str:
     """What holds, by section, without metadata or history."""
-    rules = parts.settings.portrait
-    kept = [k.entry for k in fitted(gather(parts, now), now, rules, rules.target_tokens)]
+    rules = knowledge.file.settings.portrait
+    kept = [k.entry for k in fitted(gather(knowledge, now), now, rules, rules.target_tokens)]
     sections = {
         name: "".join(f"- {e.text}\n" for e in kept if e.section == name and not e.until)
         for name in SECTIONS

@@ -4,10 +4,10 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from nca.configs import wording
 from nca.memory_store.knowledge.calls import Call, ModelProfile
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.reading import extraction, selection
 from nca.memory_store.knowledge.reading.batches import (
     Size,
@@ -18,9 +18,6 @@ from nca.memory_store.knowledge.reading.batches import (
 )
 from nca.memory_store.knowledge.stretches import Unread
 from nca.memory_store.records import Record
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 # Enough to fill a call even where many conversations ran side by side.
 LOOKED_AT = 400
@@ -40,9 +37,9 @@ class Estimate(Record):
     completion_tokens: int
 
 
-def estimate(parts: "Parts", profile: ModelProfile) -> Estimate:
-    size, owed = _size(profile), parts.stretches.owed(newest_first=False)
-    planned = list(batches(owed, size))
+def estimate(knowledge: Knowledge, profile: ModelProfile) -> Estimate:
+    size, waiting = _size(profile), knowledge.stretches.waiting(newest_first=False)
+    planned = list(batches(waiting, size))
     calls = sum(calls_for(batch, size) for batch in planned)
     shown = sum(characters_in(batch, size) for batch in planned)
     fixed = len(wording("selection" if profile.selects else "reading", "system"))
@@ -50,35 +47,37 @@ def estimate(parts: "Parts", profile: ModelProfile) -> Estimate:
     known = 0 if profile.selects else min(extraction.KNOWN_CHARACTERS, shown // 8)
     written = 2 if profile.selects else WRITTEN_PER_MESSAGE
     return Estimate(
-        messages=len(owed),
+        messages=len(waiting),
         calls=calls,
         prompt_tokens=(shown + calls * (fixed + known)) // CHARACTERS_PER_TOKEN,
-        completion_tokens=written * len(owed),
+        completion_tokens=written * len(waiting),
     )
 
 
-def next_reading(parts: "Parts", profile: ModelProfile, owed: Sequence[Unread]) -> Call | None:
-    """For the first of `owed`. None if they needed no call, and so have been settled."""
+def next_reading(
+    knowledge: Knowledge, profile: ModelProfile, waiting: Sequence[Unread]
+) -> Call | None:
+    """For the first of `waiting`. None if they needed no call, and so have been settled."""
     size = _size(profile)
-    batch = next(batches(owed, size))
-    division = parts.within(json.loads(batch[0].division))
+    batch = next(batches(waiting, size))
+    division = knowledge.within(json.loads(batch[0].division))
     shown = excerpts(division, batch, size.after(batch[0].failures))
     if not profile.selects:
         return extraction.ReadingCall(division, shown, profile)
-    if (call := selection.SelectionCall(parts, shown)).offered:
+    if (call := selection.SelectionCall(knowledge, shown)).offered:
         return call
-    call.record(parts, selection.Selection(labels=[]))
+    call.record(knowledge, selection.Selection(labels=[]))
     return None
 
 
-def ready(parts: "Parts", quiet_since: datetime) -> list[Unread]:
+def ready(knowledge: Knowledge, quiet_since: datetime) -> list[Unread]:
     """Newest first, those of conversations that have gone quiet or grown long."""
-    owed = parts.stretches.owed(newest_first=True, limit=LOOKED_AT, retry_now=False)
-    lengths = Counter(one.conversation for one in owed)
-    active = {one.conversation for one in owed if one.recorded_at > quiet_since.timestamp()}
+    waiting = knowledge.stretches.waiting(newest_first=True, limit=LOOKED_AT, retry_now=False)
+    lengths = Counter(one.conversation for one in waiting)
+    active = {one.conversation for one in waiting if one.recorded_at > quiet_since.timestamp()}
     return [
         one
-        for one in owed
+        for one in waiting
         if one.conversation not in active or lengths[one.conversation] >= LONG_STRETCH
     ]
 

@@ -1,14 +1,12 @@
 """Choosing what one call reads: a stretch of one conversation, or of several short ones."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.stretches import TRIES_IN_PLACE, Unread
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.text.excerpts import clipped
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 # A reply gives context and promises, which stand at its ends. The user's words are read whole.
 REPLY_CHARACTERS = 1500
@@ -48,21 +46,21 @@ class Excerpt(NamedTuple):
     unread: list[Piece]
 
 
-def batches(owed: Sequence[Unread], size: Size) -> Iterator[list[Unread]]:
-    """`owed` in its own order. A conversation is split only if no call could hold it.
+def batches(waiting: Sequence[Unread], size: Size) -> Iterator[list[Unread]]:
+    """`waiting` in its own order. A conversation is split only if no call could hold it.
 
     No call mixes two divisions, so that a fact takes no word from another app or project.
     """
     divisions: dict[str, list[Unread]] = {}
-    for one in owed:
+    for one in waiting:
         divisions.setdefault(one.division, []).append(one)
     for division in divisions.values():
         yield from _batches(division, size)
 
 
-def _batches(owed: Sequence[Unread], size: Size) -> Iterator[list[Unread]]:
+def _batches(waiting: Sequence[Unread], size: Size) -> Iterator[list[Unread]]:
     conversations: dict[str, list[Unread]] = {}
-    for one in owed:
+    for one in waiting:
         conversations.setdefault(one.conversation, []).append(one)
     batch: list[Unread] = []
     for stretch in conversations.values():
@@ -89,18 +87,18 @@ def characters_in(batch: Sequence[Unread], size: Size) -> int:
     )
 
 
-def excerpts(parts: "Parts", batch: Sequence[Unread], size: Size) -> list[Excerpt]:
+def excerpts(knowledge: Knowledge, batch: Sequence[Unread], size: Size) -> list[Excerpt]:
     """In the order said."""
     progress = {one.seq: one.progress for one in batch}
     conversations: dict[str, list[Piece]] = {}
-    for message in sorted(parts.log.by_seq(progress), key=lambda m: (m.at, m.seq)):
+    for message in sorted(knowledge.file.log.by_seq(progress), key=lambda m: (m.at, m.seq)):
         piece = _piece(message, progress[message.seq], size.characters)
         conversations.setdefault(message.conversation, []).append(piece)
     return [
         Excerpt(
             [
                 Piece(earlier, clipped(earlier.text, CONTEXT_CHARACTERS))
-                for earlier in parts.log.before(unread[0].message, CONTEXT_MESSAGES)
+                for earlier in knowledge.file.log.before(unread[0].message, CONTEXT_MESSAGES)
                 if earlier.seq not in progress
             ],
             unread,

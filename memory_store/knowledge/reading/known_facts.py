@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from nca.memory_store.knowledge.facts.records import Change
 from nca.memory_store.knowledge.facts.timeline import Version
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.reading.batches import Piece
 from nca.memory_store.text.excerpts import quoted
 from nca.memory_store.text.words import content_words
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 TEXT_CHARACTERS = 300
 # What a stretch may revoke or move in a few words that resemble nothing.
@@ -31,15 +29,15 @@ class Known(NamedTuple):
     is_ended: bool = False
 
 
-def known_for(parts: "Parts", pieces: Sequence[Piece], characters: int) -> list[Known]:
+def known_for(knowledge: Knowledge, pieces: Sequence[Piece], characters: int) -> list[Known]:
     """All of it if it fits, or else what bears most on these messages. In the order said."""
     being_read = {piece.message.id for piece in pieces if not piece.start}
     changes = [
         change
-        for change in parts.facts.changes()
+        for change in knowledge.facts.changes()
         if change.producer == "user" or change.source not in being_read
     ]
-    latest = {version.first.matter: version for version in parts.facts.versions(changes)}
+    latest = {version.first.matter: version for version in knowledge.facts.versions(changes)}
     known = {matter: _of_version(version) for matter, version in latest.items()}
     # An ending may be read before what it ended, when an import is read newest first.
     for change in changes:
@@ -49,7 +47,7 @@ def known_for(parts: "Parts", pieces: Sequence[Piece], characters: int) -> list[
     offered = sorted(known.values(), key=lambda one: one.change.said_at)
     if sum(len(one.line) for one in offered) <= characters:
         return offered
-    bearing = np.argsort(-_bearing(parts, offered, pieces), kind="stable")
+    bearing = np.argsort(-_bearing(knowledge, offered, pieces), kind="stable")
     fitting = np.cumsum([len(offered[place].line) for place in bearing]) <= characters
     return [offered[place] for place in sorted(bearing[fitting])]
 
@@ -72,12 +70,11 @@ def _quoted(text: str) -> str:
     return quoted(text, TEXT_CHARACTERS)
 
 
-def _bearing(parts: "Parts", known: Sequence[Known], pieces: Sequence[Piece]) -> np.ndarray:
+def _bearing(knowledge: Knowledge, known: Sequence[Known], pieces: Sequence[Piece]) -> np.ndarray:
     said = [piece for piece in pieces if piece.message.role == "user"] or pieces
-    vectors = list(parts.index.vectors(piece.message.seq for piece in said).values())
-    while parts.facts.vectors.catch_up():
-        pass
-    nearness = parts.facts.vectors.nearness(np.array(vectors)) if vectors else {}
+    vectors = list(knowledge.search.index.vectors(piece.message.seq for piece in said).values())
+    knowledge.facts.vectors.encode_all()
+    nearness = knowledge.facts.vectors.nearness(np.array(vectors)) if vectors else {}
     words = {word for piece in said for word in content_words(piece.text)}
 
     def score(one: Known) -> float:

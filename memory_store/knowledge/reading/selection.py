@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -16,16 +16,14 @@ from nca.memory_store.knowledge.facts.records import (
     FactKind,
     digest,
 )
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.reading.batches import Excerpt, Piece, Size
-from nca.memory_store.knowledge.reading.commit import commit, is_still_owed, stretch_of, unread_in
+from nca.memory_store.knowledge.reading.commit import commit, is_still_unread, stretch_of, unread_in
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.head import load_head
 from nca.memory_store.text.excerpts import quoted
 from nca.memory_store.text.sentences import is_question, sentences
 from nca.memory_store.text.words import content_words
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 SIZE = Size(messages=32, characters=6000, reply_characters=0)
 # Such a model loses its place in a longer list.
@@ -59,37 +57,39 @@ class SelectionCall:
     prompt: ClassVar = "selection"
     shape: ClassVar = Selection
 
-    def __init__(self, parts: "Parts", excerpts: Sequence[Excerpt]) -> None:
+    def __init__(self, knowledge: Knowledge, excerpts: Sequence[Excerpt]) -> None:
         self._excerpts = excerpts
         # So weak a model cannot be trusted with what an operator has forbidden to note.
-        found = () if parts.settings.reading.never else _candidates(parts, excerpts)
+        found = () if knowledge.file.settings.reading.never else _candidates(knowledge, excerpts)
         self.offered = sorted(found, key=lambda one: -one.score)[:MOST_SENTENCES]
         self.tokens = TOKENS_PER_SENTENCE * (2 * MOST_SENTENCES)
         numbered = enumerate(self.offered, start=1)
         self.values = {"sentences": "\n".join(f"{n}. {quoted(one.text)}" for n, one in numbered)}
 
-    def record(self, parts: "Parts", answer: Selection) -> Outcome:
+    def record(self, knowledge: Knowledge, answer: Selection) -> Outcome:
         pieces = unread_in(self._excerpts)
         labelled = zip(self.offered, answer.labels, strict=False)
         changes = [_as_fact(one, label) for one, label in labelled if label != "skip"]
-        with parts.db.write():
-            if not is_still_owed(parts, pieces):
+        with knowledge.file.db.write():
+            if not is_still_unread(knowledge, pieces):
                 return Outcome()
             stretches = [stretch_of(excerpt, "selection") for excerpt in self._excerpts]
-            stated = commit(parts, pieces, stretches, changes, ["selection"])
+            stated = commit(knowledge, pieces, stretches, changes, ["selection"])
         return Outcome(facts=stated, messages_read=sum(piece.rest is None for piece in pieces))
 
-    def put_off(self, parts: "Parts") -> None:
-        parts.work.fail("read", [piece.message.seq for piece in unread_in(self._excerpts)])
+    def put_off(self, knowledge: Knowledge) -> None:
+        knowledge.file.pending.fail(
+            "read", [piece.message.seq for piece in unread_in(self._excerpts)]
+        )
 
 
-def _candidates(parts: "Parts", excerpts: Sequence[Excerpt]) -> list[Candidate]:
+def _candidates(knowledge: Knowledge, excerpts: Sequence[Excerpt]) -> list[Candidate]:
     pieces = [piece for piece in unread_in(excerpts) if piece.message.role == "user"]
-    found = [(piece.message, text) for piece in pieces for text in _own_sentences(parts, piece)]
+    found = [(piece.message, text) for piece in pieces for text in _own_sentences(knowledge, piece)]
     if not found:
         return []
-    head, texts = load_head("keeper", parts.encoder.name), [text for _, text in found]
-    shares = head(texts, parts.index.embed(texts))[:, head.labels.index("keep")]
+    head, texts = load_head("keeper", knowledge.search.encoder.name), [text for _, text in found]
+    shares = head(texts, knowledge.search.index.embed(texts))[:, head.labels.index("keep")]
     return [
         Candidate(message, text, share)
         for (message, text), share in zip(found, shares.tolist(), strict=True)
@@ -97,9 +97,9 @@ def _candidates(parts: "Parts", excerpts: Sequence[Excerpt]) -> list[Candidate]:
     ]
 
 
-def _own_sentences(parts: "Parts", piece: Piece) -> Iterator[str]:
+def _own_sentences(knowledge: Knowledge, piece: Piece) -> Iterator[str]:
     """Less those that have given a fact. Such a model cannot tell what is pasted or quoted."""
-    known = parts.facts.resting_on([piece.message.id])
+    known = knowledge.facts.resting_on([piece.message.id])
     quotes = [fact.quote for fact in known if fact.producer != "selection"]
     own = "" if piece.start else _SET_OFF.split(piece.text.strip(), maxsplit=1)[0]
     for sentence in (own[start:end].strip() for start, end in sentences(own)):

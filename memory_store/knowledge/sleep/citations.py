@@ -1,16 +1,14 @@
 """Facts and gists as a sleep's call shows them, and the insights that it may draw from them."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from nca.memory_store.knowledge.evidence import Evidence
 from nca.memory_store.knowledge.facts.records import Fact
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.stretches import Stretch
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.text.excerpts import quoted
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 LINE_CHARACTERS = 500
 
@@ -47,10 +45,12 @@ def fitting(items: Iterable[Item], characters: int) -> list[Item]:
 class Citations:
     """The items of one prompt, under their short ids, with the messages behind them."""
 
-    def __init__(self, parts: "Parts", items: dict[str, Item]) -> None:
+    def __init__(self, knowledge: Knowledge, items: dict[str, Item]) -> None:
         self.items = items
         ids = {id for item in items.values() for id in (*item.sources, *item.draws_on)}
-        self.messages = {m.id: m for m in parts.log.unchanged(parts.log.by_id(ids))}
+        self.messages = {
+            m.id: m for m in knowledge.file.log.unchanged(knowledge.file.log.by_id(ids))
+        }
         self._evidence = Evidence(
             (item.line for item in items.values()), list(self.messages.values())
         )
@@ -70,5 +70,5 @@ class Citations:
         lenders = self._evidence.lenders(text, (message.id for message in cited))
         return [*cited, *(self.messages[id] for id in lenders)]
 
-    def is_intact(self, parts: "Parts") -> bool:
-        return len(parts.log.unchanged(self.messages.values())) == len(self.messages)
+    def is_intact(self, knowledge: Knowledge) -> bool:
+        return len(knowledge.file.log.unchanged(self.messages.values())) == len(self.messages)

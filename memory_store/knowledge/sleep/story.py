@@ -4,23 +4,16 @@ import heapq
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
-from typing import TYPE_CHECKING
 
 from nca.memory_store.clock import DAY, from_seconds
 from nca.memory_store.knowledge.insights import MODEL, RULES, drafted, insight_id
-from nca.memory_store.knowledge.sleep.moments import (
-    Told,
-    gist,
-    personal_clauses,
-    quotable,
-    shortened,
-    who,
-)
+from nca.memory_store.knowledge.layer import Knowledge
+from nca.memory_store.knowledge.sleep.quotable import quotable, who
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.search.attention import Weighty
+from nca.memory_store.text.excerpts import shortened
+from nca.memory_store.text.gist import gist, personal_clauses
 from nca.memory_store.text.topics import subject_words
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 # Counted back from the last message: months that are told by the week, and years by the month.
 MONTHS_IN_WEEKS = 3
@@ -32,11 +25,11 @@ MOMENT_CHARACTERS = 110
 MOST_OVERLAP = 0.5
 
 
-def tell_story(parts: "Parts") -> None:
+def tell_story(knowledge: Knowledge) -> None:
     """For the periods that neither a model nor the user has told."""
-    insights, title_of = parts.knowledge.insights, periods_of(parts)
-    periods: defaultdict[str, list[Told]] = defaultdict(list)
-    for trace in sorted(quotable(parts), key=lambda trace: trace.said_at):
+    insights, title_of = knowledge.insights, periods_of(knowledge)
+    periods: defaultdict[str, list[Weighty]] = defaultdict(list)
+    for trace in sorted(quotable(knowledge), key=lambda trace: trace.said_at):
         periods[title_of(from_seconds(trace.said_at))].append(trace)
     lines = insights.all("story")
     # Weeks become a month as they age, and are then told again.
@@ -48,17 +41,19 @@ def tell_story(parts: "Parts") -> None:
     settled = {line.title for line in lines if line not in old}
     new, read = [], []
     for place, (title, traces) in enumerate(periods.items(), start=1):
-        if title not in settled and (moments := _moments(parts, traces)):
+        if title not in settled and (moments := _moments(knowledge, traces)):
             id, text = insight_id("story", title, moments), f"{title}: {_told(moments)}"
             new.append(drafted(id, "story", title, text, place / len(periods), moments))
             read += moments
     insights.replace(old, new, read)
 
 
-def periods_of(parts: "Parts") -> Callable[[datetime], str]:
+def periods_of(knowledge: Knowledge) -> Callable[[datetime], str]:
     """The title of the period that a moment lies in."""
-    now, zone = parts.clock(), parts.settings.zone
-    latest = next((message.at for message in parts.log.latest(now, 1)), now).astimezone(zone)
+    now, zone = knowledge.file.clock(), knowledge.file.settings.zone
+    latest = next((message.at for message in knowledge.file.log.latest(now, 1)), now).astimezone(
+        zone
+    )
     return lambda moment: _period(moment.astimezone(zone).date(), latest.date())
 
 
@@ -69,10 +64,10 @@ def _period(day: date, latest: date) -> str:
     return f"{day:%B %Y}" if latest.year - day.year < YEARS_IN_MONTHS else str(day.year)
 
 
-def _moments(parts: "Parts", traces: Sequence[Told]) -> list[LoggedMessage]:
+def _moments(knowledge: Knowledge, traces: Sequence[Weighty]) -> list[LoggedMessage]:
     """What the user told of their life."""
     weights = {t.seq: t.weight for t in heapq.nlargest(TRACES_WEIGHED, traces, lambda t: t.weight)}
-    messages = sorted(parts.log.by_seq(weights), key=lambda message: -weights[message.seq])
+    messages = sorted(knowledge.file.log.by_seq(weights), key=lambda message: -weights[message.seq])
     chosen: list[LoggedMessage] = []
     seen: set[str] = set()
     for message in [m for m in messages if personal_clauses(m.text)] or messages[:1]:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from math import log1p
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,23 +15,15 @@ from nca.memory_store.knowledge.insights import (
     drafted,
     insight_id,
 )
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.sleep import clustering
-from nca.memory_store.knowledge.sleep.moments import (
-    PAGE,
-    Told,
-    gist,
-    personal_clauses,
-    quotable,
-    sentence_case,
-    shortened,
-    who,
-)
+from nca.memory_store.knowledge.sleep.quotable import PAGE, quotable, who
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.search.attention import Weighty
 from nca.memory_store.search.encoder import Vectors
+from nca.memory_store.text.excerpts import shortened
+from nca.memory_store.text.gist import gist, personal_clauses
 from nca.memory_store.text.sentences import is_question
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 MOST_EVIDENCE = 24
 QUOTES = 3
@@ -44,25 +35,25 @@ HALF_WEIGHT_DAYS = 180
 MOST_OVERLAP = 0.67
 
 
-def find_themes(parts: "Parts", now: datetime, reach: int | None) -> None:
+def find_themes(knowledge: Knowledge, now: datetime, reach: int | None) -> None:
     """Among the messages that no model has read, since it finds better ones in those.
 
     Themes that go back further than `reach` messages stay, unless weightier ones oust them.
     """
-    insights, rules = parts.knowledge.insights, parts.settings.sleep
-    traces = quotable(parts, reach)
+    insights, rules = knowledge.insights, knowledge.file.settings.sleep
+    traces = quotable(knowledge, reach)
     in_reach = traces[-1].seq if len(traces) == reach else 0
-    unread = parts.stretches.unread(trace.seq for trace in traces)
+    unread = knowledge.stretches.unread(trace.seq for trace in traces)
     old: dict[str, Insight] = {}
     taken: set[int] = set()
     for theme in insights.all("theme"):
-        seqs = [message.seq for message in parts.log.by_id(theme.sources)]
+        seqs = [message.seq for message in knowledge.file.log.by_id(theme.sources)]
         if theme.producer in (*BY_THE_USER, MODEL) or min(seqs, default=0) < in_reach:
             taken.update(seqs)
         else:
             old[theme.id] = theme
     traces, vectors = _with_vectors(
-        parts, [trace for trace in traces if trace.seq in unread and trace.seq not in taken]
+        knowledge, [trace for trace in traces if trace.seq in unread and trace.seq not in taken]
     )
     weighed = [
         (_weight([traces[row] for row in group], vectors[group], now), group)
@@ -75,7 +66,7 @@ def find_themes(parts: "Parts", now: datetime, reach: int | None) -> None:
         if len(covered.intersection(group.tolist())) > MOST_OVERLAP * len(group):
             continue
         seqs = _evidence([traces[row] for row in group], vectors[group])
-        evidence = parts.log.by_seq(seqs) if len(seqs) >= rules.theme_traces else []
+        evidence = knowledge.file.log.by_seq(seqs) if len(seqs) >= rules.theme_traces else []
         evidence = [message for message in evidence if _tells(message.text)]
         conversations = len({message.conversation for message in evidence})
         if len(evidence) >= rules.theme_traces and conversations >= rules.theme_conversations:
@@ -96,19 +87,19 @@ def _tells(text: str) -> bool:
     return bool(personal_clauses(text)) and not is_question(gist(text))
 
 
-def _with_vectors(parts: "Parts", traces: Sequence[Told]) -> tuple[list[Told], Vectors]:
-    vectors = np.empty((len(traces), parts.encoder.width), np.float32)
-    kept: list[Told] = []
+def _with_vectors(knowledge: Knowledge, traces: Sequence[Weighty]) -> tuple[list[Weighty], Vectors]:
+    vectors = np.empty((len(traces), knowledge.search.encoder.width), np.float32)
+    kept: list[Weighty] = []
     for start in range(0, len(traces), PAGE):
         page = traces[start : start + PAGE]
-        stored = parts.index.vectors(trace.seq for trace in page)
+        stored = knowledge.search.index.vectors(trace.seq for trace in page)
         for trace in (trace for trace in page if trace.seq in stored):
             vectors[len(kept)] = stored[trace.seq]
             kept.append(trace)
     return kept, clustering.centred(vectors[: len(kept)])
 
 
-def _weight(traces: Sequence[Told], vectors: Vectors, now: datetime) -> float:
+def _weight(traces: Sequence[Weighty], vectors: Vectors, now: datetime) -> float:
     """Higher for a close-knit theme of weighty traces, from many conversations, and lately."""
     conversations = len({trace.conversation for trace in traces})
     closeness = float(np.linalg.norm(vectors.mean(axis=0)))
@@ -117,7 +108,7 @@ def _weight(traces: Sequence[Told], vectors: Vectors, now: datetime) -> float:
     return strength / (1 + strength) * (0.5 + 0.5 / (1 + age / HALF_WEIGHT_DAYS))
 
 
-def _evidence(traces: Sequence[Told], vectors: Vectors) -> list[int]:
+def _evidence(traces: Sequence[Weighty], vectors: Vectors) -> list[int]:
     """The most typical traces, from each conversation in turn."""
     taken: Counter[str] = Counter()
     turns = []
@@ -140,4 +131,5 @@ def _quote(message: LoggedMessage) -> str:
 def _text(evidence: Sequence[LoggedMessage], typical: Sequence[LoggedMessage]) -> str:
     since = min(message.at for message in evidence)
     quotes = "; ".join(f'"{_quote(one)}"' for one in sorted(typical, key=lambda one: one.at))
-    return sentence_case(f"{who(*evidence)} has come back to this since {since:%B %Y}: {quotes}")
+    text = f"{who(*evidence)} has come back to this since {since:%B %Y}: {quotes}"
+    return text[:1].upper() + text[1:]

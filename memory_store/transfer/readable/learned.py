@@ -14,7 +14,7 @@ from nca.memory_store.workspace.procedures import Lesson
 def knowledge(parts: Parts) -> Iterator[tuple[str, str]]:
     """`semantic/` has every entry, where the portrait has only those that fit."""
     now, rules = parts.clock(), parts.settings.portrait
-    known = gather(parts, now)
+    known = gather(parts.knowledge, now)
     # Themes and the story have files of their own.
     lasting = [k.entry for k in known if not (k.insight and k.insight.kind in ("theme", "story"))]
     lasting.sort(key=lambda entry: (-entry.weight, entry.text))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
-from nca.memory_store.browsing.counts import last_contact, window_used
+from nca.memory_store.browsing.counts import window_used
 from nca.memory_store.clock import HOUR
 from nca.memory_store.records import Record
 from nca.memory_store.settings import DiskSettings
@@ -50,11 +50,11 @@ def read_drives(
     parts: "Parts", gpus: Sequence[Gpu], settings: DriveSettings, pruned_from: float
 ) -> list[Drive]:
     """`pruned_from` is the share of the window at which pruning begins."""
-    used = window_used(parts.db)
+    used = window_used(parts.file)
     free, spent, contact = (
         free_mb(parts.db.path),
         parts.workspace.spending.today(),
-        last_contact(parts.db),
+        parts.log.last_contact(),
     )
     hours = max(0.0, (parts.clock() - contact) / HOUR) if contact else None
     allowed = f" of {settings.daily_tokens:,}" if settings.daily_tokens else ", and no budget"

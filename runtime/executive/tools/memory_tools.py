@@ -4,7 +4,6 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from nca.configs import wording
-from nca.memory_store.knowledge.portrait import index
 from nca.memory_store.records import Query, encodable
 from nca.memory_store.text.excerpts import one_line
 from nca.memory_store.workspace.daily_log import compacted, messages_on
@@ -61,7 +60,7 @@ def _recall(parts: "Parts", text: str, message: str) -> Result:
         Query(text=text, at=parts.clock(), limit=HITS, exclude=frozenset([message]))
     )
     phrase = Phrasing(embedded=False, zone=parts.settings.zone)
-    known = index.context(parts, text, KNOWN).entries
+    known = parts.portrait_index.context(text, KNOWN).entries
     lines = [
         *(wording("tools", "known", text=one_line(entry.text)) for entry in known),
         *(phrase.memory(hit) for hit in hits),

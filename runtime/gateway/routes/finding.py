@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 from fastapi import APIRouter, Query
 from pydantic import Field, StrictBool, WithJsonSchema
 
-from nca.memory_store.browsing import finding, people
-from nca.memory_store.browsing import memories as browsing
+from nca.memory_store.browsing import people, search_box
+from nca.memory_store.browsing.memories import DEFAULT_PAGE, MAX_PAGE
 from nca.memory_store.records import Name, Role
 from nca.runtime.gateway.access import DEFAULT_USER
 from nca.runtime.gateway.bodies import JsonRoute
@@ -31,7 +31,7 @@ class Search(Body):
     after: Time | None = None
     before: Time | None = None
     zone: _Zone | None = None
-    limit: int = Field(default=browsing.DEFAULT_PAGE, ge=1, le=browsing.MAX_PAGE, strict=True)
+    limit: int = Field(default=DEFAULT_PAGE, ge=1, le=MAX_PAGE, strict=True)
     cursor: str | None = None
 
 
@@ -46,11 +46,11 @@ class Split(Merge):
 
 
 @router.post("/search")
-async def search(asked: Search, gateway: TheGateway, caller: TheCaller) -> finding.Results:
+async def search(asked: Search, gateway: TheGateway, caller: TheCaller) -> search_box.Results:
     """Memories by the starts of words, by meaning, by date and by filters, a page at a time."""
-    filters = asked.model_dump(include=set(finding.Search.model_fields), exclude_none=True)
-    return await gateway.service.memory(caller.reaches(asked.user)).run(
-        finding.search, finding.Search(**filters), asked.zone, asked.limit, asked.cursor
+    filters = asked.model_dump(include=set(search_box.Criteria.model_fields), exclude_none=True)
+    return await gateway.service.memory(caller.reaches(asked.user)).search_box.find(
+        search_box.Criteria(**filters), asked.zone, asked.limit, asked.cursor
     )
 
 
@@ -59,27 +59,27 @@ async def list_entities(
     gateway: TheGateway,
     user: TheUser,
     query: Annotated[str, Query(max_length=256)] = "",
-    limit: Annotated[int, Query(ge=1, le=browsing.MAX_PAGE)] = browsing.DEFAULT_PAGE,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = DEFAULT_PAGE,
 ) -> people.Entities:
     """People, places and things, most mentioned first. `query` is the start of a name."""
-    return await gateway.service.memory(user).run(people.entities, query, limit)
+    return await gateway.service.memory(user).people.find(query, limit)
 
 
 @router.get("/entities/profile")
 async def get_entity(name: Name, gateway: TheGateway, user: TheUser) -> people.Profile:
     """An entity's names and facts. A search with `entity` lists its messages."""
-    return await gateway.service.memory(user).run(people.profile, name)
+    return await gateway.service.memory(user).people.profile(name)
 
 
 @router.post("/entities/merge")
 async def merge_entities(asked: Merge, gateway: TheGateway, caller: TheCaller) -> people.Profile:
     """Say that `name` is another name of `into`. No later reading undoes this."""
     memory = gateway.service.memory(caller.reaches(asked.user))
-    return await memory.run(people.merge, asked.name, asked.into)
+    return await memory.people.merge(asked.name, asked.into)
 
 
 @router.post("/entities/split")
 async def split_entity(asked: Split, gateway: TheGateway, caller: TheCaller) -> people.Profile:
     """Say that some messages about `name` are about `into`: `ids`, or those that use that name."""
     memory = gateway.service.memory(caller.reaches(asked.user))
-    return await memory.run(people.split, asked.name, asked.into, asked.ids)
+    return await memory.people.split(asked.name, asked.into, asked.ids)

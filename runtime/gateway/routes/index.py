@@ -38,10 +38,10 @@ async def context(
 @router.get("/budget")
 async def budget(gateway: TheGateway, user: TheUser, count: Count = 20) -> Context:
     """The weightiest entries."""
-    return await lookup.budget(gateway.service.memory(user), count)
+    return await gateway.service.memory(user).index.budget(count)
 
 
 @router.get("/stats")
 async def stats(gateway: TheGateway, user: TheUser) -> Stats:
     """The number of entries, in all and by section."""
-    return await lookup.stats(gateway.service.memory(user))
+    return await gateway.service.memory(user).index.stats()

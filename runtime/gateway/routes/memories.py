@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 from pydantic import BeforeValidator, ConfigDict, Field, StrictBool
 
-from nca.memory_store.browsing import memories as browsing
+from nca.memory_store.browsing.memories import DEFAULT_PAGE, MAX_PAGE
 from nca.memory_store.browsing.traces import Page, SaliencePoint, Trace
 from nca.memory_store.chat_messages import checked_messages
 from nca.memory_store.errors import InvalidInputError
@@ -148,7 +148,7 @@ async def list_memories(
     gateway: TheGateway,
     user: TheUser,
     where: TheFilter,
-    limit: Annotated[int, Query(ge=1, le=browsing.MAX_PAGE)] = browsing.DEFAULT_PAGE,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = DEFAULT_PAGE,
     cursor: str | None = None,
     conversation: str | None = None,
     after: Time | None = None,
@@ -174,7 +174,7 @@ async def get_memory(id: Name, gateway: TheGateway, user: TheUser) -> Trace:
 @router.get("/memories/{id}/salience")
 async def get_salience(id: Name, gateway: TheGateway, user: TheUser) -> SalienceCurve:
     """A memory's salience from when it was said until a month from now."""
-    return SalienceCurve(points=await gateway.service.memory(user).run(browsing.salience_curve, id))
+    return SalienceCurve(points=await gateway.service.memory(user).browsing.salience_curve(id))
 
 
 @router.patch("/memories/{id}")

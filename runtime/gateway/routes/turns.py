@@ -8,7 +8,6 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field, StrictBool
 
-from nca.memory_store.browsing import memories as browsing
 from nca.memory_store.browsing.traces import Conversation
 from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.records import MAX_NAME_LENGTH, Message, Name, Record
@@ -90,7 +89,7 @@ async def list_conversations(
     query: Annotated[str, Query(max_length=MAX_NAME_LENGTH)] = "",
 ) -> Conversations:
     """The one last spoken in comes first. Each word of `query` is in its title or a message."""
-    found = await gateway.service.memory(user).run(browsing.conversations, query)
+    found = await gateway.service.memory(user).browsing.conversations(query)
     return Conversations(conversations=found)
 
 

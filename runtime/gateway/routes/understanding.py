@@ -9,7 +9,6 @@ from nca.memory_store.knowledge.graph.records import GraphView
 from nca.memory_store.knowledge.insights import Insight
 from nca.memory_store.records import Record
 from nca.memory_store.storage.cursors import cursor_at
-from nca.runtime.gateway import jobs
 from nca.runtime.gateway.bodies import JsonRoute
 from nca.runtime.gateway.fields import FILTERED, TheFilter, Time
 from nca.runtime.gateway.gateway import TheGateway, TheUser
@@ -45,7 +44,7 @@ async def get_graph(
     around: str | None = None,
 ) -> GraphView:
     """The most mentioned entities, or those nearest to one, with the edges among them."""
-    return await gateway.service.memory(user).run(jobs.graph, limit, around or None)
+    return await gateway.service.memory(user).people.graph(limit, around or None)
 
 
 @router.get("/episodes")
@@ -57,7 +56,7 @@ async def list_episodes(
     cursor: str | None = None,
 ) -> Episodes:
     """Stretches of conversation on one subject, newest first. Page with `next_cursor`."""
-    found = await gateway.service.memory(user).run(jobs.episodes, limit + 1, before, cursor)
+    found = await gateway.service.memory(user).browsing.episodes(limit + 1, before, cursor)
     last = found[limit - 1] if len(found) > limit else None
     return Episodes(
         episodes=found[:limit],

@@ -4,7 +4,7 @@ import re
 
 from pydantic import Field
 
-from nca.memory_store.jobs import Ask
+from nca.memory_store.knowledge.ask import Ask
 from nca.memory_store.records import Record
 from nca.memory_store.text.entities import is_ordinary
 from nca.memory_store.text.excerpts import quoted

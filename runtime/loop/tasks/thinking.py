@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nca.configs import wording
 from nca.memory_store.errors import TooLargeError
-from nca.memory_store.knowledge.context.builder import found_tokens
+from nca.memory_store.knowledge.context.found import found_tokens
 from nca.memory_store.records import Hit
 from nca.memory_store.text.excerpts import clipped
 from nca.memory_store.workspace.items import Call

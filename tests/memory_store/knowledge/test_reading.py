@@ -7,7 +7,7 @@ import pytest
 from nca.memory_store import Message
 from nca.memory_store.errors import PreemptedError, UnavailableError
 from nca.memory_store.knowledge.calls import ModelProfile
-from nca.memory_store.knowledge.sleep import run as whole
+from nca.memory_store.knowledge.sleep import run
 from support.lives import Life
 from support.reading import failing, note, reader
 
@@ -306,7 +306,7 @@ def test_a_stretch_that_always_fails_does_not_hold_up_the_rest(life):
 
 
 def test_a_call_gives_way_to_a_turn_and_is_made_again(life, monkeypatch):
-    monkeypatch.setattr(whole, "AFTER_A_TURN_SECONDS", 0)
+    monkeypatch.setattr(run, "AFTER_A_TURN_SECONDS", 0)
     life.say("I keep bees on the roof.")
     asks = iter([failing(PreemptedError("A turn came first.")), reader(BEES), reader()])
     report = life.sleep(lambda *arguments, **values: next(asks)(*arguments, **values))

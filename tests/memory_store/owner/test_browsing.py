@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from nca.memory_store import Message
-from nca.memory_store.browsing.memories import salience_curve
+from nca.memory_store.browsing.memories import Browsing
 from nca.memory_store.errors import InvalidInputError, NotFoundError
 
 
@@ -82,7 +82,7 @@ def test_a_pin_wakes_a_dormant_memory_until_it_is_taken_off(memory):
 def test_the_curve_fades_jumps_at_a_retrieval_and_runs_on(memory, parts, now):
     (id,) = memory.remember([Message(text="I chose the Oslo job", at=now - timedelta(days=10))])
     parts.attention.reinforce([id], recalled := now - timedelta(days=2))
-    curve = salience_curve(parts, id)
+    curve = Browsing(parts.knowledge).salience_curve(id)
     assert [b.at for a, b in pairwise(curve) if b.salience > a.salience] == [recalled]
     assert [point.salience for point in curve if not point.projected][-1] == memory.get(id).salience
     assert curve[-1].at == now + timedelta(days=30)

@@ -3,7 +3,7 @@ import io
 import pytest
 
 from nca.memory_store import Message
-from nca.memory_store.browsing import memories as browsing
+from nca.memory_store.browsing.memories import Browsing
 from nca.memory_store.errors import NotFoundError
 
 CHAT = "chat-0123abcdefghj"
@@ -67,4 +67,4 @@ def test_a_given_title_goes_with_its_conversation_or_when_it_is_blanked(memory, 
 def test_every_word_of_a_search_is_in_the_title_or_a_message(memory, parts, query, found):
     said(memory, "The élysée tour.", "It is in May.", conversation="trip")
     said(memory, "Use a[2]*3.", conversation="code")
-    assert [one.name for one in browsing.conversations(parts, query)] == found
+    assert [one.name for one in Browsing(parts.knowledge).conversations(query)] == found

@@ -65,7 +65,7 @@ def test_grief_a_wish_and_a_sleep_each_show(rigs):
     assert not numbers(layers(rig), "active") & {14, 17, 20, 21}
     rig.say("Keep your answers short.")
     rig.say("My father died last night and I can't stop crying.")
-    consolidate(rig.parts, "full", system_clock())
+    consolidate(rig.parts.knowledge, "full", system_clock())
     assert numbers(now := layers(rig), "active") >= {14, 17, 20, 21}
     assert now[20].reading == "asking for brief replies"
     assert not now[21].reading.startswith("no themes")

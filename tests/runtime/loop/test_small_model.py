@@ -6,7 +6,7 @@ import pytest
 
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.clock import system_clock
-from nca.memory_store.knowledge.context.records import ContextRequest, Inquiry
+from nca.memory_store.knowledge.context.records import PLAIN_STYLE, ContextRequest, Inquiry
 from nca.memory_store.records import Query
 from nca.runtime.loop.grounding import Grounding, without_shrugs
 from nca.runtime.loop.recollection import recollect
@@ -18,7 +18,7 @@ UNKNOWN = "You never told me."
 
 def evidence(memory, question):
     inquiry = Inquiry(query=Query(text=question, at=system_clock()))
-    request = ContextRequest(at=inquiry.query.at, tokens=400, inquiry=inquiry, small_model=True)
+    request = ContextRequest(at=inquiry.query.at, tokens=400, inquiry=inquiry, style=PLAIN_STYLE)
     block, _ = recollect(memory._parts, request, FocusSettings(), vetted=True)
     return [hit.text for hit in block.hits]
 

@@ -27,13 +27,13 @@ def test_the_index_answers_with_no_model_call(life):
 
 
 def test_budget_and_stats_follow_the_memory(life):
-    assert asyncio.run(lookup.budget(life.link, 1)).entries[0].value == "Porto"
-    before = asyncio.run(lookup.stats(life.link))
+    assert life.index.budget(1).entries[0].value == "Porto"
+    before = life.index.stats()
     assert before.entries == before.keyed == sum(before.sections.values()) == 5
     life.forget_conversation("default")
-    assert asyncio.run(lookup.stats(life.link)).entries == 1
+    assert life.index.stats().entries == 1
     with pytest.raises(InvalidInputError, match="between 1 and"):
-        asyncio.run(lookup.budget(life.link, 0))
+        life.index.budget(0)
 
 
 def test_the_light_model_rephrases_a_fuzzy_query_and_may_be_dead(life):

@@ -84,9 +84,9 @@ def test_the_schedule_waits_for_quiet_and_sleeps_daily_weekly_and_monthly(life):
     life.wait(minutes=11)
     depths = []
     for _ in range(31):
-        depths.append(cycle.overdue(life.parts, life.now))
+        depths.append(cycle.overdue(life.parts.file, life.now))
         doze(life, ask)
-        assert cycle.overdue(life.parts, life.now) is None
+        assert cycle.overdue(life.parts.file, life.now) is None
         life.wait(days=1)
     assert depths[:8] == ["full", *["light"] * 6, "deep"]
     assert depths[30] == "full"

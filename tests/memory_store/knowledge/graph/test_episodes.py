@@ -16,14 +16,14 @@ def talks(say):
 
 
 def test_a_change_of_subject_starts_an_episode(parts, talks):
-    trip, taxes, bread = parts.episodes.list(10)
+    trip, taxes, bread = parts.episodes.page(10)
     assert [episode.topic.split(",")[0] for episode in (bread, taxes, trip)] == [
         "sourdough",
         "tax",
         "Crete",
     ]
     assert (bread.start, bread.end) == (talks["bread"][0].at, talks["bread"][-1].at)
-    assert parts.episodes.list(10, before=taxes.start) == [bread]
+    assert parts.episodes.page(10, before=taxes.start) == [bread]
     assert len({episode.cluster for episode in (bread, taxes, trip)}) == 3
 
 

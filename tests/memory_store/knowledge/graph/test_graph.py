@@ -77,7 +77,7 @@ def test_the_overview_shows_entities_and_their_ties(parts, say):
         ("DeepMind", "works at"),
         ("Tom", "mentioned with"),
     }
-    assert sorted(parts.graph.entities_of([first.seq])[first.seq]) == ["DeepMind", "Sarah"]
+    assert sorted(parts.knowledge.names.of([first.seq])[first.seq]) == ["DeepMind", "Sarah"]
 
 
 def test_why_follows_the_chain_of_causes(parts, say):

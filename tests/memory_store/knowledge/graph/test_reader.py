@@ -42,9 +42,9 @@ def test_a_new_subject_is_more_surprising_than_the_same_one(parts, say):
 
 def test_reading_again_changes_nothing(parts, say, known):
     said = [say("My sister Ana works at Acme."), say("That's why I moved to Oslo.")]
-    before = parts.facts.history(), parts.episodes.list(9), parts.graph.overview(9)
+    before = parts.facts.history(), parts.episodes.page(9), parts.graph.overview(9)
     parts.intake.encode(said)
-    after = parts.facts.history(), parts.episodes.list(9), parts.graph.overview(9)
+    after = parts.facts.history(), parts.episodes.page(9), parts.graph.overview(9)
     assert (set(after[0]), *after[1:]) == (set(before[0]), *before[1:])
 
 

@@ -109,17 +109,17 @@ def test_nothing_that_sleep_made_outlives_its_source(life, how):
         assert b"zephyr" not in life.on_disk()
     assert life.themes() == []
     assert "Zephyr" not in str([life.story(), life.exported(), life.opening()])
-    assert cycle.owes_rebuild(life.parts)
+    assert life.parts.knowledge.insights.needs_rebuild()
     life.sleep()
     assert len(life.themes()[0].sources) == 3
-    assert not cycle.owes_rebuild(life.parts)
+    assert not life.parts.knowledge.insights.needs_rebuild()
 
 
 def test_a_light_sleep_leaves_older_themes_alone(life):
     ids = life.remember(RUNNING)
     life.sleep()
     life.remember([*errands(), *BAKING])
-    cycle.rebuild(life.parts, life.now, reach=40)
+    cycle.rebuild(life.parts.knowledge, life.now, reach=40)
     assert theme_of(life, ids[0]).sources == tuple(ids)
     assert len(life.themes()) > 1
 
@@ -129,7 +129,7 @@ def test_light_sleeps_do_not_pile_up_themes(tmp_path):
         life.remember([*BAKING, *RUNNING])
         life.sleep()
         life.remember([*errands(), *GARDENING])
-        cycle.rebuild(life.parts, life.now, reach=40)
+        cycle.rebuild(life.parts.knowledge, life.now, reach=40)
         assert len(life.themes()) == 2
 
 

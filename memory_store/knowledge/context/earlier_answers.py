@@ -1,12 +1,8 @@
 """Finding the earlier times that a question was asked, and what was answered."""
 
-from typing import TYPE_CHECKING
-
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.search.search import Search
 from nca.memory_store.text.words import content_words
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 SAME_MEANING = 0.9
 # "My dog's name" lies this near to "my cat's name", so here the words must agree as well.
@@ -14,25 +10,25 @@ NEAR_MEANING = 0.7
 MOST_CANDIDATES = 12
 
 
-def earlier_answers(parts: "Parts", question: LoggedMessage) -> list[LoggedMessage]:
+def earlier_answers(search: Search, question: LoggedMessage) -> list[LoggedMessage]:
     """Oldest first."""
-    vector = parts.index.vectors([question.seq]).get(question.seq)
+    vector = search.index.vectors([question.seq]).get(question.seq)
     words = set(content_words(question.text))
     if vector is None or not words:
         return []
-    with parts.index.corpus() as corpus:
+    with search.index.corpus() as corpus:
         likeness = corpus.by_message(corpus.cosines(vector[None]))
         (near,) = (likeness >= NEAR_MEANING).nonzero()
         near = near[likeness[near].argsort(kind="stable")[-MOST_CANDIDATES:]]
         nearest = dict(zip(corpus.seq.values[near].tolist(), likeness[near].tolist(), strict=True))
     askings = [
         earlier
-        for earlier in parts.log.by_seq(nearest.keys() - {question.seq})
+        for earlier in search.file.log.by_seq(nearest.keys() - {question.seq})
         if earlier.role == "user"
         and earlier.at <= question.at
         and _same(words, set(content_words(earlier.text)), nearest[earlier.seq])
     ]
-    following = [next(iter(parts.log.after(asking, 1)), None) for asking in askings]
+    following = [next(iter(search.file.log.after(asking, 1)), None) for asking in askings]
     return sorted((m for m in following if m and m.role == "assistant"), key=lambda m: m.at)
 
 

@@ -5,20 +5,20 @@ import inspect
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from datetime import datetime
+from typing import Any, Protocol, runtime_checkable
 
 import structlog
 
 from nca.configs import wording
+from nca.memory_store.awaited import on_threads
 from nca.memory_store.errors import InvalidInputError, UnavailableError
-from nca.memory_store.jobs import Ask, LocalMemory, R, Shape
 from nca.memory_store.knowledge.answers import read_answer
-from nca.memory_store.knowledge.sleep import run as whole
-from nca.memory_store.knowledge.sleep.run import SleepReport
-from nca.memory_store.knowledge.sleep.steps import Profile, capable
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
+from nca.memory_store.knowledge.ask import Ask, Shape
+from nca.memory_store.knowledge.calls import GetProfile, default_profile
+from nca.memory_store.knowledge.sleep.run import sleep
+from nca.memory_store.knowledge.sleep.steps import Sleeping, SleepReport
+from nca.memory_store.operations import R
 
 logger = structlog.get_logger()
 
@@ -30,22 +30,24 @@ ChatFunction = Callable[[list[dict[str, str]]], str | Awaitable[str]]
 class Endpoint(Protocol):
     """What `nca.runtime.chat_model` gives. A connection belongs to one event loop."""
 
-    def connected(self) -> AbstractAsyncContextManager[tuple[Ask, Profile]]: ...
+    def connected(self) -> AbstractAsyncContextManager[tuple[Ask, GetProfile]]: ...
 
 
 Model = Endpoint | ChatFunction
 
 
-async def sleep_with(parts: "Parts", model: Model | None, calls: int | None) -> SleepReport:
+async def sleep_with(
+    sleeping: Sleeping, now: datetime, model: Model | None, calls: int | None
+) -> SleepReport:
     if calls is not None and not (isinstance(calls, int) and calls >= 0):
         raise InvalidInputError(
             "`calls` must be a whole number, or None to read all that is unread."
         )
     async with _connected(model) as (ask, profile):
-        report = await whole.sleep(
-            LocalMemory(parts, aside=True),
+        report = await sleep(
+            on_threads(sleeping),
             ask,
-            parts.clock(),
+            now,
             calls=calls,
             everything=calls is None,
             profile=profile,
@@ -69,14 +71,14 @@ def finish(work: Coroutine[Any, Any, R]) -> R:
     return asyncio.run(work)
 
 
-def _connected(model: Model | None) -> AbstractAsyncContextManager[tuple[Ask | None, Profile]]:
+def _connected(model: Model | None) -> AbstractAsyncContextManager[tuple[Ask | None, GetProfile]]:
     if isinstance(model, Endpoint):
         return model.connected()
     if model is not None and not callable(model):
         raise InvalidInputError(
             "The model must be chat_model(url, name), or a function from messages to text."
         )
-    return nullcontext((model and _Asking(model), capable))
+    return nullcontext((model and _Asking(model), default_profile))
 
 
 class _Asking:
