@@ -1,1 +1,1 @@
-"""Work that is owed on a memory, done while nobody waits for it."""
+"""Work outside a turn: background jobs, and model calls that are made only on request."""

@@ -1,4 +1,4 @@
-"""The upkeep of one shard's users: encoding, recycling, and the work that needs a model."""
+"""Runs the pending jobs of one shard's users: encoding, recycling, reading and sleep."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -17,14 +17,14 @@ from nca.memory_store.store import OPERATIONS
 from nca.runtime.models.chat import ChatRequest, ModelCard
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
-from nca.runtime.upkeep.rounds import Chore, Rounds
+from nca.runtime.upkeep.job_queue import JobQueue, Step
 from nca.runtime.upkeep.sleep import profile_of, read_a_little, sleep_a_little
 
 # So many files are checked, so often, for what another process or a dead shard has written.
 SWEEP_FILES = 500
 SWEEP_SECONDS = 10
-REST_WHILE_OWING_SECONDS = 20
-MODEL_CHORES = (read_a_little, sleep_a_little)
+RETRY_ENCODING_SECONDS = 20
+MODEL_STEPS = (read_a_little, sleep_a_little)
 
 logger = structlog.get_logger()
 
@@ -44,24 +44,25 @@ class BackgroundJobs:
         self._profile = profile_of(settings, card)
         self._unencoded: set[str] = set()
         self._timetable = timetable = Timetable(folder / "run" / "timetable.db")
-        self._rounds = [
-            Rounds("encode", timetable, [self._encode], self._rest_from_encoding),
-            Rounds("recycle", timetable, [], lambda user: self._memory(user).upkeep.recycle()),
+        self._queues = [
+            JobQueue("encode", timetable, [self._encode], self._encoding_delay),
+            JobQueue("recycle", timetable, [], lambda user: self._memory(user).upkeep.recycle()),
         ]
         if settings.background.enabled:
-            chores = [self._with_model(chore) for chore in MODEL_CHORES]
-            self._rounds.append(Rounds("model", timetable, chores, self._rest_from_model, idle))
-        # Under other settings, a file that has not changed may owe other work.
-        self._terms = f"{settings.memory.encoder} {settings.background.enabled}"
+            steps = [self._with_model(step) for step in MODEL_STEPS]
+            self._queues.append(JobQueue("model", timetable, steps, self._model_delay, idle))
+        # Under other settings, a file that has not changed may need other jobs.
+        self._settings_stamp = f"{settings.memory.encoder} {settings.background.enabled}"
 
-    def touch(self, user: str) -> None:
-        for rounds in self._rounds:
-            rounds.touch(user)
+    def add(self, user: str) -> None:
+        """Their memory has been used, so there may be work."""
+        for queue in self._queues:
+            queue.add(user)
 
     async def run(self) -> None:
         for user in await asyncio.to_thread(self._stores.left_open):
-            self.touch(user)
-        await asyncio.gather(self._sweep(), *(rounds.run() for rounds in self._rounds))
+            self.add(user)
+        await asyncio.gather(self._sweep(), *(queue.run() for queue in self._queues))
 
     async def unencoded(self) -> int:
         users = self._unencoded | set(self._stores.open_users())
@@ -79,8 +80,8 @@ class BackgroundJobs:
 
         return cast(Memory, ByName(lambda *call: asyncio.to_thread(perform, *call)))
 
-    def _with_model(self, chore: Callable[[Memory, Ask, GetProfile], Awaitable[bool]]) -> Chore:
-        return lambda user: chore(self._memory(user), self._ask, self._profile)
+    def _with_model(self, step: Callable[[Memory, Ask, GetProfile], Awaitable[bool]]) -> Step:
+        return lambda user: step(self._memory(user), self._ask, self._profile)
 
     async def _encode(self, user: str) -> bool:
         self._unencoded.discard(user)
@@ -88,13 +89,13 @@ class BackgroundJobs:
             self._unencoded.add(user)
         return bool(tried)
 
-    async def _rest_from_encoding(self, user: str) -> float:
+    async def _encoding_delay(self, user: str) -> float:
         if await self._memory(user).upkeep.unencoded():
             self._unencoded.add(user)
-            return REST_WHILE_OWING_SECONDS
+            return RETRY_ENCODING_SECONDS
         return float("inf")
 
-    async def _rest_from_model(self, user: str) -> float:
+    async def _model_delay(self, user: str) -> float:
         return await self._memory(user).background.seconds_until_due()
 
     async def _sweep(self) -> None:
@@ -104,8 +105,8 @@ class BackgroundJobs:
             except OSError as error:
                 logger.warning("sweep_failed", reason=error.strerror)
                 stamps = {}
-            stamps = {user: f"{self._terms} {stamp}" for user, stamp in stamps.items()}
-            changed = self._timetable.notice(stamps, [rounds.name for rounds in self._rounds])
-            for rounds in self._rounds:
-                rounds.note_changes(changed)
+            stamps = {user: f"{self._settings_stamp} {stamp}" for user, stamp in stamps.items()}
+            changed = self._timetable.notice(stamps, [queue.name for queue in self._queues])
+            for queue in self._queues:
+                queue.note_changes(changed)
             await asyncio.sleep(SWEEP_SECONDS)

@@ -65,7 +65,7 @@ class MemoryActor(Actor, Shard):
             return await super().perform(call)
         finally:
             if self.stores.is_open(call.user):
-                self._jobs.touch(call.user)
+                self._jobs.add(call.user)
 
     async def pending(self) -> int:
         """Stored messages that have no vector yet."""

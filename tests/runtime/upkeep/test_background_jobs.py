@@ -7,7 +7,7 @@ from nca.memory_store import MemoryStore, Message, open_stores
 from nca.memory_store.storage.paths import memory_file, user_key
 from nca.memory_store.upkeep import Upkeep
 from nca.runtime.settings import BackgroundSettings, Settings
-from nca.runtime.upkeep import background_jobs, rounds
+from nca.runtime.upkeep import background_jobs, job_queue
 
 USERS = [user_key(name) for name in ("ana", "ben", "cai")]
 
@@ -47,7 +47,7 @@ def shard(tmp_path, monkeypatch):
     monkeypatch.setattr(background_jobs, "SWEEP_FILES", 2)
     monkeypatch.setattr(background_jobs, "SWEEP_SECONDS", 0.02)
     monkeypatch.setattr(open_stores, "MOST_FOR_BACKGROUND", 1)
-    monkeypatch.setattr(rounds, "POLL_SECONDS", 0.02)
+    monkeypatch.setattr(job_queue, "POLL_SECONDS", 0.02)
     return run
 
 
