@@ -8,10 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
 
 from nca import configs
 from nca.memory_store.errors import InvalidInputError, explain
-from nca.runtime.settings import Settings
+from nca.runtime.settings import ModelSettings, Settings
 
 PREFIX = "NCA_"
 SHORT_NAMES = {
@@ -26,20 +33,42 @@ _READ_ELSEWHERE = ("NCA_CONFIG", "NCA_JUDGE_API_KEY", "NCA_JUDGE_WINDOW")
 Table = dict[str, Any]
 
 
+class _Layered(Settings, BaseSettings):
+    """`_Layered(layers=[...])` merges tables over the defaults, the last of them on top."""
+
+    model_config = SettingsConfigDict(
+        case_sensitive=True,
+        env_prefix=PREFIX.lower(),
+        env_nested_delimiter="__",
+        # Each setting that takes a list or a table reads its own text.
+        enable_decoding=False,
+        nested_model_default_partial_update=True,
+    )
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        *_: PydanticBaseSettingsSource,
+        **__: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return tuple(InitSettingsSource(cls, layer) for layer in init_settings()["layers"][::-1])
+
+
 def load_settings(
     config: str | os.PathLike[str] | None = None,
     *,
     data_dir: str | os.PathLike[str] | None = None,
     address: str | None = None,
 ) -> Settings:
-    flags = {name: v for name, v in {"data_dir": data_dir, "address": address}.items() if v}
-    values = Settings().model_dump(exclude={"data_dir"})
-    _refuse_near_misses(values | {"light": values["reasoner"]})
+    _refuse_near_misses()
     config = os.fspath(config or os.environ.get("NCA_CONFIG") or "cpu")
-    for layer in (*_from_config(config), _from_environment(), flags):
-        values = _merged(_making_way(values, layer), layer)
+    flags = {name: v for name, v in {"data_dir": data_dir, "address": address}.items() if v}
+    layers = _without_replaced_models([*_from_config(config), _from_environment(), flags])
     try:
-        return Settings.model_validate(values)
+        # As plain `Settings`, so that the actors which unpickle it need not load this module.
+        return Settings(**dict(_Layered(layers=layers)))  # type: ignore[call-arg]
     except ValidationError as error:
         raise InvalidInputError(f"Bad setting: {_with_variables(explain(error))}.") from None
 
@@ -55,10 +84,13 @@ def unread_variables() -> list[str]:
     ]
 
 
-def _refuse_near_misses(defaults: Table) -> None:
+def _refuse_near_misses() -> None:
     """`NCA_GATEWAY_MAX_TURNS`, an underscore short, must not leave the default in force."""
+    if not (unread := unread_variables()):
+        return
+    defaults = Settings(light=ModelSettings()).model_dump()
     meant = {variable.replace("__", "_"): variable for variable in _variables(defaults, PREFIX)}
-    for variable in unread_variables():
+    for variable in unread:
         if name := meant.get(variable.replace("__", "_")):
             raise InvalidInputError(f"Bad setting: {variable} is written {name}.")
 
@@ -94,37 +126,30 @@ def _from_config(config: str) -> tuple[Table, ...]:
 
 
 def _from_environment() -> Table:
-    """`NCA_FOCUS__EVIDENCE` sets `focus.evidence`."""
-    values: Table = {}
-    for variable, value in os.environ.items():
-        path = _path(variable)
-        if variable.startswith(PREFIX) and value.strip() and path[0] in Settings.model_fields:
-            nested: Any = value.strip()
-            for name in reversed(path):
-                nested = {name: nested}
-            values = _merged(values, nested)
-    return values
+    """`NCA_FOCUS__EVIDENCE` sets `focus.evidence`. A blank variable sets nothing."""
+    source = EnvSettingsSource(_Layered)
+    source.env_vars = {
+        SHORT_NAMES.get(variable, variable).lower(): value.strip()
+        for variable, value in os.environ.items()
+        if variable.startswith(PREFIX) and value.strip()
+    }
+    return source()
 
 
-def _making_way(values: Table, layer: Table) -> Table:
-    """A URL replaces a vLLM model, name and window too. The reasoner's stands for both roles."""
+def _without_replaced_models(layers: list[Table]) -> list[Table]:
+    """A URL replaces a lower layer's vLLM model whole. The reasoner's stands for both roles."""
 
     def has(table: Table, role: str, setting: str) -> bool:
         return isinstance(model := table.get(role), dict) and model.get(setting) is not None
 
-    replaced = {role for role in ("reasoner", "light") if has(layer, role, "url")}
-    if "reasoner" in replaced and "light" not in layer:
-        replaced.add("light")
-    return {k: v for k, v in values.items() if not (k in replaced and has(values, k, "vllm"))}
-
-
-def _merged(base: Table, over: Table) -> Table:
-    return base | {
-        name: _merged(base[name], value)
-        if isinstance(value, dict) and isinstance(base.get(name), dict)
-        else value
-        for name, value in over.items()
-    }
+    kept: list[Table] = []
+    for layer in layers:
+        served = {role for role in ("reasoner", "light") if has(layer, role, "url")}
+        if "reasoner" in served and "light" not in layer:
+            served.add("light")
+        replaced = {role for role in served if any(has(lower, role, "vllm") for lower in kept)}
+        kept = [{k: v for k, v in lower.items() if k not in replaced} for lower in kept] + [layer]
+    return kept
 
 
 def _with_variables(problems: str) -> str:

@@ -256,7 +256,7 @@ class RegulationSettings(Record):
     arousal: bool = setting(True, "Match a turn's effort to the message.")
     routing: bool = setting(True, "Learn from feedback which model and recall strategy to use.")
     calibration: bool = setting(True, "Lower confidence on subjects where replies disappointed.")
-    mirror: bool = setting(True, "Match the length and tone of the user's messages.")
+    mirror: bool = setting(True, "Match the manner of the user's messages.")
 
 
 class ClusterSettings(Record):

@@ -14,8 +14,8 @@ import psutil
 
 from nca.eval.bench.serving import REQUEST_SECONDS, usage
 from nca.eval.report import Table
+from nca.eval.scripted import agreeable, schema_name
 from nca.runtime.models.chat import Json
-from nca.runtime.models.scripted import agreeable, schema_name
 
 MEMORY_READINGS = 8
 # The messages that a chat client resends, as one that trims its history does.

@@ -16,6 +16,7 @@ from nca.eval.bench import layers_off
 from nca.eval.bench.scratch import USER, fill, scratch_settings
 from nca.eval.bench.store_text import script
 from nca.eval.report import Section, Table
+from nca.eval.scripted import ScriptedModel
 from nca.memory_store.records import Message
 from nca.memory_store.storage.paths import memory_file, user_key
 from nca.memory_store.workspace import outcomes, scratchpads
@@ -23,7 +24,6 @@ from nca.memory_store.workspace.items import ScratchpadLine
 from nca.runtime.executive.regulation.domains import Domain
 from nca.runtime.launch import bridged
 from nca.runtime.loop.records import TurnRequest
-from nca.runtime.models.scripted import ScriptedModel
 from nca.runtime.settings import ModelSettings, Settings, ToolSettings
 
 if TYPE_CHECKING:

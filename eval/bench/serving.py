@@ -13,8 +13,8 @@ from typing import NamedTuple
 import httpx2
 import psutil
 
+from nca.eval.scripted import Script, ScriptedModel, agreeable
 from nca.memory_store.errors import UnavailableError
-from nca.runtime.models.scripted import Script, ScriptedModel, agreeable
 
 NCA = (sys.executable, "-P", "-c", "from nca.runtime.cli import main; main()")
 START_SECONDS = 300

@@ -16,7 +16,7 @@ from nca.runtime.loop.loop import Loop
 from nca.runtime.loop.ports import Reasoner
 from nca.runtime.loop.records import Turn, TurnRequest
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard
-from nca.runtime.models.embedded import EmbeddedModel
+from nca.runtime.models.embedded.model import EmbeddedModel
 from nca.runtime.models.roles import prefix_request
 from nca.runtime.settings import Settings
 

@@ -13,7 +13,7 @@ from nca.eval.report import Section, Table
 from nca.memory_store.errors import UnavailableError
 from nca.runtime.cluster.keeper import reap
 from nca.runtime.models.downloads import download_models
-from nca.runtime.models.embedded import EmbeddedModel
+from nca.runtime.models.embedded.model import EmbeddedModel
 from nca.runtime.settings import Settings
 
 RUNS = 5

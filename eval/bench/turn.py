@@ -15,12 +15,12 @@ from nca.eval.bench.scratch import USER, fill, scratch_settings
 from nca.eval.bench.serving import usage
 from nca.eval.bench.store_text import script
 from nca.eval.report import Section, Table
+from nca.eval.scripted import ScriptedModel, agreeable
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.cluster.run_folder import RunFolder
 from nca.runtime.launch import bridged
 from nca.runtime.loop.records import TurnRequest
 from nca.runtime.models.chat import Json
-from nca.runtime.models.scripted import ScriptedModel, agreeable
 from nca.runtime.settings import ModelSettings, Settings
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from nca.eval.jobs.calls import Spend
 from nca.eval.jobs.lab import Lab
 from nca.eval.jobs.pool import workers_for
 from nca.eval.report import Report, Section, Table
-from nca.runtime.models.weights import cached_gguf
+from nca.runtime.models.embedded.weights import cached_gguf
 
 # Tokens read and written in a second. The default model's on two cores, and a guess for a server.
 EMBEDDED_RATES = (27, 5)

@@ -13,11 +13,11 @@ from nca.memory_store.records import Record
 from nca.memory_store.search.encoder import Encoder, load_encoder, warm_up
 from nca.runtime.loop.budget import budget_for
 from nca.runtime.loop.phrasing import Phrasing
-from nca.runtime.models import allotment
 from nca.runtime.models.chat import ChatRequest, Delta, ModelCard
-from nca.runtime.models.embedded import WINDOW
-from nca.runtime.models.endpoint import Endpoint
-from nca.runtime.models.weights import cached_gguf
+from nca.runtime.models.embedded.model import WINDOW
+from nca.runtime.models.embedded.weights import cached_gguf
+from nca.runtime.models.gpu import planner
+from nca.runtime.models.remote.endpoint import Endpoint
 from nca.runtime.settings import Budget, ModelSettings, Settings
 
 
@@ -101,7 +101,7 @@ async def _card(settings: Settings) -> ModelCard:
         finally:
             await endpoint.close()
     if not model.is_embedded:
-        return ModelCard(name=model.label, window=model.window or allotment.WINDOW, embedded=False)
+        return ModelCard(name=model.label, window=model.window or planner.WINDOW, embedded=False)
     if not settings.embedded:
         raise InvalidInputError("This profile needs a model server. Set NCA_MODEL_URL.")
     cached_gguf(model.label)  # refuses a name that is no model's

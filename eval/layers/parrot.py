@@ -5,11 +5,11 @@ import re
 from collections.abc import AsyncGenerator, Iterable, Sequence
 
 from nca.configs import wording
+from nca.eval.scripted import agreeable, schema_name
 from nca.memory_store.text.topics import subject_words
 from nca.memory_store.workspace.items import Call
 from nca.runtime.executive.tools.calls import as_sent
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard, Usage
-from nca.runtime.models.scripted import agreeable, schema_name
 from nca.runtime.models.tokens import estimate
 
 WINDOW = 32_768

@@ -9,7 +9,7 @@ import typer
 from nca.runtime.cli.options import Address, Config, DataDir
 
 if TYPE_CHECKING:
-    from nca.runtime.diagnosis import Finding
+    from nca.runtime.doctor.finding import Finding
 
 _MARKS = {"ok": "[green]ok[/]", "note": "[yellow]note[/]", "problem": "[red]problem[/]"}
 _COLUMNS = (len("problem"), len("data folder"))
@@ -25,13 +25,13 @@ def doctor(
 ) -> None:
     """Check the settings, the disk, Redis and GPUs, and call the models. Only --start downloads."""
     from nca.runtime.configuration import load_settings
-    from nca.runtime.diagnosis import diagnose
+    from nca.runtime.doctor.diagnosis import diagnose
 
     settings = load_settings(config, data_dir=data_dir, address=address)
     _report(diagnose(settings))
     if start:
+        from nca.runtime.doctor.trial import trial
         from nca.runtime.launch import bridged
-        from nca.runtime.models.gpu.trial import trial
 
         print("Starting NCA. Loading a model can take minutes.", file=sys.stderr)
         with bridged(settings) as (service, bridge):

@@ -14,7 +14,7 @@ from nca.runtime.cli.plain import one_line
 
 if TYPE_CHECKING:
     from nca.runtime.layers.records import LayerMap
-    from nca.runtime.models.usage import Spending
+    from nca.runtime.models.usage import UsageTotal
     from nca.runtime.service import Status
 
 READING_CHARACTERS = 200
@@ -81,7 +81,7 @@ def _actors(now: "Status") -> Iterator[str]:
     yield f"Messages not yet searchable by meaning: {now.pending:,}"
 
 
-def _usage(spent: list["Spending"]) -> Iterator[str]:
+def _usage(spent: list["UsageTotal"]) -> Iterator[str]:
     from nca.runtime.models.usage import DAYS_SHOWN
 
     for model in dict.fromkeys(one.model for one in spent):

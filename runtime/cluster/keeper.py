@@ -17,10 +17,10 @@ import structlog
 from nca.memory_store.errors import NcaError
 from nca.runtime.cluster import private_ray
 from nca.runtime.cluster.bus.server import PrivateRedis
+from nca.runtime.cluster.gpu_placement import node_resources
 from nca.runtime.cluster.layout import Layout
 from nca.runtime.cluster.run_folder import Contact, RunFolder
 from nca.runtime.logs import configure_logs
-from nca.runtime.models.gpu.placement import node_resources
 from nca.runtime.settings import Settings
 
 WATCH_SECONDS = 0.5

@@ -8,7 +8,7 @@ from asyncio.subprocess import Process
 import structlog
 from pydantic import SecretStr
 
-from nca.runtime.models.endpoint import Endpoint
+from nca.runtime.models.remote.endpoint import Endpoint
 from nca.runtime.settings import ModelSettings
 
 logger = structlog.get_logger()
@@ -41,7 +41,7 @@ class ChildServer(ABC):
 
     def _client(self, url: str, key: str) -> Endpoint:
         keyed = {"api_key": SecretStr(key), "tokenizer": None}
-        return Endpoint(url, self._settings.model_copy(update=keyed), is_ours=True)
+        return Endpoint(url, self._settings.model_copy(update=keyed), is_managed=True)
 
     async def _stop(self) -> None:
         if self._running:

@@ -2,12 +2,12 @@
 
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.search.encoder import download_encoder
-from nca.runtime.models.allotment import shares_for
-from nca.runtime.models.checkpoints import checkpoint
+from nca.runtime.models.embedded.weights import gguf_file, is_gguf
+from nca.runtime.models.gpu.checkpoints import checkpoint
 from nca.runtime.models.gpu.nvml import gpus
+from nca.runtime.models.gpu.planner import shares_for
+from nca.runtime.models.gpu.vllm_command import vllm_program
 from nca.runtime.models.tokens import tokenizer_file
-from nca.runtime.models.vllm_command import vllm_program
-from nca.runtime.models.weights import gguf_file, is_gguf
 from nca.runtime.settings import DEFAULT_MODEL, Settings
 
 

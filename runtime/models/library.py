@@ -12,7 +12,7 @@ from nca.memory_store.errors import InvalidInputError, explain
 from nca.memory_store.knowledge.ask import Ask
 from nca.memory_store.knowledge.calls import GetProfile, ModelProfile
 from nca.runtime.models.chat import whole_answer
-from nca.runtime.models.endpoint import Endpoint
+from nca.runtime.models.remote.endpoint import Endpoint
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import ModelSettings
 

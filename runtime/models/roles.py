@@ -7,8 +7,6 @@ from contextlib import AbstractContextManager, aclosing, nullcontext
 import structlog
 
 from nca.memory_store.errors import NcaError
-from nca.runtime.executive.regulation.hardware import GpuWatch
-from nca.runtime.models.allotment import Allotment
 from nca.runtime.models.chat import (
     ChatMessage,
     ChatModel,
@@ -18,12 +16,14 @@ from nca.runtime.models.chat import (
     ModelRole,
     whole_answer,
 )
-from nca.runtime.models.embedded import EmbeddedModel
-from nca.runtime.models.endpoint import Endpoint
+from nca.runtime.models.embedded.model import EmbeddedModel
 from nca.runtime.models.gpu.nvml import Gpu, gpus
+from nca.runtime.models.gpu.planner import GpuPlanner
+from nca.runtime.models.gpu.strain import GpuWatch
+from nca.runtime.models.gpu.vllm_server import BEHIND_TURNS, VllmModel
+from nca.runtime.models.remote.endpoint import Endpoint
 from nca.runtime.models.scheduler import Scheduler
 from nca.runtime.models.usage import ByHost, Metered, UsageLog
-from nca.runtime.models.vllm_server import BEHIND_TURNS, VllmModel
 from nca.runtime.settings import ModelSettings, Settings
 
 logger = structlog.get_logger()
@@ -34,14 +34,14 @@ def model_for(settings: ModelSettings, *, background: bool) -> Endpoint | Embedd
     if settings.url:
         return Endpoint(settings.url, settings)
     if settings.vllm:
-        return VllmModel("reasoner", Allotment({"reasoner": settings}))
+        return VllmModel("reasoner", GpuPlanner({"reasoner": settings}))
     return EmbeddedModel(settings, background=background)
 
 
 class Models:
     def __init__(self, settings: Settings) -> None:
-        allotment, logs = Allotment(settings.gpu_models), settings.log_file.parent
-        self._on_gpus = {role: VllmModel(role, allotment, logs) for role in allotment.models}
+        planner, logs = GpuPlanner(settings.gpu_models), settings.log_file.parent
+        self._on_gpus = {role: VllmModel(role, planner, logs) for role in planner.models}
         self._idle_only = settings.background.idle_only
         self._reasoner = self._on_gpus.get("reasoner") or model_for(
             settings.reasoner, background=False

@@ -34,7 +34,7 @@ FROM usage WHERE day > ? GROUP BY host, model, purpose
 logger = structlog.get_logger()
 
 
-class Spending(Record):
+class UsageTotal(Record):
     model: str
     purpose: str
     calls: int
@@ -46,11 +46,11 @@ class Spending(Record):
 
 
 # By host, so that a folder which several nodes share is counted once.
-ByHost = dict[str, list[Spending]]
+ByHost = dict[str, list[UsageTotal]]
 
 
 class UsageLog:
-    """A count that cannot be kept costs no call."""
+    """A failure to count is logged, and never fails the call."""
 
     def __init__(self, data_dir: Path) -> None:
         self._path = data_dir / "run" / "usage.sqlite"
@@ -78,15 +78,15 @@ class UsageLog:
                 with closing(sqlite3.connect(self._path)) as db:
                     db.row_factory = sqlite3.Row
                     for row in map(dict, db.execute(_SUMS, [since])):
-                        spent.setdefault(row.pop("host"), []).append(Spending(**row))
+                        spent.setdefault(row.pop("host"), []).append(UsageTotal(**row))
         except (OSError, sqlite3.Error) as error:
             logger.warning("usage_unreadable", reason=str(error))
         return spent
 
 
-def totals(hosts: Iterable[list[Spending]]) -> list[Spending]:
+def totals(hosts: Iterable[list[UsageTotal]]) -> list[UsageTotal]:
     """One for each model and purpose, the largest first."""
-    sums: dict[tuple[str, str], Spending] = {}
+    sums: dict[tuple[str, str], UsageTotal] = {}
     for one in (one for spent in hosts for one in spent):
         if known := sums.get((one.model, one.purpose)):
             one = one.model_copy(update={n: dict(one)[n] + dict(known)[n] for n in _COUNTS})
@@ -113,10 +113,8 @@ class Metered:
         try:
             async with aclosing(self._model.stream(request)) as deltas:
                 async for delta in deltas:
-                    usage, written = (
-                        delta.usage or usage,
-                        written + estimate(delta.text + delta.reasoning),
-                    )
+                    usage = delta.usage or usage
+                    written += estimate(delta.text + delta.reasoning)
                     yield delta
         except NcaError:
             is_billed = bool(usage or written)

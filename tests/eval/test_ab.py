@@ -6,7 +6,7 @@ import pytest
 from nca.eval.ab.judge import DIMENSIONS, trial_cases
 from nca.eval.ab.study import Study
 from nca.eval.arms.statistics import Interval, differences
-from nca.runtime.models.scripted import ScriptedRefusalError, schema_name
+from nca.eval.scripted import ScriptedRefusalError, schema_name
 from nca.runtime.settings import ModelSettings
 from support.commands import run_nca
 from support.model import RecordingModel

@@ -7,7 +7,7 @@ from nca.eval.arms.records import ARMS, BASELINES, Case
 from nca.eval.datasets import life_file, load
 from nca.eval.datasets.records import Exchange
 from nca.eval.jobs.pool import Failure, attempt
-from nca.runtime.models.scripted import ScriptedRefusalError
+from nca.eval.scripted import ScriptedRefusalError
 from nca.runtime.models.tokens import estimate
 
 (LIFE,) = load(life_file("renske")).histories

@@ -4,8 +4,8 @@ import pytest
 
 from nca.eval.context import rows
 from nca.eval.context.study import evaluate
+from nca.eval.scripted import ScriptedRefusalError
 from nca.memory_store.errors import InvalidInputError, UnavailableError
-from nca.runtime.models.scripted import ScriptedRefusalError
 from nca.runtime.settings import Settings
 from support.reading import note, over_http
 

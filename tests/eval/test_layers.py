@@ -12,11 +12,11 @@ from nca.eval.changes import changed
 from nca.eval.jobs.calls import CachedModel
 from nca.eval.layers.course import Course, staged
 from nca.eval.layers.tasks import CATEGORIES
+from nca.eval.scripted import ScriptedRefusalError, agreeable
 from nca.memory_store.text.emotion import Feeling
 from nca.runtime.executive.tools.records import Result
 from nca.runtime.loop.recollection import Recollection
-from nca.runtime.models.endpoint import Endpoint
-from nca.runtime.models.scripted import ScriptedRefusalError, agreeable
+from nca.runtime.models.remote.endpoint import Endpoint
 from nca.runtime.settings import ModelSettings, Settings
 from support.commands import run_nca
 from support.rigs import call, results, whole

@@ -18,8 +18,8 @@ from nca.eval.datasets.talk import first_tokens
 from nca.eval.jobs.calls import Spend
 from nca.eval.jobs.estimate import price
 from nca.eval.report import write
+from nca.eval.scripted import schema_name
 from nca.memory_store import NcaError
-from nca.runtime.models.scripted import schema_name
 
 RIGHT = {case.question.answer for case in trial_cases()}
 VAN = [{"at": "2025-01-01", "messages": ["My van is white.", "I can't eat nuts."]}]

@@ -9,8 +9,8 @@ from nca.eval.arms.answering import cases_of
 from nca.eval.datasets import life_file, load
 from nca.eval.qa.metrics import f1
 from nca.eval.qa.study import Study, stratified
+from nca.eval.scripted import schema_name
 from nca.runtime.cluster.run_folder import RunFolder
-from nca.runtime.models.scripted import schema_name
 from support.commands import eventually, run_nca
 
 (LIFE,) = load(life_file("tunde")).histories

@@ -12,7 +12,7 @@ import subprocess
 
 import pytest
 
-from nca.runtime.models.scripted import schema_name
+from nca.eval.scripted import schema_name
 from support.gateway import served
 from support.rigs import call, results
 

@@ -23,9 +23,9 @@ from pydantic import BaseModel, Field
 from nca.memory_store.errors import TooLargeError
 from nca.memory_store.knowledge.answers import CutShortError
 from nca.runtime.models.chat import ChatMessage, ChatRequest, whole_answer
-from nca.runtime.models.endpoint import Endpoint
+from nca.runtime.models.embedded.weights import gguf_file
+from nca.runtime.models.remote.endpoint import Endpoint
 from nca.runtime.models.structured import Asker
-from nca.runtime.models.weights import gguf_file
 from nca.runtime.settings import ModelSettings
 from support.commands import free_port, run_nca
 
@@ -153,7 +153,7 @@ def test_the_switch_that_ends_thinking_is_accepted(server, has_template):
         dialect = (await model.served()).dialect
         dialect.thinks, dialect.has_template = True, has_template
         await Asker(partial(whole_answer, model))("doctor", Judgement)
-        return dialect.conceded
+        return dialect.workarounds
 
     assert not calling(server, story)
 

@@ -1,6 +1,6 @@
 """A scripted model that remembers what it was asked."""
 
-from nca.runtime.models.scripted import ScriptedModel, agreeable, schema_name
+from nca.eval.scripted import ScriptedModel, agreeable, schema_name
 
 
 class RecordingModel(ScriptedModel):

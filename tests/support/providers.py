@@ -10,7 +10,7 @@ import select
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from nca.runtime.models.scripted import agreeable
+from nca.eval.scripted import agreeable
 
 KEY = "sk-right"
 THINKING_TOKENS = 1500

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nca.eval.bench.gateway_crowd import OWN_WORD
+from nca.eval.scripted import ScriptedModel, agreeable, schema_name
 from nca.runtime.models.chat import Json
-from nca.runtime.models.scripted import ScriptedModel, agreeable, schema_name
 
 # So that faults fall in the middle of replies too.
 SECONDS_A_WORD = 0.03

@@ -11,8 +11,8 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from nca.memory_store.errors import UnavailableError
 from nca.runtime.cluster import layout, names
 from nca.runtime.cluster.actors.host import ActorHost
+from nca.runtime.cluster.gpu_placement import actor_options
 from nca.runtime.cluster.layout import Layout
-from nca.runtime.models.gpu.placement import actor_options
 from nca.runtime.settings import Settings
 
 MOST_CALLS_AT_ONCE = 10_000

@@ -8,9 +8,9 @@ from nca.memory_store.clock import HOUR
 from nca.memory_store.records import Record
 from nca.memory_store.settings import DiskSettings
 from nca.memory_store.storage.disk_space import free_mb
-from nca.runtime.executive.regulation.hardware import gpu_level
 from nca.runtime.executive.regulation.levels import ACTS_AT, HIGHEST, level
 from nca.runtime.models.gpu.nvml import Gpu
+from nca.runtime.models.gpu.strain import gpu_pressure
 from nca.runtime.settings import DriveSettings
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def read_drives(
         ),
         Drive(
             name="gpu",
-            level=gpu_level(gpus, settings),
+            level=None if (strain := gpu_pressure(gpus, settings)) is None else level(strain),
             reading="; ".join(map(_described, gpus)) or "no GPU",
             effect="pauses background work",
         ),

@@ -11,7 +11,7 @@ from nca.runtime.gateway.replies import event
 from nca.runtime.gateway.responses.items import packed
 from nca.runtime.gateway.responses.request import ResponseRequest
 from nca.runtime.models.chat import Delta, Json, Usage
-from nca.runtime.models.wire import PROVIDER_FIELDS
+from nca.runtime.models.remote.wire import PROVIDER_FIELDS
 
 _INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
 

@@ -1,1 +1,1 @@
-"""GPUs: what there is, and which actor and model goes where."""
+"""Chat models that vLLM runs on this machine's GPUs."""

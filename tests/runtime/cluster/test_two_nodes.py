@@ -13,9 +13,9 @@ from nca.eval.bench.chaos.machines import Machine, obstacle
 from nca.eval.bench.chaos.site import HEAD, RAY, WORKER, deployed, premises
 from nca.eval.bench.chaos.storm import KINDS, Storm
 from nca.eval.bench.serving import NCA
+from nca.eval.scripted import ScriptedModel
 from nca.memory_store.storage.paths import user_key
 from nca.runtime.cluster.bus.server import redis_program
-from nca.runtime.models.scripted import ScriptedModel
 from support.commands import eventually
 
 PATIENCE = 4

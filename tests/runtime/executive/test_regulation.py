@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from nca.eval.scripted import ScriptedRefusalError, schema_name
 from nca.memory_store import Message
 from nca.memory_store.clock import system_clock
 from nca.memory_store.errors import PreemptedError, StorageError
@@ -11,11 +12,10 @@ from nca.memory_store.workspace.outcomes import FADING, learn
 from nca.runtime.executive.regulation.check_in import check_in
 from nca.runtime.executive.regulation.drives import read_drives
 from nca.runtime.executive.regulation.feedback import give_feedback
-from nca.runtime.executive.regulation.hardware import GpuWatch
 from nca.runtime.executive.regulation.routing import choose
 from nca.runtime.models.gpu.nvml import Gpu
+from nca.runtime.models.gpu.strain import GpuWatch
 from nca.runtime.models.scheduler import Scheduler
-from nca.runtime.models.scripted import ScriptedRefusalError, schema_name
 from nca.runtime.settings import BackgroundSettings, DriveSettings
 from support.model import RecordingModel
 

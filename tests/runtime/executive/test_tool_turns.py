@@ -5,10 +5,10 @@ from datetime import timedelta
 
 import pytest
 
+from nca.eval.scripted import ScriptedRefusalError
 from nca.memory_store import Message
 from nca.memory_store.clock import system_clock
 from nca.memory_store.errors import ConflictError, UnavailableError
-from nca.runtime.models.scripted import ScriptedRefusalError
 from support.rigs import call, in_turn, results, whole
 
 

@@ -11,7 +11,7 @@ from http.client import HTTPConnection
 import openai
 import pytest
 
-from nca.runtime.models.scripted import ScriptedRefusalError
+from nca.eval.scripted import ScriptedRefusalError
 from support.commands import eventually
 
 WEATHER = {"type": "function", "function": {"name": "weather", "parameters": {"type": "object"}}}

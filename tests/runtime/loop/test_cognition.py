@@ -3,9 +3,9 @@ import json
 
 import pytest
 
+from nca.eval.scripted import schema_name
 from nca.memory_store.turns import Turns
 from nca.runtime.loop.records import Thoughts
-from nca.runtime.models.scripted import schema_name
 from nca.runtime.upkeep.afterthought import write_afterthought
 from support.local import answering
 from support.rigs import whole

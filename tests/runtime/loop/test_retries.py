@@ -4,10 +4,10 @@ import time
 
 import pytest
 
+from nca.eval.scripted import ScriptedRefusalError, agreeable
 from nca.memory_store import Message
 from nca.memory_store.errors import ConflictError, NcaError
 from nca.runtime.loop import ledger, loop
-from nca.runtime.models.scripted import ScriptedRefusalError, agreeable
 from nca.subminds.contract import Cue
 
 SOFTLY = "I went to the shop."

@@ -5,10 +5,10 @@ import re
 
 import pytest
 
+from nca.eval.scripted import ScriptedRefusalError
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import ConflictError, UnavailableError
 from nca.memory_store.workspace import journal
-from nca.runtime.models.scripted import ScriptedRefusalError
 from nca.runtime.models.tokens import TokenCounter
 from support.rigs import call, in_turn, results, whole
 

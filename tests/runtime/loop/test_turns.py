@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from nca.eval.scripted import ScriptedRefusalError, schema_name
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import (
     ConflictError,
@@ -12,7 +13,6 @@ from nca.memory_store.errors import (
     UnavailableError,
 )
 from nca.memory_store.storage.paths import memory_file, user_key
-from nca.runtime.models.scripted import ScriptedRefusalError, schema_name
 
 DEEP = "Why should I prefer one database over another?"
 

@@ -7,7 +7,7 @@ import pytest
 
 from nca.memory_store.errors import InvalidInputError, UnavailableError
 from nca.runtime.cli.health import status
-from nca.runtime.diagnosis import diagnose
+from nca.runtime.doctor.diagnosis import diagnose
 from nca.runtime.models.chat import ChatMessage, ChatRequest
 from nca.runtime.models.downloads import download_models
 from nca.runtime.models.roles import Models

@@ -7,8 +7,8 @@ import pytest
 
 from nca.memory_store.errors import InvalidInputError, UnavailableError
 from nca.runtime.models.chat import ChatMessage, ChatRequest
-from nca.runtime.models.embedded import EmbeddedModel
-from nca.runtime.models.weights import gguf_file
+from nca.runtime.models.embedded.model import EmbeddedModel
+from nca.runtime.models.embedded.weights import gguf_file
 from nca.runtime.settings import ModelSettings
 from support.commands import eventually, run_nca
 

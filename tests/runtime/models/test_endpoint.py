@@ -3,11 +3,11 @@ import threading
 
 import pytest
 
+from nca.eval.scripted import ScriptedRefusalError
 from nca.memory_store.errors import InvalidInputError, UnavailableError
 from nca.memory_store.knowledge.answers import json_object_in
 from nca.runtime.models.chat import ChatMessage, ChatRequest
-from nca.runtime.models.endpoint import Endpoint
-from nca.runtime.models.scripted import ScriptedRefusalError
+from nca.runtime.models.remote.endpoint import Endpoint
 from nca.runtime.settings import ModelSettings
 from support.commands import free_port
 from support.model import RecordingModel

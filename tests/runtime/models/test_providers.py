@@ -17,9 +17,9 @@ from nca.memory_store.knowledge.answers import CutShortError, UnreadableAnswerEr
 from nca.runtime.configuration import load_settings
 from nca.runtime.executive.tools.calls import StreamedCalls
 from nca.runtime.loop.records import ClientPrompt, TurnRequest
-from nca.runtime.models import connection, discovery
 from nca.runtime.models.chat import ChatMessage, ChatRequest, whole_answer
-from nca.runtime.models.endpoint import Endpoint
+from nca.runtime.models.remote import connection, discovery
+from nca.runtime.models.remote.endpoint import Endpoint
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import ModelSettings
 from support import providers

@@ -6,10 +6,10 @@ import pytest
 from redis import Redis, RedisError
 
 from nca import subminds
+from nca.eval.scripted import schema_name
 from nca.memory_store import Message
 from nca.memory_store.storage.paths import user_key
 from nca.runtime.cluster.run_folder import RunFolder
-from nca.runtime.models.scripted import schema_name
 from support.commands import eventually, run_nca
 
 FRIEND = "My friend Priya works at Novartis."

@@ -3,7 +3,7 @@ import threading
 
 from playwright.sync_api import expect
 
-from nca.runtime.models.scripted import ScriptedRefusalError, agreeable, schema_name
+from nca.eval.scripted import ScriptedRefusalError, agreeable, schema_name
 
 MARKUP = '<img src=x onerror="document.title=1"><b>Bold</b> &amp; <script>boom()</script>'
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from nca.eval.scripted import ScriptedRefusalError, agreeable, schema_name
 from nca.memory_store.storage.keys import Keys
-from nca.runtime.models.scripted import ScriptedRefusalError, agreeable, schema_name
 
 SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},

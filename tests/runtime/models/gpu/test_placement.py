@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from nca.runtime.cluster.gpu_placement import actor_options, node_resources
 from nca.runtime.configuration import load_settings
-from nca.runtime.models.gpu.placement import actor_options, node_resources
 from support.commands import eventually
 
 STORY = """
@@ -16,7 +16,7 @@ from nca.memory_store.errors import UnavailableError
 from nca.runtime.launch import bridged
 from nca.runtime.cli.doctor import doctor
 from nca.runtime.configuration import load_settings
-from nca.runtime.models.gpu.placement import actor_options
+from nca.runtime.cluster.gpu_placement import actor_options
 
 with bridged(settings := load_settings()) as (service, bridge):
     import ray

@@ -5,12 +5,12 @@ import pytest
 
 from nca.memory_store.errors import InvalidInputError, UnavailableError
 from nca.runtime.configuration import load_settings
-from nca.runtime.diagnosis import diagnose
-from nca.runtime.models.allotment import shares_for
-from nca.runtime.models.checkpoints import footprint
+from nca.runtime.doctor.diagnosis import diagnose
 from nca.runtime.models.downloads import download_models
+from nca.runtime.models.gpu.checkpoints import footprint
 from nca.runtime.models.gpu.nvml import gpus
 from nca.runtime.models.gpu.plan import CONTEXT, GIB, MARGIN
+from nca.runtime.models.gpu.planner import shares_for
 
 
 def planned(config=None):

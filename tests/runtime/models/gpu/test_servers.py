@@ -10,9 +10,9 @@ import pytest
 
 from nca.memory_store.errors import UnavailableError
 from nca.runtime.configuration import load_settings
-from nca.runtime.models import vllm_server
+from nca.runtime.doctor.trial import model_trial
 from nca.runtime.models.chat import ChatMessage, ChatRequest
-from nca.runtime.models.gpu.trial import model_trial
+from nca.runtime.models.gpu import vllm_server
 from nca.runtime.models.roles import Models
 from support.commands import eventually
 
@@ -124,7 +124,7 @@ def test_a_lost_server_is_replaced_unasked_and_its_engine_ended(
 
 
 def test_a_failed_start_names_its_cause_and_is_tried_again(machine, one_server, monkeypatch):
-    monkeypatch.setattr(vllm_server, "RESTS_SECONDS", (0.1,))
+    monkeypatch.setattr(vllm_server, "RESTART_DELAYS", (0.1,))
     (machine.folder / "crash").touch()
 
     async def story(models):

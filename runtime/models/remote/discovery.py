@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from nca.runtime.models.chat import Json
-from nca.runtime.models.connection import Connection
+from nca.runtime.models.remote.connection import Connection
 
 ASSUMED_WINDOW = 8192
 ASSUMED_HOSTED_WINDOW = 128_000
@@ -139,7 +139,7 @@ class _LmStudio(Loader):
 
 async def loader_for(connection: Connection, name: str, seconds: float) -> Loader | None:
     ollama, lm_studio = await asyncio.gather(
-        connection.offered("/api/ps"), connection.offered("/api/v0/models")
+        connection.optional_json("/api/ps"), connection.optional_json("/api/v0/models")
     )
     if isinstance(ollama.get("models"), list):
         return _Ollama(connection, name, seconds)
@@ -151,7 +151,7 @@ async def loader_for(connection: Connection, name: str, seconds: float) -> Loade
 async def llama_cpp_window(connection: Connection) -> int | None:
     """Older builds list only the window that the model was trained with."""
     return stated_window(
-        (await connection.offered("/props")).get("default_generation_settings", {})
+        (await connection.optional_json("/props")).get("default_generation_settings", {})
     )
 
 

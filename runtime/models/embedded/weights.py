@@ -65,7 +65,7 @@ def _download_and_convert(name: str, target: Path) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
-    from nca.runtime.models.conversion import convert, read_source
+    from nca.runtime.models.embedded.conversion import convert, read_source
 
     source = read_source(name, lambda file: fetch(name, file))
     partial = target.with_suffix(".partial")

@@ -1,4 +1,4 @@
-"""The GPU memory of one process's vLLM servers, divided before any of them takes some."""
+"""Plans the GPU memory of all of a process's vLLM servers before the first one starts."""
 
 import asyncio
 from collections import defaultdict
@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from nca.memory_store.errors import UnavailableError
 from nca.runtime.models.chat import ModelRole
-from nca.runtime.models.checkpoints import footprint
+from nca.runtime.models.gpu.checkpoints import footprint
 from nca.runtime.models.gpu.nvml import Gpu, gpus
 from nca.runtime.models.gpu.plan import GIB, Demand, Share, cards, plan
 from nca.runtime.settings import ModelSettings
@@ -37,7 +37,7 @@ def _demand(role: ModelRole, model: ModelSettings) -> Demand:
     )
 
 
-class Allotment:
+class GpuPlanner:
     def __init__(self, models: Mapping[ModelRole, ModelSettings]) -> None:
         self.models = models
         self._shares: dict[ModelRole, Share] = {}
@@ -53,10 +53,10 @@ class Allotment:
             yield self._shares[role]
 
     async def _plan(self) -> dict[ModelRole, Share]:
-        def as_things_stand() -> dict[ModelRole, Share]:
+        def plan_now() -> dict[ModelRole, Share]:
             return shares_for(self.models, gpus())
 
         with suppress(UnavailableError):
-            return await asyncio.to_thread(as_things_stand)
+            return await asyncio.to_thread(plan_now)
         await asyncio.sleep(RELEASE_SECONDS)
-        return await asyncio.to_thread(as_things_stand)
+        return await asyncio.to_thread(plan_now)

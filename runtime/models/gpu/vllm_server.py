@@ -12,13 +12,13 @@ import structlog
 from platformdirs import user_log_path
 
 from nca.memory_store.errors import NcaError, UnavailableError
-from nca.runtime.models.allotment import WINDOW, Allotment
 from nca.runtime.models.chat import ChatRequest, Delta, ModelCard, ModelRole
-from nca.runtime.models.checkpoints import checkpoint
 from nca.runtime.models.child_server import ChildServer, end
-from nca.runtime.models.endpoint import Endpoint
+from nca.runtime.models.gpu.checkpoints import checkpoint
+from nca.runtime.models.gpu.planner import WINDOW, GpuPlanner
+from nca.runtime.models.gpu.vllm_command import HOST, arguments, environment, vllm_program
+from nca.runtime.models.remote.endpoint import Endpoint
 from nca.runtime.models.tokens import TokenCounter
-from nca.runtime.models.vllm_command import HOST, arguments, environment, vllm_program
 from nca.runtime.settings import VllmSettings
 
 # vLLM serves the lowest number first, and a turn has its default of 0.
@@ -27,12 +27,12 @@ POLL_SECONDS = 0.2
 HEALTH_SECONDS = 15
 # A first request can stall the engine while it compiles a kernel, so one miss is no verdict.
 MOST_MISSES = 3
-RESTS_SECONDS = (2, 10, 30, 120)
+RESTART_DELAYS = (2, 10, 30, 120)
 
 # vLLM's engine is a process of its own that would live on, holding the card. This shell leads
 # their process group, and kills all of it when vLLM exits or stdin closes. The subshell that
 # waits for stdin does so even if the shell itself has been killed, as Ray kills actors' children.
-_TETHER = """
+_SUPERVISOR = """
 exec 3<&0 </dev/null
 (cat <&3 >/dev/null; kill -KILL 0) &
 "$@" 3<&-
@@ -45,10 +45,10 @@ logger = structlog.get_logger()
 
 
 class VllmModel(ChildServer):
-    def __init__(self, role: ModelRole, allotment: Allotment, logs: Path | None = None) -> None:
-        super().__init__(allotment.models[role])
+    def __init__(self, role: ModelRole, planner: GpuPlanner, logs: Path | None = None) -> None:
+        super().__init__(planner.models[role])
         self._role = role
-        self._allotment = allotment
+        self._planner = planner
         self._vllm = self._settings.vllm or VllmSettings()
         self._logs = logs
         self._tokens: TokenCounter | None = None
@@ -102,7 +102,7 @@ class VllmModel(ChildServer):
                 self._failure = str(error) if known else f"vLLM did not start: {error!r}"
                 logger.warning("model_server_did_not_start", reason=self._failure)
                 self._settled.set()
-                await asyncio.sleep(RESTS_SECONDS[min(failures, len(RESTS_SECONDS) - 1)])
+                await asyncio.sleep(RESTART_DELAYS[min(failures, len(RESTART_DELAYS) - 1)])
                 failures += 1
             else:
                 failures, self._failure = 0, ""
@@ -127,14 +127,14 @@ class VllmModel(ChildServer):
 
     async def _start(self, key: str) -> tuple[Process, Endpoint]:
         program = vllm_program()
-        async with self._allotment.loading(self._role) as share:
+        async with self._planner.loading(self._role) as share:
             folder = await asyncio.to_thread(checkpoint, self._settings.label)
             self._tokens = self._tokens or await asyncio.to_thread(self._counter, folder)
             port, log = _free_port(), self._fresh_log()
             command = (str(program), *arguments(folder, share, port), *self._vllm.arguments)
             with log.open("wb") as output:
                 process = await asyncio.create_subprocess_exec(
-                    *("/bin/sh", "-c", _TETHER, "nca-vllm", *command),
+                    *("/bin/sh", "-c", _SUPERVISOR, "nca-vllm", *command),
                     stdin=PIPE,
                     stdout=output,
                     stderr=STDOUT,

@@ -1,4 +1,4 @@
-"""What `nca doctor` checks."""
+"""The checks that need no running NCA: SQLite, the data folder, models, Redis and GPUs."""
 
 import asyncio
 import os
@@ -7,7 +7,6 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 import psutil
 
@@ -21,15 +20,16 @@ from nca.runtime.cluster.bus.server import redis_program
 from nca.runtime.cluster.bus.streams import Bus
 from nca.runtime.cluster.run_folder import RunFolder
 from nca.runtime.configuration import unread_variables
-from nca.runtime.models.allotment import shares_for
+from nca.runtime.doctor.finding import SUBJECTS, Finding
+from nca.runtime.doctor.model_calls import check_model
 from nca.runtime.models.chat import ModelRole
-from nca.runtime.models.checkpoints import cached_checkpoint
-from nca.runtime.models.checkup import checkup
+from nca.runtime.models.embedded.weights import cached_gguf, check_runnable, converted_path
+from nca.runtime.models.gpu.checkpoints import cached_checkpoint
 from nca.runtime.models.gpu.nvml import Gpu, gpus
 from nca.runtime.models.gpu.plan import gib
+from nca.runtime.models.gpu.planner import shares_for
+from nca.runtime.models.gpu.vllm_command import INSTALL, VERSION, installed_version, vllm_program
 from nca.runtime.models.usage import UsageLog
-from nca.runtime.models.vllm_command import INSTALL, VERSION, installed_version, vllm_program
-from nca.runtime.models.weights import cached_gguf, check_runnable, converted_path
 from nca.runtime.settings import DEFAULT_MODEL, ModelSettings, Settings
 
 GB = 1e9
@@ -38,13 +38,6 @@ LOW_DISK = 0.5 * GB
 # The default model's download, and the file that it is converted to.
 DOWNLOAD_BYTES = 5.3 * GB
 MEMORY_FOR_EMBEDDED = 6 * GB
-SUBJECTS = {"reasoner": "chat model", "light": "light model"}
-
-
-class Finding(NamedTuple):
-    level: Literal["ok", "note", "problem"]
-    subject: str
-    detail: str
 
 
 def diagnose(settings: Settings) -> list[Finding]:
@@ -121,8 +114,7 @@ def _model(
     settings: Settings, model: ModelSettings, roles: tuple[ModelRole, ...]
 ) -> Iterator[Finding]:
     async def called() -> list[Finding]:
-        found = checkup(model, roles, UsageLog(settings.data_dir))
-        return [Finding(level, SUBJECTS[role], detail) async for level, role, detail in found]
+        return [found async for found in check_model(model, roles, UsageLog(settings.data_dir))]
 
     subject = SUBJECTS[roles[0]]
     try:

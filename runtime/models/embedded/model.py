@@ -12,9 +12,9 @@ import psutil
 from nca.memory_store.errors import UnavailableError
 from nca.runtime.models.chat import ChatRequest, Delta, ModelCard
 from nca.runtime.models.child_server import ChildServer, end
-from nca.runtime.models.endpoint import Endpoint
+from nca.runtime.models.embedded.weights import gguf_file, is_gguf
+from nca.runtime.models.remote.endpoint import Endpoint
 from nca.runtime.models.tokens import TokenCounter
-from nca.runtime.models.weights import gguf_file, is_gguf
 from nca.runtime.settings import DEFAULT_MODEL, ModelSettings
 
 WINDOW = 4096
@@ -78,7 +78,7 @@ class EmbeddedModel(ChildServer):
 
     async def _start(self, key: str) -> tuple[asyncio.subprocess.Process, Endpoint]:
         weights = await asyncio.to_thread(gguf_file, self._name)
-        orders = {
+        config = {
             "weights": str(weights),
             "window": self._window,
             "threads": self._settings.threads or _cores(),
@@ -87,12 +87,12 @@ class EmbeddedModel(ChildServer):
             "key": key,
         }
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "nca.runtime.models.llama_process"),
+            *(sys.executable, "-P", "-m", "nca.runtime.models.embedded.llama_process"),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
         )
         assert process.stdin and process.stdout
-        process.stdin.write(json.dumps(orders).encode() + b"\n")
+        process.stdin.write(json.dumps(config).encode() + b"\n")
         try:
             url = (await process.stdout.readline()).decode().strip()
         except asyncio.CancelledError:

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from nca.memory_store.errors import UnavailableError
-from nca.runtime.models.checkpoints import architecture
+from nca.runtime.models.gpu.checkpoints import architecture
 from nca.runtime.models.gpu.nvml import VISIBLE
 from nca.runtime.models.gpu.plan import Share
 

@@ -1,4 +1,4 @@
-"""Real calls that show whether a model works in its roles, for `nca doctor`."""
+"""Real calls that show whether a model works in its roles."""
 
 import difflib
 from collections.abc import AsyncIterator
@@ -11,14 +11,13 @@ from pydantic import BaseModel
 
 from nca.configs import wording
 from nca.memory_store.errors import NcaError, UnavailableError
+from nca.runtime.doctor.finding import SUBJECTS, Finding, Level
 from nca.runtime.models.chat import ChatMessage, ChatModel, ChatRequest, ModelRole, whole_answer
-from nca.runtime.models.endpoint import Endpoint
+from nca.runtime.models.remote.endpoint import Endpoint
 from nca.runtime.models.roles import model_for
 from nca.runtime.models.structured import Asker
 from nca.runtime.models.usage import Metered, UsageLog
 from nca.runtime.settings import ModelSettings
-
-Level = Literal["ok", "note", "problem"]
 
 # Below this a conversation, its memories and a client's tools do not fit together.
 SMALL_WINDOW = 8192
@@ -35,22 +34,22 @@ class _Greeting(BaseModel):
     mood: Literal["friendly", "hostile"]
 
 
-async def checkup(
+async def check_model(
     settings: ModelSettings, roles: tuple[ModelRole, ...], usage: UsageLog
-) -> AsyncIterator[tuple[Level, ModelRole, str]]:
+) -> AsyncIterator[Finding]:
     """`roles` are those that this one model has."""
     model, role = model_for(settings, background=False), roles[0]
     named = partial(_with_variables_of, role)
     try:
         if isinstance(model, Endpoint):
             level, detail = await _window(model, settings)
-            yield level, role, named(detail)
+            yield Finding(level, SUBJECTS[role], named(detail))
         for role in roles:
-            call = _replies if role == "reasoner" else _fills_in_a_form
-            yield "ok", role, await call(Metered(model, usage))
+            call = _replies if role == "reasoner" else _answers_in_json
+            yield Finding("ok", SUBJECTS[role], await call(Metered(model, usage)))
     except NcaError as error:
         hint = await _names_it_has(model, settings.name) if isinstance(model, Endpoint) else ""
-        yield "problem", role, named(f"{error}{hint}")
+        yield Finding("problem", SUBJECTS[role], named(f"{error}{hint}"))
     finally:
         await model.close()
 
@@ -90,7 +89,7 @@ async def _replies(model: ChatModel) -> str:
     return f"replies, first token in {times[0]:.1f} s"
 
 
-async def _fills_in_a_form(model: ChatModel) -> str:
+async def _answers_in_json(model: ChatModel) -> str:
     asked = perf_counter()
     await Asker(partial(whole_answer, model))("doctor", _Greeting)
     return f"gives a structured answer, in {perf_counter() - asked:.1f} s"

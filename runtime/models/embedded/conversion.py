@@ -1,13 +1,15 @@
-"""SmolLM2's and SmolLM3's safetensors to a Q8_0 GGUF, with numpy alone."""
+"""SmolLM2's and SmolLM3's safetensors to a Q8_0 GGUF, without torch."""
 
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import gguf
+import ml_dtypes  # noqa: F401 (gives numpy the bfloat16 that the weights are in)
 import numpy as np
 from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
 
 from nca.memory_store.errors import InvalidInputError
 from nca.runtime.models.chat import Json
@@ -66,10 +68,9 @@ def convert(source: Source, target: Path) -> Iterator[float]:
     _describe_tokenizer(writer, source)
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    tensors = {k: v for file in source.weights for k, v in _bfloat16_tensors(file).items()}
-    for done, (name, bits) in enumerate(tensors.items()):
-        # A bfloat16 is the upper half of a float32.
-        weights = (bits.astype(np.uint32) << 16).view(np.float32)
+    tensors = [(file, name) for file in map(_opened, source.weights) for name in file.offset_keys()]
+    for done, (file, name) in enumerate(tensors):
+        weights = file.get_tensor(name).astype(np.float32)
         if count := heads.get(name.split(".")[-2]):
             weights = _interleave_rotary_halves(weights, count)
         ggml_name = names.get_name(name, try_suffixes=(".weight",)) or name
@@ -84,17 +85,11 @@ def convert(source: Source, target: Path) -> Iterator[float]:
     writer.close()
 
 
-def _bfloat16_tensors(path: Path) -> dict[str, NDArray[np.uint16]]:
-    raw = np.memmap(path, np.uint8, "r")
-    body = 8 + int.from_bytes(bytes(raw[:8]), "little")
-    header = json.loads(bytes(raw[8:body]))
-    header.pop("__metadata__", None)
-    if {entry["dtype"] for entry in header.values()} != {"BF16"}:
-        raise InvalidInputError(f"{path} is not in bfloat16. Name a GGUF file instead.")
-    return {
-        name: raw[body:][slice(*entry["data_offsets"])].view(np.uint16).reshape(entry["shape"])
-        for name, entry in header.items()
-    }
+def _opened(path: Path) -> Any:
+    try:
+        return safe_open(path, framework="numpy")
+    except SafetensorError as error:
+        raise InvalidInputError(f"{path} is damaged ({error}). Delete it, and try again.") from None
 
 
 def _interleave_rotary_halves(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:

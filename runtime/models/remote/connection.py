@@ -11,9 +11,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
+import orjson
 import structlog
 
-from nca.memory_store.errors import UnavailableError
+from nca.memory_store.errors import InvalidInputError, UnavailableError
 from nca.runtime.models.chat import Json
 from nca.runtime.settings import ModelSettings
 
@@ -32,11 +33,11 @@ class UnreachableError(UnavailableError):
 
 
 class BadRequestError(UnavailableError):
-    """The server will not take the request as it is. `complaint` is all that it said."""
+    """The server will not take the request as it is. `response_text` is all that it said."""
 
-    def __init__(self, message: str, complaint: str = "") -> None:
+    def __init__(self, message: str, response_text: str = "") -> None:
         super().__init__(message)
-        self.complaint = complaint
+        self.response_text = response_text
 
 
 class BusyError(UnavailableError):
@@ -48,7 +49,7 @@ class BusyError(UnavailableError):
 
 
 class Retries:
-    """One call's patience with a busy server."""
+    """How often, and when, one call is sent again to a busy server."""
 
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
@@ -103,11 +104,12 @@ class Connection:
         A route that begins with a slash is one of the server's own, beside `/v1`.
         """
         seconds = seconds or self._settings.timeout_seconds
-        method = "GET" if body is None else "POST"
+        method, content = ("GET", None) if body is None else ("POST", _encoded(body))
+        headers = {"Content-Type": "application/json"} if content else {}
         timeout = httpx2.Timeout(seconds, connect=CONNECT_SECONDS)
         with self._explained(seconds):
             async with self._http.stream(
-                method, self._address(route), json=body, timeout=timeout
+                method, self._address(route), content=content, headers=headers, timeout=timeout
             ) as reply:
                 if not reply.is_success:
                     await reply.aread()
@@ -126,9 +128,9 @@ class Connection:
             except BusyError as error:
                 await retries.wait_out(error)
             except (ValueError, TypeError):
-                raise self.foreign() from None
+                raise self.format_error() from None
 
-    async def offered(self, route: str) -> Json:
+    async def optional_json(self, route: str) -> Json:
         """What a route says that only some servers have. Empty from the others."""
         with self._explained(self._settings.timeout_seconds), suppress(ValueError, TypeError):
             timeout = httpx2.Timeout(self._settings.timeout_seconds, connect=CONNECT_SECONDS)
@@ -143,18 +145,24 @@ class Connection:
         except httpx2.HTTPError:
             return None
 
-    def foreign(self) -> UnavailableError:
+    def format_error(self) -> UnavailableError:
         return UnavailableError(
             f"{self.url} does not answer in OpenAI's format. Check NCA_MODEL_URL."
         )
 
-    def failure(self, chunk: Json) -> UnavailableError:
+    def silence_error(self, seconds: float) -> UnreachableError:
+        return UnreachableError(
+            f"The model at {self.url} timed out after {seconds:g} s of silence. "
+            "Raise NCA_MODEL_TIMEOUT if it is only slow."
+        )
+
+    def stream_error(self, chunk: Json) -> UnavailableError:
         """An error that came inside a stream, whose status was already sent."""
         message = f"The model at {self.url} failed: {_reason(chunk)}"
         code = chunk["error"].get("code") if isinstance(chunk["error"], dict) else None
         if code in _BAD_REQUEST:
             return BadRequestError(message, str(chunk["error"]))
-        return BusyError(message) if _is_passing(code) else UnavailableError(message)
+        return BusyError(message) if _is_transient(code) else UnavailableError(message)
 
     def _address(self, route: str) -> str:
         is_own = route.startswith("/")
@@ -175,7 +183,7 @@ class Connection:
         if status in _BAD_REQUEST:
             return BadRequestError(message, reply.text)
         # OpenAI's and Anthropic's servers say when trying again is useless.
-        if _is_passing(status) and reply.headers.get("x-should-retry") != "false":
+        if _is_transient(status) and reply.headers.get("x-should-retry") != "false":
             seconds = _retry_after(reply.headers.get("retry-after", ""))
             wait = f" It asks for a wait of {seconds:,.0f} s." if seconds else ""
             return BusyError(message + wait, seconds)
@@ -192,17 +200,21 @@ class Connection:
                 "Check that it is running, and NCA_MODEL_URL."
             ) from None
         except httpx2.TimeoutException:
-            raise UnreachableError(
-                f"The model at {self.url} timed out after {seconds:g} s of silence. "
-                "Raise NCA_MODEL_TIMEOUT if it is only slow."
-            ) from None
+            raise self.silence_error(seconds) from None
         except httpx2.HTTPError as error:
             raise UnreachableError(
                 f"Lost the connection to the model at {self.url} ({type(error).__name__})."
             ) from None
 
 
-def _is_passing(status: object) -> bool:
+def _encoded(body: Json) -> bytes:
+    try:
+        return orjson.dumps(body)
+    except orjson.JSONEncodeError as error:
+        raise InvalidInputError(f"The request cannot be sent to a model: {error}.") from None
+
+
+def _is_transient(status: object) -> bool:
     return isinstance(status, int) and (status in (408, 429) or (status >= 500 and status != 501))
 
 

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, NamedTuple
 from nca.configs import wording
 from nca.memory_store.errors import NcaError
 from nca.memory_store.knowledge.answers import json_object_in
-from nca.runtime.diagnosis import SUBJECTS, Finding
+from nca.runtime.cluster.gpu_placement import held_by
+from nca.runtime.doctor.finding import SUBJECTS, Finding
 from nca.runtime.loop.ports import Reasoner
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Json, Usage, json_schema_format
-from nca.runtime.models.checkpoints import footprint
+from nca.runtime.models.gpu.checkpoints import footprint
 from nca.runtime.models.gpu.nvml import Gpu
-from nca.runtime.models.gpu.placement import held_by
 from nca.runtime.models.gpu.plan import SLOT_OF, cards, gib
-from nca.runtime.models.vllm_command import MOST_SEQUENCES
-from nca.runtime.models.vllm_server import BEHIND_TURNS
+from nca.runtime.models.gpu.vllm_command import MOST_SEQUENCES
+from nca.runtime.models.gpu.vllm_server import BEHIND_TURNS
 
 if TYPE_CHECKING:
     from nca.runtime.service import Service

@@ -1,0 +1,1 @@
+"""What `nca doctor` checks."""

@@ -1,0 +1,1 @@
+"""The chat model that llama.cpp runs on this machine."""
