@@ -18,8 +18,6 @@ LONGEST_QUOTE = 600
 INFLECTION = 2
 SHORTEST_STEM = 4
 RARE_WORD_MESSAGES = 2
-# A shorter quote, such as "yes, since birth", cannot stand in for a fact's text.
-WORDS_TO_STAND_ALONE = 3
 NOUNS_HAVE_CAPITALS = ("de", "lb")
 
 _WORD = re.compile(r"[^\W_]+")

@@ -6,8 +6,8 @@ from typing import Self
 
 from nca.memory_store.knowledge.disclosures import Disclosures
 from nca.memory_store.knowledge.episodes import Episodes, Segmenter
-from nca.memory_store.knowledge.facts.scoped import ScopedFacts
 from nca.memory_store.knowledge.facts.table import Facts
+from nca.memory_store.knowledge.facts.vectors import FactVectors
 from nca.memory_store.knowledge.format_6 import upgrade_format_6
 from nca.memory_store.knowledge.graph.causes import Causes
 from nca.memory_store.knowledge.graph.graph import Graph
@@ -50,7 +50,8 @@ class Knowledge:
     def open(cls, search: Search) -> Self:
         """Finishes any upgrade of the facts that a migration left to do."""
         file, index = search.file, search.index
-        facts, names, phrases = Facts(search), Names(file), PhraseSearch(index)
+        facts = Facts(search, FactVectors(search))
+        names, phrases = Names(file), PhraseSearch(index)
         stretches, disclosures = Stretches(file, names), Disclosures(search)
         causes, episodes = Causes(file, phrases), Episodes(file, phrases)
         graph, notes = Graph(file, names, facts, causes), Notes(file, facts)
@@ -83,7 +84,7 @@ class Knowledge:
         return view
 
     def _over(self, search: Search) -> "Knowledge":
-        file, facts = search.file, ScopedFacts(search)
+        file, facts = search.file, Facts(search, self.facts.vectors)
         return Knowledge(
             file=file,
             search=search,

@@ -15,6 +15,8 @@ USER = "user"
 MEMORY_MD = "memory-md"
 FACT_EDITS = "fact-edits"
 WRITTEN_AS_FACTS = (MEMORY_MD, FACT_EDITS)
+# A shorter quote, such as "yes, since birth", cannot stand in for a fact's text.
+WORDS_TO_STAND_ALONE = 3
 
 FactKind = Literal["fact", "preference", "constraint", "instruction", "plan", "event", "promise"]
 Section = Literal["Identity", "People", "Projects", "Knowledge", "Patterns", "Lessons", "Context"]

@@ -1,15 +1,22 @@
 """What holds, what used to, and who said so."""
 
+import heapq
+import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-
-import numpy as np
+from typing import NamedTuple
 
 from nca.memory_store.errors import NotFoundError
-from nca.memory_store.knowledge.facts.records import USER, Change, Fact, Producer
+from nca.memory_store.knowledge.facts.records import (
+    USER,
+    WORDS_TO_STAND_ALONE,
+    Change,
+    Fact,
+    Producer,
+)
 from nca.memory_store.knowledge.facts.timeline import Version, replay
-from nca.memory_store.knowledge.facts.vectors import FactVectors
+from nca.memory_store.knowledge.facts.vectors import FactVectors, facts_stamp
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.search import Search
 from nca.memory_store.storage.database import EACH, each
@@ -25,14 +32,34 @@ SAME_WORDS = 0.6
 _OF_SOURCE = "seq = (SELECT seq FROM message_headers WHERE id = ?) AND op = ?"
 
 
+class _Replayed(NamedTuple):
+    version: Version
+    fact: Fact
+    change_ids: list[str]
+    # The stored JSON of its first change, which places it among the others.
+    first: str
+
+
+class _Matter(NamedTuple):
+    """The stored JSON of its changes in the order said, and the versions that they give."""
+
+    bodies: list[str]
+    versions: list[_Replayed]
+
+
 class Facts:
-    def __init__(self, search: Search) -> None:
+    """Under a filter it only reads, and a message outside neither states a fact nor ends one."""
+
+    def __init__(self, search: Search, vectors: FactVectors) -> None:
+        self.vectors = vectors
+        self._scope = search.file.scope
         self._db = search.file.db
         self._log = search.file.log
         self._index = search.index
         self._margin = search.file.settings.understanding.confidence_margin
-        self._replayed: tuple[int | None, list[tuple[Version, Fact]]] = (None, [])
-        self.vectors = FactVectors(search)
+        self._replayed_at: int | None = None
+        self._matters: dict[str, _Matter] = {}
+        self._by_id: dict[str, _Replayed] = {}
 
     def add(self, change: Change) -> bool:
         """False if it is here already. It lasts only while every message that it uses does."""
@@ -77,24 +104,24 @@ class Facts:
 
     def stamp(self) -> int | None:
         """New after any change to the facts."""
-        stamp: int | None = self._db.get_meta("facts_stamp")
-        return stamp
+        return facts_stamp(self._db)
 
     def valid_at(self, moment: datetime) -> list[Fact]:
         """Oldest first."""
-        return [fact for _, fact in self._all() if fact.holds_at(moment)]
+        return [fact for fact in self.history() if fact.holds_at(moment)]
 
     def history(self, of: Fact | None = None) -> list[Fact]:
         """Every fact that ever held, or every version of the same matter as one. Oldest first."""
-        if of is None:
-            return [fact for _, fact in self._all()]
-        matters = {version.first.matter for version, fact in self._all() if fact.id == of.id}
-        return [fact for version, fact in self._all() if version.first.matter in matters]
+        with self._db.snapshot():
+            found: Iterable[_Replayed] = (by_id := self._all()).values()
+            if of:
+                known = by_id.get(of.id)
+                found = self._matters[known.version.first.matter].versions if known else ()
+        return [one.fact for one in found]
 
     def version(self, id: str) -> Version:
-        for version, _ in self._all():
-            if version.id == id:
-                return version
+        if known := self._all().get(id):
+            return known.version
         raise NotFoundError(f"No fact has the id {id!r}.")
 
     def resting_on(self, message_ids: Iterable[str]) -> list[Fact]:
@@ -109,13 +136,16 @@ class Facts:
         self, text: str, at: datetime, limit: int, vectors: Vectors | None = None
     ) -> list[Fact]:
         """Nearest in meaning first, ended ones too. `vectors` spare encoding the text again."""
-        told = [pair for pair in self._all() if pair[0].first.said_at <= at]
-        if not told:
+        if not (told := self._all()):
             return []
-        nearness = self.vectors.nearness(self._index.embed([text]) if vectors is None else vectors)
-        scores = [max(nearness.get(one.id, 0.0) for one in version.changes) for version, _ in told]
-        best = np.argsort(scores, kind="stable")[::-1][:limit].tolist()
-        return [told[place][1] for place in best if scores[place] >= LEAST_RELATED]
+        vectors = self._index.embed([text]) if vectors is None else vectors
+        near = self.vectors.nearness(vectors, LEAST_RELATED)
+        scored = [
+            (max(near.get(id, 0.0) for id in one.change_ids), place, one.fact)
+            for place, one in enumerate(told.values())
+            if not near.keys().isdisjoint(one.change_ids) and one.version.first.said_at <= at
+        ]
+        return [fact for *_, fact in heapq.nlargest(limit, scored)]
 
     def about(self, keys: Collection[str], at: datetime) -> list[Fact]:
         """What holds of these entities, of their things, or points at them. Newest first."""
@@ -205,12 +235,33 @@ class Facts:
         found = [one for said in matters.values() for one in replay(said, self._margin)]
         return sorted(found, key=lambda version: places[id(version.first)])
 
-    def _all(self) -> list[tuple[Version, Fact]]:
+    def _all(self) -> dict[str, _Replayed]:
+        """By id, oldest first."""
         with self._db.snapshot():
-            if (stamp := self.stamp()) is None or stamp != self._replayed[0]:
-                kept = (one for one in self.versions(self.changes()) if not one.is_removed)
-                self._replayed = stamp, [(version, version.fact()) for version in kept]
-            return self._replayed[1]
+            if (stamp := self.stamp()) is None or stamp != self._replayed_at:
+                self._replay_changed_matters()
+                self._replayed_at = stamp
+            return self._by_id
+
+    def _replay_changed_matters(self) -> None:
+        """Any process may have written, so what has changed is found by comparing the rows."""
+        rows = self._rows("1 ORDER BY said_at, seq, key")
+        stored: defaultdict[str, list[str]] = defaultdict(list)
+        for matter, body in rows:
+            stored[matter].append(body)
+        matters = {m: old for m, old in self._matters.items() if stored.get(m) == old.bodies}
+        changed = {m: _Matter(bodies, []) for m, bodies in stored.items() if m not in matters}
+        changes = self._parsed(body for matter in changed.values() for body in matter.bodies)
+        body_of = {id(change): body for body, change in changes.items()}
+        for version in self.versions(list(changes.values())):
+            if not version.is_removed:
+                ids, first = [one.id for one in version.changes], body_of[id(version.first)]
+                changed[version.first.matter].versions.append(
+                    _Replayed(version, version.fact(), ids, first)
+                )
+        self._matters = matters | changed
+        begun_by = {one.first: one for matter in self._matters.values() for one in matter.versions}
+        self._by_id = {one.fact.id: one for _, body in rows if (one := begun_by.get(body))}
 
     def _of_matters(self, where: str, *parameters: object) -> list[Version]:
         changes = self._select(
@@ -234,8 +285,41 @@ class Facts:
             self.revise(again, matter=overruled.matter, version=overruled.version)
 
     def _select(self, where: str, *parameters: object) -> list[Change]:
-        rows = self._db.read(f"SELECT body FROM changes WHERE {where}", parameters)
-        return [Change.model_validate_json(body) for (body,) in rows]
+        with self._db.snapshot():
+            return list(self._parsed(body for _, body in self._rows(where, *parameters)).values())
+
+    def _rows(self, where: str, *parameters: object) -> list[sqlite3.Row]:
+        """The user's corrections count under any filter."""
+        inside = f"(producer = 'user' OR {self._scope.holds('+seq')})"
+        return self._db.read(
+            f"SELECT matter, body FROM changes WHERE {inside} AND {where}", parameters
+        )
+
+    def _parsed(self, bodies: Iterable[str]) -> dict[str, Change]:
+        changes = {body: Change.model_validate_json(body) for body in bodies}
+        if not self._scope.where:
+            return changes
+        inside = self._scope.among(
+            id for one in changes.values() for id in (one.source, *one.draws_on)
+        )
+        return {body: seen for body, one in changes.items() if (seen := _from_within(one, inside))}
+
+
+def _from_within(change: Change, inside: set[str]) -> Change | None:
+    """The change as it would be if only the messages inside a filter had been said."""
+    if inside.issuperset((change.source, *change.draws_on)):
+        return change
+    unworded = {"text": "", "subject": USER, "relation": "", "value": "", "draws_on": ()}
+    if change.source not in inside:
+        # What the user has put right must not come back under a filter.
+        op = "end" if change.op == "state" else change.op
+        return change.model_copy(update=unworded | {"op": op, "quote": ""})
+    if change.op != "state":
+        return change.model_copy(update=unworded)
+    # Its wording borrows from outside, so the message's own words stand in for it.
+    if len(content_words(change.quote)) < WORDS_TO_STAND_ALONE:
+        return None
+    return change.model_copy(update=unworded | {"text": " ".join(change.quote.split())})
 
 
 def _object_key(change: Change) -> str | None:

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal
 
 from nca.memory_store.knowledge.answers import Answer, Lenient
-from nca.memory_store.knowledge.evidence import (
+from nca.memory_store.knowledge.evidence import Evidence, find_quote, period, without_quoted_blocks
+from nca.memory_store.knowledge.facts.records import (
+    CONFIDENCE,
+    USER,
     WORDS_TO_STAND_ALONE,
-    Evidence,
-    find_quote,
-    period,
-    without_quoted_blocks,
+    Change,
+    FactKind,
+    digest,
 )
-from nca.memory_store.knowledge.facts.records import CONFIDENCE, USER, Change, FactKind, digest
 from nca.memory_store.knowledge.reading.batches import Excerpt, Piece
 from nca.memory_store.knowledge.reading.commit import stretch_of
 from nca.memory_store.knowledge.reading.known_facts import Known

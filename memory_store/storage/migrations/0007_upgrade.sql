@@ -169,6 +169,9 @@ CREATE INDEX changes_by_relation ON changes (subject_key, relation, said_at);
 CREATE INDEX changes_from ON changes (subject_key, said_at) WHERE object_key IS NOT NULL;
 CREATE INDEX changes_to ON changes (object_key, said_at) WHERE object_key IS NOT NULL;
 
+CREATE VIEW change_texts AS
+SELECT key, id, body ->> 'text' AS text FROM changes WHERE op IN ('state', 'end');
+
 -- Every message whose words a change uses.
 CREATE TABLE change_sources (
     change INTEGER NOT NULL REFERENCES changes ON DELETE CASCADE,

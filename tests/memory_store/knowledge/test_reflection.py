@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from support.reading import ids_of, note, reader
@@ -100,3 +102,19 @@ def test_duplicates_merge_and_an_outdated_fact_reopens_if_its_successor_is_forgo
     assert "cold" not in str(lived.held())
     lived.forget(better)
     assert "cold" in str(lived.held())
+
+
+def test_gists_alone_give_themes_and_new_gists_are_reflected_on(life):
+    def reflection(prompt):
+        cites = re.findall(r"^(g\d+) ", prompt, re.MULTILINE)
+        return {"themes": [{"title": "Soup", "text": "The user cooks soup.", "cites": cites}]}
+
+    def themes_after(*days):
+        ids = [life.say("how long should soup simmer?", day, conversation=day) for day in days]
+        return life.sleep(reader(reflection=reflection, gist="They talked of soup.")).themes, ids
+
+    (found,), ids = themes_after("2026-01-10", "2026-02-10", "2026-03-10", "2026-04-10")
+    assert (found.title, found.sources, life.fact_history()) == ("Soup", tuple(ids), [])
+    assert life.sleep(reader()).model_calls == 0
+    (found,), later = themes_after("2026-05-10")
+    assert found.sources == (*ids, *later)
