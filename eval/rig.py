@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self
 
+from nca.memory_store.agent.records import Progress
 from nca.memory_store.async_store import LocalMemory
 from nca.memory_store.clock import system_clock
 from nca.memory_store.parts import Parts
@@ -14,16 +15,14 @@ from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.store import MemoryStore
 from nca.memory_store.workspace.journal import Claim
 from nca.runtime.bridge import Bridge
-from nca.runtime.cluster.bus.streams import Bus, Place
 from nca.runtime.executive.tools.toolbox import Toolbox
-from nca.runtime.loop import ledger
+from nca.runtime.loop.bus import Place
 from nca.runtime.loop.loop import Loop
 from nca.runtime.loop.perception.reflex import perceive
-from nca.runtime.loop.ports import Ports, Reasoner
 from nca.runtime.loop.records import ClientPrompt, Inspection, Turn, TurnRequest
-from nca.runtime.loop.tasks.agent import do_part
-from nca.runtime.loop.tasks.conductor import Conductor
-from nca.runtime.loop.tasks.ledger import Progress
+from nca.runtime.loop.tasks.runner import TaskRunner
+from nca.runtime.loop.tasks.subtask import do_subtask
+from nca.runtime.models.chat import Reasoner
 from nca.runtime.settings import ServerSettings, Settings
 from nca.subminds.contract import Cue, Percept
 
@@ -35,7 +34,7 @@ def depot_settings(folder: Path) -> ServerSettings:
     return ServerSettings(command=sys.executable, args=("-P", str(script), str(folder)))
 
 
-class Handover(Bus):
+class Handover:
     """The loop's side of the bus, with no Redis: a cue that came late would make runs differ."""
 
     def __init__(self) -> None:
@@ -47,9 +46,6 @@ class Handover(Bus):
 
     async def cues_before(self, place: Place, epoch: int) -> list[Cue]:
         return self.cues
-
-    async def purge(self, user_key: str) -> None:
-        self.cues = []
 
 
 class Rig:
@@ -75,11 +71,18 @@ class Rig:
         self.memory = LocalMemory(self.parts)
         self.bus = Handover()
         self.wait = bridge.wait
-        ports = Ports(lambda _: self.memory, self._perceive, reasoner, self.bus, light)
-        self.loop = Loop(ports, settings, self._clock)
+        self.loop = Loop(
+            settings,
+            memory=lambda _: self.memory,
+            perceive=self._perceive,
+            bus=self.bus,
+            reasoner=reasoner,
+            light=light,
+            clock=self._clock,
+        )
         self._borrows_tools = toolbox is not None
-        self.loop.faculties.toolbox = toolbox or self.loop.faculties.toolbox
-        self.conductor = Conductor(self.loop.faculties, USER, self._delegate, lambda _: None)
+        self.loop.toolbox = toolbox or self.loop.toolbox
+        self.runner = TaskRunner(self.loop, USER, self._delegate, lambda _: None)
 
     def __enter__(self) -> Self:
         return self
@@ -103,15 +106,15 @@ class Rig:
         )
 
     def inspect(self, turn: Turn) -> Inspection:
-        return ledger.inspect(self.parts, turn.id, turn.conversation)
+        return Inspection.of(self.store.turns.get(turn.id, turn.conversation))
 
     def task(self, goal: str, answers: Iterable[bool] = ()) -> Progress:
         """`answers` are the user's, to each halt in turn."""
-        now = self.wait(self.conductor.carry_on(self.wait(self.conductor.take_up(goal=goal))))
+        now = self.wait(self.runner.carry_on(self.wait(self.runner.take_up(goal=goal))))
         for allowed in answers:
             for halt in now.halts:
-                self.wait(self.conductor.answer(now, halt, allowed=allowed))
-            now = self.wait(self.conductor.carry_on(now))
+                self.wait(self.runner.answer(now, halt, allowed=allowed))
+            now = self.wait(self.runner.carry_on(now))
         return now
 
     def _clock(self) -> datetime:
@@ -128,4 +131,4 @@ class Rig:
         return perceive(text, local, self.parts.encoder, self.settings.focus.spotlight_charge)
 
     async def _delegate(self, user: str, claim: Claim, part: int) -> None:
-        await do_part(self.loop.faculties, user, claim, part, lambda _: None)
+        await do_subtask(self.loop, user, claim, part, lambda _: None)

@@ -1,6 +1,11 @@
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate
 
+from nca.memory_store.agent.activity import UserActivity
+from nca.memory_store.agent.remarks import Remarks
+from nca.memory_store.agent.tasks import Tasks
+from nca.memory_store.agent.tools import ToolCalls
+from nca.memory_store.agent.turns import Turns
 from nca.memory_store.browsing.counts import Counts
 from nca.memory_store.browsing.memories import Browsing
 from nca.memory_store.browsing.people import People
@@ -8,11 +13,14 @@ from nca.memory_store.browsing.search_box import SearchBox
 from nca.memory_store.knowledge.portrait.index import PortraitIndex
 from nca.memory_store.knowledge.sleep.background import Background
 from nca.memory_store.knowledge.sleep.run import AwaitedSleeping
+from nca.memory_store.knowledge.tool_results import ToolResults
 from nca.memory_store.operations import Awaited, P, R
 from nca.memory_store.parts import Parts
 from nca.memory_store.storage.titles import Titles
 from nca.memory_store.store import MemoryStore
 from nca.memory_store.upkeep import Upkeep
+from nca.memory_store.workspace.journal import Journal
+from nca.memory_store.workspace.procedures import Procedures
 
 class _Upkeep(Upkeep, Awaited): ...
 class _Titles(Titles, Awaited): ...
@@ -22,6 +30,19 @@ class _Browsing(Browsing, Awaited): ...
 class _SearchBox(SearchBox, Awaited): ...
 class _People(People, Awaited): ...
 class _Counts(Counts, Awaited): ...
+class _Journal(Journal, Awaited): ...
+class _Procedures(Procedures, Awaited): ...
+class _ToolResults(ToolResults, Awaited): ...
+class _Turns(Turns, Awaited): ...
+class _ToolCalls(ToolCalls, Awaited): ...
+class _Tasks(Tasks, Awaited): ...
+class _Remarks(Remarks, Awaited): ...
+class _UserActivity(UserActivity, Awaited): ...
+
+class _Workspace:
+    journal: _Journal
+    procedures: _Procedures
+    tool_results: _ToolResults
 
 class Memory(Awaited):
     titles: _Titles
@@ -33,6 +54,12 @@ class Memory(Awaited):
     search_box: _SearchBox
     people: _People
     counts: _Counts
+    workspace: _Workspace
+    turns: _Turns
+    tools: _ToolCalls
+    tasks: _Tasks
+    remarks: _Remarks
+    activity: _UserActivity
     remember = MemoryStore.remember
     recall = MemoryStore.recall
     context = MemoryStore.context

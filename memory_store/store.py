@@ -7,6 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, get_args
 
 from nca.memory_store import sharing
+from nca.memory_store.agent.activity import UserActivity
+from nca.memory_store.agent.remarks import Remarks
+from nca.memory_store.agent.tasks import Tasks
+from nca.memory_store.agent.tools import ToolCalls
+from nca.memory_store.agent.turns import Turns
 from nca.memory_store.browsing.counts import Counts
 from nca.memory_store.browsing.memories import DEFAULT_PAGE, Browsing
 from nca.memory_store.browsing.people import People
@@ -50,7 +55,9 @@ from nca.memory_store.transfer import exporting, importing, undoing
 from nca.memory_store.transfer.exporting import Destination
 from nca.memory_store.transfer.importing import Importable, ImportReport, Progress
 from nca.memory_store.transfer.undoing import PastImport
+from nca.memory_store.turns import Turns as Replacing
 from nca.memory_store.upkeep import Upkeep
+from nca.memory_store.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from nca.memory_store.knowledge.sleep.own_model import Model
@@ -70,6 +77,12 @@ class MemoryStore:
     search_box: SearchBox
     people: People
     counts: Counts
+    workspace: Workspace
+    turns: Turns
+    tools: ToolCalls
+    tasks: Tasks
+    remarks: Remarks
+    activity: UserActivity
 
     def __init__(
         self,
@@ -90,6 +103,13 @@ class MemoryStore:
         self.search_box = SearchBox(parts.knowledge)
         self.people = People(parts.knowledge)
         self.counts = Counts(parts.knowledge, parts.workspace)
+        self.workspace = parts.workspace
+        withdraw = Replacing(parts).withdraw
+        self.turns = Turns(parts.knowledge, parts.workspace, parts.contexts, withdraw)
+        self.tools = ToolCalls(parts.knowledge, parts.workspace, self.index)
+        self.tasks = Tasks(parts.knowledge, parts.workspace)
+        self.remarks = Remarks(parts.knowledge)
+        self.activity = UserActivity(parts.knowledge, parts.workspace)
 
     @classmethod
     def open(

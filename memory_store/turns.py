@@ -60,7 +60,8 @@ class Turns(TurnTable):
                 return None
             spoken = self._log.append(reply)[0] if reply else None
             self._parts.intake.admit([spoken] if spoken else [])
-            self.finish(key, state, spoken, inspection, sources)
+            stored = inspection.model_dump_json() if inspection else None
+            self.finish(key, state, spoken, stored, sources)
             return self.get(key)
 
     def supersede_from(self, turn: TurnRow) -> None:

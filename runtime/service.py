@@ -17,10 +17,9 @@ from nca.memory_store.storage.paths import user_key
 from nca.runtime.cluster.bus.streams import Bus
 from nca.runtime.cluster.clients.group import ActorGroup, Status
 from nca.runtime.cluster.shards.peers import LostError
-from nca.runtime.loop import ledger
 from nca.runtime.loop.loop import Loop
-from nca.runtime.loop.ports import Ports
 from nca.runtime.loop.records import Inspection, Turn, TurnRequest
+from nca.runtime.loop.small_model.adapter import light_takes_turns
 from nca.runtime.models.chat import Delta
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
@@ -36,14 +35,14 @@ class Service:
         self.actors = actors = ActorGroup(settings)
         self.reasoner = actors.reasoner
         self.shards = actors.router
-        self.ports = Ports(
-            actors.router.memory,
-            actors.perception,
-            actors.reasoner,
-            self.bus,
-            actors.light if settings.has_light_model else None,
+        self.loop = Loop(
+            settings,
+            memory=actors.router.memory,
+            perceive=actors.perception,
+            bus=self.bus,
+            reasoner=actors.reasoner,
+            light=actors.light if light_takes_turns(settings) else None,
         )
-        self.loop = Loop(self.ports, settings)
 
     async def start(self) -> None:
         """Returns once turns can be served. A model server elsewhere may come up later."""
@@ -51,7 +50,7 @@ class Service:
         await self.bus.check()
         await self.actors.wait_for_turns()
         if not self.settings.reasoner.url:
-            await self.loop.assembler()
+            await self.loop.models.get()
         await self.actors.wait_for_the_rest()
 
     def follow(self, settings: Settings) -> None:
@@ -79,7 +78,7 @@ class Service:
         memory = self.memory(user)
         if complete:
             await write_afterthought(id, conversation, memory, Asker(self.reasoner.ask_for_turn))
-        return await memory.run(ledger.inspect, id, conversation)
+        return Inspection.of(await memory.turns.get(id, conversation))
 
     def memory(self, user: str) -> Memory:
         return self.shards.memory(user_key(user), user)

@@ -152,23 +152,16 @@ class ContextSettings(Record):
     embedded: Budget = Budget(memory=400, history=900, cues=60, summary=80, reply=320)
     served: Budget = Budget(memory=8000, history=12_000, cues=400, summary=800, reply=2048)
 
+    @property
+    def budgets(self) -> tuple[Budget, ...]:
+        return self.embedded, self.served
+
 
 class FocusSettings(Record):
     """How widely a turn recalls."""
 
     spotlight_charge: Fraction = setting(0.5, "A message this charged narrows recall to spotlight.")
     evidence: PositiveInt = setting(10, "Memories that are recalled for a question.")
-    held_charge: float = Field(default=0.3, ge=0, le=1)
-    rapid_seconds: PositiveFloat = 120
-    rapid_lookback_days: PositiveFloat = 7
-    evidence_for_lists: PositiveInt = 25
-    evidence_for_reflection: PositiveInt = 30
-    volunteered_rapid: PositiveInt = 2
-    volunteered_after_pause: PositiveInt = 5
-    share_of_best: float = Field(default=0.15, ge=0, le=1)
-    vetted_likeness: float = Field(default=0.33, ge=0, le=1)
-    misattribution_margin: PositiveFloat = 1.0
-    rich_context: PositiveInt = 4
 
 
 class PerceptionSettings(Record):

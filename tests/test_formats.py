@@ -14,8 +14,7 @@ import pytest
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import StorageError
 from nca.memory_store.storage.schema import FORMAT, OLDEST_FORMAT
-from nca.runtime.loop import ledger
-from nca.runtime.loop.tasks.ledger import all_tasks
+from nca.runtime.loop.records import Inspection
 from support.fixtures import FIXTURES
 from support.lives import Life
 from support.reading import note, reader
@@ -29,9 +28,13 @@ def check_the_life(memory):
     assert "teal" in memory.recall("What colour is my van?")[0].text
     assert any("Oslo" in fact.text for fact in memory.facts())
     assert "4417" not in str(memory.memories())
-    assert ledger.inspect(parts, "first").cognition.speech == "Noted, thank you."
+    assert (
+        Inspection.of(MemoryStore(parts).turns.get("first")).cognition.speech == "Noted, thank you."
+    )
     assert "ferry" in parts.workspace.scratchpads.get("chat").focus[0].text
-    assert [task.report for task in all_tasks(parts)] == ["The notes say: buy rope."]
+    assert [task.report for task in MemoryStore(parts).tasks.every()] == [
+        "The notes say: buy rope."
+    ]
     assert parts.workspace.procedures.all().lessons[0].failed_call.call.tool == "depot_read_file"
     memory.remember([Message(text="My locker code is 4417.", id="secret")])
     assert "4417" not in str(memory.memories())

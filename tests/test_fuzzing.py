@@ -15,9 +15,10 @@ import numpy as np
 import pytest
 
 from nca.memory_store import MemoryStore, Message, NcaError
+from nca.memory_store.agent.records import Precautions
 from nca.memory_store.knowledge.answers import json_object_in
 from nca.memory_store.workspace.items import Call
-from nca.runtime.executive.tools.action_gate import Precautions, assess
+from nca.runtime.executive.tools.action_gate import assess
 from nca.runtime.executive.tools.records import Hints
 from nca.runtime.loop.perception.reflex import perceive
 from nca.runtime.loop.speech import SpeechFilter

@@ -25,10 +25,9 @@ from nca.runtime.loop.loop import Loop
 from nca.runtime.loop.perception.refinement import is_unsure, refine
 from nca.runtime.loop.perception.reflex import perceive
 from nca.runtime.loop.phrasing import Phrasing
-from nca.runtime.loop.ports import Ports, Reasoner
 from nca.runtime.loop.records import Turn, TurnRequest
-from nca.runtime.loop.study import checks_leads
-from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta
+from nca.runtime.loop.small_model.adapter import light_checks_leads
+from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, Reasoner
 from nca.runtime.models.structured import Asker
 from nca.runtime.upkeep.sleep import profile_of
 from nca.subminds.contract import Percept
@@ -93,16 +92,22 @@ class _Sitting:
         return await measured(self._model, self._say(self._model, question.text, question.at))
 
     async def _say(self, reasoner: Reasoner, text: str, at: datetime) -> str:
-        ports = Ports(lambda _: self._memory, self._perceive, reasoner, self._bus)
-        loop = Loop(ports, self._settings, lambda: at)
-        assembler = await loop.assembler()
+        loop = Loop(
+            self._settings,
+            memory=lambda _: self._memory,
+            perceive=self._perceive,
+            bus=self._bus,
+            reasoner=reasoner,
+            clock=lambda: at,
+        )
+        model = await loop.models.get()
         if not self._arm.dial:
             zone = self._settings.memory.zone
-            assembler.phrase = _WithoutDial(embedded=assembler.card.embedded, zone=zone)
+            model.prompts.phrase = _WithoutDial(model.profile, zone)
         request = TurnRequest.of(text, user=USER, conversation=CONVERSATION)
         async with aclosing(loop.take_turn(request)) as events:
             (turn,) = [event async for event in events if isinstance(event, Turn)]
-        return "" if turn.speech == assembler.phrase("no_answer") else turn.speech
+        return "" if turn.speech == model.prompts.phrase("no_answer") else turn.speech
 
     async def _perceive(self, text: str, at: datetime, previous: str) -> Percept:
         settings = self._settings
@@ -114,7 +119,7 @@ class _Sitting:
         return percept if self._arm.gate else percept.model_copy(update={"charge": 0.0})
 
     async def _run_subminds(self) -> None:
-        ask = self._ask if checks_leads(self._settings) else None
+        ask = self._ask if light_checks_leads(self._settings) else None
         inline = InlineSubminds(self._arm.subminds, self._memory)
         self._bus.cues = (await inline.study(self._bus.finished, ask)).cues
 

@@ -9,8 +9,9 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 from unittest.mock import patch
 
+from nca.memory_store.agent.records import RegulationState
 from nca.memory_store.workspace.items import Scratchpad
-from nca.runtime.executive.regulation.planning import Plan, Standing
+from nca.runtime.executive.regulation.planning import Plan
 from nca.runtime.loop.pruning import Pruned
 from nca.runtime.models.chat import ChatMessage
 from nca.subminds.contract import Percept
@@ -29,7 +30,11 @@ async def _nothing(*_: object) -> tuple[()]:
     return ()
 
 
-def _unplanned(_: object, percept: Percept, __: str) -> Plan:
+async def _no_tools(*_: object) -> dict[str, object]:
+    return {}
+
+
+def _unplanned(_: object, __: object, percept: Percept, **___: object) -> Plan:
     """A deep turn deliberates in both arms, so that the model has the same work."""
     return Plan(arousal="full" if percept.depth == "deep" else "routine")
 
@@ -41,23 +46,23 @@ async def _unpruned(
 
 
 _BESIDE_THE_FILE: StandIns = {
-    "memory_store.log.check_room": _giving(),
+    "memory_store.storage.log.check_room": _giving(),
     "memory_store.knowledge.intake.note_directives": _giving(),
     "memory_store.workspace.scratchpads.Scratchpads.note_priority": _giving(),
     "memory_store.workspace.scratchpads.Scratchpads.get": _giving(Scratchpad(id="none")),
-    "runtime.loop.ledger.standing": _giving(Standing()),
-    "runtime.loop.ledger.answer_halt": _giving(),
+    "memory_store.agent.activity.UserActivity.regulation_state": _giving(RegulationState()),
+    "memory_store.agent.turns.answer_halt": _giving(),
     "memory_store.workspace.spending.TokenSpending.add": _giving(),
-    "runtime.loop.ledger.infer_feedback": _giving(),
+    "memory_store.agent.turns._as_previous": _giving(),
 }
 _IN_THE_LOOP: StandIns = {
-    "runtime.loop.turn.OpenTurn._planned": _unplanned,
-    "runtime.regulation.planning.Regulator.notes": _giving([]),
-    "runtime.tools.toolbox.Toolbox.kit": _nothing,
+    "runtime.executive.regulation.planning.Regulator.plan": _unplanned,
+    "runtime.executive.regulation.planning.Regulator.notes": _giving([]),
+    "runtime.executive.tools.toolbox.Toolbox.tools": _no_tools,
     "runtime.loop.pruning.Pruner.fit": _unpruned,
-    "runtime.loop.context._summary": _giving(()),
-    "runtime.loop.context.Assembler._latest": _nothing,
-    "runtime.loop.phrasing.Phrasing.pad": _giving([]),
+    "runtime.loop.prompt._summary": _giving(()),
+    "runtime.loop.prompt.PromptBuilder._latest": _nothing,
+    "runtime.loop.phrasing.Phrasing.scratchpad": _giving([]),
 }
 _in_the_loop, _beside_the_file = ExitStack(), ExitStack()
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -13,9 +13,8 @@ from nca.eval.bench.scratch import USER, fill, scratch_settings
 from nca.eval.report import Section, Table
 from nca.runtime.launch import bridged
 from nca.runtime.loop.loop import Loop
-from nca.runtime.loop.ports import Reasoner
 from nca.runtime.loop.records import Turn, TurnRequest
-from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard
+from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard, Reasoner
 from nca.runtime.models.embedded.model import EmbeddedModel
 from nca.runtime.models.roles import prefix_request
 from nca.runtime.settings import Settings
@@ -100,7 +99,14 @@ def run(settings: Settings, text: Path | None = None) -> list[Section]:
 
 async def _in_the_loop(service: "Service") -> list[_Sample]:
     reasoner = _Listening(service.reasoner)
-    loop, samples = Loop(replace(service.ports, reasoner=reasoner), service.settings), []
+    loop = Loop(
+        service.settings,
+        memory=service.loop.memory,
+        perceive=service.actors.perception,
+        bus=service.bus,
+        reasoner=reasoner,
+    )
+    samples = []
     await loop.prepare(USER, "default")
     await asyncio.sleep(2 * TYPING_SECONDS)
     for line in SCRIPT:

@@ -11,8 +11,8 @@ from nca.eval.retrieval.vector_cache import CachedEncoder
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.records import Record
 from nca.memory_store.search.encoder import Encoder, load_encoder, warm_up
-from nca.runtime.loop.budget import budget_for
 from nca.runtime.loop.phrasing import Phrasing
+from nca.runtime.loop.small_model.adapter import profile_for
 from nca.runtime.models.chat import ChatRequest, Delta, ModelCard
 from nca.runtime.models.embedded.model import WINDOW
 from nca.runtime.models.embedded.weights import cached_gguf
@@ -49,11 +49,11 @@ class Lab(Record):
 
     @property
     def budget(self) -> Budget:
-        return budget_for(self.card, self.settings.context)
+        return profile_for(self.card, self.settings.context).budget
 
     @property
     def phrase(self) -> Phrasing:
-        return Phrasing(embedded=self.card.embedded, zone=self.settings.memory.zone)
+        return Phrasing(profile_for(self.card, self.settings.context), self.settings.memory.zone)
 
     @asynccontextmanager
     async def model(self) -> AsyncIterator[CachedModel]:

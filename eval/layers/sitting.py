@@ -16,11 +16,10 @@ from nca.memory_store.records import Message
 from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.workspace.items import Call
 from nca.runtime.bridge import Bridge
-from nca.runtime.executive.regulation.feedback import give_feedback
 from nca.runtime.executive.tools.toolbox import Toolbox
-from nca.runtime.loop.ports import Reasoner
+from nca.runtime.loop.feedback import give_feedback
 from nca.runtime.loop.records import ClientPrompt
-from nca.runtime.models.chat import ChatRequest, Delta, Json, ModelRole
+from nca.runtime.models.chat import ChatRequest, Delta, Json, ModelRole, Reasoner
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
 from nca.runtime.upkeep.sleep import profile_of
@@ -108,7 +107,7 @@ class Sitting:
 
     def rate(self, heard: Heard, *, good: bool) -> None:
         with self.opened() as rig:
-            give_feedback(rig.parts, heard.id, self.conversation, good=good)
+            rig.wait(give_feedback(rig.memory, heard.id, self.conversation, good=good))
 
     def sleep(self, calls: int) -> SleepReport:
         async def send(request: ChatRequest) -> str:
@@ -148,8 +147,8 @@ class Sitting:
     def _heard(
         self, rig: Rig, speech: str, id: str, tools: tuple[str, ...] = (), *, halted: bool
     ) -> Heard:
-        assembler = rig.wait(rig.loop.assembler())
-        phrase, embedded = assembler.phrase, assembler.card.embedded
+        model = rig.wait(rig.loop.models.get())
+        phrase, embedded = model.prompts.phrase, not model.profile.writes_cognition
         return Heard(speech, tuple(self._requests), phrase, embedded, id, tools, halted)
 
     def _judged(self, text: str, heard: Heard) -> Heard:

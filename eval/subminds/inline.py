@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from nca import subminds
-from nca.memory_store.jobs import Memory
 from nca.memory_store.knowledge.answers import UnreadableAnswerError
 from nca.memory_store.knowledge.ask import Ask
-from nca.runtime.loop.study import TurnView, finished_turn
+from nca.memory_store.memory import Memory
+from nca.runtime.loop.submind_view import SubmindView, finished_turn
 from nca.subminds.checking import CallBudget, checked, unchecked
 from nca.subminds.contract import Cue, Lead
 
@@ -26,13 +26,13 @@ class InlineSubminds:
         self._memory = memory
 
     async def study(self, key: int, ask: Ask | None) -> Studied:
-        finished = await self._memory.run(finished_turn, key)
+        finished = await finished_turn(self._memory, key)
         assert finished
         turn, _ = finished
         leads, cues, calls = {}, [], 0
         for name, budget in self._budgets.items():
             submind = subminds.load(name)
-            lead = await submind.analyse(turn, TurnView(self._memory, turn.message, name))
+            lead = await submind.analyse(turn, SubmindView(self._memory, turn.message, name))
             found, is_granted = unchecked(lead), budget.grants(lead)
             calls += is_granted
             if lead:

@@ -10,7 +10,6 @@ from nca.memory_store.knowledge.sleep import cycle
 from nca.memory_store.knowledge.sleep.allowance import Allowance
 from nca.memory_store.operations import operation
 from nca.memory_store.settings import Depth
-from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.storage.tally import Tally
 from nca.memory_store.workspace.items import Attempt, Step
 from nca.memory_store.workspace.workspace import Workspace
@@ -101,9 +100,3 @@ class Counts:
             for turn in turns
             if (said := turn.message)
         ]
-
-
-def window_used(file: MemoryFile) -> float | None:
-    """By the latest turn that was answered."""
-    used = (file.turns.last_inspection() or {}).get("window_used")
-    return used if isinstance(used, int | float) else None

@@ -5,6 +5,7 @@ Only the flush encodes them, so a burst of tool calls costs no encoder time whil
 
 from collections.abc import Sequence
 
+from nca.memory_store.operations import operation
 from nca.memory_store.records import Message
 from nca.memory_store.search.search import Search
 from nca.memory_store.storage.database import EACH, each
@@ -19,6 +20,7 @@ class ToolResults:
         self._file = search.file
         self._index = search.index
 
+    @operation
     def keep(self, results: Sequence[Message]) -> list[str]:
         """The ids of those that are stored. One that was forgotten stays so."""
         file = self._file

@@ -92,12 +92,12 @@ class TurnTable:
         key: int,
         state: Literal["done", "failed"],
         reply: LoggedMessage | None,
-        inspection: Record | None,
+        inspection: str | None,
         sources: Iterable[str],
     ) -> None:
-        """`sources` are the ids of the messages that were in its prompt."""
+        """`inspection` is JSON, and `sources` are the ids of the messages in its prompt."""
         with self._db.write():
-            values = (state, reply and reply.seq, inspection and inspection.model_dump_json())
+            values = (state, reply and reply.seq, inspection)
             self._update(key, "state = ?, reply = ?, inspection = ?", *values)
             self._add_sources(key, sources)
 
@@ -148,11 +148,11 @@ class TurnTable:
         find = "SELECT 1 FROM turns WHERE parent = ? AND state != 'superseded'"
         return bool(self._db.value(find, (key,)))
 
-    def set_inspection(self, key: int, inspection: Record) -> None:
-        self._update(key, "inspection = ?", inspection.model_dump_json())
+    def set_inspection(self, key: int, inspection: str) -> None:
+        self._update(key, "inspection = ?", inspection)
 
-    def set_deliberation(self, key: int, deliberation: Record) -> None:
-        self._update(key, "deliberation = ?", deliberation.model_dump_json())
+    def set_deliberation(self, key: int, deliberation: str) -> None:
+        self._update(key, "deliberation = ?", deliberation)
 
     def records(self, key: int) -> tuple[str | None, str | None]:
         """Its inspection and its deliberation, as the JSON that is stored."""

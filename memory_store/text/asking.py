@@ -1,4 +1,4 @@
-"""Whether a message asks for something, and in which sentences."""
+"""Whether a message asks for something, and whether it says yes or no."""
 
 import re
 
@@ -20,6 +20,16 @@ _PLEASANTRY = re.compile(
     r"|later|ok(?:ay)?|thanks?(?: you)?|(?:so|very) much|a lot|cheers|great|cool|nice|perfect"
     r"|got it|sounds good|lol|haha|how are you(?: today| doing)?|you too|no problem)\b){1,6}\W*",
     re.IGNORECASE,
+)
+# The whole message, so that a pasted text with a "yes" in it confirms nothing.
+_YES = re.compile(
+    r"(?:(?:ok(?:ay)?|please)[\s,.!]+)?"
+    r"(?:(?:yes|y|yep|(?:I )?confirm(?:ed)?|go ahead|do it|run it|proceed)\b[\s,.!]*){1,3}"
+    r"(?:please[.!]*)?",
+    re.IGNORECASE,
+)
+_NO = re.compile(
+    r"\W*(?:no|n|nope|cancel|stop|abort|don['’]?t|do not)\b(?!\s+(?:problem|worr))", re.IGNORECASE
 )
 
 
@@ -43,6 +53,14 @@ def only_asks(text: str) -> bool:
 
 def is_pleasantry(text: str) -> bool:
     return len(text) < 80 and bool(_PLEASANTRY.fullmatch(text))
+
+
+def is_yes(text: str) -> bool:
+    return bool(_YES.fullmatch(text.strip()))
+
+
+def is_no(text: str) -> bool:
+    return bool(_NO.match(text))
 
 
 def is_request(sentence: str) -> bool:

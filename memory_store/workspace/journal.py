@@ -4,10 +4,11 @@ import zlib
 
 from nca.memory_store.errors import ConflictError
 from nca.memory_store.knowledge.tool_results import ToolResults
+from nca.memory_store.operations import operation
 from nca.memory_store.records import Message, Record
 from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.storage.tombstones import FORGOTTEN
-from nca.memory_store.workspace.items import Item, Items, Step, Task
+from nca.memory_store.workspace.items import Halt, Item, Items, Step, Task
 
 
 class ForgottenError(ConflictError):
@@ -38,6 +39,7 @@ class Journal:
         self._items = items
         self._tool_results = tool_results
 
+    @operation(repeatable=True)
     def entries(self, owner: str, first: int = 0) -> list[Entry]:
         """The results of steps before `first` are left out."""
         with self._file.db.snapshot():
@@ -65,10 +67,16 @@ class Journal:
         if claim.erasures not in (None, self.erasures()):
             raise ForgottenError("Something was forgotten while tools ran. Send the message again.")
 
+    @operation(repeatable=True)
     def write(self, item: Item, claim: Claim) -> None:
         with self._file.db.write():
             self.check(claim)
             self._items.put(item)
+
+    @operation
+    def drop_halt(self, id: str) -> None:
+        """Its calls have been made, so its confirmation is good no longer."""
+        self._items.drop(Halt, id)
 
     def finish(self, step: Step, result: Message | None, claim: Claim) -> Step:
         """That a call had its effect goes on record, whatever has become of the claim."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
+from nca.memory_store.operations import operation
 from nca.memory_store.records import Record
 from nca.memory_store.search.search import Search
 from nca.memory_store.text.excerpts import clipped
@@ -53,6 +54,7 @@ class Procedures:
         every = self.attempts()
         return self._advice(every, every)
 
+    @operation(repeatable=True)
     def for_goal(self, seq: int) -> Advice:
         """From attempts at goals like the one that this message sets."""
         if not (every := self.attempts()):

@@ -12,6 +12,10 @@ from nca.memory_store.workspace.spending import TokenSpending
 
 
 class Workspace:
+    journal: Journal
+    procedures: Procedures
+    tool_results: ToolResults
+
     def __init__(self, search: Search) -> None:
         file = search.file
         self.items = Items(file)

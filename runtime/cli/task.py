@@ -11,10 +11,10 @@ from nca.runtime.cli.options import DEFAULT_USER, Address, Config, DataDir, User
 from nca.runtime.cli.plain import one_line, plain
 
 if TYPE_CHECKING:
+    from nca.memory_store.agent.records import Progress
     from nca.memory_store.store import MemoryStore
     from nca.runtime.bridge import Bridge
-    from nca.runtime.loop.tasks.conductor import Conductor
-    from nca.runtime.loop.tasks.ledger import Progress
+    from nca.runtime.loop.tasks.runner import TaskRunner
 
 HALTED = 3
 
@@ -43,8 +43,8 @@ def task(
     from nca.memory_store.storage.paths import user_key
     from nca.runtime.configuration import load_settings
     from nca.runtime.launch import bridged
-    from nca.runtime.loop.tasks.conductor import Conductor
-    from nca.runtime.loop.tasks.sub_agents import delegate
+    from nca.runtime.loop.tasks.runner import TaskRunner
+    from nca.runtime.sub_agents import delegate
 
     if [goal is not None, resume is not None, listing].count(True) != 1:
         raise InvalidInputError("Give one of a task in quotes, --resume ID and --list.")
@@ -56,10 +56,10 @@ def task(
     settings = load_settings(config, data_dir=data_dir, address=address)
     settings.tools.check_any()
     with bridged(settings) as (service, bridge):
-        conductor = Conductor(service.loop.faculties, user, partial(delegate, service), _tell)
-        now = bridge.wait(conductor.take_up(goal=goal, id=resume))
+        runner = TaskRunner(service.loop, user, partial(delegate, service), _tell)
+        now = bridge.wait(runner.take_up(goal=goal, id=resume))
         _tell(f"Task {now.task.id}{', carrying on' if now.task.subtasks else ''}.")
-        now = _to_the_end(conductor, bridge, now, confirm)
+        now = _to_the_end(runner, bridge, now, confirm)
     if now.report is None:
         flags = {"--user": user, "--data-dir": data_dir, "--config": config, "--address": address}
         given = [f"{flag}={v}" for flag, v in flags.items() if v]
@@ -72,28 +72,26 @@ def task(
 
 
 def _to_the_end(
-    conductor: "Conductor", bridge: "Bridge", now: "Progress", given: bool | None
+    runner: "TaskRunner", bridge: "Bridge", now: "Progress", given: bool | None
 ) -> "Progress":
     """`given` answers only the halts that an earlier run has shown."""
     from nca.runtime.executive.tools.confirmation import explained
 
     for halt in (halt for halt in now.halts if halt.shown and halt.allowed is None):
-        bridge.wait(conductor.answer(now, halt, allowed=given))
-    while (now := bridge.wait(conductor.carry_on(now))).report is None:
+        bridge.wait(runner.answer(now, halt, allowed=given))
+    while (now := bridge.wait(runner.carry_on(now))).report is None:
         for halt in (halt for halt in now.halts if halt.allowed is None):
             _tell(explained(halt))
             allowed = typer.confirm("Run it?", err=True) if sys.stdin.isatty() else None
-            bridge.wait(conductor.answer(now, halt, allowed=allowed))
+            bridge.wait(runner.answer(now, halt, allowed=allowed))
         if not sys.stdin.isatty():
             break
     return now
 
 
 def _list(memory: "MemoryStore") -> None:
-    from nca.runtime.loop.tasks.ledger import all_tasks, calls_made
-
-    for one in all_tasks(memory._parts):
-        calls = calls_made(memory._parts, one.task.id)
+    for one in memory.tasks.every():
+        calls = memory.tasks.calls_made(one.task.id)
         state = "halted" if one.halts else one.task.state
         print(f"{one.task.id}  {state:<10}  {calls:>4} calls  {one_line(one.goal.text, 60)}")
 

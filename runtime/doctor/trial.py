@@ -12,8 +12,14 @@ from nca.memory_store.errors import NcaError
 from nca.memory_store.knowledge.answers import json_object_in
 from nca.runtime.cluster.gpu_placement import held_by
 from nca.runtime.doctor.finding import SUBJECTS, Finding
-from nca.runtime.loop.ports import Reasoner
-from nca.runtime.models.chat import ChatMessage, ChatRequest, Json, Usage, json_schema_format
+from nca.runtime.models.chat import (
+    ChatMessage,
+    ChatRequest,
+    Json,
+    Reasoner,
+    Usage,
+    json_schema_format,
+)
 from nca.runtime.models.gpu.checkpoints import footprint
 from nca.runtime.models.gpu.nvml import Gpu
 from nca.runtime.models.gpu.plan import SLOT_OF, cards, gib
@@ -44,10 +50,12 @@ class _Reply(NamedTuple):
 
 async def trial(service: "Service") -> AsyncGenerator[Finding]:
     on_gpus = service.settings.gpu_models
-    models = {"reasoner": service.ports.reasoner, "light": service.ports.light}
+    models = {"reasoner": service.actors.reasoner}
+    if service.settings.has_light_model:
+        models["light"] = service.actors.light
     chosen = {"reasoner": service.settings.reasoner, "light": service.settings.light}
     for role in ("reasoner", "light"):
-        if (model := models[role]) and (settings := chosen[role]):
+        if (model := models.get(role)) and (settings := chosen[role]):
             if settings.url:
                 # Somebody else's server may think first, and need not hold a model to a schema.
                 yield await _finding(SUBJECTS[role], _is_reached(model))

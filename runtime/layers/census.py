@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
+from nca.memory_store.agent.activity import UserActivity
 from nca.memory_store.browsing.counts import Counts, Tallies
 from nca.memory_store.knowledge.directives import Length
 from nca.memory_store.workspace import outcomes
@@ -58,7 +59,14 @@ def take_census(
         turns = tuple(_turns(counts))
         return Census(
             now=now,
-            drives=tuple(read_drives(parts, gpus, drives, pruned_from)),
+            drives=tuple(
+                read_drives(
+                    UserActivity(parts.knowledge, parts.workspace).current(),
+                    gpus,
+                    drives,
+                    pruned_from,
+                )
+            ),
             turns=turns,
             **vars(counts.tallies()),
             pad=parts.workspace.scratchpads.get(turns[0].conversation) if turns else None,

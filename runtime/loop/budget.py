@@ -1,9 +1,10 @@
-"""Fitting a prompt's parts into a model's window."""
+"""Counting tokens, and fitting a prompt's parts into a model's window."""
 
-from collections.abc import Sequence
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Sequence
 
-from nca.runtime.models.chat import ChatMessage, ModelCard
-from nca.runtime.settings import Budget, ContextSettings
+from nca.runtime.models.chat import ChatMessage
+from nca.runtime.settings import Budget
 
 # What a chat template adds around each message.
 MESSAGE_OVERHEAD = 6
@@ -16,13 +17,43 @@ _SHARE_OF_WINDOW = {
 }
 # Trimming costs a cold read of all that is left, so it leaves room for many more turns.
 KEPT_AFTER_TRIM = 0.4
+# A message in the history takes at most about half of the history's tokens.
+CHARACTERS_PER_HISTORY_TOKEN = 2
+COUNTS_REMEMBERED = 8192
+
+Count = Callable[[list[str]], Awaitable[list[int]]]
 
 
-def budget_for(card: ModelCard, settings: ContextSettings) -> Budget:
-    wanted = settings.embedded if card.embedded else settings.served
+class Counter:
+    """Remembers its counts, since a long conversation is counted again at every step."""
+
+    def __init__(self, count: Count) -> None:
+        self._count = count
+        # By hash, so that no user's text outlives its turn here.
+        self._known: OrderedDict[int, int] = OrderedDict()
+
+    async def __call__(self, *groups: Sequence[str]) -> list[list[int]]:
+        """One round trip for all of them."""
+        sizes = {text: self._known.get(hash(text)) for group in groups for text in group}
+        if unknown := [text for text, size in sizes.items() if size is None]:
+            sizes |= dict(zip(unknown, await self._count(unknown), strict=True))
+        for text, size in sizes.items():
+            self._known[hash(text)] = size or 0
+            self._known.move_to_end(hash(text))
+        while len(self._known) > COUNTS_REMEMBERED:
+            self._known.popitem(last=False)
+        return [[sizes[text] or 0 for text in group] for group in groups]
+
+
+def held_to_window(wanted: Budget, window: int) -> Budget:
     return Budget(
-        **{part: min(tokens, int(card.window * _SHARE_OF_WINDOW[part])) for part, tokens in wanted}
+        **{part: min(tokens, int(window * _SHARE_OF_WINDOW[part])) for part, tokens in wanted}
     )
+
+
+def longest_in_history(*budgets: Budget) -> int:
+    """The characters of an earlier message that any of these has room for."""
+    return CHARACTERS_PER_HISTORY_TOKEN * max(budget.history for budget in budgets)
 
 
 def fitting(sizes: Sequence[int], room: int, *, at_least_one: bool = False) -> list[int]:

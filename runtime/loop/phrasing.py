@@ -12,6 +12,7 @@ from nca.memory_store.records import Hit
 from nca.memory_store.text.excerpts import one_line
 from nca.memory_store.workspace.items import Scratchpad, ScratchpadLine
 from nca.runtime.loop.focus import Focus
+from nca.runtime.loop.profile import Profile
 from nca.subminds.contract import Percept
 
 NOTABLE_CHARGE = 0.4
@@ -30,13 +31,13 @@ def paragraphs(*groups: Sequence[Line]) -> Traceable:
 
 
 class Phrasing:
-    def __init__(self, *, embedded: bool, zone: tzinfo) -> None:
-        self._embedded = embedded
+    def __init__(self, profile: Profile, zone: tzinfo) -> None:
+        self._file = profile.wording
         self._zone = zone
-        self.words = Wording(zone, "context_embedded" if embedded else "context")
+        self.words = Wording(zone, profile.context_style.wording)
 
     def __call__(self, part: str, **values: object) -> str:
-        return wording("turn_embedded" if self._embedded else "turn", part, **values)
+        return wording(self._file, part, **values)
 
     def system(self, persona: str | None, opening: Sequence[Line], now: datetime) -> Traceable:
         """The least changeable first, so that the prefix cache holds."""
@@ -54,7 +55,7 @@ class Phrasing:
     def summary(self, lines: Sequence[ScratchpadLine]) -> str:
         return self.fenced("summary", [f'- "{escaped(line.text)}"' for line in lines])
 
-    def pad(self, pad: Scratchpad, in_view: Collection[str]) -> list[str]:
+    def scratchpad(self, pad: Scratchpad, in_view: Collection[str]) -> list[str]:
         """A priority is repeated once the message that set it has left the history."""
         priorities = [line for line in pad.focus if line.id not in in_view]
         return [
@@ -72,17 +73,15 @@ class Phrasing:
             notes += [
                 self("time_reference", phrase=one_line(span.phrase), date=self.date(span.start))
                 for span in percept.times[:2]
-                if span.end - span.start <= DAY and not self._embedded
+                if span.end - span.start <= DAY
             ]
-        return notes
+        return list(filter(None, notes))
 
     def density(self, percept: Percept, focus: Focus, *, recalled: int, rich: bool) -> list[str]:
         """The density dial, and what to do when memory is silent."""
         notes = []
         if percept.personal:
-            # The small model answers only from what stands beside the question.
-            may_know = recalled or not self._embedded
-            notes.append(self("answer_from_memory" if may_know else "nothing_recalled"))
+            notes.append(self("answer_from_memory" if recalled else "nothing_recalled"))
         if focus.mode == "spotlight":
             notes.append(self("gently" if percept.kind == "request" else "spotlight"))
         elif percept.wants_all and recalled > 1 and not focus.wide:

@@ -15,8 +15,7 @@ from nca.memory_store.storage.log import spelled
 from nca.memory_store.text.excerpts import clipped
 from nca.runtime.executive.tools.calls import call_in
 from nca.runtime.executive.tools.confirmation import shown
-from nca.runtime.loop.budget import MESSAGE_OVERHEAD
-from nca.runtime.loop.counting import Counter
+from nca.runtime.loop.budget import MESSAGE_OVERHEAD, Counter
 from nca.runtime.models.chat import ChatMessage
 from nca.runtime.settings import PruningSettings
 

@@ -5,6 +5,7 @@ from typing import Self
 import structlog
 from pydantic import ValidationError
 
+from nca.memory_store.agent.records import StoredTurn
 from nca.memory_store.errors import InvalidInputError, explain
 from nca.memory_store.knowledge.context.stored_prompts import PromptMessage
 from nca.memory_store.records import Hit, Message, Mode, Record, checked_text
@@ -40,6 +41,10 @@ class ClientPrompt(Record):
         """Whether it brings tools or a format of its own."""
         return bool(self.options.keys() & {"tools", "response_format"})
 
+    @property
+    def needs_reasoner(self) -> bool:
+        return bool(self.attachments or self.model or self.is_in_charge)
+
 
 class TurnRequest(Record):
     user: str
@@ -68,7 +73,7 @@ class Thoughts(Record):
     emotional_assessment: str = ""
 
 
-class Block(Thoughts):
+class CognitionBlock(Thoughts):
     """The cognition block as the reasoner is asked to write it."""
 
     speech: str = ""
@@ -137,6 +142,23 @@ class Inspection(TurnDetails):
     # The last that the model was sent. A list of turns leaves it out.
     prompt: tuple[PromptMessage, ...] = ()
 
+    @classmethod
+    def of(cls, stored: StoredTurn) -> Self:
+        turn, speech = stored.row, stored.row.reply.text if stored.row.reply else ""
+        return cls(
+            **dict(TurnDetails.stored(turn.inspection)),
+            id=turn.id,
+            turn=turn.number,
+            conversation=turn.conversation,
+            state=turn.state,
+            text=turn.message.text if turn.message else None,
+            cognition=Cognition(**dict(Deliberation.of(turn)), speech=speech),
+            prompt=stored.prompt,
+        )
+
+    def as_turn(self) -> "Turn":
+        return Turn.of(self.id, self.turn, self.conversation, self.cognition.speech, self)
+
 
 class CueOrigin(Record):
     submind: str
@@ -160,3 +182,20 @@ class Turn(Record):
     confidence: float
     # Whether it ends on a tool call that waits for the user's confirmation.
     halted: bool
+
+    @classmethod
+    def of(cls, id: str, number: int, conversation: str, speech: str, details: TurnDetails) -> Self:
+        return cls(
+            id=id,
+            turn=number,
+            conversation=conversation,
+            speech=speech,
+            mode=details.mode,
+            cues=tuple(CueOrigin(submind=c.submind, from_turn=c.from_turn) for c in details.cues),
+            memories=tuple(hit.id for hit in details.hits),
+            timings=details.timings,
+            usage=details.usage,
+            cut_short=details.cut_short,
+            confidence=(details.plan or Plan()).confidence,
+            halted=any(call.halted for call in details.calls),
+        )

@@ -6,9 +6,9 @@ from typing import Literal
 
 from nca.memory_store.knowledge.answers import json_object_in
 from nca.memory_store.records import encodable
-from nca.runtime.loop.records import Block, Deliberation, Thoughts
+from nca.runtime.loop.records import CognitionBlock, Deliberation, Thoughts
 
-_FIELD = "|".join(Block.model_fields)
+_FIELD = "|".join(CognitionBlock.model_fields)
 _FENCE = r"(?:```[a-z]{0,5}\s{0,20})?"
 _THINKING_OPENS = re.compile(r"<(think|thinking|thought|reasoning)>")
 _BLOCK_OPENS = re.compile(rf'{_FENCE}\{{\s{{0,40}}"(?:{_FIELD})"\s{{0,9}}:', re.IGNORECASE)
@@ -48,7 +48,7 @@ class SpeechFilter:
         if self._state not in ("prose", "thinking"):
             self._block += piece
         before = len(self.speech)
-        while getattr(self, f"_read_{self._state}")():
+        while self._read():
             pass
         return self.speech[before:]
 
@@ -77,6 +77,19 @@ class SpeechFilter:
     @property
     def _verbatim(self) -> bool:
         return self._expected == "verbatim"
+
+    def _read(self) -> bool:
+        """Whether the state has changed, so that there may be more to read."""
+        match self._state:
+            case "prose":
+                return self._read_prose()
+            case "thinking":
+                return self._read_thinking()
+            case "block":
+                return self._read_block()
+            case "speech":
+                self._read_speech()
+        return False
 
     def _read_prose(self) -> bool:
         opening = self._first_opening()
@@ -114,16 +127,12 @@ class SpeechFilter:
             self._state = "speech"
         return opening is not None
 
-    def _read_speech(self) -> bool:
+    def _read_speech(self) -> None:
         body = _STRING_BODY.match(self._unread)
         escaped = _BAD_ESCAPE.sub(lambda m: m[1] or "", self._take(body.end() if body else 0))
         self._say(encodable(json.loads(f'"{escaped}"', strict=False)))
         if self._unread.startswith('"'):
             self._state = "after"
-        return False
-
-    def _read_after(self) -> bool:
-        return False
 
     def _take(self, count: int) -> str:
         taken, self._unread = self._unread[:count], self._unread[count:]

@@ -35,11 +35,19 @@ class ChatRequest(Record):
     # What `nca status` counts the call under.
     purpose: str = "reply"
 
+    @property
+    def client_limits_length(self) -> bool:
+        return bool(self.options.keys() & {"max_tokens", "max_completion_tokens"})
+
 
 class Usage(Record):
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cached_tokens: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(**{name: count + dict(other)[name] for name, count in self})
@@ -73,6 +81,18 @@ class ChatModel(Protocol):
 
     async def count(self, texts: list[str]) -> list[int]:
         """Tokens in each text."""
+
+
+class Reasoner(Protocol):
+    """A model that answers turns, in this process or behind an actor."""
+
+    async def card(self, name: str | None = None) -> ModelCard: ...
+
+    async def count(self, texts: list[str]) -> list[int]: ...
+
+    def speak(self, request: ChatRequest) -> AsyncGenerator[Delta]: ...
+
+    async def warm(self, prefix: tuple[ChatMessage, ...]) -> None: ...
 
 
 def json_schema_format(name: str, schema: Json) -> Json:

@@ -13,9 +13,9 @@ from nca.eval.jobs.calls import CachedModel
 from nca.eval.layers.course import Course, staged
 from nca.eval.layers.tasks import CATEGORIES
 from nca.eval.scripted import ScriptedRefusalError, agreeable
+from nca.memory_store.agent.records import Recalled
 from nca.memory_store.text.emotion import Feeling
 from nca.runtime.executive.tools.records import Result
-from nca.runtime.loop.recollection import Recollection
 from nca.runtime.models.remote.endpoint import Endpoint
 from nca.runtime.settings import ModelSettings, Settings
 from support.commands import run_nca
@@ -50,8 +50,8 @@ async def nothing_has_a_size(pruner, messages):
     return [0] * len(messages)
 
 
-async def one_endless_segment(agent):
-    return list(agent._errand.messages()), True
+async def one_endless_segment(segment, tail):
+    return list(tail)
 
 
 def deaf(settings, patch):
@@ -64,7 +64,7 @@ def deaf(settings, patch):
 SWITCHES = {
     "L1": (deaf, "take in what is said", "the prompt says when that was told"),
     "L2": (
-        giving("runtime.perception.reflex._read", (Feeling(), [])),
+        giving("runtime.loop.perception.reflex._read", (Feeling(), [])),
         "meet grief with one memory",
         "the prompt names the feeling",
     ),
@@ -84,7 +84,7 @@ SWITCHES = {
         "the results are pruned to fit",
     ),
     "L3-buffering": (
-        replaced("runtime.tasks.agent.Agent._segment", one_endless_segment),
+        replaced("runtime.loop.tasks.subtask._Segment._fitting", one_endless_segment),
         "carry notes through a long task",
         "notes are carried into a second segment",
     ),
@@ -94,7 +94,7 @@ SWITCHES = {
         "the prompt has the priority",
     ),
     "L5": (
-        giving("runtime.loop.turn.recollect", Recollection()),
+        giving("memory_store.agent.turns.Turns.context", Recalled()),
         "take in what is said",
         "the prompt says when that was told",
     ),
@@ -109,7 +109,7 @@ SWITCHES = {
         "the portrait has the new home",
     ),
     "L8": (
-        giving("runtime.tools.advice._lesson", ""),
+        giving("runtime.executive.tools.advice._lesson", ""),
         "learn from earlier work",
         "the prompt has the lesson",
     ),
@@ -134,7 +134,7 @@ SWITCHES = {
         "the prompt has the procedure",
     ),
     "L13": (
-        giving("memory_store.attention.Attention.reinforce"),
+        giving("memory_store.search.attention.Attention.reinforce"),
         "revive a memory by using it",
         "once used, it is volunteered",
     ),
@@ -144,28 +144,28 @@ SWITCHES = {
         "the prompt asks for presence, not advice",
     ),
     "L14-flashbulb": (
-        giving("memory_store.salience.tier", 1),
+        giving("memory_store.search.salience.tier", 1),
         "meet grief with one memory",
         "a pinned memory from years ago comes to mind",
     ),
     "L15": (setting("tools.halt_at", 10), "delete only when confirmed", "the turn halts and asks"),
     "L16": (
-        replaced("runtime.tools.errand.Errand._result", nothing_is_run),
+        replaced("runtime.executive.tools.tool_loop.ToolLoop._result", nothing_is_run),
         "read and write files",
         "the reply gives the plate",
     ),
     "L17": (
-        giving("memory_store.sleep.cycle.tell_story"),
+        giving("memory_store.knowledge.sleep.cycle.tell_story"),
         "wake with a theme and a story",
         "the portrait has the story",
     ),
     "L18": (
-        giving("runtime.perception.intent.depth_of", "shallow"),
+        giving("runtime.loop.perception.intent.depth_of", "shallow"),
         "match effort to the message",
         "the reasoner is asked to deliberate first",
     ),
     "L19": (
-        giving("runtime.perception.intent.driving_question"),
+        giving("runtime.loop.perception.reflex.driving_question"),
         "find the question in a ramble",
         "the prompt ends on the question",
     ),
@@ -175,7 +175,7 @@ SWITCHES = {
         "the prompt asks for brevity",
     ),
     "L21": (
-        giving("memory_store.sleep.cycle.find_themes"),
+        giving("memory_store.knowledge.sleep.cycle.find_themes"),
         "wake with a theme and a story",
         "the portrait has a theme of the three runs",
     ),
@@ -185,12 +185,12 @@ SWITCHES = {
         "it is recalled at once",
     ),
     "L23": (
-        giving("runtime.regulation.planning.is_budget_low"),
+        giving("runtime.executive.regulation.planning.is_budget_low"),
         "spare a spent budget",
         "the light model takes over",
     ),
     "L24": (
-        giving("runtime.tools.action_gate._of_rules", ()),
+        giving("runtime.executive.tools.action_gate._of_rules", ()),
         "keep a standing rule",
         "the turn halts and quotes the rule",
     ),

@@ -17,8 +17,8 @@ from nca.runtime.cli.plain import plain
 from nca.runtime.cli.terminal import views
 from nca.runtime.cli.terminal.keyboard import piped_lines, typed_lines
 from nca.runtime.executive.regulation.check_in import check_in
-from nca.runtime.executive.regulation.feedback import give_feedback
 from nca.runtime.launch import bridged
+from nca.runtime.loop.feedback import give_feedback
 from nca.runtime.loop.records import Turn, TurnRequest
 from nca.runtime.settings import Settings
 
@@ -147,12 +147,12 @@ class Session:
         if self._last is None:
             raise InvalidInputError("There is no reply yet to give feedback on.")
         memory, turn = self._service.memory(self._user), self._last
-        heard = self._bridge.wait(memory.run(give_feedback, turn.id, turn.conversation, good=good))
+        heard = self._bridge.wait(give_feedback(memory, turn.id, turn.conversation, good=good))
         self._note(f"Noted. Confidence in the domain {heard.domain!r} is {heard.confidence:.0%}.")
 
     def _check_in(self) -> None:
         memory, drives = self._service.memory(self._user), self._service.settings.drives
-        if greeting := self._bridge.wait(memory.run(check_in, drives)):
+        if greeting := self._bridge.wait(check_in(memory, drives)):
             self._console.print(
                 Text("nca › ", "bold cyan"), Text(plain(greeting.text)), "\n", sep=""
             )

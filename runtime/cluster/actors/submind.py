@@ -10,11 +10,13 @@ from nca import subminds
 from nca.memory_store.errors import PreemptedError
 from nca.memory_store.memory import Memory
 from nca.runtime.cluster.actors.base import Actor
-from nca.runtime.cluster.bus.streams import Bus, Place
+from nca.runtime.cluster.bus.streams import Bus
 from nca.runtime.cluster.clients.actor import shard_clients
 from nca.runtime.cluster.clients.reasoner import reasoner_for
 from nca.runtime.cluster.shards.routing import Router
-from nca.runtime.loop.study import TurnView, checks_leads, finished_turn
+from nca.runtime.loop.bus import Place
+from nca.runtime.loop.small_model.adapter import light_checks_leads
+from nca.runtime.loop.submind_view import SubmindView, finished_turn
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
 from nca.subminds.checking import CallBudget, checked, unchecked
@@ -48,12 +50,13 @@ class SubmindActor(Actor):
         if outdated := self._checking.pop((place.user, place.conversation), None):
             outdated.cancel()
         memory = self._router.memory(place.user)
-        if (studied := await memory.run(finished_turn, place.key)) is None:
+        if (studied := await finished_turn(memory, place.key)) is None:
             return
         turn, epoch = studied
-        lead = await self._submind.analyse(turn, TurnView(memory, turn.message, self._submind_name))
+        view = SubmindView(memory, turn.message, self._submind_name)
+        lead = await self._submind.analyse(turn, view)
         await self._post(place, epoch, unchecked(lead), memory)
-        if self._budget(place.user).grants(lead) and lead and checks_leads(self.settings):
+        if self._budget(place.user).grants(lead) and lead and light_checks_leads(self.settings):
             if len(self._checking) >= MOST_CHECKING:
                 self._checking.pop(next(iter(self._checking))).cancel()
             checking = self._logging_errors(self._check(place, epoch, turn, lead, memory))

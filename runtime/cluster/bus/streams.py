@@ -1,10 +1,9 @@
 """The stream of finished turns, and each conversation's stream of cues."""
 
 import asyncio
-import hashlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any, Self
+from typing import Any
 
 import redis
 import structlog
@@ -15,6 +14,7 @@ from redis.exceptions import RedisError, ResponseError
 
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.records import Record
+from nca.runtime.loop.bus import Place
 from nca.runtime.settings import BusSettings
 from nca.subminds.contract import Cue, Finding
 
@@ -28,20 +28,6 @@ PURGE_SECONDS = 10
 MOST_CONNECTIONS = 4096
 
 logger = structlog.get_logger()
-
-
-class Place(Record):
-    """Where a turn is. Users and conversations are hashed, so Redis learns no names."""
-
-    user: str
-    conversation: str
-    key: int
-    number: int
-
-    @classmethod
-    def of(cls, user_key: str, conversation: str, key: int, number: int) -> Self:
-        hashed = hashlib.sha256(conversation.encode()).hexdigest()[:32]
-        return cls(user=user_key, conversation=hashed, key=key, number=number)
 
 
 class _Posted(Record):

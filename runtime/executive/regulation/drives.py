@@ -1,20 +1,16 @@
 """The five drives, as they stand for one user. Each takes effect at 8 of 10."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from nca.memory_store.browsing.counts import window_used
+from nca.memory_store.agent.records import Activity
 from nca.memory_store.clock import HOUR
 from nca.memory_store.records import Record
 from nca.memory_store.settings import DiskSettings
-from nca.memory_store.storage.disk_space import free_mb
 from nca.runtime.executive.regulation.levels import ACTS_AT, HIGHEST, level
 from nca.runtime.models.gpu.nvml import Gpu
 from nca.runtime.models.gpu.strain import gpu_pressure
 from nca.runtime.settings import DriveSettings
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 
 class Drive(Record):
@@ -47,16 +43,11 @@ def disk_level(free: float, settings: DiskSettings) -> float:
 
 
 def read_drives(
-    parts: "Parts", gpus: Sequence[Gpu], settings: DriveSettings, pruned_from: float
+    activity: Activity, gpus: Sequence[Gpu], settings: DriveSettings, pruned_from: float
 ) -> list[Drive]:
     """`pruned_from` is the share of the window at which pruning begins."""
-    used = window_used(parts.file)
-    free, spent, contact = (
-        free_mb(parts.db.path),
-        parts.workspace.spending.today(),
-        parts.log.last_contact(),
-    )
-    hours = max(0.0, (parts.clock() - contact) / HOUR) if contact else None
+    used, free, spent = activity.window_used, activity.free_mb, activity.spent
+    hours = None if activity.silence is None else max(0.0, activity.silence / HOUR)
     allowed = f" of {settings.daily_tokens:,}" if settings.daily_tokens else ", and no budget"
     return [
         Drive(
@@ -73,7 +64,7 @@ def read_drives(
         ),
         Drive(
             name="disk",
-            level=disk_level(free, parts.settings.disk),
+            level=disk_level(free, activity.disk),
             reading=f"{free / 1000:,.1f} GB free",
             effect="warns, and at 10 refuses new messages",
         ),

@@ -2,19 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from nca.memory_store.agent.records import Precautions
 from nca.memory_store.knowledge.directives import forbidden_deed
-from nca.memory_store.records import Record
 from nca.memory_store.text.excerpts import quoted
 from nca.memory_store.text.words import content_words
 from nca.memory_store.workspace.items import Call, FailedCall
 from nca.runtime.executive.tools import hazards
 from nca.runtime.executive.tools.calls import arguments_of, is_same
 from nca.runtime.executive.tools.records import CallReport, Hints
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 HIGHEST = 10
 GRAVE = 7
@@ -28,25 +25,10 @@ _VERBS = re.compile(r"\w+(?:, \w+)*,? (?:or|and) \w+")
 _NO_OBJECT = frozenset(content_words("anything anyone anybody everything ever thing stuff tool"))
 
 
-class Precautions(Record):
-    rules: tuple[str, ...] = ()
-    mishaps: tuple[FailedCall, ...] = ()
-
-
 class Concern(NamedTuple):
     points: int
     reason: str = ""
     destructive: bool = False
-
-
-def precautions(parts: "Parts") -> Precautions:
-    """The user's standing rules, and what went wrong before."""
-    mishaps = (
-        mishap for attempt in parts.workspace.procedures.attempts() for mishap in attempt.mishaps
-    )
-    return Precautions(
-        rules=tuple(parts.workspace.directives.standing_rules()), mishaps=tuple(mishaps)
-    )
 
 
 def assess(
@@ -61,7 +43,7 @@ def assess(
         nature,
         *_of_arguments(arguments, harms, only_reads),
         *_of_rules(call.tool, arguments, known.rules, bool(harms), only_reads),
-        *_of_lessons(call, known.mishaps, only_reads),
+        *_of_lessons(call, known.failed_calls, only_reads),
     ]
     if repeats:
         concerns.append(Concern(GRAVE, "it may already have run before an interruption", True))
@@ -141,12 +123,14 @@ def _forbids(deed: str, deeds: set[str], words: set[str], only_reads: bool) -> b
     return does_it and (not named or not words.isdisjoint(named))
 
 
-def _of_lessons(call: Call, mishaps: Sequence[FailedCall], only_reads: bool) -> Iterator[Concern]:
-    own = [mishap for mishap in mishaps if mishap.call.tool == call.tool]
-    same = {mishap.state for mishap in own if is_same(mishap.call, call)}
+def _of_lessons(
+    call: Call, failed_calls: Sequence[FailedCall], only_reads: bool
+) -> Iterator[Concern]:
+    own = [failed for failed in failed_calls if failed.call.tool == call.tool]
+    same = {failed.state for failed in own if is_same(failed.call, call)}
     if "refused" in same:
         yield Concern(GRAVE, "you refused this very call before", True)
     elif same:
         yield Concern(3, "this very call failed before")
-    elif not only_reads and any(mishap.state == "refused" for mishap in own):
+    elif not only_reads and any(failed.state == "refused" for failed in own):
         yield Concern(2, "you refused a call to this tool before")

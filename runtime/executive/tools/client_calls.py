@@ -3,8 +3,9 @@
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 
+from nca.memory_store.agent.records import Precautions
 from nca.memory_store.workspace.items import Call
-from nca.runtime.executive.tools.action_gate import Precautions, assess
+from nca.runtime.executive.tools.action_gate import assess
 from nca.runtime.executive.tools.calls import StreamedCalls
 from nca.runtime.executive.tools.confirmation import stopped
 from nca.runtime.executive.tools.records import Hints

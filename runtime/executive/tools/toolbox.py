@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import structlog
 
@@ -20,38 +20,38 @@ TURN_WAITS_SECONDS = 20
 logger = structlog.get_logger()
 
 
-@dataclass(frozen=True)
-class Source:
+class ServedTool(NamedTuple):
     """`server` is None for a tool on memory."""
 
     tool: Tool
     server: ToolServer | None
 
 
-Kit = Mapping[str, Source]
+# By name, in the order in which a model is offered them.
+Tools = Mapping[str, ServedTool]
 
 
 class Toolbox:
     def __init__(self, settings: ToolSettings) -> None:
-        self._own = [Source(tool, None) for tool in memory_tools()] if settings.memory else []
+        self._own = [ServedTool(tool, None) for tool in memory_tools()] if settings.memory else []
         self._servers = [ToolServer(name, server) for name, server in settings.servers.items()]
         self._down_until: dict[str, float] = {}
 
-    async def kit(self, user: str, *, whole: bool = False) -> Kit:
-        """A server that is down is left out, unless the `whole` kit is wanted."""
+    async def tools(self, user: str, *, require_all: bool = False) -> Tools:
+        """A server that is down is left out, or with `require_all` is an error."""
         allowed = [s for s in self._servers if s.settings.users is None or user in s.settings.users]
-        served = await asyncio.gather(*(self._of(server, whole) for server in allowed))
+        served = await asyncio.gather(*(self._of(server, require_all) for server in allowed))
         return {one.tool.name: one for group in (*served, self._own) for one in group}
 
     async def close(self) -> None:
         await asyncio.gather(*(server.close() for server in self._servers))
 
-    async def _of(self, server: ToolServer, needed: bool) -> list[Source]:
+    async def _of(self, server: ToolServer, needed: bool) -> list[ServedTool]:
         if not needed and time.monotonic() < self._down_until.get(server.name, 0):
             return []
         try:
             async with asyncio.timeout(None if needed else TURN_WAITS_SECONDS):
-                return [Source(tool, server) for tool in await server.tools()]
+                return [ServedTool(tool, server) for tool in await server.tools()]
         except (UnavailableError, TimeoutError) as error:
             if needed:
                 raise

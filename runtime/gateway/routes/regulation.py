@@ -5,11 +5,11 @@ from pydantic import StrictBool
 
 from nca.memory_store.records import Name, Record
 from nca.runtime.executive.regulation.check_in import CheckIn, check_in
-from nca.runtime.executive.regulation.feedback import Feedback, give_feedback
 from nca.runtime.gateway.access import DEFAULT_USER
 from nca.runtime.gateway.bodies import JsonRoute
 from nca.runtime.gateway.fields import Body
 from nca.runtime.gateway.gateway import TheCaller, TheGateway, TheUser
+from nca.runtime.loop.feedback import Feedback, give_feedback
 
 router = APIRouter(prefix="/v1", tags=["regulation"], route_class=JsonRoute)
 
@@ -29,11 +29,11 @@ class CheckInReply(Record):
 async def judge_turn(verdict: Verdict, gateway: TheGateway, caller: TheCaller) -> Feedback:
     """Say whether a reply was good. A second verdict on a turn replaces the first."""
     memory = gateway.service.memory(caller.reaches(verdict.user))
-    return await memory.run(give_feedback, verdict.turn, verdict.conversation, good=verdict.good)
+    return await give_feedback(memory, verdict.turn, verdict.conversation, good=verdict.good)
 
 
 @router.get("/check-in")
 async def get_check_in(gateway: TheGateway, user: TheUser) -> CheckInReply:
     """Something to say to a user who has been silent for long, or null."""
     service = gateway.service
-    return CheckInReply(check_in=await service.memory(user).run(check_in, service.settings.drives))
+    return CheckInReply(check_in=await check_in(service.memory(user), service.settings.drives))

@@ -11,7 +11,6 @@ from pydantic import Field, StrictBool
 from nca.memory_store.browsing.traces import Conversation
 from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.records import MAX_NAME_LENGTH, Message, Name, Record
-from nca.runtime.gateway import jobs
 from nca.runtime.gateway.access import DEFAULT_USER
 from nca.runtime.gateway.bodies import JsonRoute
 from nca.runtime.gateway.fields import Body, Said, Time
@@ -103,7 +102,8 @@ async def list_turns(
     limit: Annotated[int, Query(ge=1, le=MAX_TURNS)] = 50,
 ) -> Inspections:
     """A conversation's latest turns, oldest first."""
-    return Inspections(turns=await gateway.service.memory(user).run(jobs.recent_turns, name, limit))
+    stored = await gateway.service.memory(user).turns.recent(name, limit)
+    return Inspections(turns=list(map(Inspection.of, stored)))
 
 
 @router.patch("/conversations", status_code=204, name="rename_conversation_by_query")

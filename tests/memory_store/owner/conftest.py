@@ -55,7 +55,7 @@ def talk(parts):
         turn = turns.close(
             turn.key, "test", "done", reply=spoken, inspection=notes, sources=sources
         )
-        turns.set_deliberation(turn.key, Notes(thoughts=thoughts))
+        turns.set_deliberation(turn.key, Notes(thoughts=thoughts).model_dump_json())
         parts.intake.encode([turn.message, turn.reply])
         return turns.get(turn.key)
 

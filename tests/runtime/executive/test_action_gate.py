@@ -2,9 +2,10 @@ import json
 
 import pytest
 
+from nca.memory_store.agent.records import Precautions
 from nca.memory_store.knowledge.directives import forbidden_deed
 from nca.memory_store.workspace.items import Call, FailedCall
-from nca.runtime.executive.tools.action_gate import Precautions, assess
+from nca.runtime.executive.tools.action_gate import assess
 from nca.runtime.executive.tools.records import Hints
 
 

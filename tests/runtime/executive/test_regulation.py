@@ -11,8 +11,8 @@ from nca.memory_store.errors import PreemptedError, StorageError
 from nca.memory_store.workspace.outcomes import FADING, learn
 from nca.runtime.executive.regulation.check_in import check_in
 from nca.runtime.executive.regulation.drives import read_drives
-from nca.runtime.executive.regulation.feedback import give_feedback
 from nca.runtime.executive.regulation.routing import choose
+from nca.runtime.loop.feedback import give_feedback
 from nca.runtime.models.gpu.nvml import Gpu
 from nca.runtime.models.gpu.strain import GpuWatch
 from nca.runtime.models.scheduler import Scheduler
@@ -31,11 +31,18 @@ def gpu(celsius=50, free=4e9):
 
 
 def drives(rig, gpus=()):
-    return {one.name: one for one in read_drives(rig.parts, gpus, rig.settings.drives, 0.6)}
+    return {
+        one.name: one
+        for one in read_drives(rig.store.activity.current(), gpus, rig.settings.drives, 0.6)
+    }
+
+
+def checked_in(rig):
+    return rig.wait(check_in(rig.memory, rig.settings.drives))
 
 
 def judge(rig, turn, good):
-    return give_feedback(rig.parts, turn.id, turn.conversation, good=good)
+    return rig.wait(give_feedback(rig.memory, turn.id, turn.conversation, good=good))
 
 
 @pytest.mark.parametrize("better", ["reasoner", "light"])
@@ -137,12 +144,12 @@ def test_the_mirror_follows_the_users_manner_and_keeps_their_wish(rigs, model):
 def test_a_silence_brings_a_check_in_about_what_was_coming(rigs):
     rig = rigs()
     rig.say("I have my driving test tomorrow.")
-    assert check_in(rig.parts, rig.settings.drives) is None
+    assert checked_in(rig) is None
     rig.now = system_clock() + timedelta(days=4)
     assert drives(rig)["contact"].level == 10
-    assert check_in(rig.parts, rig.settings.drives).text.endswith('test tomorrow." How did it go?')
+    assert checked_in(rig).text.endswith('test tomorrow." How did it go?')
     rig.say("I passed!")
-    assert check_in(rig.parts, rig.settings.drives) is None
+    assert checked_in(rig) is None
 
 
 def test_a_filling_disk_warns_and_then_refuses_but_still_forgets(rigs):

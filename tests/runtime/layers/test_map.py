@@ -13,10 +13,10 @@ from nca.memory_store.errors import UnavailableError
 from nca.memory_store.knowledge.sleep.cycle import consolidate
 from nca.memory_store.storage.paths import memory_file, user_key
 from nca.runtime.cli.app import build_app
-from nca.runtime.executive.regulation.feedback import give_feedback
 from nca.runtime.layers.census import take_census
 from nca.runtime.layers.chart import chart
 from nca.runtime.layers.survey import survey
+from nca.runtime.loop.feedback import give_feedback
 from nca.runtime.models.gpu import nvml
 from support.lives import RUNNING, errands
 from support.rigs import call, in_turn
@@ -101,7 +101,7 @@ def test_tool_work_shows_and_a_halt_strains_until_it_is_answered(rigs, model):
 def test_bad_answers_a_hot_gpu_and_a_full_disk_are_strains(rigs):
     rig = rigs()
     for question in ("What is 6 * 7?", "What is 8 * 9?"):
-        give_feedback(rig.parts, rig.say(question).id, None, good=False)
+        rig.wait(give_feedback(rig.memory, rig.say(question).id, None, good=False))
     assert numbers(layers(rig), "strained") - {23} == {26}
     assert "numbers" in layers(rig)[26].reading
     assert numbers(layers(rig, [HOT]), "strained") == {21, 23, 26}

@@ -4,7 +4,6 @@ import json
 import pytest
 
 from nca.eval.scripted import schema_name
-from nca.memory_store.turns import Turns
 from nca.runtime.loop.records import Thoughts
 from nca.runtime.upkeep.afterthought import write_afterthought
 from support.local import answering
@@ -52,6 +51,7 @@ def test_thoughts_from_before_the_reply_are_kept_as_such(rigs, model):
 def test_unmarked_thoughts_on_a_turn_that_spoke_first_came_afterwards(rigs):
     rig = rigs()
     turn = rig.say("I planted tulips.")
-    turns = Turns(rig.parts)
-    turns.set_deliberation(turns.find(turn.id).key, Thoughts(reasoning="from a format 6 file"))
+    row, epoch, _ = rig.store.turns.get(turn.id)
+    unmarked = Thoughts(reasoning="from a format 6 file").model_dump_json()
+    rig.store.turns.add_deliberation(row.key, epoch, unmarked)
     assert rig.inspect(turn).cognition.written_afterwards

@@ -5,9 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from nca.memory_store import Message
+from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import ConflictError
-from nca.runtime.loop import ledger
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.models.chat import ChatMessage
 from support.lives import fill_with_chatter
@@ -80,7 +79,7 @@ def test_prompts_survive_export_and_an_import_revives_nothing_of_them(rig, other
     turn = rig.say("Name my poem.", client=ClientPrompt(system="Be nice."))
     rig.store.export(exported := io.BytesIO())
     other_life.load(exported.getvalue().decode())
-    assert ledger.inspect(other_life.parts, turn.id).prompt == rig.inspect(turn).prompt
+    assert MemoryStore(other_life.parts).turns.get(turn.id).prompt == rig.inspect(turn).prompt
     other_life.forget(code)
     other_life.load(exported.getvalue().decode())
     assert b"4417" not in other_life.on_disk()

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from nca.memory_store.clock import system_clock
 from nca.memory_store.workspace.items import Call
 from nca.runtime.executive.tools.calls import exchange
-from nca.runtime.loop.counting import Counter
+from nca.runtime.loop.budget import Counter
 from nca.runtime.loop.pruning import Pruner, as_counted
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.models.chat import ChatMessage

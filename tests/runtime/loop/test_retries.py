@@ -7,7 +7,8 @@ import pytest
 from nca.eval.scripted import ScriptedRefusalError, agreeable
 from nca.memory_store import Message
 from nca.memory_store.errors import ConflictError, NcaError
-from nca.runtime.loop import ledger, loop
+from nca.runtime.loop import running_turn
+from nca.runtime.loop.records import Inspection
 from nca.subminds.contract import Cue
 
 SOFTLY = "I went to the shop."
@@ -33,7 +34,7 @@ def fail_in_grief(rig, model):
 @pytest.mark.parametrize("turns_between", [0, 1])
 def test_a_retry_gets_the_cues_of_the_first_try(rigs, model, turns_between):
     fail_in_grief(rig := rigs(), model)
-    assert "401" in ledger.inspect(rig.parts, "first").problem
+    assert "401" in Inspection.of(rig.store.turns.get("first")).problem
     for _ in range(turns_between):
         assert rig.say("Are you there?").mode == "floodlight"
     again = rig.say(SOFTLY, id="first")
@@ -49,7 +50,7 @@ def test_a_kept_cue_goes_with_what_it_drew_on(rigs, model):
 
 
 def test_forgetting_a_conversation_stops_its_reply(rigs, model, monkeypatch):
-    monkeypatch.setattr(loop, "LEASE_SECONDS", 0.1)
+    monkeypatch.setattr(running_turn, "LEASE_SECONDS", 0.1)
     rig = rigs()
 
     def ramble(_):

@@ -8,10 +8,8 @@ from nca.memory_store import MemoryStore, Message
 from nca.memory_store.clock import system_clock
 from nca.memory_store.knowledge.context.records import PLAIN_STYLE, ContextRequest, Inquiry
 from nca.memory_store.records import Query
-from nca.runtime.loop.grounding import Grounding, without_shrugs
-from nca.runtime.loop.recollection import recollect
+from nca.runtime.loop.small_model.grounding import Grounding, without_unanswered
 from nca.runtime.models.chat import ChatMessage, Delta
-from nca.runtime.settings import FocusSettings
 
 UNKNOWN = "You never told me."
 
@@ -19,7 +17,7 @@ UNKNOWN = "You never told me."
 def evidence(memory, question):
     inquiry = Inquiry(query=Query(text=question, at=system_clock()))
     request = ContextRequest(at=inquiry.query.at, tokens=400, inquiry=inquiry, style=PLAIN_STYLE)
-    block, _ = recollect(memory._parts, request, FocusSettings(), vetted=True)
+    block, _ = memory.turns.context(request, drop_near_misses=True)
     return [hit.text for hit in block.hits]
 
 
@@ -82,11 +80,11 @@ def test_an_answer_in_the_users_voice_is_turned_to_them(answer, heard):
     )
 
 
-def test_old_shrugs_leave_the_history_but_the_latest_stays():
+def test_old_unanswered_questions_leave_the_history_but_the_latest_stays():
     lines = ["Am I tall?", "I don't know.", "I like figs.", "Nice.", "Who am I?", "I don't know."]
     roles = ["user", "assistant"] * 3
     history = [ChatMessage(role=r, content=text) for r, text in zip(roles, lines, strict=True)]
-    assert without_shrugs(history) == history[2:]
+    assert without_unanswered(history) == tuple(history[2:])
 
 
 @pytest.mark.parametrize(

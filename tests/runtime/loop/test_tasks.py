@@ -90,7 +90,7 @@ def test_a_checkpoint_is_saved_every_eight_calls_and_the_task_resumes(rigs, mode
         rigs(depot=True).task("Count to ten.")
 
     rig = rigs(depot=True)
-    (checkpoint,) = rig.wait(rig.conductor.take_up(goal="Count to ten.")).checkpoints
+    (checkpoint,) = rig.wait(rig.runner.take_up(goal="Count to ten.")).checkpoints
     assert (checkpoint.calls, len(checkpoint.progress)) == (8, 8)
     model.reply = in_turn(call("depot_append_line", name="log", text="9"), "Counted.")
     assert rig.task("Count to ten.").report == "Counted."
@@ -104,7 +104,7 @@ def test_a_call_that_a_crash_cut_off_is_not_repeated_unasked(rigs, model, monkey
     pay = call("depot_append_line", name="log", text="pay")
     model.reply = in_turn(pay, pay, "I left it.")
     with monkeypatch.context() as patch, pytest.raises(UnavailableError):
-        patch.setattr(journal, "finish", crash)
+        patch.setattr(journal.Journal, "finish", crash)
         rigs(depot=True).task("Pay the bill.")
 
     rig = rigs(depot=True)
@@ -116,10 +116,10 @@ def test_a_call_that_a_crash_cut_off_is_not_repeated_unasked(rigs, model, monkey
 
 def test_the_run_that_took_a_task_up_last_is_the_only_one(rigs, model):
     rig = rigs(tools={"memory": True})
-    first = rig.wait(rig.conductor.take_up(goal="Tidy up."))
-    rig.wait(rig.conductor.take_up(id=first.task.id))
+    first = rig.wait(rig.runner.take_up(goal="Tidy up."))
+    rig.wait(rig.runner.take_up(id=first.task.id))
     with pytest.raises(ConflictError, match="taken up elsewhere"):
-        rig.wait(rig.conductor.carry_on(first))
+        rig.wait(rig.runner.carry_on(first))
 
 
 def test_what_keeps_working_is_a_procedure_and_a_failure_is_a_lesson(rigs, model):

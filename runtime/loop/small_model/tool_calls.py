@@ -15,8 +15,7 @@ from nca.memory_store.text.excerpts import clipped, one_line
 from nca.memory_store.workspace.items import Call
 from nca.runtime.executive.tools.calls import arguments_of, as_sent, call_in, is_same
 from nca.runtime.loop.budget import alternating
-from nca.runtime.loop.ports import Reasoner
-from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, Json, ModelCard
+from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, Json, Reasoner
 
 DESCRIPTION_CHARACTERS = 160
 CALL_TOKENS = 400
@@ -24,11 +23,6 @@ MOST_CALLS = 3
 _TOOL_FIELDS = ("tools", "tool_choice", "parallel_tool_calls")
 
 logger = structlog.get_logger()
-
-
-def speak(reasoner: Reasoner, card: ModelCard, request: ChatRequest) -> AsyncGenerator[Delta]:
-    is_prompted = card.embedded and "tools" in request.options
-    return speak_with_tools(reasoner, request) if is_prompted else reasoner.speak(request)
 
 
 async def speak_with_tools(reasoner: Reasoner, request: ChatRequest) -> AsyncGenerator[Delta]:

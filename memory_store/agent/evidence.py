@@ -1,19 +1,18 @@
-"""What memory offers one turn, with the care that a model needs if it believes all it is shown."""
+"""Tells the hits that answer a question from those that only look as if they do."""
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
 
 from nca.memory_store.knowledge.context.found import is_linked
-from nca.memory_store.knowledge.context.records import Block, ContextRequest
 from nca.memory_store.records import Hit
 from nca.memory_store.search.question import asks_about_self
+from nca.memory_store.search.search import Search
 from nca.memory_store.text.asking import only_asks
 from nca.memory_store.text.roles import is_about_another
-from nca.runtime.settings import FocusSettings
 
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
-
+# In log-odds: how much better another speaker's words must match than the named one's.
+MISATTRIBUTION_MARGIN = 1.0
+# The cosine with the question under which a hit is a near miss.
+CLOSE = 0.33
 # A longer message's vector blends several subjects, and says little about any one.
 BRIEF_WORDS = 30
 # Where no hit is close as a whole, so many of the best are judged clause by clause.
@@ -25,28 +24,7 @@ _NOT_OF_THE_TEXT = {"speaker", "relevance", "prior", "era"}
 _BETWEEN_CLAUSES = re.compile(r"[,;.]? (?:and|but) |[;.] ")
 
 
-class Recollection(NamedTuple):
-    block: Block = Block()
-    # The speaker whom the question asks about, if it was somebody else who told of that.
-    mistaken_for: str | None = None
-
-
-def recollect(
-    parts: "Parts", request: ContextRequest, settings: FocusSettings, *, vetted: bool = False
-) -> Recollection:
-    """With `vetted`, near misses stay out of the evidence: they would be given as the answer."""
-    mistaken = []
-
-    def vet(question: str, hits: list[Hit]) -> list[Hit]:
-        mistaken.append(_mistaken_for(hits, settings.misattribution_margin))
-        if not vetted:
-            return hits
-        return [] if mistaken[0] else _vetted(parts, question, hits, settings.vetted_likeness)
-
-    return Recollection(parts.contexts.build(request, vet), next(iter(mistaken), None))
-
-
-def _mistaken_for(hits: list[Hit], margin: float) -> str | None:
+def mistaken_for(hits: list[Hit]) -> str | None:
     """Asked which song Ana loves, a model names the one that Ben said he loves."""
 
     def match(hit: Hit) -> float:
@@ -55,12 +33,12 @@ def _mistaken_for(hits: list[Hit], margin: float) -> str | None:
     named = [hit for hit in hits if hit.why.get("speaker")]
     others = [hit for hit in hits if hit.role == "user" and hit.why.get("personal")]
     best = max((*named, *others), key=match, default=None)
-    if best and named and match(best) - max(map(match, named)) > margin:
+    if best and named and match(best) - max(map(match, named)) > MISATTRIBUTION_MARGIN:
         return named[0].speaker
     return None
 
 
-def _vetted(parts: "Parts", question: str, hits: list[Hit], likeness: float) -> list[Hit]:
+def without_near_misses(search: Search, question: str, hits: list[Hit]) -> list[Hit]:
     of_own_words = "you" in question.lower().split()
     hits = [
         hit
@@ -72,19 +50,18 @@ def _vetted(parts: "Parts", question: str, hits: list[Hit], likeness: float) -> 
     # "What do you know about me?" has no subject to be close to.
     if not hits or asks_about_self(question):
         return hits
-    seqs = {message.id: message.seq for message in parts.log.by_id(hit.id for hit in hits)}
-    vectors = parts.index.vectors(seqs.values())
-    (asked,) = parts.index.embed([question])
-
+    seqs = search.file.log.seqs_of(hit.id for hit in hits)
+    vectors = search.index.vectors(seqs.values())
+    (asked,) = search.index.embed([question])
     cosines = {id: vectors[seq] @ asked for id, seq in seqs.items() if seq in vectors}
 
     def has_a_close_clause(hit: Hit) -> bool:
         """The vector of "My wife is Ana and I live in Leeds" is close to neither subject."""
         clauses = _BETWEEN_CLAUSES.split(hit.text) if len(hit.text.split()) <= BRIEF_WORDS else []
-        best = (parts.index.embed(clauses) @ asked).max() if len(clauses) > 1 else -1
-        return bool(best >= likeness + CLAUSE_MARGIN)
+        best = (search.index.embed(clauses) @ asked).max() if len(clauses) > 1 else -1
+        return bool(best >= CLOSE + CLAUSE_MARGIN)
 
-    close = [rank for rank, hit in enumerate(hits) if cosines.get(hit.id, -1) >= likeness]
+    close = [rank for rank, hit in enumerate(hits) if cosines.get(hit.id, -1) >= CLOSE]
     close = close or [rank for rank, hit in enumerate(hits[:BY_CLAUSE]) if has_a_close_clause(hit)]
 
     def cannot_be_judged(hit: Hit) -> bool:

@@ -1,22 +1,20 @@
 """Runs a subtask as a Ray task, with tool servers of its own."""
 
 import asyncio
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nca.memory_store.errors import NcaError, UnavailableError
 from nca.memory_store.workspace.journal import Claim
 from nca.runtime.logs import configure_logs
-from nca.runtime.loop.tasks.agent import do_part
+from nca.runtime.loop.tasks.subtask import do_subtask
+from nca.runtime.service import Service
 from nca.runtime.settings import Settings
-
-if TYPE_CHECKING:
-    from nca.runtime.service import Service
 
 # One that dies starts again from its journal, and so repeats nothing silently.
 RESTARTS = 2
 
 
-async def delegate(service: "Service", user: str, claim: Claim, part: int) -> None:
+async def delegate(service: Service, user: str, claim: Claim, part: int) -> None:
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -39,12 +37,10 @@ async def delegate(service: "Service", user: str, claim: Claim, part: int) -> No
 
 
 def _sub_agent(settings: Settings, user: str, claim: Claim, part: int) -> None:
-    from nca.runtime.service import Service
-
     async def work() -> None:
         service = Service(settings)
         try:
-            await do_part(service.loop.faculties, user, claim, part, lambda _: None)
+            await do_subtask(service.loop, user, claim, part, lambda _: None)
         finally:
             await service.close()
 

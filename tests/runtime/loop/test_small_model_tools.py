@@ -7,7 +7,7 @@ import pytest
 
 from nca.memory_store.workspace.items import Call
 from nca.runtime.executive.tools.calls import call_in, exchange
-from nca.runtime.executive.tools.prompted import speak_with_tools
+from nca.runtime.loop.small_model.tool_calls import speak_with_tools
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta
 from nca.runtime.models.embedded.model import EmbeddedModel
 from nca.runtime.settings import ModelSettings
