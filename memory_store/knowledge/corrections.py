@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from nca.memory_store.errors import TooLargeError
-from nca.memory_store.knowledge.facts.records import CONFIDENCE, FACT_EDITS, Change, Fact, digest
+from nca.memory_store.knowledge.facts.records import FACT_EDITS, Change, Fact, digest
 from nca.memory_store.knowledge.facts.timeline import Version
 from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.provisional import line_as_fact
@@ -67,20 +67,11 @@ def correct(
     The new text holds from now on, or with `in_the_past` for as long as the old one did.
     """
     fact, facts = version.fact(), knowledge.facts
-    word = Change(
-        matter=version.first.matter,
-        version=version.first.version,
-        said_at=message.at,
-        confidence=CONFIDENCE["user"],
-        producer="user",
-        source=message.id,
-    )
+    word = version.first.users_word(message)
     sources = knowledge.file.log.by_id(fact.sources)
     own = {stem for change in version.changes for stem in content_words(change.text)}
     for source in sources:
-        words = " ".join(sorted(own.intersection(content_words(source.text))))
-        marks = {"op": "overruled", "text": words, "source": source.id, "draws_on": (message.id,)}
-        facts.add(word.model_copy(update=marks))
+        facts.add(word.overruling(own, source))
     if how != "state" or in_the_past:
         facts.add(word.model_copy(update={"op": "end" if how == "end" else "remove"}))
     if how == "state":

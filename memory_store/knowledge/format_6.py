@@ -75,16 +75,7 @@ def add_format_6_fact(
     )
     facts.add(old)
     if is_correction:
-        word = Change(
-            matter=old.matter,
-            version=own,
-            said_at=last.at,
-            confidence=CONFIDENCE["user"],
-            producer="user",
-            source=last.id,
-        )
-        words = " ".join(sorted(set(content_words(old.text)) & set(content_words(first.text))))
-        marks = {"op": "overruled", "text": words, "source": first.id, "draws_on": (last.id,)}
-        facts.add(word.model_copy(update=marks))
+        word = old.users_word(last)
+        facts.add(word.overruling(set(content_words(old.text)), first))
         if producer == RETRACTION:
             facts.add(word.model_copy(update={"op": "end"}))

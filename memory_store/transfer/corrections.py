@@ -12,8 +12,8 @@ from nca.memory_store.knowledge.facts.records import CONFIDENCE, MEMORY_MD, Fact
 from nca.memory_store.knowledge.facts.table import SAME_WORDS
 from nca.memory_store.knowledge.insights import CORRECTION, RETRACTION, Insight
 from nca.memory_store.knowledge.notes import Note
-from nca.memory_store.knowledge.portrait.entries import is_line_id, line_id
-from nca.memory_store.knowledge.portrait.gathering import Known, gather
+from nca.memory_store.knowledge.portrait.collect import gather
+from nca.memory_store.knowledge.portrait.entries import SourcedEntry, is_line_id, line_id
 from nca.memory_store.knowledge.portrait.selection import wordings
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Message
@@ -112,7 +112,7 @@ class _File:
         return message
 
     @cached_property
-    def _known(self) -> dict[str, Known]:
+    def _known(self) -> dict[str, SourcedEntry]:
         """What was known before the import, by each id that a MEMORY.md may have given it."""
         return _by_line_id(self._parts, self._restorer.now)
 
@@ -184,7 +184,7 @@ class _File:
         )
 
 
-def _by_line_id(parts: Parts, now: datetime) -> dict[str, Known]:
+def _by_line_id(parts: Parts, now: datetime) -> dict[str, SourcedEntry]:
     rules = parts.settings.portrait
     return {
         line_id(text): known

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import IO
 
 from nca.memory_store.errors import InvalidInputError, StorageError
-from nca.memory_store.knowledge.portrait.selection import memory_md
 from nca.memory_store.parts import Parts
 from nca.memory_store.storage.disk import whole_file
 from nca.memory_store.transfer.formats.nca import END, HEADER
 from nca.memory_store.transfer.kinds import KINDS
+from nca.memory_store.transfer.memory_md_export import memory_md
 from nca.memory_store.transfer.readable.contents import contents
 from nca.memory_store.transfer.readable.packing import write_folder, write_zip
 

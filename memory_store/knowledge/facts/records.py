@@ -7,8 +7,9 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
-from nca.memory_store.records import Name, Record, Words
+from nca.memory_store.records import LoggedMessage, Name, Record, Words
 from nca.memory_store.storage.log import spelled
+from nca.memory_store.text.words import content_words
 
 USER = "user"
 # Their messages are lines that the user wrote as facts, so no model or rule reads them.
@@ -80,6 +81,23 @@ class Change(Record):
     def id(self) -> str:
         by = self.draws_on if self.op == "overruled" else ()
         return digest(self.source, self.op, self.text, self.subject, self.relation, self.value, *by)
+
+    def users_word(self, message: LoggedMessage) -> "Change":
+        """What each change of the user's correction of this one begins as."""
+        return Change(
+            matter=self.matter,
+            version=self.version,
+            said_at=message.at,
+            confidence=CONFIDENCE["user"],
+            producer="user",
+            source=message.id,
+        )
+
+    def overruling(self, stems: set[str], source: LoggedMessage) -> "Change":
+        """From the user's word: those of a fact's stems that one of its messages gave it."""
+        words = " ".join(sorted(stems.intersection(content_words(source.text))))
+        marks = {"op": "overruled", "text": words, "source": source.id, "draws_on": (self.source,)}
+        return self.model_copy(update=marks)
 
 
 class Fact(Record):

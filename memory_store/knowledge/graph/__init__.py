@@ -1,1 +1,1 @@
-"""What is derived from traces: entities, facts, causes, episodes and feeling."""
+"""People, places and things: their names, what relates them, and what led to what."""

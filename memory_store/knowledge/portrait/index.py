@@ -8,7 +8,8 @@ from math import log
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.knowledge.facts.records import USER, Section
 from nca.memory_store.knowledge.layer import Knowledge
-from nca.memory_store.knowledge.portrait.gathering import Known, gather
+from nca.memory_store.knowledge.portrait.collect import gather
+from nca.memory_store.knowledge.portrait.entries import SourcedEntry
 from nca.memory_store.knowledge.portrait.sections import SECTIONS, sections_named
 from nca.memory_store.operations import operation
 from nca.memory_store.records import Record, checked_text
@@ -124,7 +125,7 @@ class PortraitIndex:
 
 
 class _Index:
-    def __init__(self, known: Sequence[Known]) -> None:
+    def __init__(self, known: Sequence[SourcedEntry]) -> None:
         held = (_entry(one) for one in known if not one.entry.until)
         self.entries = sorted(held, key=lambda entry: (-entry.weight, entry.text))
         self._rows: defaultdict[str, list[int]] = defaultdict(list)
@@ -147,7 +148,7 @@ class _Index:
         return {row: share * (3 + self.entries[row].weight) / 4 for row, share in found.items()}
 
 
-def _entry(known: Known) -> IndexEntry:
+def _entry(known: SourcedEntry) -> IndexEntry:
     entry = known.entry
     key, colon, value = entry.text.partition(": ")
     if (fact := known.fact) and fact.relation and fact.value:

@@ -1,4 +1,4 @@
-"""The knowledge that fits: the format's rules for pruning, compressing and size."""
+"""The entries that fit, by the format's rules for pruning, compressing and size."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,36 +6,18 @@ from dataclasses import replace
 from datetime import datetime
 
 from nca.memory_store.clock import DAY
-from nca.memory_store.knowledge.facts.records import digest
 from nca.memory_store.knowledge.layer import Knowledge
-from nca.memory_store.knowledge.portrait.entries import Entry, line_id
-from nca.memory_store.knowledge.portrait.gathering import Known, gather
+from nca.memory_store.knowledge.portrait.collect import gather
+from nca.memory_store.knowledge.portrait.entries import Entry, SourcedEntry, lines_of
 from nca.memory_store.knowledge.portrait.sections import HIGH_STABILITY, SECTIONS
-from nca.memory_store.knowledge.portrait.writing import FRAME_TOKENS, document, lines_of
 from nca.memory_store.settings import PortraitSettings
 from nca.memory_store.text.prose import prose
 from nca.memory_store.text.sizes import cut_to, tokens
-from nca.memory_store.transfer.file_lines import file_line, note_lines
 
 MOST_HISTORY = 3
+# Room for a file's header, headings and closing rules.
+FRAME_TOKENS = 300
 NEVER_PRUNED = ("constraint", "instruction", "plan", "promise")
-
-
-def memory_md(knowledge: Knowledge) -> str:
-    now, rules = knowledge.file.clock(), knowledge.file.settings.portrait
-    known = gather(knowledge, now)
-    kept = fitted(known, now, rules, rules.max_tokens)
-    agent = next((k.agent for k in reversed(known) if k.agent), None)
-    owner = next((k.owner for k in reversed(known) if k.owner), None)
-    ids = [line_id(k.entry.text) for k in kept]
-    file = digest(*sorted(ids))
-    shown = zip(ids, (k.fact or k.insight for k in kept), strict=True)
-    note_lines(
-        knowledge.file,
-        file,
-        [file_line(knowledge.file, id, id, item) for id, item in shown if item],
-    )
-    return document(kept, agent, owner, now.astimezone(knowledge.file.settings.zone), rules, file)
 
 
 def portrait(knowledge: Knowledge, now: datetime) -> str:
@@ -49,7 +31,9 @@ def portrait(knowledge: Knowledge, now: datetime) -> str:
     return "\n".join(f"## {name}\n{lines}" for name, lines in sections.items() if lines)
 
 
-def fitted(known: Sequence[Known], now: datetime, rules: PortraitSettings, cap: int) -> list[Known]:
+def fitted(
+    known: Sequence[SourcedEntry], now: datetime, rules: PortraitSettings, cap: int
+) -> list[SourcedEntry]:
     """Each section first fills its own share. What room is left goes to the best of the rest."""
     ranked = sorted((k for k in known if not _is_pruned(k, now, rules)), key=_weightiest)
     # The user's own lines come first, so that a file that was within the limits stays whole.
@@ -61,7 +45,7 @@ def fitted(known: Sequence[Known], now: datetime, rules: PortraitSettings, cap: 
         if offered[k.entry.section] <= rules.max_entries:
             short = replace(k, entry=condensed(k, now, rules))
             candidates.append((short, tokens(lines_of(short))))
-    kept: dict[int, Known] = {}
+    kept: dict[int, SourcedEntry] = {}
     spent: Counter[str] = Counter()
     counts: Counter[str] = Counter()
     for within_shares in (True, False):
@@ -82,7 +66,7 @@ def fitted(known: Sequence[Known], now: datetime, rules: PortraitSettings, cap: 
     return sorted(kept.values(), key=_as_written)
 
 
-def condensed(known: Known, now: datetime, rules: PortraitSettings) -> Entry:
+def condensed(known: SourcedEntry, now: datetime, rules: PortraitSettings) -> Entry:
     """A gist, and less once it is old and seldom used. The user's own lines are whole till then."""
     entry = known.entry
     is_stale = (
@@ -110,7 +94,7 @@ def _opening(text: str) -> str:
     return f'{moment}"' if more else text if '"' in text else next(iter(prose(text)), text)
 
 
-def _is_pruned(known: Known, now: datetime, rules: PortraitSettings) -> bool:
+def _is_pruned(known: SourcedEntry, now: datetime, rules: PortraitSettings) -> bool:
     return (
         not known.pinned
         and not (known.fact and known.fact.kind in NEVER_PRUNED and not known.entry.until)
@@ -120,12 +104,12 @@ def _is_pruned(known: Known, now: datetime, rules: PortraitSettings) -> bool:
     )
 
 
-def _as_written(known: Known) -> tuple[bool, int, float, tuple[bool, float, str]]:
+def _as_written(known: SourcedEntry) -> tuple[bool, int, float, tuple[bool, float, str]]:
     """The user's own lines as they stood, then facts, themes and the story in its order."""
     insight = known.insight
     place = insight.start.timestamp() if insight and insight.kind == "story" else bool(insight)
     return known.note is None, known.note or 0, place, _weightiest(known)
 
 
-def _weightiest(known: Known) -> tuple[bool, float, str]:
+def _weightiest(known: SourcedEntry) -> tuple[bool, float, str]:
     return not known.pinned, -known.entry.weight, known.entry.text

@@ -1,1 +1,1 @@
-"""One model call for a stretch of conversation, and the checks on what it gives back."""
+"""A model reads the `backlog` in `batches`, by `extraction` or, if it is weak, by `selection`."""

@@ -1,10 +1,11 @@
 """Choosing what one call reads: a stretch of one conversation, or of several short ones."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
+from nca.memory_store.knowledge.facts.records import digest
 from nca.memory_store.knowledge.layer import Knowledge
-from nca.memory_store.knowledge.stretches import TRIES_IN_PLACE, Unread
+from nca.memory_store.knowledge.stretches import TRIES_IN_PLACE, Stretch, Unread
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.text.excerpts import clipped
 
@@ -105,6 +106,23 @@ def excerpts(knowledge: Knowledge, batch: Sequence[Unread], size: Size) -> list[
         )
         for unread in conversations.values()
     ]
+
+
+def unread_in(excerpts: Iterable[Excerpt]) -> list[Piece]:
+    return [piece for excerpt in excerpts for piece in excerpt.unread]
+
+
+def stretch_of(excerpt: Excerpt, producer: Literal["reading", "selection"]) -> Stretch:
+    first, last = excerpt.unread[0], excerpt.unread[-1]
+    sources = tuple(piece.message.id for piece in excerpt.unread)
+    return Stretch(
+        id=digest(producer, str(first.start), *sources),
+        conversation=first.message.conversation,
+        start=first.message.at,
+        end=last.message.at,
+        producer=producer,
+        sources=sources,
+    )
 
 
 def _fits(batch: Sequence[Unread], size: Size) -> bool:

@@ -14,9 +14,8 @@ from nca.memory_store.knowledge.facts.records import (
     FactKind,
     digest,
 )
-from nca.memory_store.knowledge.reading.batches import Excerpt, Piece
-from nca.memory_store.knowledge.reading.commit import stretch_of
-from nca.memory_store.knowledge.reading.known_facts import Known
+from nca.memory_store.knowledge.reading.batches import Excerpt, Piece, stretch_of
+from nca.memory_store.knowledge.reading.known_facts import KnownFact
 from nca.memory_store.knowledge.reading.ratings import Rating
 from nca.memory_store.knowledge.stretches import Entity, Stretch
 from nca.memory_store.records import LoggedMessage
@@ -76,7 +75,7 @@ class Checker:
     def __init__(
         self,
         pieces: dict[str, Piece],
-        known: dict[str, Known],
+        known: dict[str, KnownFact],
         others: Sequence[LoggedMessage],
         answer: Reading,
     ) -> None:
@@ -105,7 +104,7 @@ class Checker:
                 continue
             # A later change in the same answer may refer to this one.
             if noted.fact and change.op == "state" and not self._is_struck(noted):
-                self._known[noted.fact] = Known(change, "")
+                self._known[noted.fact] = KnownFact(change, "")
             yield change
 
     def stretch(self, id: str, excerpt: Excerpt) -> Stretch:

@@ -1,37 +1,12 @@
 """Storing what a call made of its messages, whole or not at all."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
 
-from nca.memory_store.knowledge.facts.records import Change, Producer, digest
+from nca.memory_store.knowledge.calls import Outcome
+from nca.memory_store.knowledge.facts.records import Change, Producer
 from nca.memory_store.knowledge.layer import Knowledge
-from nca.memory_store.knowledge.reading.batches import Excerpt, Piece
+from nca.memory_store.knowledge.reading.batches import Piece
 from nca.memory_store.knowledge.stretches import Stretch
-
-
-def unread_in(excerpts: Iterable[Excerpt]) -> list[Piece]:
-    return [piece for excerpt in excerpts for piece in excerpt.unread]
-
-
-def stretch_of(excerpt: Excerpt, producer: Literal["reading", "selection"]) -> Stretch:
-    first, last = excerpt.unread[0], excerpt.unread[-1]
-    sources = tuple(piece.message.id for piece in excerpt.unread)
-    return Stretch(
-        id=digest(producer, str(first.start), *sources),
-        conversation=first.message.conversation,
-        start=first.message.at,
-        end=last.message.at,
-        producer=producer,
-        sources=sources,
-    )
-
-
-def is_still_unread(knowledge: Knowledge, pieces: Sequence[Piece]) -> bool:
-    """Another process may have read them meanwhile, or the user changed them."""
-    progress = knowledge.file.pending.progress("read", (piece.message.seq for piece in pieces))
-    return len(knowledge.file.log.unchanged(piece.message for piece in pieces)) == len(
-        pieces
-    ) and all(progress.get(piece.message.seq) == piece.start for piece in pieces)
 
 
 def commit(
@@ -40,8 +15,10 @@ def commit(
     stretches: Iterable[Stretch],
     changes: Iterable[Change],
     replaces: Sequence[Producer],
-) -> tuple[str, ...]:
-    """Returns the texts of the facts that were stated. Call it inside a transaction."""
+) -> Outcome | None:
+    """None if the messages are no longer as the call saw them. Call it inside a transaction."""
+    if not _is_still_unread(knowledge, pieces):
+        return None
     begun = [piece.message.seq for piece in pieces if not piece.start]
     knowledge.stretches.read_again(begun)
     knowledge.facts.withdraw(begun, replaces)
@@ -52,4 +29,13 @@ def commit(
             knowledge.file.pending.finish("read", [piece.message.seq])
         else:
             knowledge.file.pending.advance("read", piece.message.seq, piece.rest)
-    return tuple(one.text for one in changes if knowledge.facts.add(one) and one.op == "state")
+    stated = tuple(one.text for one in changes if knowledge.facts.add(one) and one.op == "state")
+    return Outcome(facts=stated, messages_read=sum(piece.rest is None for piece in pieces))
+
+
+def _is_still_unread(knowledge: Knowledge, pieces: Sequence[Piece]) -> bool:
+    """Another process may have read them meanwhile, or the user changed them."""
+    progress = knowledge.file.pending.progress("read", (piece.message.seq for piece in pieces))
+    return len(knowledge.file.log.unchanged(piece.message for piece in pieces)) == len(
+        pieces
+    ) and all(progress.get(piece.message.seq) == piece.start for piece in pieces)

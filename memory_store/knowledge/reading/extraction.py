@@ -8,11 +8,12 @@ import structlog
 
 from nca.configs import wording
 from nca.memory_store.knowledge.calls import ModelProfile, Outcome
+from nca.memory_store.knowledge.facts.records import Producer
 from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.reading import ratings
-from nca.memory_store.knowledge.reading.batches import Excerpt, Size
+from nca.memory_store.knowledge.reading.batches import Excerpt, Size, unread_in
 from nca.memory_store.knowledge.reading.checks import NAME_CHARACTERS, Checker, Reading
-from nca.memory_store.knowledge.reading.commit import commit, is_still_unread, unread_in
+from nca.memory_store.knowledge.reading.commit import commit
 from nca.memory_store.knowledge.reading.known_facts import known_for
 from nca.memory_store.knowledge.reading.ratings import Rating
 from nca.memory_store.text.excerpts import quoted
@@ -22,6 +23,8 @@ MOST_CHARACTERS = 24_000
 KNOWN_CHARACTERS = 16_000
 # Of an answer's room, what one message may come to.
 ANSWER_TOKENS_PER_MESSAGE = 150
+# A reading takes the place of all that was made of its messages, bar the user's corrections.
+REPLACES: tuple[Producer, ...] = ("rules", "selection", "reading")
 
 logger = structlog.get_logger()
 
@@ -69,17 +72,13 @@ class ReadingCall:
         knowledge.intake.encode([p.message for p in pieces if p.message.seq not in estimated])
         with knowledge.file.db.write():
             shown = {message.seq: message for message in (*context, *self._behind)}
-            if (
-                not is_still_unread(knowledge, pieces)
-                or {m.seq: m for m in knowledge.file.log.by_seq(shown)} != shown
-            ):
+            if {m.seq: m for m in knowledge.file.log.by_seq(shown)} != shown:
                 return Outcome()
-            stated = commit(
-                knowledge, pieces, stretches, changes, ("rules", "selection", "reading")
-            )
+            if not (outcome := commit(knowledge, pieces, stretches, changes, REPLACES)):
+                return Outcome()
             self._rate(knowledge, answer.ratings)
         knowledge.facts.vectors.catch_up()
-        return Outcome(facts=stated, messages_read=sum(piece.rest is None for piece in pieces))
+        return outcome
 
     def put_off(self, knowledge: Knowledge) -> None:
         knowledge.file.pending.fail("read", [piece.message.seq for piece in self._pieces.values()])

@@ -20,7 +20,7 @@ STANDING_BONUS = 0.3
 SHARED_WORDS_BONUS = 0.3
 
 
-class Known(NamedTuple):
+class KnownFact(NamedTuple):
     """The last word on one matter. `change` gives its ids and sources, and `line` its words."""
 
     change: Change
@@ -29,7 +29,7 @@ class Known(NamedTuple):
     is_ended: bool = False
 
 
-def known_for(knowledge: Knowledge, pieces: Sequence[Piece], characters: int) -> list[Known]:
+def known_for(knowledge: Knowledge, pieces: Sequence[Piece], characters: int) -> list[KnownFact]:
     """All of it if it fits, or else what bears most on these messages. In the order said."""
     being_read = {piece.message.id for piece in pieces if not piece.start}
     changes = [
@@ -43,7 +43,7 @@ def known_for(knowledge: Knowledge, pieces: Sequence[Piece], characters: int) ->
     for change in changes:
         if change.op == "end" and change.text and change.matter not in latest:
             line = f"ended {change.said_at.date()}: {_quoted(change.text)}"
-            known[change.matter] = Known(change, line, is_ended=True)
+            known[change.matter] = KnownFact(change, line, is_ended=True)
     offered = sorted(known.values(), key=lambda one: one.change.said_at)
     if sum(len(one.line) for one in offered) <= characters:
         return offered
@@ -52,32 +52,34 @@ def known_for(knowledge: Knowledge, pieces: Sequence[Piece], characters: int) ->
     return [offered[place] for place in sorted(bearing[fitting])]
 
 
-def _of_version(version: Version) -> Known:
+def _of_version(version: Version) -> KnownFact:
     fact = version.fact()
     change = version.best.model_copy(update={"draws_on": (*fact.sources, *fact.draws_on)})
     line = f"{fact.kind}, said {fact.said_at.date()}: {_quoted(fact.text)}"
     if version.is_removed:
-        return Known(change, f"STRUCK OUT by the user: {_quoted(fact.text)}", is_struck=True)
+        return KnownFact(change, f"STRUCK OUT by the user: {_quoted(fact.text)}", is_struck=True)
     if version.closed_by:
         how = f": {_quoted(fact.ending)}" if fact.ending else ""
-        return Known(
+        return KnownFact(
             change, f"{line}; ended {version.closed_by.said_at.date()}{how}", is_ended=True
         )
-    return Known(change, line)
+    return KnownFact(change, line)
 
 
 def _quoted(text: str) -> str:
     return quoted(text, TEXT_CHARACTERS)
 
 
-def _bearing(knowledge: Knowledge, known: Sequence[Known], pieces: Sequence[Piece]) -> np.ndarray:
+def _bearing(
+    knowledge: Knowledge, known: Sequence[KnownFact], pieces: Sequence[Piece]
+) -> np.ndarray:
     said = [piece for piece in pieces if piece.message.role == "user"] or pieces
     vectors = list(knowledge.search.index.vectors(piece.message.seq for piece in said).values())
     knowledge.facts.vectors.encode_all()
     nearness = knowledge.facts.vectors.nearness(np.array(vectors)) if vectors else {}
     words = {word for piece in said for word in content_words(piece.text)}
 
-    def score(one: Known) -> float:
+    def score(one: KnownFact) -> float:
         own = set(content_words(one.change.text))
         return (
             nearness.get(one.change.id, 0.0)
@@ -88,7 +90,7 @@ def _bearing(knowledge: Knowledge, known: Sequence[Known], pieces: Sequence[Piec
     return np.array([score(one) for one in known])
 
 
-def _is_standing(known: Known, at: datetime) -> bool:
+def _is_standing(known: KnownFact, at: datetime) -> bool:
     change = known.change
     is_open = not known.is_ended and (change.valid_to is None or change.valid_to > at)
     return is_open and (

@@ -17,8 +17,8 @@ from nca.memory_store.knowledge.facts.records import (
     digest,
 )
 from nca.memory_store.knowledge.layer import Knowledge
-from nca.memory_store.knowledge.reading.batches import Excerpt, Piece, Size
-from nca.memory_store.knowledge.reading.commit import commit, is_still_unread, stretch_of, unread_in
+from nca.memory_store.knowledge.reading.batches import Excerpt, Piece, Size, stretch_of, unread_in
+from nca.memory_store.knowledge.reading.commit import commit
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.head import load_head
 from nca.memory_store.text.excerpts import quoted
@@ -70,12 +70,9 @@ class SelectionCall:
         pieces = unread_in(self._excerpts)
         labelled = zip(self.offered, answer.labels, strict=False)
         changes = [_as_fact(one, label) for one, label in labelled if label != "skip"]
+        stretches = [stretch_of(excerpt, "selection") for excerpt in self._excerpts]
         with knowledge.file.db.write():
-            if not is_still_unread(knowledge, pieces):
-                return Outcome()
-            stretches = [stretch_of(excerpt, "selection") for excerpt in self._excerpts]
-            stated = commit(knowledge, pieces, stretches, changes, ["selection"])
-        return Outcome(facts=stated, messages_read=sum(piece.rest is None for piece in pieces))
+            return commit(knowledge, pieces, stretches, changes, ["selection"]) or Outcome()
 
     def put_off(self, knowledge: Knowledge) -> None:
         knowledge.file.pending.fail(

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from nca.memory_store.knowledge.portrait.collect import gather
 from nca.memory_store.knowledge.portrait.entries import Entry
-from nca.memory_store.knowledge.portrait.gathering import gather
 from nca.memory_store.knowledge.portrait.sections import SECTIONS
 from nca.memory_store.knowledge.portrait.selection import fitted
 from nca.memory_store.parts import Parts

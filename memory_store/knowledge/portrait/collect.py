@@ -1,15 +1,15 @@
-"""All that is known, as entries: facts, themes and the story."""
+"""Collects the facts, themes and story as entries, each with its retention score."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 
 from nca.memory_store.clock import DAY
 from nca.memory_store.knowledge.facts.records import USER, Fact, Section
 from nca.memory_store.knowledge.insights import BY_THE_USER, Insight
 from nca.memory_store.knowledge.layer import Knowledge
-from nca.memory_store.knowledge.portrait.entries import Entry
+from nca.memory_store.knowledge.portrait.entries import Entry, SourcedEntry
 from nca.memory_store.knowledge.portrait.sections import importance_of, retention
 
 INSIGHT_CONFIDENCE = 0.7
@@ -25,27 +25,11 @@ ENDED_IMPORTANCE = 0.2
 LONGEST_HISTORY = 20
 
 
-@dataclass(frozen=True)
-class Known:
-    """An entry, and the fact or insight behind it."""
-
-    entry: Entry
-    # When the memory last had news of it. An old history that is imported today is news today.
-    learned: datetime
-    pinned: bool
-    fact: Fact | None = None
-    insight: Insight | None = None
-    # For a line that the user wrote or imported, its message's `seq`.
-    note: int | None = None
-    agent: str | None = None
-    owner: str | None = None
+def gather(knowledge: Knowledge, now: datetime) -> list[SourcedEntry]:
+    return list(_Collector(knowledge, now).everything())
 
 
-def gather(knowledge: Knowledge, now: datetime) -> list[Known]:
-    return list(_Gathering(knowledge, now).everything())
-
-
-class _Gathering:
+class _Collector:
     def __init__(self, knowledge: Knowledge, now: datetime) -> None:
         self._now = now
         with knowledge.file.db.snapshot():
@@ -61,7 +45,7 @@ class _Gathering:
         for fact in self._facts.values():
             self._before[fact.superseded_by].append(fact)
 
-    def everything(self) -> Iterator[Known]:
+    def everything(self) -> Iterator[SourcedEntry]:
         for fact in self._facts.values():
             if fact.superseded_by not in self._facts:
                 known = self._of_fact(fact)
@@ -69,7 +53,7 @@ class _Gathering:
                 yield replace(known, entry=known.entry.model_copy(update={"history": history}))
         yield from map(self._of_insight, self._insights)
 
-    def _of_fact(self, fact: Fact) -> Known:
+    def _of_fact(self, fact: Fact) -> SourcedEntry:
         until = None if fact.holds_at(self._now) else fact.valid_to
         importance = ENDED_IMPORTANCE if until else importance_of(fact)
         line = next((id for id in reversed(fact.sources) if id in self._notes), "")
@@ -92,7 +76,7 @@ class _Gathering:
             owner=fact.value if is_named else note.owner if note else None,
         )
 
-    def _of_insight(self, insight: Insight) -> Known:
+    def _of_insight(self, insight: Insight) -> SourcedEntry:
         section, importance = INSIGHTS[insight.kind]
         importance *= (1 + insight.weight) / 2
         # A theme's traces come back to it; the moments of a period are separate things.
@@ -117,7 +101,7 @@ class _Gathering:
         confidence: float,
         sources: tuple[str, ...],
         repeats: int,
-    ) -> Known:
+    ) -> SourcedEntry:
         said = [self._messages[id] for id in sources]
         uses = [self._uses[one.message.seq] for one in said]
         updated = max(one.message.at for one in said)
@@ -134,4 +118,4 @@ class _Gathering:
             weight=round(retention(importance, confidence, age, accessed), 4),
         )
         learned = max(updated, *(one.recorded_at for one in said))
-        return Known(entry, learned, any(use.flashbulb for use in uses))
+        return SourcedEntry(entry, learned, any(use.flashbulb for use in uses))

@@ -1,23 +1,42 @@
-"""Entries as the text of a MEMORY.md."""
+"""Writes a memory as a MEMORY.md, and notes its lines, so that an import can tell what changed."""
 
 from collections.abc import Sequence
 from datetime import datetime
 
-from nca.memory_store.knowledge.portrait.entries import Entry, line_id
-from nca.memory_store.knowledge.portrait.gathering import Known
+from nca.memory_store.knowledge.facts.records import digest
+from nca.memory_store.knowledge.layer import Knowledge
+from nca.memory_store.knowledge.portrait.collect import gather
+from nca.memory_store.knowledge.portrait.entries import SourcedEntry, line_id, lines_of
 from nca.memory_store.knowledge.portrait.sections import SECTIONS
+from nca.memory_store.knowledge.portrait.selection import fitted
 from nca.memory_store.settings import PortraitSettings
-from nca.memory_store.text.markdown import escaped, escaped_value
+from nca.memory_store.text.markdown import escaped_value
 from nca.memory_store.text.sizes import tokens
+from nca.memory_store.transfer.file_lines import file_line, note_lines
 
 AGENT = "nca"
 NAME_CHARACTERS = 80
-# Room for the header, the headings and the closing rules.
-FRAME_TOKENS = 300
 
 
-def document(
-    kept: Sequence[Known],
+def memory_md(knowledge: Knowledge) -> str:
+    now, rules = knowledge.file.clock(), knowledge.file.settings.portrait
+    known = gather(knowledge, now)
+    kept = fitted(known, now, rules, rules.max_tokens)
+    agent = next((k.agent for k in reversed(known) if k.agent), None)
+    owner = next((k.owner for k in reversed(known) if k.owner), None)
+    ids = [line_id(k.entry.text) for k in kept]
+    file = digest(*sorted(ids))
+    shown = zip(ids, (k.fact or k.insight for k in kept), strict=True)
+    note_lines(
+        knowledge.file,
+        file,
+        [file_line(knowledge.file, id, id, item) for id, item in shown if item],
+    )
+    return _document(kept, agent, owner, now.astimezone(knowledge.file.settings.zone), rules, file)
+
+
+def _document(
+    kept: Sequence[SourcedEntry],
     agent: str | None,
     owner: str | None,
     now: datetime,
@@ -50,25 +69,3 @@ def document(
     counts = "<!-- entries: {} | tokens: ~{:,} -->\n"
     size = tokens(head + counts.format(len(kept), tokens(head + body)) + body)
     return head + counts.format(len(kept), size) + body
-
-
-def lines_of(known: Known) -> str:
-    entry = known.entry
-    return _line(entry) + "".join(f"  {_line(one)}" for one in entry.history)
-
-
-def _line(entry: Entry) -> str:
-    id = line_id(entry.text)
-    # A later import must be able to find the message, by one of these two fields.
-    source = entry.origin if id in entry.sources else entry.sources[0]
-    fields = {
-        "id": id,
-        "updated": entry.updated.date(),
-        "until": entry.until and entry.until.date(),
-        "confidence": f"{entry.confidence:g}",
-        "accessed": entry.accessed,
-        "source": escaped_value(source),
-    }
-    comment = " | ".join(f"{key}: {value}" for key, value in fields.items() if value is not None)
-    text = f"~~{escaped(entry.text)}~~" if entry.until else escaped(entry.text)
-    return f"- {text} <!-- {comment} -->\n"
