@@ -1,4 +1,11 @@
-"""The only place where Ray is started or joined. Ray reads its switches as it is imported."""
+"""The only place where Ray is started or joined. Ray reads its switches as it is imported.
+
+Ray's API server asks cloud metadata addresses who it is, even with statistics and the dashboard
+off, and no option stops it. So `start` replaces a private method, and the range of versions ends
+at the newest whose source has been read. To raise it, pass `test_ray_source.py`, which only reads
+the source, and then `test_nothing_phones_home`. It begins at 2.59, the first to demand a token by
+default: without one, any account on this machine could run code in the cluster.
+"""
 
 import logging
 import os
@@ -42,16 +49,16 @@ def start(folder: Path, resources: dict[str, float] | None = None) -> str:
     import ray
     from ray._private.node import Node
 
-    # The API server asks cloud metadata addresses who it is, even with statistics and the
-    # dashboard off, and no option stops it. The two monitors serve only autoscaling and log
-    # forwarding. `getattr` makes a renamed method an error rather than a silent probe.
+    # The two monitors serve only autoscaling and log forwarding. `getattr` makes a renamed method
+    # an error rather than a silent probe.
     for unwanted in ("start_api_server", "start_monitor", "start_log_monitor"):
         getattr(Node, unwanted)
         setattr(Node, unwanted, lambda *_, **__: None)
     ray.init(
         address="local",
         include_dashboard=False,
-        resources=resources,
+        # On finding a TPU, Ray would ask the metadata server for its type.
+        resources={"TPU": 0} | (resources or {}),
         object_store_memory=OBJECT_STORE_BYTES,
         log_to_driver=False,
         logging_level=logging.ERROR,

@@ -1,0 +1,31 @@
+"""What must hold of a Ray version before `pyproject.toml` allows it. No Ray is started here."""
+
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+RAY = Path(find_spec("ray").origin).parent
+# Ray's own libraries and tests, which nothing that NCA starts imports.
+UNUSED = {"air", "data", "llm", "rllib", "serve", "tests", "thirdparty_files", "train", "tune"}
+ASKS_THE_CLOUD = re.compile(
+    rb"https?://(169\.254\.169\.254|metadata\.google\.internal)"
+    rb"|get_cloud_from_metadata_requests\(|get_cluster_config_to_report\(|_get_tpu_metadata\("
+)
+
+
+def test_only_code_that_the_private_cluster_never_runs_asks_for_cloud_metadata():
+    asking = {
+        file.relative_to(RAY).as_posix()
+        for file in RAY.rglob("*.py")
+        if UNUSED.isdisjoint(file.relative_to(RAY).parts)
+        and ASKS_THE_CLOUD.search(file.read_bytes())
+    }
+    assert asking - {"_private/test_utils.py"} == {
+        # Only the API server calls these, and it is not started.
+        "_common/usage/usage_lib.py",
+        "dashboard/modules/usage_stats/usage_stats_head.py",
+        # Only the autoscaler's monitor, which is not started either.
+        "autoscaler/_private/_azure/node_provider.py",
+        # Only on a node with TPUs, and ours declares none.
+        "_private/accelerators/tpu.py",
+    }
