@@ -6,8 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer.models import OptionInfo
 
-from nca.runtime.cli.knowledge import NoModel
-from nca.runtime.cli.options import DEFAULT_USER, Address, Config, DataDir, User, open_memory
+from nca.runtime.cli.options import (
+    DEFAULT_USER,
+    Address,
+    Config,
+    DataDir,
+    MemoryOptions,
+    NoModel,
+    User,
+)
 
 if TYPE_CHECKING:
     from nca.runtime.settings import Settings
@@ -163,7 +170,7 @@ def questions(
     if lives:
         histories = load_lives(lives)
     else:
-        with open_memory(user, data_dir, config, create=False) as memory:
+        with MemoryOptions(data_dir, config, user).open() as memory:
             histories = [history_of(memory, user)]
     written = write_file(to, histories, _settings(config), count=count, seed=seed)
     print(f"Wrote {written} questions. Ask them with: nca eval ab {to}")

@@ -15,12 +15,12 @@ from nca.runtime.cli import (
     chat,
     cluster,
     doctor,
-    health,
     keys,
     mcp,
     memories,
     serve,
     sleep,
+    status,
     task,
     transfer,
 )
@@ -61,7 +61,7 @@ def build_app() -> typer.Typer:
     app.add_typer(keys.app, name="keys")
     app.add_typer(backup.app)
     app.add_typer(cluster.app)
-    app.command()(health.status)
+    app.command()(status.status)
     app.command()(doctor.doctor)
     for plugin in entry_points(group="nca.commands"):
         app.add_typer(plugin.load(), name=plugin.name)

@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca.runtime.cli.options import Address, Config, DataDir
-from nca.runtime.cli.plain import counted, plain
+from nca.runtime.cli.options import (
+    RuntimeOptions,
+    with_options,
+)
+from nca.runtime.cli.output import counted, plain
 
 if TYPE_CHECKING:
     from nca.runtime.cluster.shards.backups import Report
@@ -16,11 +19,9 @@ app = typer.Typer()
 
 
 @app.command()
+@with_options
 def backup(
-    file: Annotated[Path, typer.Argument(help="The ZIP file to write.")],
-    data_dir: DataDir = None,
-    config: Config = None,
-    address: Address = None,
+    options: RuntimeOptions, file: Annotated[Path, typer.Argument(help="The ZIP file to write.")]
 ) -> None:
     """Save every user's memory, the keys and the shard assignment. NCA may be serving.
 
@@ -29,10 +30,9 @@ def backup(
     """
     from nca.memory_store.errors import InvalidInputError
     from nca.runtime.cluster.shards.backups import back_up
-    from nca.runtime.configuration import load_settings
     from nca.runtime.launch import with_shards
 
-    settings, file = load_settings(config, data_dir=data_dir, address=address), file.expanduser()
+    settings, file = options.settings, file.expanduser()
     if not (settings.address or settings.data_dir.is_dir()):
         raise InvalidInputError(f"There is no data folder at {settings.data_dir}.")
     written, report = with_shards(settings, lambda router: back_up(router, file))
@@ -41,7 +41,9 @@ def backup(
 
 
 @app.command()
+@with_options
 def restore(
+    options: RuntimeOptions,
     file: Annotated[Path, typer.Argument(help="What `nca backup` wrote.")],
     user: Annotated[str | None, typer.Option(help="Only this one.", show_default="all")] = None,
     replace: Annotated[
@@ -50,17 +52,13 @@ def restore(
     reclaim: Annotated[
         bool, typer.Option("--reclaim", help="A shard whose files are lost takes a new folder.")
     ] = False,
-    data_dir: DataDir = None,
-    config: Config = None,
-    address: Address = None,
 ) -> None:
     """Bring back the users who have no memory, and the keys if there are none."""
     from nca.memory_store.storage.paths import user_key
     from nca.runtime.cluster.shards import backups
-    from nca.runtime.configuration import load_settings
     from nca.runtime.launch import with_shards
 
-    settings, file = load_settings(config, data_dir=data_dir, address=address), file.expanduser()
+    settings, file = options.settings, file.expanduser()
     only = None if user is None else user_key(user)
     report = with_shards(
         settings,

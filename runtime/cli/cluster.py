@@ -1,12 +1,18 @@
 """`nca up`, `nca down` and `nca move`."""
 
-from pathlib import Path
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca.runtime.cli.options import DEFAULT_USER, Address, Config, DataDir
-from nca.runtime.cli.plain import counted
+from nca.runtime.cli.options import (
+    DEFAULT_USER,
+    FolderOptions,
+    RuntimeOptions,
+    with_options,
+)
+from nca.runtime.cli.output import counted
 
 if TYPE_CHECKING:
     from nca.runtime.cluster.shards.routing import Router
@@ -19,29 +25,39 @@ UP_SECONDS = 90
 
 app = typer.Typer()
 
-Cluster = Annotated[
-    str | None, typer.Option("--address", help="The Ray cluster.", show_default="auto")
-]
+
+@dataclass(frozen=True)
+class ClusterOptions(FolderOptions):
+    address: Annotated[
+        str | None, typer.Option("--address", help="The Ray cluster.", show_default="auto")
+    ] = None
+
+    @cached_property
+    def settings(self) -> "Settings":
+        settings = self._load(self.address)
+        return settings.model_copy(update={"address": settings.address or "auto"})
 
 
 @app.command()
-def up(data_dir: DataDir = None, config: Config = None, address: Cluster = None) -> None:
+@with_options
+def up(options: ClusterOptions) -> None:
     """Start the actors on a Ray cluster, where they stay. Exits with 1 if any is not serving."""
     from nca.memory_store.errors import UnavailableError
     from nca.runtime.launch import bridged
 
-    with bridged(_with_address(data_dir, config, address)) as (service, bridge):
+    with bridged(options.settings) as (service, bridge):
         problems = bridge.wait(_report(service))
     if problems:
         raise UnavailableError(problems[0])
 
 
 @app.command()
-def down(data_dir: DataDir = None, config: Config = None, address: Cluster = None) -> None:
+@with_options
+def down(options: ClusterOptions) -> None:
     """End the actors on a Ray cluster. Memory stays on disk."""
     from nca.runtime.cluster.membership import on_cluster
 
-    with on_cluster(settings := _with_address(data_dir, config, address)):
+    with on_cluster(settings := options.settings):
         from nca.runtime.cluster.actors.lifecycle import stop_actors
 
         ended = stop_actors(settings.namespace)
@@ -50,20 +66,18 @@ def down(data_dir: DataDir = None, config: Config = None, address: Cluster = Non
 
 
 @app.command()
+@with_options
 def move(
+    options: RuntimeOptions,
     to: Annotated[int, typer.Option(min=0, metavar="SHARD", help="Where to.")],
     user: Annotated[str | None, typer.Option(help="Whom.", show_default=DEFAULT_USER)] = None,
     source: Annotated[
         int | None, typer.Option("--from", min=0, metavar="SHARD", help="Everyone on this shard.")
     ] = None,
-    data_dir: DataDir = None,
-    config: Config = None,
-    address: Address = None,
 ) -> None:
     """Move a user's memory to another shard. Their requests wait meanwhile."""
     from nca.memory_store.errors import InvalidInputError
     from nca.memory_store.storage.paths import user_key
-    from nca.runtime.configuration import load_settings
     from nca.runtime.launch import with_shards
 
     if user is not None and source is not None:
@@ -82,15 +96,8 @@ def move(
             await router.move(key, to)
         return len(keys)
 
-    moved = with_shards(load_settings(config, data_dir=data_dir, address=address), work)
+    moved = with_shards(options.settings, work)
     print(f"Moved {counted(moved, 'user', 'users')} to shard {to}.")
-
-
-def _with_address(data_dir: Path | None, config: str | None, address: str | None) -> "Settings":
-    from nca.runtime.configuration import load_settings
-
-    settings = load_settings(config, data_dir=data_dir, address=address)
-    return settings.model_copy(update={"address": settings.address or "auto"})
 
 
 async def _report(service: "Service") -> list[str]:

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca.runtime.cli.options import Address, Config, DataDir
+from nca.runtime.cli.options import (
+    RuntimeOptions,
+    with_options,
+)
 
 if TYPE_CHECKING:
     from nca.runtime.doctor.finding import Finding
@@ -15,19 +18,17 @@ _MARKS = {"ok": "[green]ok[/]", "note": "[yellow]note[/]", "problem": "[red]prob
 _COLUMNS = (len("problem"), len("data folder"))
 
 
+@with_options
 def doctor(
+    options: RuntimeOptions,
     start: Annotated[
         bool, typer.Option("--start", help="Then start NCA, and try its models and GPUs.")
     ] = False,
-    data_dir: DataDir = None,
-    config: Config = None,
-    address: Address = None,
 ) -> None:
     """Check the settings, the disk, Redis and GPUs, and call the models. Only --start downloads."""
-    from nca.runtime.configuration import load_settings
     from nca.runtime.doctor.diagnosis import diagnose
 
-    settings = load_settings(config, data_dir=data_dir, address=address)
+    settings = options.settings
     _report(diagnose(settings))
     if start:
         from nca.runtime.doctor.trial import trial

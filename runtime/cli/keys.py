@@ -1,14 +1,12 @@
 """`nca keys`. A running gateway honours each change at once."""
 
-import json
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir
-from nca.runtime.cli.plain import plain
+from nca.runtime.cli.options import DEFAULT_USER, AsJson, FolderOptions, with_options
+from nca.runtime.cli.output import plain, print_records
 
 if TYPE_CHECKING:
     from nca.memory_store.storage.keys import Key, Keys
@@ -17,7 +15,9 @@ app = typer.Typer(help="Make, list and revoke the gateway's keys.", no_args_is_h
 
 
 @app.command()
+@with_options
 def create(
+    options: FolderOptions,
     user: Annotated[
         str | None, typer.Option(help="The one user whom it reaches.", show_default=DEFAULT_USER)
     ] = None,
@@ -27,8 +27,6 @@ def create(
         typer.Option(help="Another memory that it may read as `shared`. Repeat it for more."),
     ] = None,
     name: Annotated[str, typer.Option(help="A note to know it by.")] = "",
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Make a key and print it, this once."""
     from nca.memory_store.errors import InvalidInputError
@@ -41,21 +39,18 @@ def create(
     if any(encodable(one) != one for one in (user or "", *(reads or ()))):
         raise InvalidInputError("--user or --reads is not valid UTF-8.")
     owner = None if operator else DEFAULT_USER if user is None else user
-    key, secret = _keys(data_dir, config).create(owner, encodable(name), reads or ())
+    key, secret = _keys(options).create(owner, encodable(name), reads or ())
     print(secret)
     print(f"Key {key.id} for {_holder(key)}. It will not be shown again.", file=sys.stderr)
 
 
 @app.command("list")
-def list_keys(
-    as_json: AsJson = False,
-    data_dir: DataDir = None,
-    config: Config = None,
-) -> None:
+@with_options
+def list_keys(options: FolderOptions, as_json: AsJson = False) -> None:
     """Show each key's id, date and holder."""
-    keys = _keys(data_dir, config).all()
+    keys = _keys(options).all()
     if as_json:
-        print(json.dumps({"keys": [key.model_dump(mode="json") for key in keys]}))
+        print_records("keys", keys)
         return
     for key in keys:
         note = plain(" ".join(key.name.split()))
@@ -65,21 +60,20 @@ def list_keys(
 
 
 @app.command()
+@with_options
 def revoke(
+    options: FolderOptions,
     key: Annotated[str, typer.Argument(help="An id from `nca keys list`, or the key itself.")],
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """End a key for good."""
-    revoked = _keys(data_dir, config).revoke(key)
+    revoked = _keys(options).revoke(key)
     print(f"Revoked key {revoked.id} of {_holder(revoked)}.")
 
 
-def _keys(data_dir: Path | None, config: str | None) -> "Keys":
+def _keys(options: FolderOptions) -> "Keys":
     from nca.memory_store.storage.keys import Keys
-    from nca.runtime.configuration import load_settings
 
-    return Keys(load_settings(config, data_dir=data_dir).data_dir)
+    return Keys(options.settings.data_dir)
 
 
 def _holder(key: "Key") -> str:

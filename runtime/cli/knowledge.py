@@ -1,16 +1,12 @@
 """`nca memory facts`, `themes`, `story`, `portrait` and `index`: what is understood of a user."""
 
-import json
-import sys
 from collections.abc import Awaitable, Callable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from nca.runtime.cli.moments import moment
-from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir, User, open_memory
-from nca.runtime.cli.plain import one_line, plain
+from nca.runtime.cli.options import AsJson, MemoryOptions, NoModel, Query, moment, with_options
+from nca.runtime.cli.output import one_line, plain, print_json, print_records, print_rows
 
 if TYPE_CHECKING:
     from nca.memory_store.knowledge.facts.records import Fact
@@ -23,8 +19,6 @@ R = TypeVar("R")
 
 LINE_CHARACTERS = 400
 
-NoModel = Annotated[bool, typer.Option("--no-model", help="Call no chat model.")]
-Query = Annotated[str, typer.Argument(help="A question, or a few words.")]
 FactId = Annotated[str, typer.Argument(help="Its id, from `nca memory facts`.")]
 
 facts = typer.Typer(invoke_without_command=True)
@@ -32,9 +26,7 @@ index = typer.Typer(help="Look up facts, themes and imported lines.", no_args_is
 
 
 def on_memory(
-    user: str,
-    data_dir: Path | None,
-    config: str | None,
+    options: MemoryOptions,
     work: "Callable[[Memory, Light | None], Awaitable[R]]",
     *,
     no_model: bool,
@@ -43,19 +35,20 @@ def on_memory(
 
     from nca.memory_store.async_store import LocalMemory
     from nca.runtime.cli.standalone import with_model
-    from nca.runtime.configuration import load_settings
 
     async def without_model() -> R:
         return await work(LocalMemory(memory._parts), None)
 
-    with open_memory(user, data_dir, config, create=False) as memory:
+    with options.open() as memory:
         if no_model:
             return asyncio.run(without_model())
-        return with_model(load_settings(config, data_dir=data_dir), memory._parts, work)
+        return with_model(options.settings, memory._parts, work)
 
 
 @facts.callback()
+@with_options
 def list_facts(
+    options: MemoryOptions,
     context: typer.Context,
     valid_at: Annotated[
         str | None, typer.Option(metavar="TIME", help="What held then.", show_default="now")
@@ -65,9 +58,6 @@ def list_facts(
         str | None, typer.Option(help="Only those of one kind, such as plan or constraint.")
     ] = None,
     as_json: AsJson = False,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """List facts, oldest first: id, kind, from when, until when, confidence and text."""
     from nca.memory_store.errors import InvalidInputError
@@ -81,32 +71,30 @@ def list_facts(
     if history and valid_at:
         raise InvalidInputError("Give --valid-at or --history, not both.")
     then = moment("--valid-at", valid_at)
-    with open_memory(user, data_dir, config, create=False) as memory:
+    with options.open() as memory:
         found = (
             memory.fact_history(kind=kind) if history else memory.facts(valid_at=then, kind=kind)
         )
-    _show("facts", found, list(map(_fact_row, found)), as_json, "No facts.")
+    _show_all("facts", found, list(map(_fact_row, found)), as_json, "No facts.")
 
 
 @facts.command("edit")
+@with_options
 def edit_fact(
+    options: MemoryOptions,
     id: FactId,
     text: Annotated[str, typer.Argument(help="What is true instead.")],
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Correct a fact. No later reading undoes it."""
-    with open_memory(user, data_dir, config, create=False) as memory:
+    with options.open() as memory:
         print(plain(_fact_row(memory.edit_fact(id, text))))
 
 
 @facts.command("remove")
-def remove_fact(
-    id: FactId, user: User = DEFAULT_USER, data_dir: DataDir = None, config: Config = None
-) -> None:
+@with_options
+def remove_fact(options: MemoryOptions, id: FactId) -> None:
     """Remove a fact for good. The messages that it rests on stay: `nca forget` erases those."""
-    with open_memory(user, data_dir, config, create=False) as memory:
+    with options.open() as memory:
         memory.remove_fact(id)
     print("Removed the fact.")
 
@@ -119,127 +107,99 @@ def _fact_row(fact: "Fact") -> str:
     )
 
 
-def themes(
-    as_json: AsJson = False,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
-) -> None:
+@with_options
+def themes(options: MemoryOptions, as_json: AsJson = False) -> None:
     """List themes, weightiest first, each with the ids of its evidence."""
-    with open_memory(user, data_dir, config, create=False) as memory:
+    with options.open() as memory:
         found = memory.themes()
     rows = [row for theme in found for row in (theme.text, f"  {' '.join(theme.sources)}")]
-    _show("themes", found, rows, as_json, "No themes yet. `nca sleep` looks for them.")
+    _show_all("themes", found, rows, as_json, "No themes yet. `nca sleep` looks for them.")
 
 
-def story(
-    as_json: AsJson = False,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
-) -> None:
+@with_options
+def story(options: MemoryOptions, as_json: AsJson = False) -> None:
     """Show the story so far."""
-    with open_memory(user, data_dir, config, create=False) as memory:
+    with options.open() as memory:
         found = memory.story()
     rows = [line.text for line in found]
-    _show("story", found, rows, as_json, "No story yet. `nca sleep` tells it.")
+    _show_all("story", found, rows, as_json, "No story yet. `nca sleep` tells it.")
 
 
-def portrait(user: User = DEFAULT_USER, data_dir: DataDir = None, config: Config = None) -> None:
+@with_options
+def portrait(options: MemoryOptions) -> None:
     """Show the portrait: what is most worth knowing of the user."""
-    with open_memory(user, data_dir, config, create=False) as memory:
+    with options.open() as memory:
         print(plain(memory.portrait()), end="")
 
 
 @index.command()
+@with_options
 def route(
-    query: Query,
-    no_model: NoModel = False,
-    as_json: AsJson = False,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
+    options: MemoryOptions, query: Query, no_model: NoModel = False, as_json: AsJson = False
 ) -> None:
     """Name the sections that a query is about. The light model rephrases one that finds none."""
     from nca.runtime.upkeep import lookup
 
-    found = on_memory(
-        user,
-        data_dir,
-        config,
-        lambda m, light: lookup.route(m, light, query),
-        no_model=no_model,
-    )
+    found = on_memory(options, lambda m, light: lookup.route(m, light, query), no_model=no_model)
     rows = [f"{score:.2f}  {section}" for section, score in found.scores.items()]
-    _print(found.model_dump(mode="json"), rows, as_json, "No section bears on that.")
+    _show(found, rows, as_json, "No section bears on that.")
 
 
 @index.command()
+@with_options
 def context(
+    options: MemoryOptions,
     query: Query,
     limit: Annotated[int, typer.Option(help="The most entries to show.")] = 10,
     no_model: NoModel = False,
     as_json: AsJson = False,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """List the entries that bear on a query. The light model rephrases one that finds none."""
     from nca.runtime.upkeep import lookup
 
     found = on_memory(
-        user,
-        data_dir,
-        config,
-        lambda m, light: lookup.context(m, light, query, limit),
-        no_model=no_model,
+        options, lambda m, light: lookup.context(m, light, query, limit), no_model=no_model
     )
     _show_entries(found, as_json, "No entry bears on that.")
 
 
 @index.command()
+@with_options
 def budget(
+    options: MemoryOptions,
     count: Annotated[int, typer.Argument(help="How many entries.")] = 20,
     as_json: AsJson = False,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """List the weightiest entries."""
-
-    found = on_memory(user, data_dir, config, lambda m, _: m.index.budget(count), no_model=True)
+    found = on_memory(options, lambda m, _: m.index.budget(count), no_model=True)
     _show_entries(found, as_json, "No entries.")
 
 
 @index.command()
-def stats(
-    as_json: AsJson = False,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
-) -> None:
+@with_options
+def stats(options: MemoryOptions, as_json: AsJson = False) -> None:
     """Count the entries, in all and by section."""
-
-    found = on_memory(user, data_dir, config, lambda m, _: m.index.stats(), no_model=True)
+    found = on_memory(options, lambda m, _: m.index.stats(), no_model=True)
     counts = found.model_dump(exclude={"sections"}) | found.model_dump()["sections"]
-    _print(found.model_dump(), [f"{name:<10} {n:>9,}" for name, n in counts.items()], as_json, "")
+    _show(found, [f"{name:<10} {n:>9,}" for name, n in counts.items()], as_json)
 
 
 def _show_entries(found: "Context", as_json: bool, if_none: str) -> None:
     rows = [f"{e.section:<9}  {one_line(e.text, LINE_CHARACTERS)}" for e in found.entries]
-    _print(found.model_dump(mode="json"), rows, as_json, if_none)
+    _show(found, rows, as_json, if_none)
 
 
-def _show(
+def _show_all(
     name: str, records: "Sequence[Record]", rows: list[str], as_json: bool, if_none: str
 ) -> None:
-    _print({name: [one.model_dump(mode="json") for one in records]}, rows, as_json, if_none)
-
-
-def _print(value: object, rows: list[str], as_json: bool, if_none: str) -> None:
     if as_json:
-        print(json.dumps(value))
-    elif rows:
-        print("\n".join(plain(row.replace("\n", " ")) for row in rows))
+        print_records(name, records)
     else:
-        print(if_none, file=sys.stderr)
+        print_rows(rows, if_none)
+
+
+def _show(record: "Record", rows: list[str], as_json: bool, if_none: str = "") -> None:
+    if as_json:
+        print_json(record.model_dump(mode="json"))
+    else:
+        print_rows(rows, if_none)

@@ -1,17 +1,14 @@
 """`nca recall`, `nca forget` and `nca memory`. They start no Ray."""
 
-import json
 import sys
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from nca.runtime.cli import knowledge, transfer
-from nca.runtime.cli.moments import moment
-from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir, User, open_memory
-from nca.runtime.cli.plain import counted, one_line, plain, speaker_of
+from nca.runtime.cli.options import AsJson, MemoryOptions, Query, moment, with_options
+from nca.runtime.cli.output import counted, one_line, plain, print_json, print_records, speaker_of
 
 if TYPE_CHECKING:
     from nca.memory_store import Forgotten, Hit, MemoryStore, Trace
@@ -29,8 +26,10 @@ app.command()(transfer.imports)
 app.add_typer(knowledge.index, name="index")
 
 
+@with_options
 def recall(
-    query: Annotated[str, typer.Argument(help="A question, or a few words.")],
+    options: MemoryOptions,
+    query: Query,
     limit: Annotated[int, typer.Option(help="The most memories to show.")] = 10,
     as_json: AsJson = False,
     at: Annotated[
@@ -39,16 +38,13 @@ def recall(
     as_of: Annotated[
         str | None, typer.Option(metavar="TIME", help="Hide what was said later.")
     ] = None,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Find the memories that bear on a query, best first."""
     asked_at, hidden_after = moment("--at", at), moment("--as-of", as_of)
-    with open_memory(user, data_dir, config, create=False) as memory:
+    with options.open() as memory:
         hits = memory.recall(query, limit=limit, at=asked_at, as_of=hidden_after)
     if as_json:
-        _print_json({"memories": [hit.model_dump(mode="json") for hit in hits]})
+        print_records("memories", hits)
         return
     for hit in hits:
         print(_row(hit, one_line(hit.passage, RECALLED_CHARACTERS)))
@@ -56,7 +52,9 @@ def recall(
         print("No memory bears on that.", file=sys.stderr)
 
 
+@with_options
 def forget(
+    options: MemoryOptions,
     ids: Annotated[
         list[str] | None, typer.Argument(metavar="[ID]...", help="The memories to forget.")
     ] = None,
@@ -71,9 +69,6 @@ def forget(
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Forget all of this user.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Erase memories for good, with all that was derived from them."""
     from nca.memory_store.errors import DamagedError, InvalidInputError
@@ -85,7 +80,7 @@ def forget(
             "(only one)."
         )
     try:
-        with open_memory(user, data_dir, config, create=False) as memory:
+        with options.open() as memory:
             if about is not None and not (ids := _chosen(memory, about, yes=yes)):
                 return
             if imported is not None:
@@ -94,7 +89,7 @@ def forget(
                 forgotten = memory.forget(*ids)
             else:
                 if not yes and sys.stdin.isatty():
-                    _confirm(memory, user, conversation)
+                    _confirm(memory, options.user, conversation)
                 if conversation is None:
                     forgotten = memory.forget_all()
                 else:
@@ -102,26 +97,25 @@ def forget(
     except DamagedError:
         if not everything:
             raise
-        _erase_damaged(user, data_dir, config, ask=not yes and sys.stdin.isatty())
+        _erase_damaged(options, ask=not yes and sys.stdin.isatty())
         return
     print(_outcome(forgotten))
 
 
 @app.command("list")
+@with_options
 def list_memories(
+    options: MemoryOptions,
     limit: Annotated[int, typer.Option(help="How many to a page.")] = 20,
     cursor: Annotated[str | None, typer.Option(help="Where the last page ended.")] = None,
     conversation: Annotated[str | None, typer.Option(metavar="NAME", help="Only this one.")] = None,
     as_json: AsJson = False,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """List memories, newest first. A * marks a pinned one."""
-    with open_memory(user, data_dir, config, create=False) as memory:
+    with options.open() as memory:
         page = memory.memories(limit=limit, cursor=cursor, conversation=conversation)
     if as_json:
-        _print_json(page.model_dump(mode="json"))
+        print_json(page.model_dump(mode="json"))
         return
     for trace in page.memories:
         print(_row(trace, one_line(trace.text, LISTED_CHARACTERS), "*" if trace.pinned else " "))
@@ -130,17 +124,13 @@ def list_memories(
 
 
 @app.command()
-def conversations(
-    as_json: AsJson = False,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
-) -> None:
+@with_options
+def conversations(options: MemoryOptions, as_json: AsJson = False) -> None:
     """List conversations: last day, number of messages, name and title."""
-    with open_memory(user, data_dir, config, create=False) as memory:
+    with options.open() as memory:
         found = memory.conversations()
     if as_json:
-        _print_json({"conversations": [one.model_dump(mode="json") for one in found]})
+        print_records("conversations", found)
         return
     for one in found:
         names = "  ".join(one_line(name, len(name)) for name in (one.name, one.title) if name)
@@ -148,18 +138,13 @@ def conversations(
 
 
 @app.command()
-def show(
-    id: Id,
-    as_json: AsJson = False,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
-) -> None:
+@with_options
+def show(options: MemoryOptions, id: Id, as_json: AsJson = False) -> None:
     """Show one memory in full."""
-    with open_memory(user, data_dir, config, create=False) as memory:
+    with options.open() as memory:
         trace = memory.get(id)
     if as_json:
-        _print_json(trace.model_dump(mode="json"))
+        print_json(trace.model_dump(mode="json"))
         return
     for label, value in _details(trace).items():
         if value:
@@ -168,44 +153,39 @@ def show(
 
 
 @app.command()
+@with_options
 def edit(
-    id: Id,
-    text: Annotated[str, typer.Argument(help="What it should say.")],
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
+    options: MemoryOptions, id: Id, text: Annotated[str, typer.Argument(help="What it should say.")]
 ) -> None:
     """Correct a memory. Its old text is forgotten."""
-    with open_memory(user, data_dir, config, create=False) as memory:
+    with options.open() as memory:
         edited = memory.edit(id, text)
     print(f"Edited {plain(edited.id)}.")
 
 
 @app.command()
-def pin(id: Id, user: User = DEFAULT_USER, data_dir: DataDir = None, config: Config = None) -> None:
+@with_options
+def pin(options: MemoryOptions, id: Id) -> None:
     """Keep a memory from ever going dormant."""
-    with open_memory(user, data_dir, config, create=False) as memory:
+    with options.open() as memory:
         print(f"Pinned {plain(memory.pin(id).id)}.")
 
 
 @app.command()
-def unpin(
-    id: Id, user: User = DEFAULT_USER, data_dir: DataDir = None, config: Config = None
-) -> None:
+@with_options
+def unpin(options: MemoryOptions, id: Id) -> None:
     """Let a pinned memory fade like any other."""
-    with open_memory(user, data_dir, config, create=False) as memory:
+    with options.open() as memory:
         print(f"Unpinned {plain(memory.pin(id, pinned=False).id)}.")
 
 
-def _erase_damaged(user: str, data_dir: Path | None, config: str | None, *, ask: bool) -> None:
-    from nca.memory_store.storage.paths import user_key
-    from nca.runtime.configuration import load_settings
+def _erase_damaged(options: MemoryOptions, *, ask: bool) -> None:
     from nca.runtime.launch import with_shards
 
     if ask:
-        typer.confirm(f"The file of {user!r} is damaged. Erase it, for good?", abort=True, err=True)
-    settings = load_settings(config, data_dir=data_dir)
-    with_shards(settings, lambda router: router.discard(user_key(user)))
+        question = f"The file of {options.user!r} is damaged. Erase it, for good?"
+        typer.confirm(question, abort=True, err=True)
+    with_shards(options.settings, lambda router: router.discard(options.user_key))
     print("The file was damaged, and has been erased.")
 
 
@@ -266,8 +246,3 @@ def _row(memory: "Hit | Trace", text: str, mark: str = " ") -> str:
 
 def _day(at: datetime) -> str:
     return at.date().isoformat()
-
-
-def _print_json(value: object) -> None:
-    # ASCII only, so that it holds no terminal escape and prints in any locale.
-    print(json.dumps(value))

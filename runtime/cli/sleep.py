@@ -9,9 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca.runtime.cli.knowledge import NoModel, on_memory
-from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir, User
-from nca.runtime.cli.plain import counted, one_line
+from nca.runtime.cli.knowledge import on_memory
+from nca.runtime.cli.options import (
+    AsJson,
+    MemoryOptions,
+    NoModel,
+    with_options,
+)
+from nca.runtime.cli.output import counted, one_line
 
 if TYPE_CHECKING:
     from nca.memory_store.knowledge.reading.backlog import Estimate
@@ -30,7 +35,9 @@ class Depth(StrEnum):
     FULL = "full"
 
 
+@with_options
 def sleep(
+    options: MemoryOptions,
     depth: Annotated[
         Depth | None, typer.Option(help="How far back to look.", show_default="the deepest due")
     ] = None,
@@ -42,9 +49,6 @@ def sleep(
         int | None, typer.Option(min=0, help="The most model calls.", show_default="by depth")
     ] = None,
     as_json: AsJson = False,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Read what is unread into facts, and renew the themes, the story so far and the portrait.
 
@@ -73,7 +77,7 @@ def sleep(
                 progress=progress,
             )
 
-    report = on_memory(user, data_dir, config, work, no_model=no_model)
+    report = on_memory(options, work, no_model=no_model)
     print(json.dumps(report.model_dump(mode="json")) if as_json else _summary(report))
     if report.model_error:
         print(

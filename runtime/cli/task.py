@@ -2,13 +2,17 @@
 
 import shlex
 import sys
+from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca.runtime.cli.options import DEFAULT_USER, Address, Config, DataDir, User, open_memory
-from nca.runtime.cli.plain import one_line, plain
+from nca.runtime.cli.options import (
+    UserRuntimeOptions,
+    with_options,
+)
+from nca.runtime.cli.output import one_line, plain
 
 if TYPE_CHECKING:
     from nca.memory_store.agent.records import Progress
@@ -19,7 +23,9 @@ if TYPE_CHECKING:
 HALTED = 3
 
 
+@with_options
 def task(
+    options: UserRuntimeOptions,
     goal: Annotated[str | None, typer.Argument(help="What to do.", show_default=False)] = None,
     resume: Annotated[
         str | None, typer.Option(metavar="ID", help="Carry on with this task.", show_default=False)
@@ -33,15 +39,9 @@ def task(
     listing: Annotated[
         bool, typer.Option("--list", help="Show the tasks, and do nothing.")
     ] = False,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
-    address: Address = None,
 ) -> None:
     """Do long work with tools. After a stop or a crash, the same command carries on."""
     from nca.memory_store.errors import InvalidInputError
-    from nca.memory_store.storage.paths import user_key
-    from nca.runtime.configuration import load_settings
     from nca.runtime.launch import bridged
     from nca.runtime.loop.tasks.runner import TaskRunner
     from nca.runtime.sub_agents import delegate
@@ -49,11 +49,11 @@ def task(
     if [goal is not None, resume is not None, listing].count(True) != 1:
         raise InvalidInputError("Give one of a task in quotes, --resume ID and --list.")
     if listing:
-        with open_memory(user, data_dir, config, create=False) as memory:
+        with options.open() as memory:
             _list(memory)
         return
-    user_key(user)
-    settings = load_settings(config, data_dir=data_dir, address=address)
+    _ = options.user_key  # refuses a bad name before anything is started
+    settings, user = options.settings, options.user
     settings.tools.check_any()
     with bridged(settings) as (service, bridge):
         runner = TaskRunner(service.loop, user, partial(delegate, service), _tell)
@@ -61,8 +61,7 @@ def task(
         _tell(f"Task {now.task.id}{', carrying on' if now.task.subtasks else ''}.")
         now = _to_the_end(runner, bridge, now, confirm)
     if now.report is None:
-        flags = {"--user": user, "--data-dir": data_dir, "--config": config, "--address": address}
-        given = [f"{flag}={v}" for flag, v in flags.items() if v]
+        given = [f"--{name.replace('_', '-')}={v}" for name, v in asdict(options).items() if v]
         again = shlex.join(["nca", "task", "--resume", now.task.id, *given])
         _tell(f"Answer with `{again} --confirm`, or `--refuse`.")
         raise typer.Exit(HALTED)

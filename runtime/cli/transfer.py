@@ -1,6 +1,5 @@
 """`nca import` and `nca export`."""
 
-import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca.runtime.cli.options import DEFAULT_USER, AsJson, Config, DataDir, User, open_memory
-from nca.runtime.cli.plain import counted, plain
+from nca.runtime.cli.options import AsJson, MemoryOptions, with_options
+from nca.runtime.cli.output import counted, plain, print_records
 
 if TYPE_CHECKING:
     from nca.memory_store import ImportReport
@@ -19,15 +18,14 @@ STANDARD_STREAM = Path("-")
 WORKSPACE_FOLDER = Path("memory")
 
 
+@with_options
 def import_file(
+    options: MemoryOptions,
     file: Annotated[Path, typer.Argument(help="JSON, JSON Lines, ZIP or notes; - for stdin.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
     mem0_user: Annotated[
         str | None, typer.Option(metavar="ID", help="Whose part of a Mem0 dump to import.")
     ] = None,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Import notes, a MEMORY.md, or an export of ChatGPT, Claude, Mem0 or NCA.
 
@@ -37,7 +35,7 @@ def import_file(
 
     source = sys.stdin.buffer if file == STANDARD_STREAM else file
     try:
-        with open_memory(user, data_dir, config) as memory, _progress_bar() as progress:
+        with options.open(create=True) as memory, _progress_bar() as progress:
             report = memory.import_file(source, progress=progress, mem0_user=mem0_user)
     except IncompleteImportError as error:
         print(error.report.model_dump_json() if as_json else _summary(error.report))
@@ -51,23 +49,21 @@ def import_file(
         raise typer.Exit(1)
 
 
-def imports(
-    as_json: AsJson = False,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
-) -> None:
+@with_options
+def imports(options: MemoryOptions, as_json: AsJson = False) -> None:
     """List the imports that `nca forget --import` can undo: id, day, messages and format."""
-    with open_memory(user, data_dir, config, create=False) as memory:
+    with options.open() as memory:
         found = memory.imports()
     if as_json:
-        print(json.dumps({"imports": [one.model_dump(mode="json") for one in found]}))
+        print_records("imports", found)
         return
     for one in found:
         print(f"{one.id}  {one.at.astimezone().date()}  {one.messages:>7,}  {one.format}")
 
 
+@with_options
 def export(
+    options: MemoryOptions,
     format: Annotated[
         str,
         typer.Option(
@@ -83,9 +79,6 @@ def export(
             show_default=f"stdout; for workspace, ./{WORKSPACE_FOLDER}",
         ),
     ] = None,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Write out a user's memory."""
     from nca.memory_store.errors import InvalidInputError
@@ -94,7 +87,7 @@ def export(
     output = output or (WORKSPACE_FOLDER if is_workspace else STANDARD_STREAM)
     if is_workspace and output == STANDARD_STREAM and sys.stdout.isatty():
         raise InvalidInputError("That would print a ZIP. Redirect it, or name a folder with -o.")
-    with open_memory(user, data_dir, config, create=False) as memory:
+    with options.open() as memory:
         memory.export(sys.stdout.buffer if output == STANDARD_STREAM else output, format=format)
     sys.stdout.flush()
     if is_workspace and output != STANDARD_STREAM:

@@ -1,11 +1,17 @@
 """Running `nca` as a user would, and waiting for things to come true."""
 
+import io
 import os
 import socket
 import subprocess
 import sys
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
+
+from nca.runtime.cli import main
+from nca.runtime.cli.options import MemoryOptions
 
 NCA = str(Path(sys.executable).with_name("nca"))
 
@@ -19,6 +25,29 @@ def run_nca(*arguments, input="", **variables):
         env=os.environ | variables,
         timeout=300,
     )
+
+
+def call_nca(*arguments, **variables):
+    """As `run_nca`, but in this process: for a command that neither starts nor joins Ray."""
+    command, stdout, stderr = ["nca", *map(str, arguments)], io.StringIO(), io.StringIO()
+    with (
+        patch.dict(os.environ, variables),
+        patch.multiple(sys, argv=command, stdin=io.StringIO()),
+        redirect_stdout(stdout),
+        redirect_stderr(stderr),
+    ):
+        try:
+            main()
+        except SystemExit as ending:
+            code = ending.code or 0
+    if isinstance(code, str):
+        code, _ = 1, stderr.write(f"{code}\n")
+    return subprocess.CompletedProcess(command, code, stdout.getvalue(), stderr.getvalue())
+
+
+def open_memory(user, folder, *, create=True):
+    """A user's file, opened as the commands open it."""
+    return MemoryOptions(data_dir=folder, user=user).open(create=create)
 
 
 def free_port():

@@ -1,4 +1,4 @@
-"""One sitting of `nca chat`. Only replies go to stdout."""
+"""One session of `nca chat`. Only replies go to stdout."""
 
 import re
 import secrets
@@ -13,7 +13,7 @@ from rich.text import Text
 
 from nca.memory_store.errors import InvalidInputError, NcaError
 from nca.runtime.bridge import Bridge
-from nca.runtime.cli.plain import plain
+from nca.runtime.cli.output import plain
 from nca.runtime.cli.terminal import views
 from nca.runtime.cli.terminal.keyboard import piped_lines, typed_lines
 from nca.runtime.executive.regulation.check_in import check_in

@@ -8,7 +8,7 @@ from rich.text import Text
 from nca.memory_store.browsing.traces import Page
 from nca.memory_store.knowledge.facts.records import Fact
 from nca.memory_store.records import Hit
-from nca.runtime.cli.plain import counted, one_line, speaker_of
+from nca.runtime.cli.output import counted, one_line, speaker_of
 from nca.runtime.loop.records import Cognition, Inspection
 from nca.subminds.contract import Percept
 

@@ -10,24 +10,23 @@ import pytest
 from nca.memory_store import Message
 from nca.memory_store.storage.keys import Keys
 from nca.memory_store.storage.paths import memory_file, user_key
-from nca.runtime.cli.options import open_memory
-from support.commands import run_nca
+from support.commands import call_nca, open_memory, run_nca
 
 TWO_SHARDS = {"NCA_CLUSTER__SHARDS": "2"}
 
 
 def tell(folder, user, text):
-    with open_memory(user, folder, None) as memory:
+    with open_memory(user, folder) as memory:
         memory.remember([Message(text=text)])
 
 
 def texts(folder, user):
-    with open_memory(user, folder, None, create=False) as memory:
+    with open_memory(user, folder, create=False) as memory:
         return [trace.text for trace in reversed(memory.memories(limit=1000).memories)]
 
 
 def nca(folder, *arguments, **variables):
-    return run_nca(*arguments, NCA_DATA_DIR=str(folder), **variables)
+    return call_nca(*arguments, NCA_DATA_DIR=str(folder), **variables)
 
 
 @pytest.fixture

@@ -5,8 +5,7 @@ import pytest
 
 from nca.memory_store import Message
 from nca.memory_store.storage.paths import memory_file, user_key
-from nca.runtime.cli.options import open_memory
-from support.commands import free_port, run_nca
+from support.commands import call_nca, free_port, open_memory, run_nca
 
 
 def test_piped_chat_gives_one_reply_a_line_and_nothing_else(mind, model, user, runtime_variables):
@@ -44,7 +43,9 @@ def test_a_bad_line_is_named_and_the_rest_go_on(mind, user, runtime_variables):
     ],
 )
 def test_a_bad_setting_gives_one_clear_line(tmp_path, arguments, variables, named):
-    chat = run_nca("chat", "--data-dir", tmp_path, *arguments, **variables)
+    # A profile with no model is found out only on the way to starting Ray.
+    nca = run_nca if "hosted" in arguments else call_nca
+    chat = nca("chat", "--data-dir", tmp_path, *arguments, **variables)
     assert chat.returncode == 1
     assert named in chat.stderr
     assert len(chat.stderr.splitlines()) == 1
@@ -69,10 +70,10 @@ def test_a_failed_download_is_named(tmp_path):
 
 
 def test_doctor_passes_a_sound_setup_and_names_a_dead_model(model, tmp_path):
-    sound = run_nca("doctor", "--data-dir", tmp_path, NCA_MODEL_URL=model.url)
+    sound = call_nca("doctor", "--data-dir", tmp_path, NCA_MODEL_URL=model.url)
     assert sound.returncode == 0
     assert "scripted" in sound.stdout
-    dead = run_nca(
+    dead = call_nca(
         "doctor", "--data-dir", tmp_path, NCA_MODEL_URL=f"http://127.0.0.1:{free_port()}"
     )
     assert dead.returncode == 1
@@ -80,14 +81,14 @@ def test_doctor_passes_a_sound_setup_and_names_a_dead_model(model, tmp_path):
 
 
 def test_doctor_names_what_would_fail_later(model, tmp_path):
-    with open_memory("ana", tmp_path, None) as memory:
+    with open_memory("ana", tmp_path) as memory:
         memory.remember([Message(text="I keep bees.")])
     variables = {"NCA_MODEL_URL": model.url, "NCA_DATA_DIR": str(tmp_path), "COLUMNS": "300"}
-    assert run_nca("doctor", **variables).returncode == 0
+    assert call_nca("doctor", **variables).returncode == 0
 
     memory_file(tmp_path, user_key("ben")).write_text("Garbage.")
     (tmp_path / "keys.json").write_text("{")
-    result = run_nca("doctor", NCA_MODLE="x", NCA_MEMORY__ENCODER="zz", **variables)
+    result = call_nca("doctor", NCA_MODLE="x", NCA_MEMORY__ENCODER="zz", **variables)
     assert result.returncode == 1
     for named in (user_key("ben"), "keys.json", "NCA_MODLE", "no encoder 'zz'"):
         assert named in result.stdout
@@ -96,4 +97,4 @@ def test_doctor_names_what_would_fail_later(model, tmp_path):
 
 def test_status_shows_the_actors_and_starts_none(mind, runtime_variables, tmp_path):
     assert "submind:deductive" in run_nca("status", **runtime_variables).stdout
-    assert "not running" in run_nca("status", "--data-dir", tmp_path).stdout
+    assert "not running" in call_nca("status", "--data-dir", tmp_path).stdout

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from nca.memory_store import Message
 from nca.runtime.cli.app import build_app
-from nca.runtime.cli.options import open_memory
+from support.commands import open_memory
 
 ILL = "My sister Ana has cancer."
 KEPT = "I keep bees."
@@ -13,7 +13,7 @@ KEPT = "I keep bees."
 
 @pytest.fixture
 def nca(tmp_path):
-    with open_memory("default", tmp_path / "data", None) as memory:
+    with open_memory("default", tmp_path / "data") as memory:
         memory.remember([Message(text=ILL), Message(text=KEPT)])
 
     def run(*arguments):

@@ -5,7 +5,7 @@ import pytest
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import DamagedError
 from nca.memory_store.storage.paths import memory_file, user_key
-from support.commands import run_nca
+from support.commands import call_nca, run_nca
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def file(tmp_path):
 
 @pytest.fixture
 def nca(tmp_path):
-    return lambda *words, **more: run_nca(*words, NCA_DATA_DIR=str(tmp_path / "data"), **more)
+    return lambda *words: call_nca(*words, NCA_DATA_DIR=str(tmp_path / "data"))
 
 
 @pytest.mark.parametrize("share", [0, 0.5])
@@ -42,7 +42,8 @@ def test_an_emptied_file_keeps_its_wal(file):
     assert wal.exists()
 
 
-def test_a_narrow_terminal_gets_escapes(file, nca):
-    result = nca("memory", "list", LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
+def test_a_narrow_terminal_gets_escapes(file, tmp_path):
+    narrow = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    result = run_nca("memory", "list", "--data-dir", tmp_path / "data", **narrow)
     assert result.returncode == 0, result.stderr
     assert r"My cat \u8c46\u8150 likes the caf\xe9." in result.stdout

@@ -13,7 +13,7 @@ from nca.memory_store.errors import NcaError
 from nca.memory_store.storage.keys import Keys
 from nca.runtime.gateway.access import Access
 from nca.runtime.settings import Settings
-from support.commands import run_nca
+from support.commands import call_nca, run_nca
 from support.gateway import served
 
 
@@ -51,13 +51,13 @@ def test_loopback_needs_no_key_and_refuses_other_sites(gateway, headers, status)
 def test_a_key_works_as_soon_as_it_is_made_and_until_it_is_revoked(
     strict_gateway, gateway, runtime_variables, user
 ):
-    secret = run_nca("keys", "create", "--user", user, **runtime_variables).stdout.strip()
+    secret = call_nca("keys", "create", "--user", user, **runtime_variables).stdout.strip()
     assert strict_gateway.get("/v1/models", headers=bearer(secret)).status_code == 200
-    listed = run_nca("keys", "list", "--json", **runtime_variables).stdout
+    listed = call_nca("keys", "list", "--json", **runtime_variables).stdout
     (made,) = json.loads(listed)["keys"]
     assert made["user"] == user
     assert secret not in listed + Path(runtime_variables["NCA_DATA_DIR"], "keys.json").read_text()
-    assert run_nca("keys", "revoke", made["id"], **runtime_variables).returncode == 0
+    assert call_nca("keys", "revoke", made["id"], **runtime_variables).returncode == 0
     for server in (strict_gateway, gateway):
         assert server.get("/v1/models", headers=bearer(secret)).status_code == 401
 

@@ -6,7 +6,6 @@ from contextlib import aclosing
 import pytest
 
 from nca.memory_store.errors import InvalidInputError, UnavailableError
-from nca.runtime.cli.health import status
 from nca.runtime.doctor.diagnosis import diagnose
 from nca.runtime.models.chat import ChatMessage, ChatRequest
 from nca.runtime.models.downloads import download_models
@@ -14,6 +13,7 @@ from nca.runtime.models.roles import Models
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
 from nca.runtime.upkeep.lookup import SearchPhrases
+from support.commands import call_nca
 from support.providers import KEY, Gemini, HttpError, Mistral, Ollama, OpenAi, Provider
 
 HELLO = ChatRequest(messages=(ChatMessage(role="user", content="Hi"),))
@@ -78,7 +78,7 @@ def test_without_the_embedded_models_package_a_url_is_asked_for_and_works(tmp_pa
         assert findings(tmp_path, "problem", reasoner=on(server)) == []
 
 
-def test_status_shows_calls_and_tokens_by_purpose_after_nca_has_stopped(tmp_path, capsys):
+def test_status_shows_calls_and_tokens_by_purpose_after_nca_has_stopped(tmp_path):
     async def use(server):
         models = Models(Settings(data_dir=tmp_path, reasoner=on(server)))
         await Asker(models.ask)("search_phrases", SearchPhrases, query="Hi")
@@ -93,13 +93,11 @@ def test_status_shows_calls_and_tokens_by_purpose_after_nca_has_stopped(tmp_path
 
     with Gemini() as server:
         asyncio.run(use(server))
-    capsys.readouterr()
-    status(as_json=True, data_dir=tmp_path)
-    spent = {row["purpose"]: row for row in json.loads(capsys.readouterr().out)["usage"]}
+    counted = call_nca("status", "--json", "--data-dir", tmp_path).stdout
+    spent = {row["purpose"]: row for row in json.loads(counted)["usage"]}
     assert (spent["reply"]["calls"], spent["reply"]["estimated"]) == (3, 1)
     # The first try, spent on thinking, is paid for too.
     assert spent["search_phrases"]["completion_tokens"] == 400 + 1505
-    status(data_dir=tmp_path)
-    shown = capsys.readouterr().out
+    shown = call_nca("status", "--data-dir", tmp_path).stdout
     assert "Calls to gemini-3.1-pro-preview" in shown
     assert "1,905" in shown

@@ -13,12 +13,12 @@ from nca.memory_store.errors import (
     UnavailableError,
 )
 from nca.memory_store.storage.paths import memory_file, shard_folder, user_key
-from nca.runtime.cli.options import open_memory
 from nca.runtime.cluster.shards import backups
 from nca.runtime.cluster.shards.peers import DownError
 from nca.runtime.cluster.shards.routing import Router
 from nca.runtime.cluster.shards.shard import Shard
 from nca.runtime.settings import ClusterSettings, Settings
+from support.commands import open_memory
 
 # Their keys are even and odd, so they begin on shards 0 and 1.
 ANA, BEN = "zq1000x", "zq1002x"
@@ -157,7 +157,7 @@ def test_a_commit_that_arrives_after_the_move_was_given_up_does_nothing(folder, 
 
 
 def test_a_file_that_another_program_has_open_stays_where_it_is(folder, wait):
-    with open_memory(BEN, folder.path, None) as memory:
+    with open_memory(BEN, folder.path) as memory:
         with pytest.raises(ConflictError, match="Another program"):
             wait(folder.move(BEN, 0))
         memory.remember([Message(text="I sail.")])
@@ -223,7 +223,7 @@ def test_a_memory_whose_file_is_gone_is_unavailable_and_not_empty(folder, wait, 
     for create in (False, True):
         with (
             pytest.raises(UnavailableError, match="shard"),
-            open_memory(user, folder.path, None, create=create),
+            open_memory(user, folder.path, create=create),
         ):
             pass
     assert folder.copies(user) == []
@@ -244,10 +244,10 @@ def test_a_backup_brings_back_what_was_lost_and_leaves_the_rest(folder, wait, tm
 
 
 def test_a_command_finds_a_user_on_any_local_shard_and_registers_a_new_one(folder, wait):
-    with open_memory(BEN, folder.path, None, create=False) as memory:
+    with open_memory(BEN, folder.path, create=False) as memory:
         assert memory.recall("row")[0].text == "I row."
     newcomer = "zq1004x"  # whom the router would give to shard 1
-    with open_memory(newcomer, folder.path, None) as memory:
+    with open_memory(newcomer, folder.path) as memory:
         wait(folder.tell(newcomer, "I knit."))
         assert memory.memories().total == 1
     assert folder.copies(newcomer) == [folder.file(newcomer, 0)]
@@ -257,7 +257,7 @@ def test_a_command_that_is_told_of_a_cluster_takes_nobody_for_new(tmp_path, monk
     monkeypatch.setenv("NCA_CLUSTER__SHARDS", "2")
     with (
         pytest.raises(UnavailableError, match="may be on another shard"),
-        open_memory(BEN, tmp_path, None, create=False),
+        open_memory(BEN, tmp_path, create=False),
     ):
         pass
 

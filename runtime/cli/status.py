@@ -9,8 +9,12 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from nca.runtime.cli.options import DEFAULT_USER, Address, AsJson, Config, DataDir, User
-from nca.runtime.cli.plain import one_line
+from nca.runtime.cli.options import (
+    AsJson,
+    UserRuntimeOptions,
+    with_options,
+)
+from nca.runtime.cli.output import one_line
 
 if TYPE_CHECKING:
     from nca.runtime.layers.records import LayerMap
@@ -27,23 +31,16 @@ _COLOURS = {
 }
 
 
-def status(
-    as_json: AsJson = False,
-    user: User = DEFAULT_USER,
-    data_dir: DataDir = None,
-    config: Config = None,
-    address: Address = None,
-) -> None:
+@with_options
+def status(options: UserRuntimeOptions, as_json: AsJson = False) -> None:
     """Show the running actors, the models' calls and tokens, and a user's layers and drives."""
-    from nca.memory_store.storage.paths import user_key
     from nca.runtime.bridge import Bridge
-    from nca.runtime.configuration import load_settings
     from nca.runtime.launch import attach
     from nca.runtime.layers.survey import survey, survey_at_rest
     from nca.runtime.models.usage import UsageLog, totals
 
-    user_key(user)  # refuses a bad name before anything is joined
-    settings = load_settings(config, data_dir=data_dir, address=address)
+    _ = options.user_key  # refuses a bad name before anything is joined
+    settings, user = options.settings, options.user
     with attach(settings) as service, closing(Bridge()) as bridge:
         now = bridge.wait(service.status()) if service else None
         by_host = UsageLog(settings.data_dir).recent()

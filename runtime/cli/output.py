@@ -1,11 +1,14 @@
-"""Stored text on a terminal, where it must stay text."""
+"""What commands print. Stored text must stay text on a terminal."""
 
+import json
 import re
+import sys
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from nca.memory_store.browsing.traces import Trace
-    from nca.memory_store.records import Hit
+    from nca.memory_store.records import Hit, Record
 
 # Control characters but tab and newline, and the marks that reorder a line.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -19,6 +22,23 @@ def plain(text: str) -> str:
 def one_line(text: str, width: int) -> str:
     line = " ".join(text.split())
     return plain(line if len(line) <= width else f"{line[: width - 1]}…")
+
+
+def print_json(value: object) -> None:
+    # ASCII only, so that it holds no terminal escape and prints in any locale.
+    print(json.dumps(value))
+
+
+def print_records(name: str, records: "Sequence[Record]") -> None:
+    print_json({name: [one.model_dump(mode="json") for one in records]})
+
+
+def print_rows(rows: Iterable[str], if_none: str = "") -> None:
+    """A line each. `if_none` goes to stderr, so that a pipe gets only rows."""
+    if lines := [plain(row.replace("\n", " ")) for row in rows]:
+        print("\n".join(lines))
+    elif if_none:
+        print(if_none, file=sys.stderr)
 
 
 def counted(number: int, one: str, many: str) -> str:
