@@ -10,6 +10,7 @@ from nca.memory_store.browsing.counts import Counts
 from nca.memory_store.browsing.memories import Browsing
 from nca.memory_store.browsing.people import People
 from nca.memory_store.browsing.search_box import SearchBox
+from nca.memory_store.histories.histories import Histories
 from nca.memory_store.knowledge.portrait.index import PortraitIndex
 from nca.memory_store.knowledge.sleep.background import Background
 from nca.memory_store.knowledge.sleep.run import AwaitedSleeping
@@ -23,6 +24,7 @@ from nca.memory_store.workspace.journal import Journal
 from nca.memory_store.workspace.procedures import Procedures
 
 class _Upkeep(Upkeep, Awaited): ...
+class _Histories(Histories, Awaited): ...
 class _Titles(Titles, Awaited): ...
 class _Background(Background, Awaited): ...
 class _PortraitIndex(PortraitIndex, Awaited): ...
@@ -45,6 +47,7 @@ class _Workspace:
     tool_results: _ToolResults
 
 class Memory(Awaited):
+    histories: _Histories
     titles: _Titles
     upkeep: _Upkeep
     sleeping: AwaitedSleeping

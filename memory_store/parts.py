@@ -9,6 +9,7 @@ from pathlib import Path
 import structlog
 
 from nca.memory_store.clock import Clock
+from nca.memory_store.forgetting.erasure import Forgetting
 from nca.memory_store.knowledge.context.builder import ContextBuilder
 from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.portrait.index import PortraitIndex
@@ -41,6 +42,7 @@ class Parts:
         file = MemoryFile.open(path, settings, clock)
         self._show(Knowledge.open(Search.open(file, encoder)))
         self.workspace = Workspace(self.search)
+        self.forgetting = Forgetting(self.knowledge, self.workspace)
         self.contexts = ContextBuilder(self.knowledge)
         self.portrait_index = PortraitIndex(self.knowledge)
 

@@ -20,8 +20,9 @@ from nca.memory_store.browsing.traces import Conversation, Page, Trace
 from nca.memory_store.chat_messages import Said, all_have_ids, checked_messages
 from nca.memory_store.clock import Clock, in_zone, system_clock
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.forgetting import erasure, subjects
+from nca.memory_store.forgetting import subjects
 from nca.memory_store.forgetting.erasure import Forgotten
+from nca.memory_store.histories.histories import Histories
 from nca.memory_store.knowledge import corrections
 from nca.memory_store.knowledge.context.block import (
     ContextBlock,
@@ -55,7 +56,6 @@ from nca.memory_store.transfer import exporting, importing, undoing
 from nca.memory_store.transfer.exporting import Destination
 from nca.memory_store.transfer.importing import Importable, ImportReport, Progress
 from nca.memory_store.transfer.undoing import PastImport
-from nca.memory_store.turns import Turns as Replacing
 from nca.memory_store.upkeep import Upkeep
 from nca.memory_store.workspace.workspace import Workspace
 
@@ -68,6 +68,7 @@ MAX_RECALL = 1000
 class MemoryStore:
     """One user's memory, in one SQLite file. It needs no Ray, no server and no chat model."""
 
+    histories: Histories
     titles: Titles
     upkeep: Upkeep
     sleeping: Sleeping
@@ -94,6 +95,7 @@ class MemoryStore:
         self._parts = parts
         self._user = user
         self._others = others
+        self.histories = Histories(parts.knowledge, parts.workspace.journal, parts.forgetting)
         self.titles = parts.file.titles
         self.upkeep = Upkeep(parts.knowledge, parts.workspace)
         self.sleeping = Sleeping(parts.knowledge)
@@ -104,8 +106,9 @@ class MemoryStore:
         self.people = People(parts.knowledge)
         self.counts = Counts(parts.knowledge, parts.workspace)
         self.workspace = parts.workspace
-        withdraw = Replacing(parts).withdraw
-        self.turns = Turns(parts.knowledge, parts.workspace, parts.contexts, withdraw)
+        self.turns = Turns(
+            parts.knowledge, parts.workspace, parts.contexts, parts.forgetting.withdraw
+        )
         self.tools = ToolCalls(parts.knowledge, parts.workspace, self.index)
         self.tasks = Tasks(parts.knowledge, parts.workspace)
         self.remarks = Remarks(parts.knowledge)
@@ -304,7 +307,7 @@ class MemoryStore:
     @operation
     def edit(self, id: str, text: str) -> Trace:
         """Correct a memory. It keeps its id and date, and its old text is forgotten."""
-        erasure.edit(self._parts, id, text)
+        self._parts.forgetting.edit(id, text)
         return self.get(id)
 
     @operation
@@ -318,21 +321,21 @@ class MemoryStore:
         """Erase memories, the replies to them, and whatever else was drawn from them."""
         if not all(isinstance(id, str) for id in ids):
             raise InvalidInputError("Give each id as an argument of its own: forget(*ids).")
-        return erasure.forget(self._parts, ids)
+        return self._parts.forgetting.forget(ids)
 
     @operation(repeatable=True)
     def about(self, subject: str, *, where: Filter | None = None) -> list[subjects.Memory]:
         """The memories to `forget` in order to forget a subject, oldest first. None is erased."""
-        return subjects.about(self._searchable(where), subject)
+        return self._parts.forgetting.about(subject, self._searchable(where).file.log)
 
     @operation
     def forget_conversation(self, name: str) -> Forgotten:
-        return erasure.forget_conversation(self._parts, name)
+        return self._parts.forgetting.forget_conversation(name)
 
     @operation
     def forget_all(self) -> Forgotten:
         """Empty the file in place. Other processes may have it open."""
-        return erasure.forget_all(self._parts)
+        return self._parts.forgetting.forget_all()
 
     @operation
     def import_file(

@@ -40,7 +40,7 @@ class Turns(TurnTable):
                 self.fail(last.key)
             key = known.key if known else self._add(message)
             if known and known.reply:
-                self.withdraw([known.reply.seq])
+                self._parts.forgetting.withdraw([known.reply.seq])
             self.start(key, runner)
             return self.get(key)
 
@@ -63,20 +63,6 @@ class Turns(TurnTable):
             stored = inspection.model_dump_json() if inspection else None
             self.finish(key, state, spoken, stored, sources)
             return self.get(key)
-
-    def supersede_from(self, turn: TurnRow) -> None:
-        """An edit replaces a turn and all that followed it. They leave recall and facts."""
-        with self._db.write():
-            self.withdraw(self.mark_superseded_from(turn))
-
-    def withdraw(self, seqs: list[int]) -> None:
-        """Replaced messages stay in the log, and leave recall and facts."""
-        with self._db.write():
-            self._parts.workspace.scratchpads.drop_lines_from(self._log.by_seq(seqs))
-            self._parts.index.remove(seqs)
-            self._parts.intake.withdraw(seqs)
-            self._parts.work.cancel(seqs)
-            self._log.set_superseded(seqs)
 
     def _add(self, message: Message) -> int:
         logged, is_new = self._log.append(message)

@@ -11,7 +11,7 @@ from nca.memory_store.knowledge.portrait.index import PortraitIndex
 from nca.memory_store.operations import operation
 from nca.memory_store.records import Message, Query
 from nca.memory_store.text.excerpts import one_line
-from nca.memory_store.workspace.daily_log import compacted, messages_on
+from nca.memory_store.workspace.daily_log import compacted
 from nca.memory_store.workspace.items import ScratchpadLine, Step
 from nca.memory_store.workspace.outcomes import Outcome
 from nca.memory_store.workspace.workspace import Workspace
@@ -67,7 +67,7 @@ class ToolCalls:
     @operation(repeatable=True)
     def read_day(self, day: date, work: Work) -> Excerpt:
         self._workspace.journal.check(work.claim)
-        messages = messages_on(self._file, day)
+        messages = self._file.log.on_day(day)
         return Excerpt(compacted(messages, day), tuple(message.id for message in messages))
 
     @operation(repeatable=True)

@@ -1,82 +1,93 @@
-"""Does to a file from a backup the forgetting that the live file has had since."""
+"""A restored backup must not bring back what the user has forgotten or corrected since."""
 
-import sqlite3
+from collections import defaultdict
 from pathlib import Path
 
-import structlog
-
-from nca.memory_store.forgetting import erasure
-from nca.memory_store.parts import Parts
-from nca.memory_store.records import LoggedMessage
-from nca.memory_store.storage import disk
-from nca.memory_store.storage.log import logged
-from nca.memory_store.storage.tombstones import Tombstones, split_keys
-
-logger = structlog.get_logger()
+from nca.memory_store.forgetting.erasure import Forgetting
+from nca.memory_store.knowledge.corrections import retire_sources
+from nca.memory_store.knowledge.facts.records import Change
+from nca.memory_store.knowledge.facts.table import salvage_users_changes
+from nca.memory_store.knowledge.layer import Knowledge
+from nca.memory_store.records import LoggedMessage, Message
+from nca.memory_store.storage.log import EVERYTHING, LogEntry, salvage_entries, salvage_entry
+from nca.memory_store.storage.tombstones import salvage_tombstones
 
 
-class _Forgetting:
-    """What a file records of it. A damaged file gives as much as can still be read."""
-
-    def __init__(self, path: Path) -> None:
-        self.emptied_at = 0.0
-        self.keys: list[bytes] = []
-        self._path = path
-        for key, value in self._rows("SELECT key, value FROM meta"):
-            if key == "emptied_at":
-                self.emptied_at = value
-            elif key == "tombstone_key":
-                self.keys = split_keys(value)
-        self.digests = [digest for (digest,) in self._rows("SELECT digest FROM tombstones")]
-
-    def text_of(self, message: LoggedMessage) -> tuple[str, bool] | None:
-        """What it says now, and whether the user has ever edited it."""
-        rows = self._rows("SELECT text, edited_at FROM messages WHERE id = ?", message.id)
-        return (rows[0][0], rows[0][1] is not None) if rows else None
-
-    def _rows(self, query: str, *parameters: object) -> list[sqlite3.Row]:
-        rows: list[sqlite3.Row] = []
-        try:
-            with disk.existing_database(self._path) as sql:
-                # Without it, SQLite reads nothing from a file that has been cut short.
-                sql.execute("PRAGMA writable_schema = 1")
-                rows.extend(sql.execute(query, parameters))
-        except sqlite3.DatabaseError as error:
-            logger.warning("tombstones_unreadable", reason=str(error))
-        return rows
+def replay_later_changes(restored: Knowledge, forgetting: Forgetting, live: Path) -> None:
+    """Does to a backup what the user has done to the live file, as far as that can be read."""
+    _forget_again(restored, forgetting, live)
+    _correct_facts_again(restored, live)
 
 
-def forget_again(restored: Parts, live: Path) -> None:
+def _forget_again(restored: Knowledge, forgetting: Forgetting, live: Path) -> None:
     """The restored file takes over the tombstones too, so that they hold for the next restore."""
-    since = _Forgetting(live)
-    if since.emptied_at > restored.file.tombstones.emptied_at():
-        erasure.forget_all(restored)
-        with restored.db.write() as sql:
-            sql.execute("UPDATE meta SET value = ? WHERE key = 'emptied_at'", (since.emptied_at,))
+    since, tombstones = salvage_tombstones(live), restored.file.tombstones
+    if since.emptied_at > tombstones.emptied_at():
+        forgetting.forget_all()
+        tombstones.note_emptied(since.emptied_at)
     if not (since.keys and since.digests):
         return
-    with restored.db.write():
-        tombstones = Tombstones(restored.db, restored.settings.zone)
+    with restored.file.db.write():
         tombstones.learn(since.keys)
         if not sum(map(tombstones.add, since.digests)):
             return
     # The user's words first. The replies that went with them are no reason to redact others.
     for roles in (("user",), ("assistant", "tool")):
-        rows = restored.db.read("SELECT * FROM messages")
-        messages = [logged(row) for row in rows if row["role"] in roles]
-        _follow(restored, since, list(filter(tombstones.cover_stored, messages)))
+        said = (one for one in restored.file.log.messages(EVERYTHING) if one.role in roles)
+        _erase(restored, forgetting, live, list(filter(tombstones.cover_stored, said)))
 
 
-def _follow(restored: Parts, since: _Forgetting, buried: list[LoggedMessage]) -> None:
+def _erase(
+    restored: Knowledge, forgetting: Forgetting, live: Path, messages: list[LoggedMessage]
+) -> None:
+    """Each is deleted, edited or redacted, as it was in the live file."""
     gone, redacted = [], {}
-    for message in buried:
-        if (now := since.text_of(message)) is None:
+    for message in messages:
+        if (entry := salvage_entry(live, message.id)) is None:
             gone.append(message.seq)
-        elif now[1] and restored.log.by_seq([message.seq]):
-            erasure.edit(restored, message.id, now[0])
-        elif now[0] != message.text:
-            redacted[message.seq] = now[0]
+            continue
+        text, was_edited = entry
+        if was_edited and restored.file.log.by_seq([message.seq]):
+            forgetting.edit(message.id, text)
+        elif text != message.text:
+            redacted[message.seq] = text
     if gone:
-        erasure.erase(restored, gone)
+        forgetting.forget_existing(gone)
     if redacted:
-        erasure.rewrite(restored, redacted)
+        forgetting.rewrite(redacted)
+
+
+def _correct_facts_again(restored: Knowledge, live: Path) -> None:
+    """A correction is a message and the changes that it made. A later one may correct it."""
+    corrections: dict[str, list[Change]] = defaultdict(list)
+    for change in salvage_users_changes(live):
+        by = change.draws_on if change.op == "overruled" else (change.source,)
+        corrections[by[0]].append(change)
+    if not corrections:
+        return
+    entries, log = salvage_entries(live, corrections), restored.file.log
+    with restored.file.db.write():
+        stored = [
+            _correct(restored, entries[id], changes)
+            for id, changes in corrections.items()
+            if id in entries and not log.by_id([id]) and _bears_on(restored, changes)
+        ]
+        restored.intake.admit(current := log.unchanged(stored))
+    restored.intake.encode(current)
+
+
+def _bears_on(restored: Knowledge, changes: list[Change]) -> bool:
+    """A fact that was first learned after the backup is lost with it, corrected or not."""
+    has_source = restored.file.log.by_id(change.source for change in changes)
+    return bool(has_source) or any(restored.facts.has_matter(one.matter) for one in changes)
+
+
+def _correct(restored: Knowledge, entry: LogEntry, changes: list[Change]) -> LoggedMessage:
+    log, said = restored.file.log, entry.message
+    fields = said.model_dump(include={"text", "at", "conversation", "metadata"})
+    message, _ = log.append(Message(**fields), said.id)
+    log.set_superseded([message.seq], entry.superseded)
+    for change in changes:
+        restored.facts.add(change)
+    retire_sources(restored, log.by_id(one.source for one in changes if one.op == "overruled"))
+    return message

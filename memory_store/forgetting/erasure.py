@@ -1,17 +1,20 @@
 """Deleting and correcting: the message, all that came of it, and then its bytes."""
 
-import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from nca.memory_store.errors import NotFoundError, StorageError
-from nca.memory_store.forgetting.echoes import Echoes
+from nca.memory_store.forgetting import subjects
 from nca.memory_store.forgetting.redaction import Redaction
-from nca.memory_store.parts import Parts
+from nca.memory_store.forgetting.repeats import Repeats
+from nca.memory_store.knowledge.context.opening_cache import drop_opening
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.records import LoggedMessage, Record, checked_text, encodable
-from nca.memory_store.storage.database import EACH, each
-from nca.memory_store.storage.tombstones import KEY_BYTES, Tombstones
+from nca.memory_store.storage.log import Log, Selection
+from nca.memory_store.storage.turns import TurnRow
+from nca.memory_store.workspace.workspace import Workspace
 
 
 class Forgotten(Record):
@@ -21,189 +24,171 @@ class Forgotten(Record):
     redacted_replies: int = 0
 
 
-def forget(parts: Parts, ids: Iterable[str]) -> Forgotten:
-    """All of them or, if one is unknown, none."""
-    wanted = set(ids)
-    with _erasure(parts, lambda: [parts.log.get(id) for id in wanted]) as erasure:
-        return erasure.delete()
-
-
-def erase(parts: Parts, seqs: Collection[int], *, tombstones: bool = True) -> Forgotten:
-    """Those that exist, in one pass, and each conversation that this leaves empty.
-
-    Without `tombstones` an import can bring them back.
-    """
-    with _erasure(parts, lambda: parts.log.by_seq(seqs), tombstones=tombstones) as erasure:
-        forgotten = erasure.delete()
-        erasure.close_if_empty({message.conversation for message in erasure.messages})
-    return forgotten
-
-
-def forget_conversation(parts: Parts, name: str) -> Forgotten:
-    where = (encodable(name),)
-
-    def messages() -> list[LoggedMessage]:
-        rows = parts.db.read("SELECT seq FROM messages WHERE conversation = ?", where)
-        if not (rows or parts.db.value("SELECT 1 FROM turns WHERE conversation = ?", where)):
-            raise NotFoundError(f"No conversation is named {name!r}.")
-        return parts.log.by_seq(row["seq"] for row in rows)
-
-    with _erasure(parts, messages) as erasure:
-        forgotten = erasure.delete()
-        erasure.close_if_empty(where)
-    return forgotten
-
-
-def forget_all(parts: Parts) -> Forgotten:
-    """Leaves what a new file holds, and the time. Tombstones go: they are a trace of the user."""
-    with _wiped_after(parts) as sql:
-        count = parts.log.count()
-        sql.execute("PRAGMA defer_foreign_keys = 1")
-        # Every table, so that one added later cannot be missed. `sqlite_sequence` stays, since
-        # other processes rely on a `seq` never being used twice.
-        for (table,) in sql.execute(
-            """SELECT name FROM sqlite_schema
-               WHERE type = 'table' AND name != 'meta' AND name NOT GLOB 'sqlite_*'"""
-        ).fetchall():
-            sql.execute(f'DELETE FROM "{table}"')
-        sql.execute("DELETE FROM meta WHERE key NOT IN ('revision', 'epoch')")
-        sql.execute(
-            "INSERT INTO meta VALUES ('tombstone_key', randomblob(?)), ('emptied_at', ?)",
-            (KEY_BYTES, time.time()),
-        )
-    return Forgotten(memories=count)
-
-
-def edit(parts: Parts, id: str, text: str) -> None:
-    """The message keeps its id, date, pin and retrievals; its old text is forgotten."""
-    text = checked_text(text)
-    if parts.log.get(id).text != text:
-        with _erasure(parts, lambda: [parts.log.get(id)], kept=text) as erasure:
-            erasure.correct(text)
-
-
-def rewrite(parts: Parts, texts: Mapping[int, str]) -> None:
-    """Gives messages, by `seq`, the text that an erasure left them in another copy of the file."""
-    with _erasure(parts, list) as erasure:
-        erasure.rewrite(texts)
-
-
-def redact_imported(parts: Parts, forgotten: Sequence[LoggedMessage], after: int) -> None:
-    """An import met forgotten messages again, and may have stored new replies that repeat them."""
-    rowless = [message.model_copy(update={"seq": after, "position": 0}) for message in forgotten]
-    with _erasure(parts, lambda: rowless) as erasure:
-        erasure.redact()
-
-
+@dataclass
 class _Erasure:
-    def __init__(
-        self,
-        parts: Parts,
-        sql: sqlite3.Connection,
-        messages: Sequence[LoggedMessage],
-        redaction: Redaction,
-        tombstones: bool,
-    ) -> None:
-        self.messages = messages
-        self.to_encode: list[LoggedMessage] = []
-        self._parts = parts
-        self._sql = sql
-        self._redaction = redaction
-        self._tombstones = Tombstones(parts.db, parts.settings.zone)
-        self._buries = tombstones
+    messages: list[LoggedMessage]
+    # How many replies went or changed with them.
+    replies: int
+    # Every message that has a new text, to encode after the commit.
+    rewritten: list[LoggedMessage]
 
-    def delete(self) -> Forgotten:
-        replies = self.redact()
-        self._delete(self.messages)
-        return Forgotten(memories=len(self.messages), redacted_replies=replies)
 
-    def correct(self, text: str) -> None:
-        self.redact()
-        now, (message,) = self._parts.clock().timestamp(), self.messages
-        self._sql.execute("UPDATE messages SET edited_at = ? WHERE seq = ?", (now, message.seq))
-        self._sql.execute("DELETE FROM experiences WHERE seq = ?", (message.seq,))
-        self.rewrite({message.seq: text})
+class Forgetting:
+    """Each erasure is one transaction, after which the file holds no byte of what went."""
 
-    def redact(self) -> int:
-        """Says how many messages went or changed."""
-        redaction, sql = self._redaction, self._sql
-        for key, records in redaction.turns.items():
-            update = "UPDATE turns SET inspection = ?, deliberation = ? WHERE key = ?"
-            sql.execute(update, (*records, key))
-        for key, body in redaction.workspace.items():
-            if body is None:
-                sql.execute("DELETE FROM workspace WHERE key = ?", (key,))
-            else:
-                sql.execute("UPDATE workspace SET body = ? WHERE key = ?", (body, key))
-        self._delete(redaction.answers)
-        self.rewrite(redaction.texts)
-        return len(redaction.answers) + len(redaction.texts)
+    def __init__(self, knowledge: Knowledge, workspace: Workspace) -> None:
+        self._file = knowledge.file
+        self._log = knowledge.file.log
+        self._search = knowledge.search
+        self._intake = knowledge.intake
+        self._workspace = workspace
+
+    def about(self, subject: str, among: Log | None = None) -> list[subjects.Memory]:
+        """What to forget in order to forget a subject. `among` may show only some messages."""
+        return subjects.about(self._search, self._workspace.items, subject, among or self._log)
+
+    def forget(self, ids: Iterable[str]) -> Forgotten:
+        """All of them or, if one is unknown, none."""
+        wanted = set(ids)
+        with self._erasing(lambda: [self._log.get(id) for id in wanted]) as erasure:
+            return self._delete(erasure)
+
+    def forget_existing(self, seqs: Collection[int]) -> Forgotten:
+        """Those that exist, and each conversation that this leaves empty."""
+        with self._erasing(lambda: self._log.by_seq(seqs)) as erasure:
+            forgotten = self._delete(erasure)
+            self._drop_if_empty({message.conversation for message in erasure.messages})
+        return forgotten
+
+    def forget_conversation(self, name: str) -> Forgotten:
+        stored_name = encodable(name)
+
+        def messages() -> list[LoggedMessage]:
+            said = self._log.messages(Selection(stored_name, superseded=None))
+            if not (said or self._file.turns.has_conversation(stored_name)):
+                raise NotFoundError(f"No conversation is named {name!r}.")
+            return said
+
+        with self._erasing(messages) as erasure:
+            forgotten = self._delete(erasure)
+            self._drop_if_empty([stored_name])
+        return forgotten
+
+    def forget_all(self) -> Forgotten:
+        """Leaves what a new file holds, and the time. Even tombstones are a trace of the user."""
+        with self.wiping():
+            count = self._log.count()
+            self._file.db.clear()
+            self._file.tombstones.note_emptied(time.time())
+        return Forgotten(memories=count)
+
+    def edit(self, id: str, text: str) -> None:
+        """The message keeps its id, date, pin and retrievals; its old text is forgotten."""
+        text = checked_text(text)
+        if self._log.get(id).text != text:
+            with self._erasing(lambda: [self._log.get(id)], kept=text) as erasure:
+                (message,) = erasure.messages
+                self._log.mark_edited(message.seq)
+                self._search.attention.drop_experience(message.seq)
+                erasure.rewritten += self._rewrite({message.seq: text})
 
     def rewrite(self, texts: Mapping[int, str]) -> None:
-        log = self._parts.log
-        self._tombstones.bury(log.by_seq(texts), with_ids=False)
-        self._remove_derived(list(texts))
-        self._sql.executemany(
-            "UPDATE messages SET text = ? WHERE seq = ?", [(t, seq) for seq, t in texts.items()]
-        )
-        current = log.unchanged(log.by_seq(texts))  # a superseded message stays out of recall
-        self._parts.intake.admit(current)
-        self.to_encode += current
+        """Gives messages, by `seq`, the text that an erasure left them in another copy."""
+        with self.wiping():
+            rewritten = self._rewrite(texts)
+        self._intake.encode(rewritten)
 
-    def close_if_empty(self, conversations: Iterable[str]) -> None:
-        """So that not even its name stays."""
-        for name in conversations:
-            if not self._parts.db.value("SELECT 1 FROM messages WHERE conversation = ?", (name,)):
-                for table in ("turns", "openings", "workspace"):
-                    self._sql.execute(f"DELETE FROM {table} WHERE conversation = ?", (name,))
+    def redact_after(self, seq: int, forgotten: Sequence[LoggedMessage]) -> None:
+        """For an import that met forgotten messages again, and stored replies that repeat them."""
+        rowless = [message.model_copy(update={"seq": seq, "position": 0}) for message in forgotten]
+        with self._erasing(lambda: rowless):
+            pass
 
-    def _delete(self, messages: Sequence[LoggedMessage]) -> None:
-        if self._buries:
-            self._tombstones.bury(messages, with_ids=True)
+    def withdraw(self, seqs: list[int]) -> None:
+        """For messages that were replaced. They stay in the log, and leave recall and facts."""
+        with self._file.db.write():
+            self._workspace.scratchpads.drop_lines_from(self._log.by_seq(seqs))
+            self._search.index.remove(seqs)
+            self._intake.withdraw(seqs)
+            self._file.pending.cancel(seqs)
+            self._log.set_superseded(seqs)
+
+    def withdraw_from(self, turn: TurnRow) -> None:
+        """An edit in a chat client replaces a turn and all that followed it."""
+        with self._file.db.write():
+            self.withdraw(self._file.turns.mark_superseded_from(turn))
+
+    @contextmanager
+    def wiping(self) -> Iterator[None]:
+        """A transaction that deletes. What it deleted is wiped from the disk afterwards."""
+        db = self._file.db
+        with db.write():
+            yield
+            db.invalidate()
+            db.schedule_wipe()
+        try:
+            db.wipe()
+        except StorageError as error:
+            raise type(error)(
+                f"The change is made, but the old bytes are not wiped yet. {error} "
+                "NCA wipes them when it next opens the file."
+            ) from error
+
+    @contextmanager
+    def _erasing(
+        self, select: Callable[[], Iterable[LoggedMessage]], *, kept: str = ""
+    ) -> Iterator[_Erasure]:
+        """Redacts whatever repeats the selected messages, and leaves those to the caller.
+
+        The slow part, judging sentences, is done before the file is locked. If it was written to
+        meanwhile, only the new texts are judged under the lock.
+        """
+        file, items = self._file, self._workspace.items
+        version = file.db.version()
+        repeats = Repeats(self._search, select(), kept)
+        redaction = Redaction(file, items, repeats)
+        with self.wiping():
+            if file.db.version() != version:
+                current = Repeats(self._search, select(), kept)
+                repeats = repeats if current.forgotten == repeats.forgotten else current
+                redaction = Redaction(file, items, repeats)
+            for key, records in redaction.turns.items():
+                file.turns.set_records(key, *records)
+            for key, body in redaction.workspace.items():
+                items.rewrite(key, body)
+            self._delete_messages(redaction.answers)
+            replies = len(redaction.answers) + len(redaction.texts)
+            yield (erasure := _Erasure(repeats.forgotten, replies, self._rewrite(redaction.texts)))
+        self._intake.encode(erasure.rewritten)
+
+    def _delete(self, erasure: _Erasure) -> Forgotten:
+        self._delete_messages(erasure.messages)
+        return Forgotten(memories=len(erasure.messages), redacted_replies=erasure.replies)
+
+    def _delete_messages(self, messages: Sequence[LoggedMessage]) -> None:
+        self._file.tombstones.bury(messages, with_ids=True)
         self._remove_derived(seqs := [message.seq for message in messages])
-        self._sql.execute(f"DELETE FROM messages WHERE seq IN {EACH}", (each(seqs),))
+        self._log.delete(seqs)
+
+    def _rewrite(self, texts: Mapping[int, str]) -> list[LoggedMessage]:
+        """Gives the messages to encode after the commit."""
+        self._file.tombstones.bury(self._log.by_seq(texts), with_ids=False)
+        self._remove_derived(list(texts))
+        self._log.set_texts(texts)
+        current = self._log.unchanged(self._log.by_seq(texts))  # the superseded stay out of recall
+        self._intake.admit(current)
+        return current
 
     def _remove_derived(self, seqs: list[int]) -> None:
-        """Whatever is made from messages is removed here, while their rows still exist."""
-        self._parts.intake.withdraw(seqs)
-        self._parts.index.remove(seqs)
-        self._parts.file.titles.drop_quoting(seqs)
+        """What no trigger removes goes here, while the messages' rows still exist."""
+        self._intake.withdraw(seqs)
+        self._search.index.remove(seqs)
+        self._file.titles.drop_quoting(seqs)
 
-
-@contextmanager
-def _erasure(
-    parts: Parts,
-    select: Callable[[], Iterable[LoggedMessage]],
-    *,
-    kept: str = "",
-    tombstones: bool = True,
-) -> Iterator[_Erasure]:
-    """The slow part, judging sentences, is done before the file is locked.
-
-    If it was written to meanwhile, only the new texts are judged under the lock.
-    """
-    version = parts.db.version()
-    echoes = Echoes(parts, select(), kept)
-    redaction = Redaction(parts, echoes)
-    with _wiped_after(parts) as sql:
-        if parts.db.version() != version:
-            if (current := Echoes(parts, select(), kept)).forgotten != echoes.forgotten:
-                echoes = current
-            redaction = Redaction(parts, echoes)
-        yield (erasure := _Erasure(parts, sql, echoes.forgotten, redaction, tombstones))
-    parts.intake.encode(erasure.to_encode)
-
-
-@contextmanager
-def _wiped_after(parts: Parts) -> Iterator[sqlite3.Connection]:
-    with parts.db.write() as sql:
-        yield sql
-        parts.db.invalidate()
-        parts.db.schedule_wipe()
-    try:
-        parts.db.wipe()
-    except StorageError as error:
-        raise type(error)(
-            f"The change is made, but the old bytes are not wiped yet. {error} "
-            "NCA wipes them when it next opens the file."
-        ) from error
+    def _drop_if_empty(self, conversations: Iterable[str]) -> None:
+        """So that not even its name stays."""
+        for name in conversations:
+            if not self._log.has_conversation(name):
+                self._file.turns.delete_conversation(name)
+                self._workspace.items.drop_conversation(name)
+                drop_opening(self._file.db, name)

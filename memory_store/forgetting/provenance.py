@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.storage.database import Database
+from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.storage.marks import resent_with
 
 # Some of the forgotten messages: bit n stands for the nth oldest.
@@ -27,9 +27,14 @@ class Provenance:
     lives on in the history, the scratchpad and earlier reasoning, whether or not it is repeated.
     """
 
-    def __init__(self, db: Database, forgotten: Sequence[LoggedMessage]) -> None:
-        """`forgotten` is oldest first. One at position 0 has no row, and follows its `seq`."""
-        self._db = db
+    def __init__(
+        self, file: MemoryFile, forgotten: Sequence[LoggedMessage], tasks: set[str]
+    ) -> None:
+        """`forgotten` is oldest first. One at position 0 has no row, and follows its `seq`.
+
+        `tasks` are the conversations in which a task has run.
+        """
+        self._file = file
         self._forgotten = forgotten
         self._stored = {bit: one for bit, one in enumerate(forgotten) if one.position}
         self._seqs = [message.seq for message in forgotten]
@@ -38,11 +43,7 @@ class Provenance:
         # What has reached each conversation, by the end of the walk.
         self.conversations: dict[str, Seen] = defaultdict(int)
         # A task does not record what it reads, and a turn does so only when it ends.
-        rows = db.read(
-            """SELECT conversation FROM workspace WHERE kind = 'task'
-               UNION SELECT conversation FROM turns WHERE state = 'open'"""
-        )
-        self.unrecorded = {name for (name,) in rows}
+        self.unrecorded = tasks | file.turns.open_conversations()
         self.conversations.update(dict.fromkeys(self.unrecorded, (1 << len(forgotten)) - 1))
 
     def walk(self) -> Iterator[Exposed]:
@@ -58,18 +59,14 @@ class Provenance:
         # The user's latest message in each conversation.
         asked: dict[str, int] = {}
         number = 0
-        for seq, conversation, role, answers in self._db.read(
-            """SELECT seq, conversation, role,
-                      (SELECT coalesce(message, 0) FROM turns WHERE reply = seq)
-               FROM messages WHERE seq >= ? ORDER BY seq""",
-            (self._seqs[0],),
-        ):
+        answered = {turn.reply: turn.message or 0 for turn in self._file.turns.links()}
+        for seq, conversation, role in self._file.log.roles_from(self._seqs[0]):
             while number < len(self._seqs) and self._seqs[number] < seq:
                 self.conversations[self._forgotten[number].conversation] |= 1 << number
                 number += 1
             if role == "user":
                 asked[conversation] = seq
-            question = asked.get(conversation, 0) if answers is None else answers
+            question = answered.get(seq, asked.get(conversation, 0))
             seen = self.conversations[conversation] | self.messages[seq] | self.messages[question]
             seen &= self._older_than(seq)
             self.messages[seq] |= seen
@@ -81,8 +78,7 @@ class Provenance:
 
     def pass_on(self, seq: int, seen: Seen) -> None:
         """Whoever had this message in their prompt has seen these."""
-        find = "SELECT message, reply FROM turn_sources JOIN turns ON key = turn WHERE seq = ?"
-        self._expose(self._db.read(find, (seq,)), seen)
+        self._expose(((turn.message, turn.reply) for turn in self._file.turns.that_saw(seq)), seen)
 
     def _older_than(self, seq: int) -> Seen:
         return (1 << bisect_left(self._seqs, seq)) - 1
@@ -95,20 +91,13 @@ class Provenance:
     def _expose_resent(self) -> None:
         """A client can carry a history into another conversation, where it is not stored again."""
         for bit, message in self._stored.items():
-            self._expose([resent_with(self._db, message)], 1 << bit)
+            self._expose([resent_with(self._file.db, message)], 1 << bit)
 
     def _drafts(self) -> Iterator[Exposed]:
         """What a message replaced when it was edited in a chat client, with the replies to it."""
         drafts: dict[int, Seen] = defaultdict(int)
         for bit, message in self._stored.items():
-            rows = self._db.read(
-                """SELECT seq FROM messages WHERE conversation = :name AND position < :position
-                   AND position > coalesce((SELECT position FROM messages
-                                            WHERE conversation = :name AND position < :position
-                                            AND NOT superseded ORDER BY position DESC), 0)""",
-                {"name": message.conversation, "position": message.position},
-            )
-            for (seq,) in rows if message.role == "user" else ():
+            for seq in self._file.log.superseded_before(message) if message.role == "user" else ():
                 drafts[seq] |= 1 << bit
         for seq, seen in drafts.items():
             self.messages[seq] |= seen

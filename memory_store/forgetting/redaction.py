@@ -6,11 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from nca.memory_store.forgetting.echoes import Echoes
 from nca.memory_store.forgetting.provenance import Provenance, Seen
-from nca.memory_store.parts import Parts
+from nca.memory_store.forgetting.repeats import Repeats
 from nca.memory_store.records import LoggedMessage, encodable
+from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.storage.tombstones import FORGOTTEN
+from nca.memory_store.workspace.items import Items, Task
 
 # Keys of stored JSON that hold no prose, and that its typed records need as they are.
 _STRUCTURAL = frozenset(
@@ -26,15 +27,16 @@ _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)?")
 class Redaction:
     """It only reads, and must do so while the forgotten messages' rows and links still exist."""
 
-    def __init__(self, parts: Parts, echoes: Echoes) -> None:
-        self._parts = parts
-        self._echoes = echoes
-        self._provenance = Provenance(parts.db, echoes.forgotten)
+    def __init__(self, file: MemoryFile, items: Items, repeats: Repeats) -> None:
+        self._file = file
+        self._items = items
+        self._repeats = repeats
+        self._provenance = Provenance(file, repeats.forgotten, items.conversations_with(Task))
         # Replies that go whole, and the new text of other messages by `seq`.
         self.answers: list[LoggedMessage] = []
         self.texts: dict[int, str] = {}
         # Of every message that goes or changes.
-        self._ids = {message.id for message in echoes.forgotten}
+        self._ids = {message.id for message in repeats.forgotten}
         self._follow_messages()
         # By key: each turn's new inspection and deliberation, and each item's new body, if any.
         self.turns = self._scrubbed_turns()
@@ -42,7 +44,7 @@ class Redaction:
 
     def _follow_messages(self) -> None:
         for seq, seen, is_answer in self._provenance.walk():
-            for message in self._parts.log.by_seq([seq]):
+            for message in self._file.log.by_seq([seq]):
                 if is_answer:
                     self.answers.append(message)
                 elif (text := self._redact(message.text, seen, seq=seq)) != message.text:
@@ -53,34 +55,31 @@ class Redaction:
                 self._provenance.pass_on(seq, seen)
 
     def _scrubbed_turns(self) -> dict[int, tuple[str | None, str | None]]:
-        db, seen_by = self._parts.db, self._provenance.messages
-        own = {one.seq for one in (*self._echoes.forgotten, *self.answers) if one.position}
+        turns, seen_by = self._file.turns, self._provenance.messages
+        own = {one.seq for one in (*self._repeats.forgotten, *self.answers) if one.position}
         changes: dict[int, tuple[str | None, str | None]] = {}
-        for key, message, reply in db.read("SELECT key, message, reply FROM turns"):
+        for key, message, reply in turns.links():
             if message in own or reply in own:
                 changes[key] = None, None
-            elif seen := seen_by.get(message, 0) | seen_by.get(reply, 0):
-                find = "SELECT inspection, deliberation FROM turns WHERE key = ?"
-                for inspection, deliberation in db.read(find, (key,)):
-                    # What a model wrote in an inspection names its sources, and goes with them.
-                    scrubbed = (
-                        inspection and self._scrub(inspection, seen, by_meaning=False),
-                        deliberation and self._scrub(deliberation, seen),
-                    )
-                    if scrubbed != (inspection, deliberation):
-                        changes[key] = scrubbed
+            elif seen := seen_by.get(message or 0, 0) | seen_by.get(reply or 0, 0):
+                inspection, deliberation = turns.records(key)
+                # What a model wrote in an inspection names its sources, and goes with them.
+                scrubbed = (
+                    inspection and self._scrub(inspection, seen, by_meaning=False),
+                    deliberation and self._scrub(deliberation, seen),
+                )
+                if scrubbed != (inspection, deliberation):
+                    changes[key] = scrubbed
         return changes
 
     def _scrubbed_workspace(self) -> dict[int, str | None]:
         provenance = self._provenance
         changes: dict[int, str | None] = {}
-        for key, kind, conversation, message, body in self._parts.db.read(
-            "SELECT key, kind, conversation, message, body FROM workspace"
-        ):
+        for key, kind, conversation, message, body in self._items.stored():
             if message and conversation not in provenance.unrecorded:
                 seen = provenance.messages.get(message, 0)
             else:
-                seen = provenance.conversations.get(conversation, 0)
+                seen = provenance.conversations.get(conversation or "", 0)
             scrubbed = self._scrub(body, seen) if seen else body
             if kind == "step" and self._quotes(step := json.loads(scrubbed)):
                 scrubbed = json.dumps(step | {"remark": FORGOTTEN, "sources": []})
@@ -91,7 +90,7 @@ class Redaction:
 
     def _redact(self, text: str, seen: Seen, *, seq: int = 0, by_meaning: bool = True) -> str:
         """A call's arguments and results are often JSON, whose escapes would hide a word."""
-        redact = partial(self._echoes.redact, seen=seen, by_meaning=by_meaning)
+        redact = partial(self._repeats.redact, seen=seen, by_meaning=by_meaning)
         plain = _ESCAPES.sub(_unescaped, text)
         if plain != text and (redacted := redact(plain)) != plain:
             return redacted

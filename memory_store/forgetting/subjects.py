@@ -4,14 +4,15 @@ import re
 from collections.abc import Sequence
 
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.forgetting.echoes import Echoes
-from nca.memory_store.forgetting.meaning import nearest_cosines
+from nca.memory_store.forgetting.by_meaning import nearest_cosines
+from nca.memory_store.forgetting.by_words import rare_words
 from nca.memory_store.forgetting.redaction import Redaction
-from nca.memory_store.forgetting.wording import rare_words
-from nca.memory_store.parts import Parts
+from nca.memory_store.forgetting.repeats import Repeats
 from nca.memory_store.records import LoggedMessage, Record, checked_text
-from nca.memory_store.storage.log import logged
+from nca.memory_store.search.search import Search
+from nca.memory_store.storage.log import EVERYTHING, Log
 from nca.memory_store.text.words import content_words
+from nca.memory_store.workspace.items import Items
 
 # Cosines with the subject: of a message that lacks its words, and of one that has its name.
 NEAR = 0.33
@@ -30,13 +31,12 @@ class Preview(Record):
     memories: list[Memory]
 
 
-def about(parts: Parts, subject: str) -> list[Memory]:
+def about(search: Search, items: Items, subject: str, among: Log) -> list[Memory]:
     """Oldest first. A reply is listed only if it would still tell of it once the rest had gone."""
-    wanted = _Subject(parts, checked_text(subject, "subject"))
-    rows = parts.db.read(f"SELECT * FROM messages WHERE {parts.scope.holds()} ORDER BY seq")
-    messages = [logged(row) for row in rows]
+    wanted = _Subject(search, checked_text(subject, "subject"))
+    messages = among.messages(EVERYTHING)
     said = wanted.among([message for message in messages if message.role == "user"])
-    redaction = Redaction(parts, Echoes(parts, said, ""))
+    redaction = Redaction(search.file, items, Repeats(search, said, ""))
     answers = {answer.seq for answer in redaction.answers}
     left = [
         message
@@ -52,8 +52,8 @@ def about(parts: Parts, subject: str) -> list[Memory]:
 class _Subject:
     """With a name in it, only what has that name is about it: "Ana" is near "Anna" in meaning."""
 
-    def __init__(self, parts: Parts, text: str) -> None:
-        self._parts = parts
+    def __init__(self, search: Search, text: str) -> None:
+        self._search = search
         tokens = _OWNER.sub("", text).split()
         words = content_words(text)
         if not words:
@@ -74,7 +74,7 @@ class _Subject:
         if not self._is_a_name:
             named = [one.seq for one in said if self._names <= set(content_words(one.text))]
             least = NEAR_WITH_NAME if self._names else NEAR
-            cosines = nearest_cosines(self._parts, named, self._topic)
+            cosines = nearest_cosines(self._search, named, self._topic)
             found |= {seq for seq, cosine in cosines.items() if cosine >= least}
         previous: dict[str, int] = {}
         for message in said:

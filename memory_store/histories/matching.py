@@ -5,7 +5,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from nca.memory_store.histories.records import History
-from nca.memory_store.parts import Parts
+from nca.memory_store.storage.log import Log
 from nca.memory_store.storage.marks import Mark, Marks, Seen, squeezed
 from nca.memory_store.storage.tombstones import FORGOTTEN
 
@@ -40,11 +40,11 @@ class _Likeness(NamedTuple):
 
 
 class Matcher:
-    def __init__(self, parts: Parts, marks: Marks, history: History, signs: Sequence[Mark]) -> None:
-        self._db = parts.db
+    def __init__(self, log: Log, marks: Marks, history: History, hashes: Sequence[Mark]) -> None:
+        self._log = log
         self._marks = marks
         self._history = history
-        self._signs = signs
+        self._hashes = hashes
 
     def anchor(self) -> Anchor | None:
         if unwrapped := self._unwrapped():
@@ -58,18 +58,13 @@ class Matcher:
 
     def replies_to(self, seen: Seen) -> list[str]:
         """Replaced ones too."""
-        rows = self._db.read(
-            """SELECT later.role, later.text FROM messages AS said JOIN messages AS later
-                   ON later.conversation = said.conversation AND later.position > said.position
-               WHERE said.seq = ? AND later.role != 'tool' ORDER BY later.position LIMIT ?""",
-            (seen.message, MOST_REPLIES),
-        )
-        return [row["text"] for row in takewhile(lambda row: row["role"] != "user", rows)]
+        later = self._log.ever_after(seen.message or 0, MOST_REPLIES)
+        return [reply.text for reply in takewhile(lambda one: one.role != "user", later)]
 
     def _unwrapped(self) -> Anchor | None:
         """Some clients put retrieved text around their newest message, and resend it bare."""
-        place, named = len(self._signs) - 2, self._history.conversation
-        if place < 0 or self._marks.like(self._signs[place], named):
+        place, named = len(self._hashes) - 2, self._history.conversation
+        if place < 0 or self._marks.like(self._hashes[place], named):
             return None
         last = self._history.exchanges[place]
         if not (last.said.strip() and last.reply.strip()):
@@ -82,8 +77,8 @@ class Matcher:
 
     def _familiar(self) -> Iterator[tuple[int, list[Seen]]]:
         """The earlier messages whose words have been met before, newest first."""
-        for index in reversed(range(len(self._signs) - 1)):
-            if candidates := self._marks.like(self._signs[index], self._history.conversation):
+        for index in reversed(range(len(self._hashes) - 1)):
+            if candidates := self._marks.like(self._hashes[index], self._history.conversation):
                 yield index, candidates
 
     def _is_certain(self, index: int, likeness: _Likeness) -> bool:
@@ -101,8 +96,8 @@ class Matcher:
     def _lacks_only_a_middle(self, index: int, seen: Seen) -> bool:
         """A client may keep a conversation's opening and its latest exchanges."""
         return 0 < index <= LONGEST_CHAIN and all(
-            any(one.key < seen.key for one in self._marks.like(sign, seen.conversation))
-            for sign in self._signs[:index]
+            any(one.key < seen.key for one in self._marks.like(mark, seen.conversation))
+            for mark in self._hashes[:index]
         )
 
     def _is_likely(self, likeness: _Likeness) -> bool:
@@ -114,11 +109,11 @@ class Matcher:
     def _likeness(self, index: int, seen: Seen) -> _Likeness:
         chain, link, unbroken = 1, seen, True
         while chain < min(LONGEST_CHAIN, index + 1) and (parent := self._marks.parent(link)):
-            if not (unbroken := parent.said == self._signs[index - chain].said):
+            if not (unbroken := parent.said == self._hashes[index - chain].said):
                 break
             chain, link = chain + 1, parent
         return _Likeness(
-            same_history=seen.request == self._signs[index].request,
+            same_history=seen.request == self._hashes[index].request,
             chain=chain,
             same_reply=self._may_have_replied(seen, self._history.exchanges[index].reply),
             is_latest=self._marks.child(seen) is None,

@@ -76,11 +76,16 @@ def correct(
         facts.add(word.model_copy(update={"op": "end" if how == "end" else "remove"}))
     if how == "state":
         facts.add(_reworded(knowledge, fact, word, message, in_the_past))
-    # What retold the old fact must not go on telling it.
-    knowledge.insights.drop_resting_on(fact.sources)
+    retire_sources(knowledge, sources)
+    if how != "state":
+        retire(knowledge, [message])
+
+
+def retire_sources(knowledge: Knowledge, sources: list[LoggedMessage]) -> None:
+    """What retold a fact that the user has corrected must not go on telling it."""
+    knowledge.insights.drop_resting_on(source.id for source in sources)
     knowledge.stretches.drop_gists(source.seq for source in sources)
-    retired = [source for source in sources if is_written_as_fact(source)]
-    retire(knowledge, retired if how == "state" else [*retired, message])
+    retire(knowledge, [source for source in sources if is_written_as_fact(source)])
 
 
 def retire(knowledge: Knowledge, lines: list[LoggedMessage]) -> None:

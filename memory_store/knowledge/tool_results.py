@@ -8,9 +8,7 @@ from collections.abc import Sequence
 from nca.memory_store.operations import operation
 from nca.memory_store.records import Message
 from nca.memory_store.search.search import Search
-from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.storage.pending import WorkKind
-from nca.memory_store.storage.tombstones import Tombstones
 
 NEVER = float("inf")
 
@@ -25,7 +23,7 @@ class ToolResults:
         """The ids of those that are stored. One that was forgotten stays so."""
         file = self._file
         with file.db.write():
-            buried = Tombstones(file.db, file.settings.zone)
+            buried = file.tombstones
             wanted = [one for one in results if file.log.find(one) or not buried.cover_source(one)]
             appended = [file.log.append(result) for result in wanted]
             new = [message for message, is_new in appended if is_new]
@@ -46,11 +44,10 @@ class ToolResults:
         file = self._file
         with file.db.write():
             kept = file.pending.available("stage", -1)
-            distinct = file.db.read(
-                f"SELECT min(seq) FROM messages WHERE seq IN {EACH} GROUP BY text", (each(kept),)
-            )
+            # The first of each text stays.
+            distinct = {text: seq for seq, text in reversed(file.log.texts(kept).items())}
             file.pending.finish("stage", kept)
-            file.pending.add("flush", [seq for (seq,) in distinct])
+            file.pending.add("flush", distinct.values())
 
     def flush(self) -> None:
         """Hands what is staged to the encoder, after which it is found by its meaning too."""
@@ -63,15 +60,11 @@ class ToolResults:
     def _due_in(self, kind: WorkKind) -> float:
         """In seconds from now."""
         file = self._file
-        oldest = file.db.value(
-            """SELECT recorded_at FROM messages
-               WHERE seq = (SELECT min(seq) FROM work WHERE kind = ?)""",
-            (kind,),
-        )
-        if oldest is None:
+        waiting = file.pending.seqs(kind, limit=1)
+        oldest, latest = waiting and file.log.recorded_at(waiting[0]), file.log.recorded_at()
+        if not (oldest and latest):
             return NEVER
-        latest = file.db.value("SELECT recorded_at FROM messages ORDER BY seq DESC LIMIT 1")
         rules = file.settings.recycling
         period = rules.stage_minutes if kind == "stage" else rules.flush_minutes
-        due: float = min(oldest + 60 * period, latest + 60 * rules.idle_minutes)
+        due = min(oldest.timestamp() + 60 * period, latest.timestamp() + 60 * rules.idle_minutes)
         return due - file.clock().timestamp()

@@ -248,6 +248,7 @@ def salvage(path: Path, query: str, *parameters: object) -> list[Any]:
     rows: list[Any] = []
     try:
         with existing_database(path) as sql:
+            sql.row_factory = sqlite3.Row
             # Without it, SQLite reads nothing from a file that has been cut short.
             sql.execute("PRAGMA writable_schema = 1")
             rows.extend(sql.execute(query, parameters))

@@ -112,6 +112,12 @@ def salvage_entry(path: Path, id: str) -> tuple[str, bool] | None:
     return (rows[0][0], rows[0][1] is not None) if rows else None
 
 
+def salvage_entries(path: Path, ids: Iterable[str]) -> dict[str, LogEntry]:
+    """By id, from a file of the present format that may be damaged."""
+    rows = salvage(path, f"SELECT * FROM messages WHERE id IN {EACH}", each(ids))
+    return {row["id"]: _entry(row) for row in rows}
+
+
 class Log:
     """It finds no message outside its `scope`. Its writes touch nothing that is derived."""
 
@@ -437,6 +443,10 @@ class Log:
         find = f"""SELECT seq FROM messages WHERE pinned AND NOT superseded
                    AND {self.scope.holds("+seq")} ORDER BY said_at DESC"""
         return [seq for (seq,) in self._db.read(f"{find} LIMIT ?", (limit,))]
+
+    def roles_from(self, seq: int) -> list[tuple[int, str, Role]]:
+        """The `seq`, conversation and role of that message and of all stored after it."""
+        return self._rows("seq, conversation, role", "seq >= ? ORDER BY seq", seq)
 
     def seqs_in(self, conversation: str) -> list[int]:
         find = "SELECT seq FROM messages WHERE conversation = ?"

@@ -11,7 +11,6 @@ from typing import IO
 from pydantic import ValidationError
 
 from nca.memory_store.errors import InvalidInputError, NcaError, explain
-from nca.memory_store.forgetting.erasure import redact_imported
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Record, encodable
 from nca.memory_store.transfer.file_reader import FileReader
@@ -112,7 +111,9 @@ class _Import:
             raise self._partway(error) from None
         finally:
             if self._added and self._restorer.met_forgotten:
-                redact_imported(self._parts, self._restorer.met_forgotten, self._newest_before)
+                self._parts.forgetting.redact_after(
+                    self._newest_before, self._restorer.met_forgotten
+                )
         if not self._has_read:
             self._store([])  # so that the report's id names an import
         self._progress(1.0, self._messages.total())

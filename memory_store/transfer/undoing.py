@@ -12,7 +12,6 @@ from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage, Record, encodable
 from nca.memory_store.storage.database import Database
 from nca.memory_store.storage.log import new_id
-from nca.memory_store.turns import Turns
 
 _ADDED_MESSAGES = """import_rows JOIN messages
                      ON name = 'messages' AND messages.seq BETWEEN first AND last"""
@@ -101,7 +100,7 @@ def undo(parts: Parts, id: str) -> Forgotten:
             raise NotFoundError(f"No import has the id {id!r}. `nca memory imports` lists them.")
         added = sql.execute(f"SELECT seq FROM {_ADDED_MESSAGES} WHERE import = ?", (key,))
         seqs = [seq for (seq,) in added]
-        Turns(parts).withdraw(seqs)
+        parts.forgetting.withdraw(seqs)
         tables = _last_keys(db)
         for table, first, last in db.read(
             "SELECT name, first, last FROM import_rows WHERE import = ?", (key,)
@@ -146,7 +145,9 @@ def _restore_changed(parts: Parts, key: int) -> list[LoggedMessage]:
            FROM import_changes AS was JOIN messages AS now USING (seq) WHERE import = ?""",
         (key,),
     )
-    Turns(parts).withdraw([row["seq"] for row in rows if row["superseded"] > row["is_superseded"]])
+    parts.forgetting.withdraw(
+        [row["seq"] for row in rows if row["superseded"] > row["is_superseded"]]
+    )
     for row in rows:
         db.read(
             """UPDATE OR IGNORE messages

@@ -14,7 +14,6 @@ from nca.memory_store.storage.database import EACH, Database, each
 from nca.memory_store.storage.log import logged
 from nca.memory_store.storage.tombstones import Tombstones
 from nca.memory_store.transfer.lines import Line, MessageLine, OptionalDate
-from nca.memory_store.turns import Turns
 
 OPENING_MESSAGES = 2
 
@@ -171,7 +170,7 @@ class Versions:
 
     def _withdraw(self, conversation: str, seqs: list[int]) -> None:
         if seqs:
-            Turns(self._parts).withdraw(seqs)
+            self._parts.forgetting.withdraw(seqs)
             self.replaced += len(seqs)
             self._changed.add(conversation)
 

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, time
+from datetime import date
 from typing import NamedTuple
 
-from nca.memory_store.clock import DAY
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.storage.file import MemoryFile
-from nca.memory_store.storage.log import logged
 from nca.memory_store.text.excerpts import clipped
 from nca.memory_store.text.topics import telling_words
 
@@ -34,18 +32,7 @@ class _Line(NamedTuple):
 
 def daily_log(file: MemoryFile, day: date) -> str:
     """Empty for a day on which nothing was said."""
-    return compacted(messages_on(file, day), day)
-
-
-def messages_on(file: MemoryFile, day: date) -> list[LoggedMessage]:
-    start = datetime.combine(day, time(), UTC).timestamp()
-    rows = file.db.read(
-        """SELECT * FROM messages WHERE said_at BETWEEN :start - :day AND :start + 2 * :day
-             AND said_at + utc_offset >= :start AND said_at + utc_offset < :start + :day
-             AND NOT superseded ORDER BY said_at, seq""",
-        {"start": start, "day": DAY.total_seconds()},
-    )
-    return [logged(row) for row in rows]
+    return compacted(file.log.on_day(day), day)
 
 
 def compacted(messages: Sequence[LoggedMessage], day: date) -> str:

@@ -1,7 +1,8 @@
 """What the workspace holds, and its table. Each item is stored as JSON, under a kind and an id."""
 
+from collections.abc import Iterator
 from datetime import date, datetime
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from nca.memory_store.errors import ConflictError
 from nca.memory_store.records import Record, Words
@@ -136,6 +137,19 @@ KINDS: dict[str, type[Item]] = {
 _KIND_OF = {shape: kind for kind, shape in KINDS.items()}
 _LAST_CHARACTER = "\U0010ffff"
 
+PAGE = 200
+
+
+class StoredItem(NamedTuple):
+    """An item as its row holds it. `message` is a `seq`, and `body` is JSON."""
+
+    key: int
+    kind: str
+    conversation: str | None
+    message: int | None
+    body: str
+
+
 Shape = TypeVar("Shape", bound=Item)
 
 
@@ -146,14 +160,20 @@ class Items:
 
     def put(self, item: Item) -> None:
         with self._db.write() as sql:
-            seq = next((one.seq for one in self._log.by_id(filter(None, [item.message]))), None)
+            seq = item.message and self._log.seqs_of([item.message]).get(item.message)
             if item.message and not seq:
                 raise ConflictError("The message that this work began with has been forgotten.")
             sql.execute(
                 """INSERT INTO workspace (kind, id, conversation, message, body)
                    VALUES (?, ?, ?, ?, ?) ON CONFLICT (kind, id)
                    DO UPDATE SET message = excluded.message, body = excluded.body""",
-                (_KIND_OF[type(item)], item.id, item.conversation, seq, item.model_dump_json()),
+                (
+                    _KIND_OF[type(item)],
+                    item.id,
+                    item.conversation,
+                    seq or None,
+                    item.model_dump_json(),
+                ),
             )
 
     def get(self, shape: type[Shape], id: str) -> Shape | None:
@@ -180,3 +200,27 @@ class Items:
     def drop(self, shape: type[Item], id: str) -> None:
         with self._db.write() as sql:
             sql.execute("DELETE FROM workspace WHERE kind = ? AND id = ?", (_KIND_OF[shape], id))
+
+    def stored(self) -> Iterator[StoredItem]:
+        """All of them, oldest first. No lock is held between pages."""
+        find = f"SELECT {', '.join(StoredItem._fields)} FROM workspace WHERE key > ? ORDER BY key"
+        last = 0
+        while rows := self._db.read(f"{find} LIMIT ?", (last, PAGE)):
+            yield from map(StoredItem._make, rows)
+            last = rows[-1]["key"]
+
+    def rewrite(self, key: int, body: str | None) -> None:
+        """With no body, the item goes."""
+        with self._db.write() as sql:
+            if body is None:
+                sql.execute("DELETE FROM workspace WHERE key = ?", (key,))
+            else:
+                sql.execute("UPDATE workspace SET body = ? WHERE key = ?", (body, key))
+
+    def conversations_with(self, shape: type[Item]) -> set[str]:
+        find = "SELECT conversation FROM workspace WHERE kind = ?"
+        return {name for (name,) in self._db.read(find, (_KIND_OF[shape],)) if name}
+
+    def drop_conversation(self, conversation: str) -> None:
+        with self._db.write() as sql:
+            sql.execute("DELETE FROM workspace WHERE conversation = ?", (conversation,))

@@ -1,7 +1,5 @@
 """The calls of a turn or a task, each on disk before it can have an effect."""
 
-import zlib
-
 from nca.memory_store.errors import ConflictError
 from nca.memory_store.knowledge.tool_results import ToolResults
 from nca.memory_store.operations import operation
@@ -53,11 +51,7 @@ class Journal:
 
     def erasures(self) -> int:
         """It changes with each forget or edit. The epoch would with each regenerated reply too."""
-        count, key = self._file.db.read(
-            "SELECT (SELECT count(*) FROM tombstones), value FROM meta WHERE key = 'tombstone_key'"
-        )[0]
-        # Forgetting everything leaves no tombstone, but a new key.
-        return int(count) + zlib.crc32(key)
+        return self._file.tombstones.stamp()
 
     def check(self, claim: Claim) -> None:
         if claim.task:

@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from nca.memory_store import MemoryStore, Message
-from nca.memory_store.histories.placing import place
 from nca.memory_store.histories.records import History
 from nca.memory_store.records import Exchange
 from nca.memory_store.turns import Turns
@@ -23,7 +22,7 @@ class Client:
         padded = [*texts, ""] if len(texts) % 2 else texts
         pairs = zip(padded[::2], padded[1::2], strict=True)
         exchanges = tuple(Exchange(said=said, reply=answer) for said, answer in pairs)
-        self.placed = place(self.memory._parts, History(exchanges=exchanges, **options))
+        self.placed = self.memory.histories.sync(History(exchanges=exchanges, **options))
         if (message := self.placed.message) is None:
             return None
         turns = Turns(self.memory._parts)

@@ -33,6 +33,11 @@ class OpeningCache:
         return _InProcess(self._db, self._recent, _key(view))
 
 
+def drop_opening(db: Database, conversation: str) -> None:
+    with db.write() as sql:
+        sql.execute("DELETE FROM openings WHERE conversation = ?", (conversation,))
+
+
 def latest_opening_lines(db: Database) -> int:
     return db.value("SELECT json_array_length(lines) FROM openings ORDER BY key DESC LIMIT 1") or 0
 

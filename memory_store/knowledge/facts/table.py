@@ -4,8 +4,12 @@ import heapq
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
+
+from pydantic import ValidationError
 
 from nca.memory_store.errors import NotFoundError
 from nca.memory_store.knowledge.facts.records import (
@@ -19,7 +23,7 @@ from nca.memory_store.knowledge.facts.timeline import Version, replay
 from nca.memory_store.knowledge.facts.vectors import FactVectors, facts_stamp
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.search import Search
-from nca.memory_store.storage.database import EACH, each
+from nca.memory_store.storage.database import EACH, each, salvage
 from nca.memory_store.storage.tally import Tally, capped_count, tally
 from nca.memory_store.text.entities import entity_key
 from nca.memory_store.text.words import content_words
@@ -45,6 +49,15 @@ class _Matter(NamedTuple):
 
     bodies: list[str]
     versions: list[_Replayed]
+
+
+def salvage_users_changes(path: Path) -> list[Change]:
+    """The user's own edits and removals, oldest first, from a file that may be damaged."""
+    changes = []
+    for (body,) in salvage(path, "SELECT body FROM changes WHERE producer = 'user' ORDER BY key"):
+        with suppress(ValidationError):
+            changes.append(Change.model_validate_json(body))
+    return changes
 
 
 class Facts:
@@ -206,6 +219,9 @@ class Facts:
             if old != new and seq_of[old] in asked:
                 newer[seq_of[old]].add(seq_of[new])
         return dict(newer)
+
+    def has_matter(self, matter: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM changes WHERE matter = ? LIMIT 1", (matter,)))
 
     def changes_of(self, message_id: str) -> list[Change]:
         """What one message states."""

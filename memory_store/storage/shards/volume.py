@@ -13,7 +13,7 @@ from tempfile import NamedTemporaryFile
 from typing import IO
 
 from nca.memory_store.errors import ConflictError, DamagedError, UnavailableError
-from nca.memory_store.forgetting.backups import forget_again
+from nca.memory_store.forgetting.backups import replay_later_changes
 from nca.memory_store.parts import Parts
 from nca.memory_store.storage import disk
 from nca.memory_store.storage.database import explained_file
@@ -129,7 +129,7 @@ class Volume:
                 disk.copy_whole(source, draft)
             with closing((restored := opened(draft)).db):
                 if self.holds(user):
-                    forget_again(restored, self.file(user))
+                    replay_later_changes(restored.knowledge, restored.forgetting, self.file(user))
             self.hold_place(user)
             with self._alone_with(user, sound=False) as path:
                 disk.remove_logs(path)

@@ -8,7 +8,6 @@ from urllib.parse import quote
 import structlog
 
 from nca.memory_store.errors import InvalidInputError, UnavailableError
-from nca.memory_store.histories.placing import peek, place
 from nca.memory_store.histories.records import History, Placement
 from nca.memory_store.records import Message
 from nca.runtime.executive.tools.client_calls import guarded
@@ -55,7 +54,7 @@ class Answering:
         with admission.sighting(request) as already_in_hand:
             history = history.model_copy(update={"retry": history.retry or already_in_hand})
             async with admission.turn((user, history.conversation or history.exchanges)):
-                placement = await self.gateway.service.memory(user).run(place, history)
+                placement = await self.gateway.service.memory(user).histories.sync(history)
                 # Tool calls are not stored, so a reply that may hold them cannot be replayed.
                 replay = history.retry and not (history.resumes or "tools" in self.options)
 
@@ -75,7 +74,7 @@ class Answering:
 
     async def privately(self, user: str, history: History) -> AsyncGenerator[Delta]:
         async with self.gateway.admission.turn(object()):
-            placement = await self.gateway.service.memory(user).run(peek, history)
+            placement = await self.gateway.service.memory(user).histories.peek(history)
             message = Message(text=history.exchanges[-1].said)
 
             def by_the_loop(attachments: bool) -> AsyncGenerator[Delta]:

@@ -11,8 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nca.memory_store.errors import NotFoundError
-from nca.memory_store.histories.branches import branch_to
-from nca.memory_store.jobs import Memory
+from nca.memory_store.memory import Memory
 from nca.memory_store.storage.log import new_id
 from nca.runtime.gateway.problems import RefusedError
 from nca.runtime.models.chat import Json
@@ -47,7 +46,7 @@ class EarlierResponses:
         try:
             # Even with a copy at hand, so that none outlives a forgotten conversation.
             limit = 0 if copy else MOST_TURNS_READ_BACK
-            said = await memory.run(branch_to, turn, limit) if turn else None
+            said = await memory.histories.up_to(turn, limit) if turn else None
         except NotFoundError:
             copy = said = None
         if copy:

@@ -139,7 +139,7 @@ def test_a_question_takes_its_answer_but_not_what_rests_on_another_memory(memory
 
 
 def test_a_replaced_draft_of_it_goes_too(memory, parts, talk, on_disk):
-    Turns(parts).supersede_from(talk("My lokcer code is 4417", "Noted."))
+    parts.forgetting.withdraw_from(talk("My lokcer code is 4417", "Noted."))
     memory.forget(talk(SECRET, "Noted.").message.id)
     assert b"4417" not in on_disk()
 

@@ -8,7 +8,7 @@ import pytest
 from nca.memory_store import MemorySettings, MemoryStore, Message
 from nca.memory_store.clock import system_clock
 from nca.memory_store.errors import ConflictError
-from nca.memory_store.forgetting.backups import forget_again
+from nca.memory_store.forgetting.backups import replay_later_changes
 from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
 from support.exports import jsonl
@@ -40,7 +40,7 @@ def back_up(parts, tmp_path):
         opened.append(restored)
 
         def restore(live=parts.db.path):
-            forget_again(restored, live)
+            replay_later_changes(restored.knowledge, restored.forgetting, live)
             return MemoryStore(restored), subprocess.check_output(["cat", *folder.iterdir()])
 
         restore.path = restored.db.path
@@ -66,6 +66,43 @@ def test_an_edit_stands(memory, told, back_up):
     assert texts(restored) == texts(memory)
     assert restored.get(told).text == "I work at Siemens"
     assert b"eloitte" not in on_disk
+
+
+def held(memory):
+    return [fact.text for fact in memory.facts()]
+
+
+def test_facts_that_were_edited_or_removed_stay_so_through_two_restores(memory, back_up):
+    memory.remember(["I live in Porto.", "I play chess.", "My van is white."])
+    first, second = back_up(), back_up()
+    home, chess, _ = memory.facts()
+    memory.remove_fact(chess.id)
+    memory.edit_fact(memory.edit_fact(home.id, "The user lives in Braga.").id, "Faro is home.")
+    for restored, _ in (first(), second(first.path)):
+        assert held(restored) == ["The user's van is white.", "Faro is home."]
+        assert restored.fact_history() == memory.fact_history()
+        assert texts(restored) == texts(memory)
+        assert restored.recall("Faro")[0].text == "Faro is home."
+    assert held(first()[0]) == held(memory)
+
+
+def test_lines_edited_or_deleted_in_a_memory_md_stay_so(memory, back_up):
+    memory.import_file(io.BytesIO(b"- Tea at four\n- Jazz on Fridays\n- Bees in May\n"))
+    restore, file = back_up(), io.BytesIO()
+    memory.export(file, format="memory-md")
+    lines = file.getvalue().replace(b"at four", b"at five").splitlines(keepends=True)
+    memory.import_file(io.BytesIO(b"".join(line for line in lines if b"Jazz" not in line)))
+    restored, _ = restore()
+    assert held(restored) == ["Bees in May", "Tea at five"] == held(memory)
+    assert "Jazz" not in str(restored.recall("Jazz on Fridays"))
+
+
+def test_a_corrected_fact_that_the_backup_never_knew_is_not_added(memory, told, back_up):
+    restore, before = back_up(), (texts(memory), held(memory))
+    memory.remember("My van is white.")
+    memory.edit_fact(memory.facts()[-1].id, "The user's van is teal.")
+    restored, _ = restore()
+    assert (texts(restored), held(restored)) == before
 
 
 def test_a_conversation_stays_gone_with_its_name(memory, told, back_up):

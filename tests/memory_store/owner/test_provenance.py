@@ -7,7 +7,7 @@ import pytest
 
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.forgetting import echoes, erasure
+from nca.memory_store.forgetting import repeats
 from nca.memory_store.search.encoder import load_encoder
 from nca.memory_store.turns import Turns
 from support.exports import jsonl
@@ -38,7 +38,7 @@ def test_the_answer_goes_whole_though_its_words_are_said_elsewhere(memory, talk)
 
 def test_a_regenerated_answer_goes_too(memory, parts, talk, on_disk):
     told = talk(ILL, "Oncologists are kind.")
-    Turns(parts).withdraw([told.reply.seq])
+    parts.forgetting.withdraw([told.reply.seq])
     memory.remember([Message(text="How dreadful.", role="assistant", conversation="chat")])
     assert memory.forget(told.message.id).redacted_replies == 2
     assert b"oncologist" not in on_disk()
@@ -184,7 +184,7 @@ def test_a_long_log_is_not_encoded_line_by_line(tmp_path):
 
 
 def test_far_into_a_long_history_a_paraphrase_still_goes(memory, monkeypatch):
-    monkeypatch.setattr(echoes, "ALL_COMPARED", 0)
+    monkeypatch.setattr(repeats, "ALL_COMPARED", 0)
     aside = "Knead the dough, and let it rise. " * 20 + "Your sister is seriously ill."
     said, *_ = memory.remember(
         chat("c", ILL, "Oh.", "And?", "Your sibling is battling a tumour.", "Bread?", aside)
@@ -192,10 +192,10 @@ def test_far_into_a_long_history_a_paraphrase_still_goes(memory, monkeypatch):
     assert memory.forget(said).redacted_replies == 3
 
 
-def test_an_erasure_without_tombstones_can_be_imported_again(memory, parts):
+def test_an_undone_import_leaves_no_tombstones_and_can_be_imported_again(memory):
     file = jsonl({"text": ILL}, {"text": "I am sorry.", "role": "assistant"})
-    memory.import_file(io.BytesIO(file))
-    assert erasure.erase(parts, range(10), tombstones=False).memories == 2
+    report = memory.import_file(io.BytesIO(file))
+    assert memory.forget_import(report.id).memories == 2
     assert memory.import_file(io.BytesIO(file)).stored == 2
 
 

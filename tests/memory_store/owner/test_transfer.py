@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from nca.memory_store import Message
 from nca.memory_store.errors import InvalidInputError, StorageError
 from nca.memory_store.records import Experience
-from nca.memory_store.turns import Turns
 from support.exports import chatgpt, claude, document, jsonl, mem0, zipped
 
 
@@ -32,7 +31,7 @@ def test_an_export_comes_back_the_same(memory, parts, other, talk, now):
         ]
     )
     talk("What colour?", "White.", sources=[van], thoughts="Easy.", timings={"recall": 1.5})
-    Turns(parts).supersede_from(talk("Sure?", "Yes."))
+    parts.forgetting.withdraw_from(talk("Sure?", "Yes."))
     memory.edit(van, "My van is teal")
     memory.pin(van)
     memory.forget(gone)

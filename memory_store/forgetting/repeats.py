@@ -3,27 +3,28 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from nca.memory_store.forgetting.meaning import Meaning
+from nca.memory_store.forgetting.by_meaning import Meaning
+from nca.memory_store.forgetting.by_words import Overlap, Wording, words_in
 from nca.memory_store.forgetting.provenance import Seen
-from nca.memory_store.forgetting.wording import Overlap, Wording, words_in
-from nca.memory_store.parts import Parts
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.search.search import Search
+from nca.memory_store.storage.log import Selection
 from nca.memory_store.storage.tombstones import FORGOTTEN
 from nca.memory_store.text.sentences import Place, sentences
 
-# The cosine that makes a sentence an echo. The more words it shares, the less it takes.
+# The cosine that makes a sentence a repeat. The more words it shares, the less it takes.
 NEAR_ENOUGH = {Overlap.NONE: 0.5, Overlap.SOME: 0.42}
 # A message may have been in every prompt for years. Past so many sentences, one is encoded only if
 # it shares a word with the message, or stands in a reply on its topic.
 ALL_COMPARED = 1000
 
 
-class Echoes:
+class Repeats:
     """`kept` is the text that an edit leaves. No text is judged twice."""
 
-    def __init__(self, parts: Parts, forgotten: Iterable[LoggedMessage], kept: str) -> None:
+    def __init__(self, search: Search, forgotten: Iterable[LoggedMessage], kept: str) -> None:
         self.forgotten = sorted(forgotten, key=lambda message: message.seq)
-        self._parts = parts
+        self._search = search
         self._kept = kept
         self._compared = 0
         self._redacted: dict[tuple[str, Seen, bool], str] = {}
@@ -31,24 +32,24 @@ class Echoes:
     def redact(self, text: str, seen: Seen, *, seq: int = 0, by_meaning: bool = True) -> str:
         """The text with a mark for each sentence that repeats one of the messages `seen`."""
         if (key := (text, seen, by_meaning)) not in self._redacted:
-            self._redacted[key] = _marked(text, self._echoes(text, seen, seq, by_meaning))
+            self._redacted[key] = _marked(text, self._repeats(text, seen, seq, by_meaning))
         return self._redacted[key]
 
-    def _echoes(self, text: str, seen: Seen, seq: int, by_meaning: bool) -> set[Place]:
+    def _repeats(self, text: str, seen: Seen, seq: int, by_meaning: bool) -> set[Place]:
         overlaps = {
             place: self._wording.overlap(text[slice(*place)], seen)
             for place in sentences(text)
             if words_in(text[slice(*place)])
         }
-        echoes = {place for place, overlap in overlaps.items() if overlap is Overlap.ENOUGH}
-        unsure = {place: text[slice(*place)].strip() for place in overlaps if place not in echoes}
+        repeats = {place for place, overlap in overlaps.items() if overlap is Overlap.ENOUGH}
+        unsure = {place: text[slice(*place)].strip() for place in overlaps if place not in repeats}
         if not (by_meaning and unsure):
-            return echoes
+            return repeats
         if self._compared >= ALL_COMPARED and not self._meaning.is_on_topic(text, seq):
             unsure = {place: one for place, one in unsure.items() if self._wording.touches(one)}
         self._compared += len(unsure)
         cosines = zip(unsure, self._meaning.nearness(text, [*unsure.values()], seen), strict=True)
-        return echoes | {place for place, near in cosines if near >= NEAR_ENOUGH[overlaps[place]]}
+        return repeats | {place for place, near in cosines if near >= NEAR_ENOUGH[overlaps[place]]}
 
     @cached_property
     def _wording(self) -> Wording:
@@ -56,21 +57,21 @@ class Echoes:
 
     @cached_property
     def _meaning(self) -> Meaning:
-        return Meaning(self._parts, self.forgotten, self._kept)
+        return Meaning(self._search, self.forgotten, self._kept)
 
     def _still_said(self) -> Iterator[str]:
-        gone = {message.id for message in self.forgotten}
-        find = "SELECT id, text FROM messages WHERE role = 'user' AND NOT superseded"
-        return (text for id, text in self._parts.db.read(find) if id not in gone)
+        gone = {message.seq for message in self.forgotten if message.position}
+        said = self._search.file.log.newest_texts(Selection(role="user"))
+        return (text for seq, text in said.items() if seq not in gone)
 
 
-def _marked(text: str, echoes: set[Place]) -> str:
-    if not echoes:
+def _marked(text: str, repeats: set[Place]) -> str:
+    if not repeats:
         return text
     kept: list[str] = []
     for start, end in sentences(text):
         sentence = text[start:end]
-        if (start, end) in echoes:
+        if (start, end) in repeats:
             if kept and kept[-1].rstrip() == FORGOTTEN:
                 kept.pop()
             sentence = FORGOTTEN + sentence[len(sentence.rstrip()) :]

@@ -5,15 +5,15 @@ Replacing a turn takes it out of recall. So where the evidence is weak, a new co
 
 from datetime import timedelta
 
-from nca.memory_store.histories.adoption import Adoption, forgotten_in, forgotten_results
+from nca.memory_store.forgetting.erasure import Forgetting
+from nca.memory_store.histories.backfill import Backfill
 from nca.memory_store.histories.matching import Anchor, Matcher
-from nca.memory_store.histories.records import History, Placement
-from nca.memory_store.parts import Parts
+from nca.memory_store.histories.records import History
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.records import LoggedMessage, Message
-from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.storage.log import new_id
 from nca.memory_store.storage.marks import Marks, Seen
-from nca.memory_store.turns import Turns
+from nca.memory_store.workspace.journal import Journal
 
 # After this, the same opening words are a new day's question and not a wish for another answer.
 SAME_OPENING_WITHIN = timedelta(hours=1)
@@ -21,44 +21,29 @@ SAME_OPENING_WITHIN = timedelta(hours=1)
 MOST_DRAFTS = 3
 
 
-def place(parts: Parts, history: History) -> Placement:
-    """The message to answer is in the log when this returns."""
-    adoption = Adoption(parts)
-    with parts.db.write():
-        message = _Placing(parts, history, adoption).run()
-    adoption.finish()
-    return _placement(parts, history, message, message.conversation if message else None)
+class HistorySync:
+    """For one request. Make it, and call `run`, inside one write transaction."""
 
-
-def peek(parts: Parts, history: History) -> Placement:
-    """For a turn that stores nothing: only what of its history has been forgotten."""
-    with parts.db.snapshot():
-        return _placement(parts, history, None, history.conversation)
-
-
-def _placement(
-    parts: Parts, history: History, message: Message | None, conversation: str | None
-) -> Placement:
-    messages, replies = forgotten_in(parts, history, conversation)
-    return Placement(
-        message=message,
-        forgotten_messages=messages,
-        forgotten_replies=replies,
-        forgotten_results=forgotten_results(parts, history),
-    )
-
-
-class _Placing:
-    def __init__(self, parts: Parts, history: History, adoption: Adoption) -> None:
-        self._parts = parts
+    def __init__(
+        self, knowledge: Knowledge, journal: Journal, forgetting: Forgetting, history: History
+    ) -> None:
+        self._file = file = knowledge.file
+        self._intake = knowledge.intake
+        self._journal = journal
+        self._forgetting = forgetting
         self._history = history
-        self._adoption = adoption
-        self._marks = Marks(parts.db, parts.log)
-        self._signs = self._marks.of(history.exchanges)
-        self._matcher = Matcher(parts, self._marks, history, self._signs)
-        self._is_lone = len(self._signs) == 1
+        self._backfill = Backfill(knowledge, forgetting)
+        self._marks = Marks(file.db, file.log)
+        self._hashes = self._marks.of(history.exchanges)
+        self._matcher = Matcher(file.log, self._marks, history, self._hashes)
+        self._is_lone = len(self._hashes) == 1
+
+    def finish(self) -> None:
+        """Call once the transaction has been committed."""
+        self._backfill.finish()
 
     def run(self) -> Message | None:
+        """The message to answer, now in the log. None if it goes on from something forgotten."""
         anchor = self._matcher.anchor()
         if anchor and anchor.was_wrapped:
             self._unwrap(anchor)
@@ -72,8 +57,8 @@ class _Placing:
 
     def _unwrap(self, anchor: Anchor) -> None:
         stored, words = self._stored(anchor.seen), self._history.exchanges[anchor.place].said
-        if stored and self._adoption.unwrap(stored, words):
-            self._marks.rename(anchor.seen, self._signs[anchor.place])
+        if stored and self._backfill.unwrap(stored, words):
+            self._marks.rename(anchor.seen, self._hashes[anchor.place])
 
     def _first_draft(self, anchor: Anchor) -> Seen | None:
         """A second lone message may be the next turn, or an edit of the first.
@@ -95,29 +80,29 @@ class _Placing:
 
     def _same_opening(self) -> Seen | None:
         history = self._history
-        same = self._marks.same(self._signs[0], history.conversation)
+        same = self._marks.same(self._hashes[0], history.conversation)
         if same is None or self._resends_history():
             return same
         if self._marks.following(same) or not (said := self._stored(same)):
             return None
-        recent = self._parts.clock() - said.at < SAME_OPENING_WITHIN
+        recent = self._file.clock() - said.at < SAME_OPENING_WITHIN
         # "Lights on", said again, is to be done again. A second reply would only quote the first.
         is_new_order = not history.retry and self._has_acted(said)
         return same if (recent and not is_new_order) or history.resumes else None
 
     def _has_acted(self, said: LoggedMessage) -> bool:
-        is_done = any(turn.state == "done" for turn in Turns(self._parts).of_messages([said.seq]))
-        return is_done and bool(self._parts.workspace.journal.entries(said.id))
+        is_done = any(turn.state == "done" for turn in self._file.turns.of_messages([said.seq]))
+        return is_done and bool(self._journal.entries(said.id))
 
     def _same_turn(self, anchor: Anchor | None) -> Seen | None:
-        same = self._marks.same(self._signs[-1], self._history.conversation)
-        if anchor is None or anchor.place < len(self._signs) - 2:
+        same = self._marks.same(self._hashes[-1], self._history.conversation)
+        if anchor is None or anchor.place < len(self._hashes) - 2:
             return same
         if same and (self._history.retry or self._history.resumes):
             return same
         if child := self._marks.child(anchor.seen):
-            sign = self._signs[-1]
-            asked_alike = child.turn and (child.said, child.after) == (sign.said, sign.after)
+            mark = self._hashes[-1]
+            asked_alike = child.turn and (child.said, child.after) == (mark.said, mark.after)
             return child if asked_alike and anchor.certain else same
         # A conversation that opened like an older one, and has yet to go on, goes on by itself.
         return same if same and same.key > anchor.seen.key else None
@@ -129,7 +114,7 @@ class _Placing:
         carried = [] if again else [Message.model_construct(text=last.said)]
         carried.append(Message.model_construct(text=last.reply, role="assistant"))
         return any(
-            self._parts.file.tombstones.was_forgotten(message, anywhere=True) for message in carried
+            self._file.tombstones.was_forgotten(message, anywhere=True) for message in carried
         )
 
     def _repeat(self, again: Seen) -> Message | None:
@@ -144,14 +129,14 @@ class _Placing:
         start = anchor.place + 1 if anchor else 0
         unseen = self._history.exchanges[start:-1]
         within = self._history.conversation
-        adopted = self._adoption.store(unseen, conversation, known_within=within)
-        for sign, stored in zip(self._signs[start:], adopted, strict=False):
-            parent = self._marks.add(sign, conversation, parent, stored)
+        filled = self._backfill.store(unseen, conversation, known_within=within)
+        for mark, stored in zip(self._hashes[start:], filled, strict=False):
+            parent = self._marks.add(mark, conversation, parent, stored)
         said = self._history.exchanges[-1].said
         message = Message(text=said, id=new_id(), conversation=conversation)
-        logged, _ = self._parts.log.append(message)
-        self._parts.intake.admit([logged])
-        self._marks.add(self._signs[-1], conversation, parent, (logged.seq, None), message.id)
+        logged, _ = self._file.log.append(message)
+        self._intake.admit([logged])
+        self._marks.add(self._hashes[-1], conversation, parent, (logged.seq, None), message.id)
         return message
 
     def _make_way(self, anchor: Anchor | None) -> str:
@@ -169,25 +154,23 @@ class _Placing:
 
     def _is_edit(self, anchor: Anchor, child: Seen) -> bool:
         # An app that puts the same made-up examples before each question is editing nothing.
-        answered_here = anchor.seen.turn is not None and anchor.place == len(self._signs) - 2
+        answered_here = anchor.seen.turn is not None and anchor.place == len(self._hashes) - 2
         # An opening that was answered twice may be that of two chats.
         is_shared = anchor.place == 0 and len(self._matcher.replies_to(anchor.seen)) > 1
-        return answered_here and not is_shared and child.after == self._signs[-1].after
+        return answered_here and not is_shared and child.after == self._hashes[-1].after
 
     def _replace_from(self, first: Seen | None) -> None:
         if first is None:
             return
-        turns, replaced = Turns(self._parts), self._marks.remove_from(first)
-        key = self._parts.db.value(
-            f"SELECT min(key) FROM turns WHERE id IN {EACH} AND conversation = ?",
-            (each(seen.turn for seen in replaced if seen.turn), first.conversation),
-        )
-        if earliest := turns.get(key):
-            turns.supersede_from(earliest)
-        turns.withdraw([seq for seen in replaced for seq in (seen.message, seen.reply) if seq])
+        replaced = self._marks.remove_from(first)
+        turns = (seen.turn for seen in replaced if seen.turn)
+        if earliest := self._file.turns.earliest(turns, first.conversation):
+            self._forgetting.withdraw_from(earliest)
+        stored = (seq for seen in replaced for seq in (seen.message, seen.reply))
+        self._forgetting.withdraw([seq for seq in stored if seq])
 
     def _stored(self, seen: Seen) -> LoggedMessage | None:
-        return next(iter(self._parts.log.by_seq([seen.message or 0])), None)
+        return next(iter(self._file.log.by_seq([seen.message or 0])), None)
 
 
 def _new_conversation() -> str:
