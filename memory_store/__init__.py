@@ -40,7 +40,7 @@ __all__ = [
 # Loaded on first use, so that a process that needs only the records stays small.
 _LATE = {
     "AsyncMemoryStore": "async_store",
-    "ContextBlock": "knowledge.context.public",
+    "ContextBlock": "knowledge.context.block",
     "Conversation": "browsing.traces",
     "Forgotten": "forgetting.erasure",
     "ImportReport": "transfer.importing",
@@ -50,7 +50,7 @@ _LATE = {
     "MemoryStore": "store",
     "Page": "browsing.traces",
     "PastImport": "transfer.undoing",
-    "SleepReport": "knowledge.sleep.whole",
+    "SleepReport": "knowledge.sleep.steps",
     "Trace": "browsing.traces",
 }
 

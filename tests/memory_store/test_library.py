@@ -1,5 +1,6 @@
 import asyncio
 import json
+from importlib import import_module
 
 import pytest
 
@@ -108,3 +109,8 @@ def test_a_large_memorys_opening_is_held_and_still_shows_news_and_forgets(memory
     memory.remember("No nuts, ever.")
     memory.sleep(reader(NUTS))
     assert NUTS["text"] in known()
+
+
+def test_every_public_name_can_be_imported():
+    package = import_module("nca.memory_store")
+    assert [getattr(package, name).__name__ for name in package.__all__] == package.__all__
