@@ -26,7 +26,7 @@ def mcp(
     from nca.memory_store.async_store import AsyncMemoryStore
     from nca.memory_store.metadata import from_pairs
     from nca.runtime.cluster.bus.purging import purging_cues
-    from nca.runtime.gateway.tools import Connection, memory_tools
+    from nca.runtime.gateway.mcp_tools import Connection, memory_tools
 
     metadata = from_pairs(scope or ())
     with options.open(create=True) as store:

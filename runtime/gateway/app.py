@@ -1,4 +1,4 @@
-"""The routes, put together behind the door. This imports Ray, so `launch` comes first."""
+"""The FastAPI application. This imports Ray, so `launch` comes first."""
 
 from http import HTTPStatus
 
@@ -10,15 +10,14 @@ from starlette.routing import Route
 
 from nca.configs import release
 from nca.runtime.gateway import page
-from nca.runtime.gateway.bodies import OPENAI_PATHS
+from nca.runtime.gateway.errors import ErrorReply, invalid, refusal
 from nca.runtime.gateway.gateway import Gateway
+from nca.runtime.gateway.http.bodies import OPENAI_PATHS
 from nca.runtime.gateway.middleware import RequestMiddleware
-from nca.runtime.gateway.problems import ErrorReply, invalid, refusal
 from nca.runtime.gateway.routes import (
     chat,
     context,
     facts,
-    finding,
     index,
     layers,
     memories,
@@ -27,6 +26,7 @@ from nca.runtime.gateway.routes import (
     reference,
     regulation,
     responses,
+    search,
     transfer,
     turns,
     understanding,
@@ -39,7 +39,7 @@ _ROUTES = (
     turns,
     memories,
     context,
-    finding,
+    search,
     facts,
     understanding,
     reading,
@@ -70,7 +70,10 @@ def build_app(gateway: Gateway) -> FastAPI:
             "4XX": {"model": ErrorReply, "description": "The request was refused."},
             "5XX": {"model": ErrorReply, "description": "A model, a process or the disk failed."},
         },
-        exception_handlers={HTTPException: _to_the_door, RequestValidationError: _to_the_door},
+        exception_handlers={
+            HTTPException: _raise_as_refusal,
+            RequestValidationError: _raise_as_refusal,
+        },
     )
     app.state.gateway = gateway
     for routes in _ROUTES:
@@ -88,7 +91,7 @@ def build_app(gateway: Gateway) -> FastAPI:
     return app
 
 
-async def _to_the_door(request: Request, error: Exception) -> Response:
+async def _raise_as_refusal(request: Request, error: Exception) -> Response:
     """FastAPI would answer these itself, in a shape of its own."""
     if isinstance(error, RequestValidationError):
         raise invalid(error.errors(), 400 if request.scope["path"] in OPENAI_PATHS else 422)

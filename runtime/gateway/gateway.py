@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 from fastapi import Depends, Query, Request
 
 from nca.memory_store.records import Name
-from nca.runtime.gateway.access import DEFAULT_USER, Access, Caller
-from nca.runtime.gateway.admission import Admission
-from nca.runtime.gateway.chat.off_the_record import OffTheRecord
-from nca.runtime.gateway.imports import LatestImports
-from nca.runtime.gateway.metrics import Metrics
-from nca.runtime.gateway.readings import Readings
-from nca.runtime.gateway.responses.earlier import EarlierResponses
+from nca.runtime.gateway.access.identity import DEFAULT_USER, Access, Caller
+from nca.runtime.gateway.state.admission import Admission
+from nca.runtime.gateway.state.earlier_responses import EarlierResponses
+from nca.runtime.gateway.state.imports import LatestImports
+from nca.runtime.gateway.state.metrics import Metrics
+from nca.runtime.gateway.state.private_messages import PrivateMessages
+from nca.runtime.gateway.state.readings import Readings
 from nca.runtime.loop.records import Turn, TurnRequest
 from nca.runtime.models.chat import ChatRequest, Delta
 
@@ -28,7 +28,7 @@ class Gateway:
         self.settings = service.settings.gateway
         self.admission = Admission(self.settings, embedded=service.settings.reasoner.is_embedded)
         self.metrics = Metrics(self.admission)
-        self.off_the_record = OffTheRecord()
+        self.private_messages = PrivateMessages()
         self.earlier_responses = EarlierResponses()
         self.imports = LatestImports()
         self.readings = Readings(service)
@@ -69,7 +69,7 @@ async def _user(
     request: Request,
     user: Annotated[Name, Query(description="Whose memory. A user key decides.")] = DEFAULT_USER,
 ) -> str:
-    return (await _caller(request)).reaches(user)
+    return (await _caller(request)).user_for(user)
 
 
 TheGateway = Annotated[Gateway, Depends(_gateway)]

@@ -11,9 +11,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nca.memory_store.storage.log import new_id
+from nca.runtime.gateway.errors import RefusedError, refusal
 from nca.runtime.gateway.gateway import Gateway
-from nca.runtime.gateway.naming import check_naming
-from nca.runtime.gateway.problems import RefusedError, refusal
+from nca.runtime.gateway.http.names import check_naming
 
 # The status that nginx made customary for a client that left before its reply.
 CLIENT_LEFT = 499
@@ -34,7 +34,7 @@ class RequestMiddleware:
         offered = headers.get("x-request-id", "")
         request_id = offered if _REQUEST_ID.fullmatch(offered) else new_id()
 
-        async def send_marked(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status, marked = message["status"], MutableHeaders(scope=message)
@@ -44,9 +44,9 @@ class RequestMiddleware:
             await send(message)
 
         with structlog.contextvars.bound_contextvars(request_id=request_id):
-            failure = await self._attempt(headers, scope, receive, send_marked)
+            failure = await self._attempt(headers, scope, receive, send_with_headers)
             if failure and status == CLIENT_LEFT:
-                await failure.response()(scope, receive, send_marked)
+                await failure.response()(scope, receive, send_with_headers)
             self._record(scope, status, failure, time.perf_counter() - arrived)
 
     async def _attempt(

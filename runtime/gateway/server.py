@@ -14,7 +14,7 @@ import uvicorn
 
 from nca.memory_store.errors import InvalidInputError, NcaError
 from nca.memory_store.storage.keys import Keys, RelayedKeys
-from nca.runtime.gateway.access import Access
+from nca.runtime.gateway.access.identity import Access
 from nca.runtime.launch import launch
 from nca.runtime.settings import Settings
 
@@ -100,7 +100,7 @@ async def _run(service: "Service", access: Access, listener: socket.socket) -> N
 
 @asynccontextmanager
 async def _relayed_keys(service: "Service") -> AsyncIterator[Keys]:
-    """They are kept on shard 0's node. While that is out of reach, the last heard stand."""
+    """They are kept on shard 0's node. While that is out of reach, the last ones fetched hold."""
     keys = RelayedKeys(service.settings.data_dir)
 
     async def fetch() -> None:

@@ -1,12 +1,12 @@
 """Counting tokens without asking a server."""
 
-import json
 from math import ceil
 from pathlib import Path
 
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.records import encodable
 from nca.memory_store.search.hub import fetch
+from nca.runtime.models import fast_json
 from nca.runtime.models.chat import ChatRequest
 
 # English runs near four bytes a token, and code and Chinese near three, so this errs high.
@@ -26,7 +26,7 @@ def prompt_texts(request: ChatRequest) -> list[str]:
     others = filter(None, [*calls, request.options.get("tools"), shape])
     return [
         *(message.content for message in request.messages),
-        *(json.dumps(one, ensure_ascii=False, separators=(",", ":")) for one in others),
+        *map(fast_json.dumps, others),
     ]
 
 

@@ -21,17 +21,17 @@ logger = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Answering:
+class Answerer:
     gateway: Gateway
     transcript: Transcript
     options: Json
     # The server's name for the model, if it is not the configured one.
     model: str | None
 
-    async def plainly(self) -> AsyncGenerator[Delta]:
+    async def without_memory(self) -> AsyncGenerator[Delta]:
         async with (
             self.gateway.admission.turn(object()),
-            aclosing(self._seeing_if_able(self._by_the_model)) as deltas,
+            aclosing(self._with_attachments_if_accepted(self._from_model)) as deltas,
         ):
             async for delta in deltas:
                 yield delta
@@ -39,7 +39,7 @@ class Answering:
     def guarded(self, deltas: AsyncGenerator[Delta]) -> AsyncGenerator[Delta]:
         return guarded(deltas, self.options.get("tools", ()), self.gateway.service.settings.tools)
 
-    async def from_memory(
+    async def with_memory(
         self, user: str, history: History, headers: MutableMapping[str, str]
     ) -> AsyncGenerator[Delta]:
         """Names the turn and its conversation in `headers`, before the first piece."""
@@ -51,16 +51,16 @@ class Answering:
             self.transcript.setting,
             self.model,
         )
-        with admission.sighting(request) as already_in_hand:
-            history = history.model_copy(update={"retry": history.retry or already_in_hand})
+        with admission.in_flight(request) as is_duplicate:
+            history = history.model_copy(update={"retry": history.retry or is_duplicate})
             async with admission.turn((user, history.conversation or history.exchanges)):
                 placement = await self.gateway.service.memory(user).histories.sync(history)
                 # Tool calls are not stored, so a reply that may hold them cannot be replayed.
                 replay = history.retry and not (history.resumes or "tools" in self.options)
 
-                def by_the_loop(attachments: bool) -> AsyncGenerator[Delta]:
+                def through_loop(attachments: bool) -> AsyncGenerator[Delta]:
                     if (message := placement.message) is None:
-                        return self.guarded(self._by_the_model(attachments))
+                        return self.guarded(self._from_model(attachments))
                     headers["X-NCA-Turn"] = message.id or ""
                     headers["X-NCA-Conversation"] = quote(message.conversation)
                     client = self._prompt(placement, attachments)
@@ -68,7 +68,7 @@ class Answering:
                         TurnRequest(user=user, message=message, client=client, redo=not replay)
                     )
 
-                async with aclosing(self._seeing_if_able(by_the_loop)) as deltas:
+                async with aclosing(self._with_attachments_if_accepted(through_loop)) as deltas:
                     async for delta in deltas:
                         yield delta
 
@@ -77,13 +77,13 @@ class Answering:
             placement = await self.gateway.service.memory(user).histories.peek(history)
             message = Message(text=history.exchanges[-1].said)
 
-            def by_the_loop(attachments: bool) -> AsyncGenerator[Delta]:
+            def through_loop(attachments: bool) -> AsyncGenerator[Delta]:
                 client = self._prompt(placement, attachments)
                 return self._turn(
                     TurnRequest(user=user, message=message, client=client, private=True)
                 )
 
-            async with aclosing(self._seeing_if_able(by_the_loop)) as deltas:
+            async with aclosing(self._with_attachments_if_accepted(through_loop)) as deltas:
                 async for delta in deltas:
                     yield delta
 
@@ -99,12 +99,12 @@ class Answering:
                 else:
                     yield one
 
-    def _by_the_model(self, attachments: bool) -> AsyncGenerator[Delta]:
+    def _from_model(self, attachments: bool) -> AsyncGenerator[Delta]:
         messages = alternating(self.transcript.as_sent(attachments=attachments))
         request = ChatRequest(messages=messages, options=self.options, model=self.model)
         return self.gateway.service.reasoner.speak(request)
 
-    async def _seeing_if_able(
+    async def _with_attachments_if_accepted(
         self, attempt: Callable[[bool], AsyncGenerator[Delta]]
     ) -> AsyncGenerator[Delta]:
         """A model that cannot take images and files is asked again with the text alone.

@@ -1,11 +1,11 @@
 """A reply in OpenAI's shapes: whole, or as the chunks of a stream."""
 
-import json
 import time
 from collections.abc import Iterator
 
 from nca.memory_store.storage.log import new_id
 from nca.runtime.executive.tools.calls import StreamedCalls
+from nca.runtime.models import fast_json
 from nca.runtime.models.chat import Delta, Json, Usage
 
 
@@ -69,4 +69,4 @@ class Completion:
         return self._json("chat.completion.chunk", choices=[choice], **usage)
 
     def _json(self, kind: str, **fields: object) -> str:
-        return json.dumps(self._head | {"object": kind} | fields)
+        return fast_json.dumps(self._head | {"object": kind} | fields)

@@ -7,16 +7,16 @@ from starlette.datastructures import Headers
 
 from nca.memory_store.histories.records import History
 from nca.memory_store.records import checked_text
-from nca.runtime.gateway import open_webui
-from nca.runtime.gateway.access import Caller
+from nca.runtime.gateway.access import open_webui
+from nca.runtime.gateway.access.identity import Caller
 from nca.runtime.gateway.chat import models
-from nca.runtime.gateway.chat.answering import Answering
+from nca.runtime.gateway.chat.answering import Answerer
 from nca.runtime.gateway.chat.client_jobs import TASK_HEADERS
 from nca.runtime.gateway.chat.request import CompletionRequest
 from nca.runtime.gateway.chat.transcript import Transcript
+from nca.runtime.gateway.errors import RefusedError
 from nca.runtime.gateway.gateway import Gateway
-from nca.runtime.gateway.naming import named_in
-from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.gateway.http.names import named_in
 from nca.runtime.models.chat import Delta
 
 
@@ -25,28 +25,28 @@ def answer(
     headers: Headers,
     caller: Caller,
     gateway: Gateway,
-    labels: MutableMapping[str, str],
+    reply_headers: MutableMapping[str, str],
 ) -> AsyncGenerator[Delta]:
-    """`labels` gets the reply's own headers, before its first piece."""
+    """`reply_headers` gets the reply's own headers, before its first piece."""
     served_by = models.served_by(body.model, caller, gateway.service.settings)
     transcript = Transcript(body.messages)
-    answering = Answering(gateway, transcript, body.options, served_by)
+    answerer = Answerer(gateway, transcript, body.options, served_by)
     if body.model == models.PLAIN:
-        return answering.plainly()
-    if any(headers.get(name) for name in TASK_HEADERS) or not transcript.is_users:
-        return answering.guarded(answering.plainly())
-    user = caller.chats_as(body.user or body.safety_identifier)
+        return answerer.without_memory()
+    if any(headers.get(name) for name in TASK_HEADERS) or not transcript.is_from_user:
+        return answerer.guarded(answerer.without_memory())
+    user = caller.chat_user(body.user or body.safety_identifier)
     history = _history(transcript, headers)
     if open_webui.is_temporary(headers):
-        return answering.privately(user, history)
+        return answerer.privately(user, history)
     private, chat = body.model == models.PRIVATE, (user, history.conversation)
-    unheard = gateway.off_the_record.note(chat, transcript.said, private=private)
+    private_earlier = gateway.private_messages.note(chat, transcript.said, private=private)
     if private:
-        return answering.privately(user, history)
-    if unheard:
-        answering = replace(answering, transcript=transcript.without(unheard))
-        history = _history(answering.transcript, headers)
-    return answering.from_memory(user, history, labels)
+        return answerer.privately(user, history)
+    if private_earlier:
+        answerer = replace(answerer, transcript=transcript.without(private_earlier))
+        history = _history(answerer.transcript, headers)
+    return answerer.with_memory(user, history, reply_headers)
 
 
 def _history(transcript: Transcript, headers: Headers) -> History:

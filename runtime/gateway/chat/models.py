@@ -1,19 +1,19 @@
 """The names that a client may give as its `model`, and what each asks for."""
 
-from nca.runtime.gateway.access import Caller
-from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.gateway.access.identity import Caller
+from nca.runtime.gateway.errors import RefusedError
 from nca.runtime.settings import Settings
 
 WITH_MEMORY = "nca"
 PLAIN = "nca-plain"
 PRIVATE = "nca-private"
-AROUND = f"{WITH_MEMORY}/"
+PREFIX = f"{WITH_MEMORY}/"
 LONGEST_NAME = 256
 
 
 def offered(settings: Settings) -> list[str]:
     others = settings.gateway.models if settings.reasoner.url else ()
-    return [WITH_MEMORY, PLAIN, PRIVATE, *(AROUND + name for name in others)]
+    return [WITH_MEMORY, PLAIN, PRIVATE, *(PREFIX + name for name in others)]
 
 
 def served_by(model: str, caller: Caller, settings: Settings) -> str | None:
@@ -23,11 +23,11 @@ def served_by(model: str, caller: Caller, settings: Settings) -> str | None:
     """
     if model in (WITH_MEMORY, PLAIN, PRIVATE):
         return None
-    name = model.removeprefix(AROUND)
+    name = model.removeprefix(PREFIX)
     if name == model or not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
         raise _not_found(
             f"The model must be `{WITH_MEMORY}`, `{PRIVATE}` to store nothing, `{PLAIN}` for no "
-            f"memory, or `{AROUND}NAME` for the server's model NAME, not {model[:LONGEST_NAME]!r}."
+            f"memory, or `{PREFIX}NAME` for the server's model NAME, not {model[:LONGEST_NAME]!r}."
         )
     if name == settings.reasoner.name:
         return None

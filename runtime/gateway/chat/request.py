@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, JsonValue, PositiveInt, StrictBool, model_validator
 
 from nca.memory_store.records import MAX_NAME_LENGTH, Record, encodable
-from nca.runtime.gateway.fields import Body
-from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.gateway.errors import RefusedError
+from nca.runtime.gateway.http.fields import Body
 from nca.runtime.models.chat import Json
 
 _Penalty = Annotated[float, Field(ge=-2, le=2)]
@@ -123,7 +123,7 @@ class CompletionRequest(Sampling):
 
     @model_validator(mode="before")
     @classmethod
-    def _honourable(cls, body: Any) -> Any:
+    def _refuse_unsupported(cls, body: Any) -> Any:
         if not isinstance(body, dict):
             return body
         given = {
@@ -136,7 +136,9 @@ class CompletionRequest(Sampling):
             if name != "user" and name.lower().startswith("user"):
                 problem = f"The field that names the user is `user`, not `{name}`."
                 raise RefusedError(400, "unsupported_parameter", problem, param=name)
-        return mended({k: v for k, v in given.items() if k not in _IGNORED and k not in _ONLY})
+        return encodable_fields(
+            {k: v for k, v in given.items() if k not in _IGNORED and k not in _ONLY}
+        )
 
     @model_validator(mode="after")
     def _tools_are_well_formed(self) -> Self:
@@ -172,20 +174,20 @@ def unsupported(name: str) -> RefusedError:
     return RefusedError(400, "unsupported_parameter", message, param=name)
 
 
-def mended(body: Json) -> Json:
+def encodable_fields(body: Json) -> Json:
     """With no lone surrogate, which could be neither stored nor sent on.
 
-    Mending a user's name could make it another's, so that is left to be refused.
+    Changing a user's name could make it another's, so that is left to be refused.
     """
     return {
-        encodable(name): value if name in ("user", "safety_identifier") else _mended(value)
+        encodable(name): value if name in ("user", "safety_identifier") else _encodable_value(value)
         for name, value in body.items()
     }
 
 
-def _mended(value: Any) -> Any:
+def _encodable_value(value: Any) -> Any:
     if isinstance(value, dict):
-        return {encodable(key): _mended(item) for key, item in value.items()}
+        return {encodable(key): _encodable_value(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_mended(item) for item in value]
+        return [_encodable_value(item) for item in value]
     return encodable(value) if isinstance(value, str) else value

@@ -13,7 +13,7 @@ from nca.memory_store.storage.tombstones import FORGOTTEN
 from nca.runtime.gateway.chat.client_jobs import is_job, sets_a_job
 from nca.runtime.gateway.chat.request import ClientMessage, unsupported
 from nca.runtime.gateway.chat.wrapping import own_words
-from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.gateway.errors import RefusedError
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.models.chat import ChatMessage, Json
 
@@ -71,7 +71,7 @@ class Transcript:
                 (self._rounds[-1].after if self._rounds else self._greeting).append(message)
 
     @property
-    def is_users(self) -> bool:
+    def is_from_user(self) -> bool:
         """Whether it is a person who is to be answered."""
         if not self._rounds or self._rounds[-1].is_job:
             return False

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from pydantic import TypeAdapter
 
-from nca.runtime.gateway.chat.request import mended, unsupported
-from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.gateway.chat.request import encodable_fields, unsupported
+from nca.runtime.gateway.errors import RefusedError
 from nca.runtime.models.chat import Json
 
 # Marks the `encrypted_content` that is ours. Another provider's means nothing to our model.
@@ -93,4 +93,4 @@ def _unpacked(content: str) -> dict[str, Json]:
     if not content.startswith(_OURS):
         return {}
     fields = json.loads(base64.b64decode(content.removeprefix(_OURS)))
-    return _PROVIDER_FIELDS.validate_python(mended(fields))
+    return _PROVIDER_FIELDS.validate_python(encodable_fields(fields))

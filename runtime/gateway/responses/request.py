@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
 from nca.memory_store.records import MAX_NAME_LENGTH, Record
-from nca.runtime.gateway.chat.request import CompletionRequest, mended, unsupported
-from nca.runtime.gateway.fields import Body
-from nca.runtime.gateway.problems import RefusedError, invalid
+from nca.runtime.gateway.chat.request import CompletionRequest, encodable_fields, unsupported
+from nca.runtime.gateway.errors import RefusedError, invalid
+from nca.runtime.gateway.http.fields import Body
 from nca.runtime.models.chat import Json
 
 # These need state or workers that OpenAI keeps.
@@ -52,13 +52,15 @@ class ResponseRequest(Body):
 
     @model_validator(mode="before")
     @classmethod
-    def _honourable(cls, body: Any) -> Any:
+    def _refuse_unsupported(cls, body: Any) -> Any:
         if not isinstance(body, dict):
             return body
         if refused := next(filter(body.get, _REFUSED), None):
             raise unsupported(refused)
         left_out = _IGNORED.union(_REFUSED)
-        return mended({k: v for k, v in body.items() if v is not None and k not in left_out})
+        return encodable_fields(
+            {k: v for k, v in body.items() if v is not None and k not in left_out}
+        )
 
     def as_completion(self, messages: Sequence[Json]) -> CompletionRequest:
         system = [{"role": "system", "content": self.instructions}] if self.instructions else []

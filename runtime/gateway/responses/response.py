@@ -1,15 +1,15 @@
 """A reply as a response: whole, or as the events of a stream."""
 
 import itertools
-import json
 import time
 
 from nca.memory_store.storage.log import new_id
 from nca.runtime.executive.tools.calls import StreamedCalls
-from nca.runtime.gateway.problems import RefusedError
-from nca.runtime.gateway.replies import event
+from nca.runtime.gateway.errors import RefusedError
+from nca.runtime.gateway.http.replies import event
 from nca.runtime.gateway.responses.items import packed
 from nca.runtime.gateway.responses.request import ResponseRequest
+from nca.runtime.models import fast_json
 from nca.runtime.models.chat import Delta, Json, Usage
 from nca.runtime.models.remote.wire import PROVIDER_FIELDS
 
@@ -61,7 +61,7 @@ class ResponseWriter:
 
     def whole(self) -> str:
         """After `closing`."""
-        return json.dumps(self._response(self._status))
+        return fast_json.dumps(self._response(self._status))
 
     @property
     def _status(self) -> str:
@@ -125,7 +125,7 @@ class ResponseWriter:
 
     def _event(self, kind: str, **fields: object) -> str:
         data = {"type": f"response.{kind}", "sequence_number": next(self._numbers), **fields}
-        return event(json.dumps(data), f"response.{kind}")
+        return event(fast_json.dumps(data), f"response.{kind}")
 
     def _response(self, status: str) -> Json:
         request, usage = self._request, self._usage

@@ -8,13 +8,13 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 
 from nca.memory_store.records import Record
-from nca.runtime.gateway.bodies import CHAT_PATH, JsonRoute
 from nca.runtime.gateway.chat import models
 from nca.runtime.gateway.chat.completion import Completion
 from nca.runtime.gateway.chat.dispatch import answer
 from nca.runtime.gateway.chat.request import CompletionRequest
 from nca.runtime.gateway.gateway import TheCaller, TheGateway
-from nca.runtime.gateway.replies import EVENT_STREAM, LiveReply, event
+from nca.runtime.gateway.http.bodies import CHAT_PATH, JsonRoute
+from nca.runtime.gateway.http.replies import EVENT_STREAM, LiveReply, event
 from nca.runtime.models.chat import Delta, Json
 
 _STARTED = int(time.time())
@@ -50,12 +50,12 @@ async def complete_chat(
     body: CompletionRequest, request: Request, gateway: TheGateway, caller: TheCaller
 ) -> Response:
     """A turn of the whole loop. Only what is new in `messages` is stored."""
-    labels: dict[str, str] = {}
-    deltas = answer(body, request.headers, caller, gateway, labels)
+    reply_headers: dict[str, str] = {}
+    deltas = answer(body, request.headers, caller, gateway, reply_headers)
     usage_chunk = bool(body.stream_options and body.stream_options.include_usage)
     completion = Completion(body.model, usage_chunk=usage_chunk)
     pieces = _written(completion, deltas, streamed=bool(body.stream))
-    return LiveReply(pieces, streamed=bool(body.stream), late_headers=labels)
+    return LiveReply(pieces, streamed=bool(body.stream), late_headers=reply_headers)
 
 
 @router.get("/v1/models")

@@ -8,18 +8,18 @@ from nca.memory_store.knowledge.context.records import DEFAULT_TOKENS
 from nca.memory_store.metadata import Where
 from nca.memory_store.records import Name, Record
 from nca.memory_store.storage.users import User, named
-from nca.runtime.gateway.access import DEFAULT_USER
-from nca.runtime.gateway.bodies import JsonRoute
-from nca.runtime.gateway.fields import Body, Said, Shared, Time
+from nca.runtime.gateway.access.identity import DEFAULT_USER
+from nca.runtime.gateway.errors import RefusedError
 from nca.runtime.gateway.gateway import TheCaller, TheGateway
-from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.gateway.http.bodies import JsonRoute
+from nca.runtime.gateway.http.fields import Body, MessageText, Shared, Time
 
 router = APIRouter(prefix="/v1", tags=["memories"], route_class=JsonRoute)
 
 
 class ContextWanted(Body):
     user: Name = DEFAULT_USER
-    message: Said
+    message: MessageText
     tokens: int = Field(default=DEFAULT_TOKENS, ge=FEWEST_TOKENS, le=MOST_TOKENS, strict=True)
     at: Time | None = None
     where: Where | None = None
@@ -36,12 +36,12 @@ async def get_context(
 ) -> ContextBlock:
     """What a model should know to answer a message. Nothing is stored or reinforced."""
     return await gateway.service.context(
-        caller.reaches(wanted.user),
+        caller.user_for(wanted.user),
         wanted.message,
         tokens=wanted.tokens,
         at=wanted.at,
         where=wanted.where,
-        shared=caller.also_reads(wanted.shared),
+        shared=caller.allowed_shared(wanted.shared),
     )
 
 

@@ -4,9 +4,9 @@ from fastapi import APIRouter
 
 from nca.memory_store.knowledge.facts.records import Fact, FactKind
 from nca.memory_store.records import Name, Record
-from nca.runtime.gateway.bodies import JsonRoute
-from nca.runtime.gateway.fields import FILTERED, Body, Said, TheFilter, Time
 from nca.runtime.gateway.gateway import TheGateway, TheUser
+from nca.runtime.gateway.http.bodies import JsonRoute
+from nca.runtime.gateway.http.fields import FILTERED, Body, MessageText, TheFilter, Time
 
 router = APIRouter(prefix="/v1", tags=["understanding"], route_class=JsonRoute)
 
@@ -16,7 +16,7 @@ class Facts(Record):
 
 
 class FactEdit(Body):
-    text: Said
+    text: MessageText
 
 
 class RemovedFact(Record):

@@ -5,14 +5,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from nca.memory_store.knowledge.portrait.index import MAX_ENTRIES, Context, Route, Stats
-from nca.runtime.gateway.fields import Asked
 from nca.runtime.gateway.gateway import TheGateway, TheUser
+from nca.runtime.gateway.http.fields import QueryText
 from nca.runtime.models.structured import Asker
 from nca.runtime.upkeep import lookup
 
 router = APIRouter(prefix="/v1/index", tags=["index"])
 
-Words = Annotated[Asked, Query()]
+Words = Annotated[QueryText, Query()]
 Count = Annotated[int, Query(ge=1, le=MAX_ENTRIES)]
 Rephrase = Annotated[bool, Query(description="The light model rephrases a query that finds none.")]
 

@@ -1,4 +1,4 @@
-"""MCP over HTTP. It keeps no sessions, so every call shows its key at the door."""
+"""MCP over HTTP. It keeps no sessions, so every call carries its key."""
 
 import asyncio
 import contextvars
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from mcp.server.mcpserver import Context
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-    from nca.runtime.gateway.tools import Connection
+    from nca.runtime.gateway.mcp_tools import Connection
 
 
 class McpRoute:
@@ -47,24 +47,24 @@ class McpRoute:
     def _sessions(self) -> "StreamableHTTPSessionManager":
         from mcp.server.transport_security import TransportSecuritySettings
 
-        from nca.runtime.gateway.tools import memory_tools
+        from nca.runtime.gateway.mcp_tools import memory_tools
 
         tools = memory_tools(self._connection)
         tools.streamable_http_app(
             stateless_http=True,
             json_response=True,
             max_request_body_size=self._gateway.settings.max_body_bytes,
-            # The door has checked Host and Origin, by the rules that every route has.
+            # The middleware has checked Host and Origin, by the rules that every route has.
             transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         )
         return tools.session_manager
 
     def _connection(self, context: "Context[Any, Any]") -> "Connection":
-        from nca.runtime.gateway.tools import Connection
+        from nca.runtime.gateway.mcp_tools import Connection
 
         request = context.request_context.request
         assert isinstance(request, Request)
-        user = request.auth.reaches(request.query_params.get("user"))
+        user = request.auth.user_for(request.query_params.get("user"))
         scope = from_pairs(request.query_params.getlist("scope"))
         gateway = self._gateway
         return Connection(gateway.service.memory(user), scope, partial(gateway.erasing, user))

@@ -14,11 +14,19 @@ from nca.memory_store.forgetting.subjects import Preview
 from nca.memory_store.metadata import Metadata, Where
 from nca.memory_store.records import Hit, Message, Mode, Name, Record
 from nca.memory_store.store import MAX_RECALL
-from nca.runtime.gateway.access import DEFAULT_USER
-from nca.runtime.gateway.bodies import JsonRoute
-from nca.runtime.gateway.fields import FILTERED, Asked, Body, Said, Shared, TheFilter, Time
+from nca.runtime.gateway.access.identity import DEFAULT_USER
+from nca.runtime.gateway.errors import RefusedError
 from nca.runtime.gateway.gateway import TheCaller, TheGateway, TheUser
-from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.gateway.http.bodies import JsonRoute
+from nca.runtime.gateway.http.fields import (
+    FILTERED,
+    Body,
+    MessageText,
+    QueryText,
+    Shared,
+    TheFilter,
+    Time,
+)
 
 router = APIRouter(prefix="/v1", tags=["memories"], route_class=JsonRoute)
 _OF_A_CHAT = {"content", "tool_calls"}
@@ -27,7 +35,7 @@ _OF_A_CHAT = {"content", "tool_calls"}
 class NewMessage(Message):
     """`id` is the caller's own, and unique within the user and the conversation."""
 
-    text: Said
+    text: MessageText
     at: Time | None = None
 
 
@@ -70,7 +78,7 @@ class Remembered(Record):
 
 class Question(Body):
     user: Name = DEFAULT_USER
-    query: Asked
+    query: QueryText
     limit: int = Field(default=10, ge=1, le=MAX_RECALL, strict=True)
     at: Time | None = None
     as_of: Time | None = None
@@ -96,13 +104,13 @@ class Change(Body):
         }
     )
 
-    text: Said | None = None
+    text: MessageText | None = None
     pinned: StrictBool | None = None
 
 
 class Subject(Body):
     user: Name = DEFAULT_USER
-    about: Asked
+    about: QueryText
 
 
 class Selection(Body):
@@ -117,7 +125,7 @@ class SalienceCurve(Record):
 @router.post("/memories")
 async def remember(new: NewMemories, gateway: TheGateway, caller: TheCaller) -> Remembered:
     """Store messages without answering them. A repeated `id` stores nothing new."""
-    user = caller.reaches(new.user)
+    user = caller.user_for(new.user)
     # As plain messages, or the memory actor would have to import this module.
     given = (message.model_dump(exclude_unset=True) for message in new.messages)
     messages = checked_messages(given, new.metadata, new.conversation)
@@ -128,7 +136,7 @@ async def remember(new: NewMemories, gateway: TheGateway, caller: TheCaller) -> 
 async def recall(question: Question, gateway: TheGateway, caller: TheCaller) -> Recalled:
     """The memories that bear on a query, best first. Nothing is reinforced."""
     hits = await gateway.service.recall(
-        caller.reaches(question.user),
+        caller.user_for(question.user),
         question.query,
         limit=question.limit,
         at=question.at,
@@ -138,7 +146,7 @@ async def recall(question: Question, gateway: TheGateway, caller: TheCaller) -> 
         after=question.after,
         before=question.before,
         conversation=question.conversation,
-        shared=caller.also_reads(question.shared),
+        shared=caller.allowed_shared(question.shared),
     )
     return Recalled(memories=hits)
 
@@ -202,7 +210,7 @@ async def forget(
     what: Subject | Selection, gateway: TheGateway, caller: TheCaller
 ) -> Preview | Forgotten:
     """With `about`, list the memories on a subject and erase nothing. With `ids`, erase those."""
-    user = caller.reaches(what.user)
+    user = caller.user_for(what.user)
     if isinstance(what, Subject):
         return Preview(memories=await gateway.service.memory(user).about(what.about))
     with gateway.erasing(user):
@@ -214,7 +222,7 @@ async def forget(
 async def forget_user(user: Name, gateway: TheGateway, caller: TheCaller) -> Forgotten:
     """Erase all of a user's memory."""
     # Here a user key does not stand in for the name: that would erase what nobody asked to.
-    if caller.reaches(user) != user:
+    if caller.user_for(user) != user:
         raise RefusedError(403, "other_user", "This key belongs to another user.")
     with gateway.erasing(user):
         return await gateway.service.forget_user(user)

@@ -8,8 +8,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.records import Record
 from nca.runtime.cluster.clients.group import Status
+from nca.runtime.gateway.errors import RefusedError
 from nca.runtime.gateway.gateway import TheCaller, TheGateway
-from nca.runtime.gateway.problems import RefusedError
 
 router = APIRouter(tags=["operations"])
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from nca.runtime.gateway.gateway import TheGateway, TheUser
-from nca.runtime.gateway.readings import Reading
+from nca.runtime.gateway.state.readings import Reading
 
 router = APIRouter(prefix="/v1", tags=["understanding"])
 

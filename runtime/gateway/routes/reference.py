@@ -27,7 +27,7 @@ async def docs(request: Request) -> HTMLResponse:
 
 
 def _document(app: FastAPI) -> Json:
-    """FastAPI cannot see the door, so the key is described here."""
+    """FastAPI cannot see the middleware, so the key is described here."""
     document = app.openapi()
     schemes = {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}}
     security: list[Json] = [{"key": []}, *([] if app.state.gateway.access.needs_key else [{}])]

@@ -5,10 +5,10 @@ from pydantic import StrictBool
 
 from nca.memory_store.records import Name, Record
 from nca.runtime.executive.regulation.check_in import CheckIn, check_in
-from nca.runtime.gateway.access import DEFAULT_USER
-from nca.runtime.gateway.bodies import JsonRoute
-from nca.runtime.gateway.fields import Body
+from nca.runtime.gateway.access.identity import DEFAULT_USER
 from nca.runtime.gateway.gateway import TheCaller, TheGateway, TheUser
+from nca.runtime.gateway.http.bodies import JsonRoute
+from nca.runtime.gateway.http.fields import Body
 from nca.runtime.loop.feedback import Feedback, give_feedback
 
 router = APIRouter(prefix="/v1", tags=["regulation"], route_class=JsonRoute)
@@ -28,7 +28,7 @@ class CheckInReply(Record):
 @router.post("/feedback")
 async def judge_turn(verdict: Verdict, gateway: TheGateway, caller: TheCaller) -> Feedback:
     """Say whether a reply was good. A second verdict on a turn replaces the first."""
-    memory = gateway.service.memory(caller.reaches(verdict.user))
+    memory = gateway.service.memory(caller.user_for(verdict.user))
     return await give_feedback(memory, verdict.turn, verdict.conversation, good=verdict.good)
 
 

@@ -1,10 +1,9 @@
 """Import and export. The file passes through the data folder, since it may not fit in memory."""
 
 import asyncio
-import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,10 +19,10 @@ from nca.memory_store.records import Name, Record
 from nca.memory_store.transfer.formats.mem0 import SeveralUsersError
 from nca.memory_store.transfer.importing import ImportReport, IncompleteImportError
 from nca.memory_store.transfer.undoing import PastImport, progress
-from nca.runtime.gateway import bodies
+from nca.runtime.gateway.errors import RefusedError
 from nca.runtime.gateway.gateway import TheGateway, TheUser
-from nca.runtime.gateway.imports import ImportStatus
-from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.gateway.http import bodies
+from nca.runtime.gateway.state.imports import ImportStatus
 
 PIECE_BYTES = 256 * 1024
 _SCRATCH = "transfer"
@@ -79,18 +78,13 @@ async def import_file(
                 )
         except IncompleteImportError as error:
             status.error, status.report = str(error), error.report
-            return _refused("incomplete_import", error, error.report.model_dump(mode="json"))
+            refused = RefusedError(422, "incomplete_import", str(error))
+            return refused.response(**error.report.model_dump(mode="json"))
         except SeveralUsersError as error:
             status.error = str(error)
-            return _refused("several_users", error, {"mem0_users": error.users})
+            return RefusedError(422, "several_users", str(error)).response(mem0_users=error.users)
         status.report, status.progress, status.messages = report, 1, report.total
         return report
-
-
-def _refused(code: str, error: Exception, details: Mapping[str, object]) -> Response:
-    refusal = RefusedError(422, code, str(error))
-    body = json.dumps({**json.loads(refusal.body()), **details})
-    return Response(body, refusal.status, media_type="application/json")
 
 
 @router.get("/imports")
@@ -135,7 +129,7 @@ async def export_memory(
 
 
 def clear_abandoned(data_dir: Path) -> None:
-    """What a killed gateway left in passing would outlive a later forget."""
+    """The uploads and exports of a killed gateway would outlive a later forget."""
     for folder in (data_dir / "run").glob(f"{_SCRATCH}-[0-9]*-*"):
         pid = int(folder.name.split("-")[1])
         if pid == os.getpid() or not psutil.pid_exists(pid):

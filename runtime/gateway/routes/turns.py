@@ -1,6 +1,5 @@
 """Taking turns, and looking back at them."""
 
-import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Annotated
@@ -11,12 +10,13 @@ from pydantic import Field, StrictBool
 from nca.memory_store.browsing.traces import Conversation
 from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.records import MAX_NAME_LENGTH, Message, Name, Record
-from nca.runtime.gateway.access import DEFAULT_USER
-from nca.runtime.gateway.bodies import JsonRoute
-from nca.runtime.gateway.fields import Body, Said, Time
+from nca.runtime.gateway.access.identity import DEFAULT_USER
 from nca.runtime.gateway.gateway import Gateway, TheCaller, TheGateway, TheUser
-from nca.runtime.gateway.replies import EVENT_STREAM, LiveReply, event
+from nca.runtime.gateway.http.bodies import JsonRoute
+from nca.runtime.gateway.http.fields import Body, MessageText, Time
+from nca.runtime.gateway.http.replies import EVENT_STREAM, LiveReply, event
 from nca.runtime.loop.records import Inspection, Turn, TurnRequest
+from nca.runtime.models import fast_json
 
 MAX_TURNS = 1000
 
@@ -26,7 +26,7 @@ router = APIRouter(prefix="/v1", tags=["turns"], route_class=JsonRoute)
 class NewTurn(Body):
     user: Name = DEFAULT_USER
     conversation: Name = "default"
-    text: Said
+    text: MessageText
     id: Name | None = None
     at: Time | None = None
     stream: StrictBool = False
@@ -51,7 +51,7 @@ async def take_turn(new: NewTurn, gateway: TheGateway, caller: TheCaller) -> Res
     With `stream`, the events are `speech` for each piece, and then `turn` or `error`.
     """
     message = Message(text=new.text, id=new.id, at=new.at, conversation=new.conversation)
-    request = TurnRequest(user=caller.reaches(new.user), message=message)
+    request = TurnRequest(user=caller.user_for(new.user), message=message)
     pieces = _spoken(gateway, request, streamed=new.stream)
     return LiveReply(pieces, streamed=new.stream, error_event="error")
 
@@ -63,7 +63,7 @@ async def _spoken(gateway: Gateway, request: TurnRequest, *, streamed: bool) -> 
             if isinstance(one, Turn):
                 yield event(one.model_dump_json(), "turn") if streamed else one.model_dump_json()
             elif streamed:
-                yield event(json.dumps({"speech": one.text}), "speech")
+                yield event(fast_json.dumps({"speech": one.text}), "speech")
 
 
 @router.get("/turns/{id:path}")

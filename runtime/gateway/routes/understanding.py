@@ -9,9 +9,9 @@ from nca.memory_store.knowledge.graph.records import GraphView
 from nca.memory_store.knowledge.insights import Insight
 from nca.memory_store.records import Record
 from nca.memory_store.storage.cursors import cursor_at
-from nca.runtime.gateway.bodies import JsonRoute
-from nca.runtime.gateway.fields import FILTERED, TheFilter, Time
 from nca.runtime.gateway.gateway import TheGateway, TheUser
+from nca.runtime.gateway.http.bodies import JsonRoute
+from nca.runtime.gateway.http.fields import FILTERED, TheFilter, Time
 
 MAX_NODES = 500
 MAX_EPISODES = 1000

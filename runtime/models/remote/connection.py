@@ -11,10 +11,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
-import orjson
 import structlog
 
-from nca.memory_store.errors import InvalidInputError, UnavailableError
+from nca.memory_store.errors import UnavailableError
+from nca.runtime.models import fast_json
 from nca.runtime.models.chat import Json
 from nca.runtime.settings import ModelSettings
 
@@ -104,7 +104,7 @@ class Connection:
         A route that begins with a slash is one of the server's own, beside `/v1`.
         """
         seconds = seconds or self._settings.timeout_seconds
-        method, content = ("GET", None) if body is None else ("POST", _encoded(body))
+        method, content = ("GET", None) if body is None else ("POST", fast_json.dumps(body))
         headers = {"Content-Type": "application/json"} if content else {}
         timeout = httpx2.Timeout(seconds, connect=CONNECT_SECONDS)
         with self._explained(seconds):
@@ -205,13 +205,6 @@ class Connection:
             raise UnreachableError(
                 f"Lost the connection to the model at {self.url} ({type(error).__name__})."
             ) from None
-
-
-def _encoded(body: Json) -> bytes:
-    try:
-        return orjson.dumps(body)
-    except orjson.JSONEncodeError as error:
-        raise InvalidInputError(f"The request cannot be sent to a model: {error}.") from None
 
 
 def _is_transient(status: object) -> bool:

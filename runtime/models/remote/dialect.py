@@ -7,11 +7,11 @@ refusal is met with a workaround, and one that works is kept.
 import re
 from collections.abc import Iterator
 
-import orjson
 import structlog
 
 from nca.configs import wording
 from nca.memory_store.knowledge.schemas import portable
+from nca.runtime.models import fast_json
 from nca.runtime.models.chat import ChatRequest, Json
 from nca.runtime.models.remote.wire import PROVIDER_FIELDS, to_wire
 
@@ -59,7 +59,7 @@ class Dialect:
         messages = [_amended(to_wire(message), workarounds) for message in request.messages]
         if request.answer_tokens and not self._is_managed and (shape := _shape_of(request)):
             # Some servers ignore a schema, and the others are not sent its bounds.
-            schema = orjson.dumps(shape["schema"]).decode()
+            schema = fast_json.dumps(shape["schema"])
             messages[0]["content"] += "\n\n" + wording("schema", "follow", schema=schema)
         return body | {"model": self._name, "messages": messages, "stream": True}
 

@@ -1,7 +1,6 @@
 """A chat model behind any OpenAI-compatible URL."""
 
 import asyncio
-import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import httpx2
 
 from nca.memory_store.errors import InvalidInputError, TooLargeError, UnavailableError
 from nca.memory_store.knowledge.answers import without_thinking
+from nca.runtime.models import fast_json
 from nca.runtime.models.chat import ChatRequest, Delta, Json, ModelCard, Usage
 from nca.runtime.models.remote import discovery
 from nca.runtime.models.remote.connection import (
@@ -253,8 +253,7 @@ class Endpoint:
             reader.is_finished = True
             return _EMPTY
         try:
-            # Not orjson, which refuses the half of a surrogate pair that a chunk may end with.
-            chunk = json.loads(data)
+            chunk = fast_json.loads(data)
             chunk = chunk[0] if isinstance(chunk, list) else chunk
             if chunk.get("error"):
                 raise self.connection.stream_error(chunk)

@@ -11,7 +11,7 @@ from starlette.datastructures import Headers
 
 from nca.memory_store.errors import NcaError
 from nca.memory_store.storage.keys import Keys
-from nca.runtime.gateway.access import Access
+from nca.runtime.gateway.access.identity import Access
 from nca.runtime.settings import Settings
 from support.commands import call_nca, run_nca
 from support.gateway import served
@@ -120,7 +120,7 @@ def test_beyond_loopback_any_host_will_do_and_revoking_the_last_key_opens_nothin
         return asyncio.run(access.identify({"headers": Headers(headers).raw}))
 
     access.check_site(Headers({"Host": "nca.example", "Origin": "https://nca.example"}))
-    assert identify(bearer(secret)).reaches("bob") == "ana"
+    assert identify(bearer(secret)).user_for("bob") == "ana"
     Keys(tmp_path).revoke(key.id)
     with pytest.raises(NcaError, match="key is needed"):
         identify({})

@@ -4,7 +4,7 @@ import pytest
 from mcp import Client
 
 from nca.memory_store import AsyncMemoryStore, MemoryStore
-from nca.runtime.gateway.tools import Connection, memory_tools
+from nca.runtime.gateway.mcp_tools import Connection, memory_tools
 
 CODE = (
     "```python\n" + "".join(f"def step_{n}(x):\n    return x + {n}\n\n" for n in range(40)) + "```"

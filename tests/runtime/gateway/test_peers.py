@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from nca.runtime.gateway import peers
-from nca.runtime.gateway.peers import End, Peers
+from nca.runtime.gateway.access import peers
+from nca.runtime.gateway.access.peers import End, Peers
 
 NOBODY = 65534
 

@@ -196,7 +196,7 @@ def test_one_refused_schema_does_not_cost_the_others_theirs(connect):
     client.server.failures = [HttpError(400, "Invalid schema for response_format")]
     client.ask()
     assert client.server.calls[-1]["response_format"] == {"type": "json_object"}
-    client.run(Asker(partial(whole_answer, client.endpoint))("theme", Note, gists=""))
+    client.run(Asker(partial(whole_answer, client.endpoint))("search_phrases", Note, query=""))
     assert providers.schema_of(client.server.calls[-1])
 
 

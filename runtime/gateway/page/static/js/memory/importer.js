@@ -105,7 +105,7 @@ const progress = ({ state, name, progress: share, messages }) =>
   );
 
 function ended(latest, refusal) {
-  // A request that was refused at the door, or never arrived, left no trace on the server.
+  // A request that was refused at once, or never arrived, left no trace on the server.
   if (refusal && !refusal.body?.id) return problem(refusal.message);
   const { error, report: done } = latest ?? {};
   const failure = error ?? (done && !done.complete && incomplete(done));

@@ -4,7 +4,7 @@ import structlog
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from structlog.typing import EventDict
 
-from nca.runtime.gateway.admission import Admission
+from nca.runtime.gateway.state.admission import Admission
 from nca.runtime.loop.records import Turn
 
 SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
@@ -20,7 +20,9 @@ class Metrics:
         self._fallbacks = self._counter("fallbacks", "Warnings that this process logged.", "event")
         self._seconds = self._histogram("request_seconds", "Until a reply's last byte.", "route")
         self._steps = self._histogram("turn_seconds", "Until the end of a turn's step.", "step")
-        self._gauge("open_requests", "Requests in hand.").set_function(lambda: admission.requests)
+        self._gauge("open_requests", "Requests being answered.").set_function(
+            lambda: admission.requests
+        )
         self._gauge("running_turns", "Turns running.").set_function(lambda: admission.running_turns)
         self._gauge("waiting_turns", "Turns queued.").set_function(lambda: admission.waiting_turns)
         self.pending = self._gauge("pending_messages", "Stored messages not yet encoded.")

@@ -42,7 +42,7 @@ class ErrorReply(Record):
 
 
 class RefusedError(NcaError):
-    """A failure that already knows how it is to be told over HTTP."""
+    """A failure with its HTTP status and error code."""
 
     def __init__(
         self,
@@ -59,15 +59,15 @@ class RefusedError(NcaError):
         self.param = param
         self.headers = headers
 
-    def body(self) -> str:
+    def body(self, **beside: object) -> str:
         fallback = "server_error" if self.status >= 500 else "invalid_request_error"
         kind = _TYPES.get(self.status, fallback)
         problem = {"message": str(self), "type": kind, "param": self.param, "code": self.code}
         # Not through pydantic: a message may quote a field's name, and that a lone surrogate.
-        return json.dumps({"error": problem})
+        return json.dumps({"error": problem, **beside})
 
-    def response(self) -> Response:
-        return Response(self.body(), self.status, self.headers, "application/json")
+    def response(self, **beside: object) -> Response:
+        return Response(self.body(**beside), self.status, self.headers, "application/json")
 
 
 def too_many(code: str, message: str, retry_seconds: int) -> RefusedError:

@@ -66,7 +66,7 @@ class Forgetting(Record):
     redacted_replies: int = 0
 
 
-class Kept(Record):
+class ShownMemory(Record):
     """Unless `is_whole`, `text` is a part of a long memory, and `get` has all of it."""
 
     id: str
@@ -79,12 +79,12 @@ class Kept(Record):
     metadata: Metadata
 
 
-class Found(Kept):
+class Found(ShownMemory):
     score: float
 
 
 class Listing(Record):
-    memories: list[Kept]
+    memories: list[ShownMemory]
     total: int
     next_cursor: str | None
 
@@ -93,7 +93,7 @@ class Findings(Record):
     memories: list[Found]
 
 
-class _ForModels(MCPServer[Any]):
+class _LenientServer(MCPServer[Any]):
     """Models fill in the arguments that they mean to leave out."""
 
     async def call_tool(
@@ -110,7 +110,7 @@ class _ForModels(MCPServer[Any]):
 
 
 def memory_tools(connection_of: Callable[[Context[Any, Any]], Connection]) -> MCPServer[Any]:
-    server: MCPServer[Any] = _ForModels(
+    server: MCPServer[Any] = _LenientServer(
         "nca",
         instructions=wording("mcp", "instructions"),
         version=release(),
@@ -137,7 +137,7 @@ def memory_tools(connection_of: Callable[[Context[Any, Any]], Connection]) -> MC
 
         Write what the user said in the first person, as they would.
         """
-        with _told():
+        with _as_tool_errors():
             client = connection_of(ctx)
             message = Message(
                 text=checked_text(text),
@@ -162,7 +162,7 @@ def memory_tools(connection_of: Callable[[Context[Any, Any]], Connection]) -> MC
         as_of: Annotated[Moment | None, Field(description="Hides what was said later.")] = None,
     ) -> Findings:
         """Search the memory for something particular. The best come first, each with its date."""
-        with _told():
+        with _as_tool_errors():
             client = connection_of(ctx)
             hits = await client.memory.recall(
                 query,
@@ -174,7 +174,7 @@ def memory_tools(connection_of: Callable[[Context[Any, Any]], Connection]) -> MC
                 conversation=conversation,
             )
         return Findings(
-            memories=[Found(**dict(_kept(hit, hit.passage)), score=hit.score) for hit in hits]
+            memories=[Found(**dict(_shown(hit, hit.passage)), score=hit.score) for hit in hits]
         )
 
     @server.tool(annotations=_READS, structured_output=False)
@@ -188,7 +188,7 @@ def memory_tools(connection_of: Callable[[Context[Any, Any]], Connection]) -> MC
 
         It quotes in brief. Use `recall` or `get` for code that you mean to copy.
         """
-        with _told():
+        with _as_tool_errors():
             client = connection_of(ctx)
             block = await client.memory.context(
                 message, tokens=tokens, where=_narrowed(client, where)
@@ -196,10 +196,10 @@ def memory_tools(connection_of: Callable[[Context[Any, Any]], Connection]) -> MC
         return block.text or _NOTHING
 
     @server.tool(annotations=_READS)
-    async def get(id: _Id, ctx: Context[Any, Any]) -> Kept:
+    async def get(id: _Id, ctx: Context[Any, Any]) -> ShownMemory:
         """One memory, whole and exactly as it was stored."""
-        with _told():
-            return _kept(await _own(connection_of(ctx), id))
+        with _as_tool_errors():
+            return _shown(await _own(connection_of(ctx), id))
 
     @server.tool(name="list", annotations=_READS)
     async def list_memories(
@@ -212,7 +212,7 @@ def memory_tools(connection_of: Callable[[Context[Any, Any]], Connection]) -> MC
         before: _Before = None,
     ) -> Listing:
         """Page through the memories, newest first: to see what was stored lately, or to tidy up."""
-        with _told():
+        with _as_tool_errors():
             client = connection_of(ctx)
             page = await client.memory.memories(
                 limit=limit,
@@ -222,7 +222,7 @@ def memory_tools(connection_of: Callable[[Context[Any, Any]], Connection]) -> MC
                 after=after,
                 before=before,
             )
-        memories = [_kept(trace, trace.text[:WHOLE_CHARACTERS]) for trace in page.memories]
+        memories = [_shown(trace, trace.text[:WHOLE_CHARACTERS]) for trace in page.memories]
         return Listing(memories=memories, total=page.total, next_cursor=page.next_cursor)
 
     @server.tool(annotations=_ERASES)
@@ -230,12 +230,12 @@ def memory_tools(connection_of: Callable[[Context[Any, Any]], Connection]) -> MC
         id: _Id,
         text: Annotated[str, Field(description="The whole new text.")],
         ctx: Context[Any, Any],
-    ) -> Kept:
+    ) -> ShownMemory:
         """Correct a memory that is wrong. It keeps its id and date, and its old text is erased."""
-        with _told():
+        with _as_tool_errors():
             await _own(client := connection_of(ctx), id)
             with client.erasing():
-                return _kept(await client.memory.edit(id, text))
+                return _shown(await client.memory.edit(id, text))
 
     @server.tool(annotations=_ERASES)
     async def forget(
@@ -252,7 +252,7 @@ def memory_tools(connection_of: Callable[[Context[Any, Any]], Connection]) -> MC
         chosen = [*(ids or ()), *filter(None, [id])]
         if bool(about) == bool(chosen):
             raise ToolError("Give either `about`, to see what would go, or `ids`, to erase them.")
-        with _told():
+        with _as_tool_errors():
             client = connection_of(ctx)
             if about:
                 found = await client.memory.about(about, where=client.scope)
@@ -265,7 +265,7 @@ def memory_tools(connection_of: Callable[[Context[Any, Any]], Connection]) -> MC
     @server.tool(annotations=_READS, structured_output=False)
     async def portrait(ctx: Context[Any, Any], where: _Where = None) -> str:
         """Who the user is and what matters to them now, as Markdown."""
-        with _told():
+        with _as_tool_errors():
             client = connection_of(ctx)
             return await client.memory.portrait(where=_narrowed(client, where)) or _NOTHING
 
@@ -292,13 +292,13 @@ def _tagged(client: Connection, metadata: Metadata) -> Metadata:
     return metadata | client.scope
 
 
-def _kept(memory: Hit | Trace, part: str | None = None) -> Kept:
+def _shown(memory: Hit | Trace, part: str | None = None) -> ShownMemory:
     """With `part`, a long message gives only that, widened to whole lines and blocks of code."""
     text = memory.text
     if part and len(text) > WHOLE_CHARACTERS:
         text = _unbroken(text, part)
-    fields = memory.model_dump(include=set(Kept.model_fields))
-    return Kept.model_validate(fields | {"text": text, "is_whole": text == memory.text})
+    fields = memory.model_dump(include=set(ShownMemory.model_fields))
+    return ShownMemory.model_validate(fields | {"text": text, "is_whole": text == memory.text})
 
 
 def _unbroken(text: str, part: str) -> str:
@@ -310,7 +310,7 @@ def _unbroken(text: str, part: str) -> str:
 
 
 @contextmanager
-def _told() -> Iterator[None]:
+def _as_tool_errors() -> Iterator[None]:
     """The SDK hides the message of any other error from the model."""
     try:
         yield

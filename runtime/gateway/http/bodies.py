@@ -10,8 +10,8 @@ from fastapi.routing import APIRoute
 from starlette.datastructures import MutableHeaders
 
 from nca.memory_store.errors import InvalidInputError, TooLargeError
-from nca.runtime.gateway.naming import with_user
-from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.gateway.errors import RefusedError
+from nca.runtime.gateway.http.names import with_user
 from nca.runtime.settings import MEBIBYTE, GatewaySettings
 
 CHAT_PATH = "/v1/chat/completions"
@@ -42,6 +42,7 @@ async def pieces(request: Request, most_bytes: int, stall_seconds: float) -> Asy
 def parsed(body: bytes, max_nesting: int) -> object:
     too_deep = InvalidInputError(f"The JSON is nested past the limit of {max_nesting} levels.")
     try:
+        # Not orjson, which would round a long integer in metadata.
         value = json.loads(body, parse_constant=_not_a_number, parse_float=_finite)
     except RecursionError:
         raise too_deep from None

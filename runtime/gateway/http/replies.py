@@ -5,25 +5,27 @@ from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
 
 from fastapi import Response
+from fastapi.sse import EventSourceResponse, format_sse_event
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope, Send
 
-from nca.runtime.gateway.problems import refusal
+from nca.runtime.gateway.errors import refusal
 
-EVENT_STREAM = "text/event-stream"
+EVENT_STREAM = EventSourceResponse.media_type
+# JSON may hold these as they are, and some readers take them for line breaks.
+_ESCAPED = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def event(data: str, name: str | None = None) -> str:
-    """`data` is JSON, which holds no line break. It may hold what some readers take for one."""
-    for odd in "\x85\u2028\u2029":
-        data = data.replace(odd, f"\\u{ord(odd):04x}")
-    return f"event: {name}\ndata: {data}\n\n" if name else f"data: {data}\n\n"
+    """A server-sent event whose `data` is JSON."""
+    return format_sse_event(data_str=data.translate(_ESCAPED), event=name).decode()
 
 
 class LiveReply(Response):
     """Nothing is sent before the first piece, so an early failure gets its own status.
 
     A later one ends the stream with an event, named `error_event`, that holds the error.
+    FastAPI's own streaming routes send their status first, and cannot also answer whole.
     """
 
     def __init__(
@@ -58,7 +60,7 @@ class LiveReply(Response):
         sending = asyncio.create_task(
             (self._stream if self._streamed else self._whole)(send_in_time)
         )
-        leaving = asyncio.create_task(_departure(receive))
+        leaving = asyncio.create_task(_until_disconnect(receive))
         try:
             await asyncio.wait([sending, leaving], return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -100,6 +102,6 @@ def _more(piece: str) -> dict[str, object]:
     return {"type": "http.response.body", "body": piece.encode(), "more_body": True}
 
 
-async def _departure(receive: Receive) -> None:
+async def _until_disconnect(receive: Receive) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass

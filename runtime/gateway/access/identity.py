@@ -1,4 +1,4 @@
-"""Who is calling, and whose memory they may reach."""
+"""From a request's key, origin and connection to its `Caller`."""
 
 import hmac
 import ipaddress
@@ -11,9 +11,9 @@ from starlette.types import Scope
 
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.storage.keys import PREFIX, Keys
-from nca.runtime.gateway import open_webui
-from nca.runtime.gateway.peers import End, Peers
-from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.gateway.access import open_webui
+from nca.runtime.gateway.access.peers import End, Peers
+from nca.runtime.gateway.errors import RefusedError
 from nca.runtime.settings import Settings
 
 DEFAULT_USER = "default"
@@ -31,11 +31,11 @@ class Caller:
     signed_in: str | None = None
     reads: tuple[str, ...] = ()
 
-    def reaches(self, named: str | None) -> str:
+    def user_for(self, named: str | None) -> str:
         """A user key reaches its user's memory whatever the request says."""
         return self.user or self.signed_in or named or DEFAULT_USER
 
-    def also_reads(self, shared: Sequence[str] | None) -> Sequence[str]:
+    def allowed_shared(self, shared: Sequence[str] | None) -> Sequence[str]:
         """Whoever is held to one user's memory reads only those others that their key lists."""
         own = self.user or self.signed_in
         for name in shared or ():
@@ -49,7 +49,7 @@ class Caller:
                 )
         return shared or ()
 
-    def chats_as(self, named: str | None) -> str:
+    def chat_user(self, named: str | None) -> str:
         """A client that holds an operator key may serve many, who must not share one memory."""
         if self.key and not (self.user or self.signed_in or named):
             raise RefusedError(
@@ -60,7 +60,7 @@ class Caller:
                 "A client for one person can use a key from `nca keys create --user NAME`.",
                 param="user",
             )
-        return self.reaches(named)
+        return self.user_for(named)
 
 
 def is_loopback(host: str) -> bool:
@@ -77,7 +77,7 @@ class Access:
         self._operator = settings.api_key.get_secret_value().encode() if settings.api_key else b""
         self._address = address
         self._on_loopback = is_loopback(address)
-        self._hosts = {_place(f"//{host}")[0] for host in self._settings.allowed_hosts}
+        self._hosts = {_host_and_port(f"//{host}")[0] for host in self._settings.allowed_hosts}
         self._peers = Peers()
 
     @property
@@ -96,13 +96,13 @@ class Access:
 
         Such a page has no key. So where one is needed, a container or a proxy may use any name.
         """
-        host, port = _place(f"//{headers.get('host', 'localhost')}")
+        host, port = _host_and_port(f"//{headers.get('host', 'localhost')}")
         if not (is_loopback(host) or (host and host in self._hosts) or self.needs_key):
             raise RefusedError(403, "foreign_host", f"That Host is not this machine. {_MAKE_A_KEY}")
         origin = headers.get("origin")
         if origin is None or origin in self._settings.allowed_origins:
             return
-        its_host, its_port = _place(origin)
+        its_host, its_port = _host_and_port(origin)
         same_host = its_host == host or (is_loopback(its_host) and is_loopback(host))
         if not (its_host and same_host and its_port == port):
             raise RefusedError(
@@ -111,7 +111,7 @@ class Access:
 
     async def identify(self, scope: Scope) -> Caller:
         headers = Headers(scope=scope)
-        caller = self._holder(headers) or await self._owner(headers, scope)
+        caller = self._key_holder(headers) or await self._owner(headers, scope)
         signed_in = open_webui.signed_in_user(headers, self._settings.open_webui_secret)
         if open_webui.SIGNED_USER in headers and caller.user not in (None, signed_in):
             raise RefusedError(
@@ -122,7 +122,7 @@ class Access:
             )
         return replace(caller, signed_in=signed_in)
 
-    def _holder(self, headers: Headers) -> Caller | None:
+    def _key_holder(self, headers: Headers) -> Caller | None:
         """None if no key is needed."""
         scheme, _, secret = headers.get("authorization", "").partition(" ")
         secret = secret.strip() if scheme.lower() == "bearer" else ""
@@ -153,7 +153,7 @@ def _unauthorized(message: str) -> RefusedError:
     return RefusedError(401, "invalid_api_key", message, headers={"WWW-Authenticate": "Bearer"})
 
 
-def _place(url: str) -> tuple[str, int | None]:
+def _host_and_port(url: str) -> tuple[str, int | None]:
     """The host and port, or no host if the URL has none or is malformed."""
     try:
         parts = urlsplit(url)

@@ -10,24 +10,24 @@ from collections.abc import Sequence
 MOST_MESSAGES = 100_000
 
 
-class OffTheRecord:
+class PrivateMessages:
     def __init__(self) -> None:
-        self._marks: OrderedDict[bytes, None] = OrderedDict()
+        self._hashes: OrderedDict[bytes, None] = OrderedDict()
 
     def note(
         self, chat: tuple[str, str | None], said: Sequence[str], *, private: bool
     ) -> frozenset[int]:
-        """Notes how the last of `said` is being sent, and gives the places of earlier private ones.
+        """Notes how the last of `said` is sent, and gives the positions of earlier private ones.
 
         `chat` is the user, and the conversation if it is named. A message is known together with
         those before it, since "yes" is said in many chats.
         """
-        marks, mark = [], hashlib.sha256(ascii(chat).encode()).digest()
+        hashes, digest = [], hashlib.sha256(ascii(chat).encode()).digest()
         for text in said:
-            marks.append(mark := hashlib.sha256(mark + text.strip().encode()).digest())
-        self._marks.pop(mark, None)
+            hashes.append(digest := hashlib.sha256(digest + text.strip().encode()).digest())
+        self._hashes.pop(digest, None)
         if private:
-            self._marks[mark] = None
-        if len(self._marks) > MOST_MESSAGES:
-            self._marks.popitem(last=False)
-        return frozenset(place for place, one in enumerate(marks[:-1]) if one in self._marks)
+            self._hashes[digest] = None
+        if len(self._hashes) > MOST_MESSAGES:
+            self._hashes.popitem(last=False)
+        return frozenset(place for place, one in enumerate(hashes[:-1]) if one in self._hashes)

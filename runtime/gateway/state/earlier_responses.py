@@ -5,7 +5,6 @@ tool results and private chats, none of which may be stored. Where that copy is 
 restart, the words of a stored turn are read back from the log.
 """
 
-import json
 from collections import OrderedDict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,7 +12,8 @@ from typing import NamedTuple
 from nca.memory_store.errors import NotFoundError
 from nca.memory_store.memory import Memory
 from nca.memory_store.storage.log import new_id
-from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.gateway.errors import RefusedError
+from nca.runtime.models import fast_json
 from nca.runtime.models.chat import Json
 
 MOST_CHARACTERS = 64_000_000
@@ -36,7 +36,7 @@ class EarlierResponses:
         self._characters = 0
 
     def keep(self, user: str, id: str, messages: Sequence[Json]) -> None:
-        self._copies[user, id] = copy = _Copy(tuple(messages), len(json.dumps(messages)))
+        self._copies[user, id] = copy = _Copy(tuple(messages), len(fast_json.dumps(messages)))
         self._characters += copy.characters
         while self._characters > MOST_CHARACTERS:
             self._characters -= self._copies.popitem(last=False)[1].characters

@@ -1,4 +1,4 @@
-"""A user named in the wrong place must not silently become the default user."""
+"""Names of users and conversations. One in the wrong place must not become the default."""
 
 from urllib.parse import unquote_to_bytes
 
@@ -7,7 +7,7 @@ from starlette.requests import Request
 
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.records import MAX_NAME_LENGTH
-from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.gateway.errors import RefusedError
 
 
 def check_naming(request: Request) -> None:

@@ -37,8 +37,8 @@ def _written_out(value: object) -> object:
     return re.sub(r"(?<=:\d\d) (?=\d\d:\d\d\Z)|(?<=\.\d{6}) ", "+", value)
 
 
-Said = Annotated[Text, _TEXT]
-Asked = Annotated[str, BeforeValidator(_query), _TEXT]
+MessageText = Annotated[Text, _TEXT]
+QueryText = Annotated[str, BeforeValidator(_query), _TEXT]
 Time = Annotated[Moment, BeforeValidator(_written_out), _TIME]
 Shared = Annotated[list[Name], Field(max_length=MOST_SHARED)]
 

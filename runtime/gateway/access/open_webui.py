@@ -5,8 +5,8 @@ from pydantic import SecretStr
 from starlette.datastructures import Headers
 
 from nca.memory_store.records import MAX_NAME_LENGTH
-from nca.runtime.gateway.naming import named_in
-from nca.runtime.gateway.problems import RefusedError
+from nca.runtime.gateway.errors import RefusedError
+from nca.runtime.gateway.http.names import named_in
 
 SIGNED_USER = "X-OpenWebUI-User-Jwt"
 # Its clock and ours may differ a little.

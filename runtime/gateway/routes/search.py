@@ -9,10 +9,10 @@ from pydantic import Field, StrictBool, WithJsonSchema
 from nca.memory_store.browsing import people, search_box
 from nca.memory_store.browsing.memories import DEFAULT_PAGE, MAX_PAGE
 from nca.memory_store.records import Name, Role
-from nca.runtime.gateway.access import DEFAULT_USER
-from nca.runtime.gateway.bodies import JsonRoute
-from nca.runtime.gateway.fields import Asked, Body, Time
+from nca.runtime.gateway.access.identity import DEFAULT_USER
 from nca.runtime.gateway.gateway import TheCaller, TheGateway, TheUser
+from nca.runtime.gateway.http.bodies import JsonRoute
+from nca.runtime.gateway.http.fields import Body, QueryText, Time
 
 router = APIRouter(prefix="/v1", tags=["memories"], route_class=JsonRoute)
 
@@ -23,7 +23,7 @@ class Search(Body):
     """A date in the `query` is read in `zone`, by default the server's."""
 
     user: Name = DEFAULT_USER
-    query: Asked | None = None
+    query: QueryText | None = None
     role: Role | None = None
     pinned: StrictBool = False
     conversation: Name | None = None
@@ -49,7 +49,7 @@ class Split(Merge):
 async def search(asked: Search, gateway: TheGateway, caller: TheCaller) -> search_box.Results:
     """Memories by the starts of words, by meaning, by date and by filters, a page at a time."""
     filters = asked.model_dump(include=set(search_box.Criteria.model_fields), exclude_none=True)
-    return await gateway.service.memory(caller.reaches(asked.user)).search_box.find(
+    return await gateway.service.memory(caller.user_for(asked.user)).search_box.find(
         search_box.Criteria(**filters), asked.zone, asked.limit, asked.cursor
     )
 
@@ -74,12 +74,12 @@ async def get_entity(name: Name, gateway: TheGateway, user: TheUser) -> people.P
 @router.post("/entities/merge")
 async def merge_entities(asked: Merge, gateway: TheGateway, caller: TheCaller) -> people.Profile:
     """Say that `name` is another name of `into`. No later reading undoes this."""
-    memory = gateway.service.memory(caller.reaches(asked.user))
+    memory = gateway.service.memory(caller.user_for(asked.user))
     return await memory.people.merge(asked.name, asked.into)
 
 
 @router.post("/entities/split")
 async def split_entity(asked: Split, gateway: TheGateway, caller: TheCaller) -> people.Profile:
     """Say that some messages about `name` are about `into`: `ids`, or those that use that name."""
-    memory = gateway.service.memory(caller.reaches(asked.user))
+    memory = gateway.service.memory(caller.user_for(asked.user))
     return await memory.people.split(asked.name, asked.into, asked.ids)

@@ -1,4 +1,4 @@
-"""Says "later" at once, so that no queue grows without bound."""
+"""Rate limits and limits on concurrency. Overload is refused at once, so no queue is unbounded."""
 
 import asyncio
 import math
@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Hashable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from weakref import WeakValueDictionary
 
-from nca.runtime.gateway.problems import RefusedError, too_many
+from nca.runtime.gateway.errors import RefusedError, too_many
 from nca.runtime.settings import GatewaySettings
 
 OVERLOAD_RETRY_SECONDS = 2
@@ -21,9 +21,9 @@ class Admission:
         self.waiting_turns = 0
         self._settings = settings
         self._most_running = settings.max_embedded_turns if embedded else settings.max_turns
-        self._places = asyncio.Semaphore(self._most_running)
-        self._lines: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
-        self._in_hand: Counter[Hashable] = Counter()
+        self._slots = asyncio.Semaphore(self._most_running)
+        self._queues: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+        self._in_flight: Counter[Hashable] = Counter()
         # For each key, when its bucket of requests will be full again.
         self._refilled_at: dict[str, float] = {}
 
@@ -40,21 +40,21 @@ class Admission:
             self.requests -= 1
 
     @contextmanager
-    def sighting(self, request: Hashable) -> Iterator[bool]:
-        """Whether an equal request is in hand already."""
-        self._in_hand[request] += 1
+    def in_flight(self, request: Hashable) -> Iterator[bool]:
+        """Whether an equal request is being answered already."""
+        self._in_flight[request] += 1
         try:
-            yield self._in_hand[request] > 1
+            yield self._in_flight[request] > 1
         finally:
-            self._in_hand[request] -= 1
-            if not self._in_hand[request]:
-                del self._in_hand[request]
+            self._in_flight[request] -= 1
+            if not self._in_flight[request]:
+                del self._in_flight[request]
 
     @asynccontextmanager
-    async def turn(self, line: Hashable) -> AsyncIterator[None]:
-        """Turns of one `line` wait for each other first, so that together they take one place."""
-        ahead = self._lines.setdefault(line, asyncio.Lock())
-        must_wait = ahead.locked() or self._places.locked()
+    async def turn(self, queue: Hashable) -> AsyncIterator[None]:
+        """Turns of one `queue` wait for each other first, so that together they take one slot."""
+        ahead = self._queues.setdefault(queue, asyncio.Lock())
+        must_wait = ahead.locked() or self._slots.locked()
         if must_wait and self.waiting_turns >= self._settings.max_waiting_turns:
             raise _overloaded("turns")
         async with AsyncExitStack() as held:
@@ -62,7 +62,7 @@ class Admission:
             try:
                 await held.enter_async_context(ahead)
                 async with asyncio.timeout(self._settings.turn_wait_seconds):
-                    await held.enter_async_context(self._places)
+                    await held.enter_async_context(self._slots)
             except TimeoutError:
                 raise _overloaded("turns") from None
             finally:
@@ -75,11 +75,11 @@ class Admission:
 
     def _spend(self, key: str) -> None:
         rate, now = self._settings.requests_per_second, time.monotonic()
-        owed = max(0.0, self._refilled_at.get(key, now) - now)
-        if (early := owed - (self._settings.burst - 1) / rate) > 0:
+        backlog = max(0.0, self._refilled_at.get(key, now) - now)
+        if (early := backlog - (self._settings.burst - 1) / rate) > 0:
             message = f"This key is over its limit of {rate:g} requests a second."
             raise too_many("rate_limit_exceeded", message, math.ceil(early))
-        self._refilled_at[key] = now + owed + 1 / rate
+        self._refilled_at[key] = now + backlog + 1 / rate
 
 
 def _overloaded(what: str) -> RefusedError:

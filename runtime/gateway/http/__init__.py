@@ -1,0 +1,1 @@
+"""Reading requests and writing replies, whatever the route."""

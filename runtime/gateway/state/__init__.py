@@ -1,0 +1,1 @@
+"""What one gateway process keeps between requests. None of it is on disk."""
