@@ -8,7 +8,7 @@ from typing import Any
 
 ALWAYS = frozenset(
     {
-        "nca.runtime.layers.census.take_census",
+        "nca.runtime.layers.snapshot.take_census",
     }
 )
 

@@ -6,8 +6,10 @@ from contextlib import aclosing
 from datetime import datetime
 from typing import Any
 
+import structlog
+
 from nca.memory_store import sharing
-from nca.memory_store.errors import DamagedError
+from nca.memory_store.errors import DamagedError, NcaError
 from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.knowledge.context.block import ContextBlock, checked_tokens
 from nca.memory_store.memory import Memory
@@ -17,15 +19,20 @@ from nca.memory_store.storage.paths import user_key
 from nca.runtime.cluster.bus.streams import Bus
 from nca.runtime.cluster.clients.group import ActorGroup, Status
 from nca.runtime.cluster.shards.peers import LostError
+from nca.runtime.layers.layer_map import LayerMap, draw_map
 from nca.runtime.loop.loop import Loop
 from nca.runtime.loop.records import Inspection, Turn, TurnRequest
 from nca.runtime.loop.small_model.adapter import light_takes_turns
 from nca.runtime.models.chat import Delta
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
-from nca.runtime.upkeep.afterthought import write_afterthought
+from nca.runtime.upkeep.late_cognition import write_late_cognition
 
 __all__ = ["Service", "Status"]
+
+GPU_SECONDS = 3
+
+logger = structlog.get_logger()
 
 
 class Service:
@@ -77,7 +84,7 @@ class Service:
         """With `complete`, a turn that has no cognition block is given one, marked as late."""
         memory = self.memory(user)
         if complete:
-            await write_afterthought(id, conversation, memory, Asker(self.reasoner.ask_for_turn))
+            await write_late_cognition(id, conversation, memory, Asker(self.reasoner.ask_for_turn))
         return Inspection.of(await memory.turns.get(id, conversation))
 
     def memory(self, user: str) -> Memory:
@@ -120,6 +127,15 @@ class Service:
         theirs = sharing.shared_blocks(dict(zip(names, blocks, strict=True)))
         own = await block(user, tokens - sum(one.tokens for one in theirs))
         return sharing.joined_blocks([own, *theirs])
+
+    async def layers(self, user: str) -> LayerMap:
+        """A reasoner that is down costs the map its GPUs and nothing else."""
+        gpus = None
+        try:
+            gpus = await asyncio.wait_for(self.reasoner.gpus(), GPU_SECONDS)
+        except (NcaError, TimeoutError) as error:
+            logger.warning("gpus_unknown", error=type(error).__name__)
+        return await draw_map(self.memory(user), self.settings, user, gpus)
 
     async def healthy(self) -> bool:
         return await self.actors.healthy()

@@ -48,7 +48,7 @@ class Memories:
                 return
             report = with_model(
                 self._settings,
-                parts,
+                LocalMemory(parts),
                 lambda memory, light: sleep(
                     memory.sleeping,
                     light,

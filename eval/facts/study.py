@@ -92,7 +92,7 @@ def _sleep(parts: Parts, settings: Settings | None, newest_first: bool) -> int:
             raise UnavailableError(f"{error} Run it again to resume.")
         return sum(report.model_calls for report in reports)
 
-    return with_model(settings, parts, read)
+    return with_model(settings, LocalMemory(parts), read)
 
 
 def _verdict(
@@ -101,7 +101,7 @@ def _verdict(
     if judge is None:
         return by_markers(life, held)
     apart = settings.model_copy(update={"reasoner": judge, "light": None})
-    return with_model(apart, parts, lambda _, ask: judged(ask, life, held))
+    return with_model(apart, LocalMemory(parts), lambda _, ask: judged(ask, life, held))
 
 
 def _report(results: Sequence[Result], notices: tuple[str, ...], *, is_judged: bool) -> Report:

@@ -33,16 +33,17 @@ def on_memory(
 ) -> R:
     import asyncio
 
-    from nca.memory_store.async_store import LocalMemory
+    from nca.memory_store.async_store import AsyncMemoryStore
     from nca.runtime.cli.standalone import with_model
 
     async def without_model() -> R:
-        return await work(LocalMemory(memory._parts), None)
+        return await work(memory, None)
 
-    with options.open() as memory:
+    with options.open() as store:
+        memory = AsyncMemoryStore(store)
         if no_model:
             return asyncio.run(without_model())
-        return with_model(options.settings, memory._parts, work)
+        return with_model(options.settings, memory, work)
 
 
 @facts.callback()

@@ -2,9 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
 
-from nca.memory_store.async_store import LocalMemory
 from nca.memory_store.errors import NcaError
 from nca.memory_store.memory import Memory
 from nca.memory_store.operations import R
@@ -14,10 +12,6 @@ from nca.runtime.models.chat import ChatRequest, ModelCard
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
 from nca.runtime.upkeep.sleep import profile_of
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
-
 
 Send = Callable[[ChatRequest], Awaitable[str]]
 Card = Callable[[], Awaitable[ModelCard]]
@@ -32,7 +26,7 @@ class Light(Asker):
 
 
 def with_model(
-    settings: Settings, parts: "Parts", work: Callable[[Memory, Light], Awaitable[R]]
+    settings: Settings, memory: Memory, work: Callable[[Memory, Light], Awaitable[R]]
 ) -> R:
     """A runtime on the data folder lends its model, as background work. Else no Ray is started.
 
@@ -40,7 +34,7 @@ def with_model(
     """
 
     async def through(send: Send, card: Card) -> R:
-        return await work(LocalMemory(parts), Light(settings, send, card))
+        return await work(memory, Light(settings, send, card))
 
     if not RunFolder(settings.data_dir).is_running():
         return asyncio.run(_alone(settings, through))

@@ -17,9 +17,10 @@ from nca.runtime.cli.options import (
 from nca.runtime.cli.output import one_line
 
 if TYPE_CHECKING:
-    from nca.runtime.layers.records import LayerMap
+    from nca.runtime.layers.layer_map import LayerMap
     from nca.runtime.models.usage import UsageTotal
     from nca.runtime.service import Status
+    from nca.runtime.settings import Settings
 
 READING_CHARACTERS = 200
 _USAGE_COLUMNS = ("calls", "tokens in", "cached", "tokens out")
@@ -36,7 +37,6 @@ def status(options: UserRuntimeOptions, as_json: AsJson = False) -> None:
     """Show the running actors, the models' calls and tokens, and a user's layers and drives."""
     from nca.runtime.bridge import Bridge
     from nca.runtime.launch import attach
-    from nca.runtime.layers.survey import survey, survey_at_rest
     from nca.runtime.models.usage import UsageLog, totals
 
     _ = options.user_key  # refuses a bad name before anything is joined
@@ -46,9 +46,7 @@ def status(options: UserRuntimeOptions, as_json: AsJson = False) -> None:
         by_host = UsageLog(settings.data_dir).recent()
         by_host |= bridge.wait(service.actors.usage()) if service else {}
         drawn = _if_readable(
-            lambda: (
-                bridge.wait(survey(service, user)) if service else survey_at_rest(settings, user)
-            )
+            lambda: bridge.wait(service.layers(user)) if service else _map_from_file(settings, user)
         )
     spent = totals(by_host.values())
     if as_json:
@@ -58,6 +56,26 @@ def status(options: UserRuntimeOptions, as_json: AsJson = False) -> None:
         return
     lines = [*_actors(now)] if now else [f"NCA is not running on {settings.data_dir}."]
     typer.echo("\n".join([*lines, *(_map(drawn) if drawn else ()), *_usage(spent)]))
+
+
+def _map_from_file(settings: "Settings", user: str) -> "LayerMap":
+    """With this machine's GPUs. A new user gets the map of an empty memory, and no file."""
+    import asyncio
+
+    from nca.memory_store.async_store import AsyncMemoryStore
+    from nca.memory_store.memory_folder import open_user
+    from nca.memory_store.storage.disk_space import free_mb
+    from nca.runtime.layers.layer_map import draw_map
+    from nca.runtime.models.gpu import nvml
+
+    data_dir = settings.data_dir
+    nearest = next(folder for folder in (data_dir, *data_dir.parents) if folder.is_dir())
+    free = free_mb(nearest / "memory.db")
+    with open_user(
+        data_dir, user, settings.memory, create=False, spread=settings.is_spread
+    ) as store:
+        memory = AsyncMemoryStore(store)
+        return asyncio.run(draw_map(memory, settings, user, nvml.gpus(), free_mb=free))
 
 
 def _if_readable(draw: "Callable[[], LayerMap]") -> "LayerMap | None":

@@ -13,11 +13,10 @@ from nca.memory_store.errors import UnavailableError
 from nca.memory_store.knowledge.sleep.cycle import consolidate
 from nca.memory_store.storage.paths import memory_file, user_key
 from nca.runtime.cli.app import build_app
-from nca.runtime.layers.census import take_census
-from nca.runtime.layers.chart import chart
-from nca.runtime.layers.survey import survey
+from nca.runtime.layers.layer_map import draw_map
 from nca.runtime.loop.feedback import give_feedback
 from nca.runtime.models.gpu import nvml
+from nca.runtime.service import Service
 from support.lives import RUNNING, errands
 from support.rigs import call, in_turn
 
@@ -25,9 +24,8 @@ HOT = nvml.Gpu(index=0, uuid="u", name="T4", total_bytes=16e9, free_bytes=8e9, c
 
 
 def layers(rig, gpus=(), user="evaluation"):
-    settings = rig.settings
-    census = take_census(rig.parts, gpus, settings.drives, settings.context.pruning.trim_at)
-    return {layer.number: layer for layer in chart(census, settings, user).layers}
+    drawn = asyncio.run(draw_map(rig.memory, rig.settings, user, gpus))
+    return {layer.number: layer for layer in drawn.layers}
 
 
 def numbers(found, state):
@@ -117,7 +115,7 @@ def test_a_dead_reasoner_costs_the_map_only_its_gpus(rigs):
     service = SimpleNamespace(
         settings=rig.settings, reasoner=SimpleNamespace(gpus=gpus), memory=lambda _: rig.memory
     )
-    drawn = asyncio.run(survey(service, "ana"))
+    drawn = asyncio.run(Service.layers(service, "ana"))
     assert drawn.layers[0].reading == "1 message stored"
     assert (drawn.drives[1].level, drawn.drives[1].reading[:7]) == (None, "unknown")
 
@@ -142,5 +140,5 @@ def test_status_names_a_damaged_file(tmp_path):
     (file := memory_file(tmp_path, user_key("default"))).parent.mkdir()
     file.write_text("not a database" * 100)
     result = nca("status", "--json", "--data-dir", tmp_path)
-    assert json.loads(result.stdout) == {"actors": []}
+    assert json.loads(result.stdout) == {"actors": [], "usage": []}
     assert "damaged" in result.stderr

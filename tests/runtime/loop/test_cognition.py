@@ -5,7 +5,7 @@ import pytest
 
 from nca.eval.scripted import schema_name
 from nca.runtime.loop.records import Thoughts
-from nca.runtime.upkeep.afterthought import write_afterthought
+from nca.runtime.upkeep.late_cognition import write_late_cognition
 from support.local import answering
 from support.rigs import whole
 
@@ -32,7 +32,7 @@ def test_thoughts_written_on_request_say_so_and_are_never_recalled(rigs, model):
     turn = rig.say("I am building a ferry timetable.")
     assert rig.inspect(turn).cognition.reasoning == ""
     hindsight = answering(**dict.fromkeys(Thoughts.model_fields, "zugzwang"))
-    asyncio.run(write_afterthought(turn.id, None, rig.memory, hindsight))
+    asyncio.run(write_late_cognition(turn.id, None, rig.memory, hindsight))
     cognition = rig.inspect(turn).cognition
     assert (cognition.reasoning, cognition.written_afterwards) == ("zugzwang", True)
     rig.say(LATER, "another")

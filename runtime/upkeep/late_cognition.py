@@ -12,24 +12,24 @@ from nca.runtime.loop.records import Deliberation
 FIELD_CHARACTERS = 160
 
 
-class Afterthought(Record):
+class LateCognition(Record):
     thoughts: str = Field(max_length=FIELD_CHARACTERS)
     reasoning: str = Field(max_length=FIELD_CHARACTERS)
     self_criticism: str = Field(max_length=FIELD_CHARACTERS)
     emotional_assessment: str = Field(max_length=FIELD_CHARACTERS)
 
 
-async def write_afterthought(id: str, conversation: str | None, memory: Memory, ask: Ask) -> None:
+async def write_late_cognition(id: str, conversation: str | None, memory: Memory, ask: Ask) -> None:
     turn, epoch, _ = await memory.turns.get(id, conversation, with_prompt=False)
     if turn.message and turn.reply and not turn.deliberation:
         said = {"message": quoted(turn.message.text, 400), "reply": quoted(turn.reply.text, 400)}
-        afterthought = await ask("deliberation", Afterthought, **said)
-        whole = {name: _without_stump(text) for name, text in afterthought}
+        answer = await ask("deliberation", LateCognition, **said)
+        whole = {name: _without_fragment(text) for name, text in answer}
         late = Deliberation(**whole, written_afterwards=True)
         await memory.turns.add_deliberation(turn.key, epoch, late.model_dump_json())
 
 
-def _without_stump(text: str) -> str:
+def _without_fragment(text: str) -> str:
     """The length limit cuts a model off wherever it has got to."""
     if len(text) < FIELD_CHARACTERS:
         return text

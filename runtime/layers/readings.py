@@ -3,21 +3,23 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Literal
 
 from nca.memory_store.storage.tally import MOST_COUNTED
-from nca.runtime.layers.census import Census, PastTurn
-from nca.runtime.layers.records import State
+from nca.runtime.layers.snapshot import PastTurn, Snapshot
 from nca.runtime.loop.records import TurnDetails
 from nca.runtime.settings import Settings
+
+State = Literal["active", "idle", "strained", "off", "absent"]
 
 ACTIVE_WITHIN = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
-class Sign:
+class Reading:
     """With no `last` and no `state`, the layer has had nothing to work on."""
 
-    reading: str
+    text: str
     last: datetime | None = None
     state: State | None = None
 
@@ -29,13 +31,13 @@ class Sign:
         return "active" if now - self.last <= ACTIVE_WITHIN else "idle"
 
 
-Reader = Callable[[Census, Settings], Sign]
+Read = Callable[[Snapshot, Settings], Reading]
 
-NO_TURN = Sign("no turn yet")
+NO_TURN = Reading("no turn yet")
 
 
-def switched_off(setting: str) -> Sign:
-    return Sign(f"switched off by {setting}", state="off")
+def switched_off(setting: str) -> Reading:
+    return Reading(f"switched off by {setting}", state="off")
 
 
 def counted(number: int, one: str, many: str = "") -> str:
@@ -47,9 +49,9 @@ def newest(*moments: datetime | None) -> datetime | None:
     return max(filter(None, moments), default=None)
 
 
-def turns_with(census: Census, test: Callable[[TurnDetails], object]) -> list[PastTurn]:
-    return [turn for turn in census.turns if test(turn.workings)]
+def turns_with(snapshot: Snapshot, test: Callable[[TurnDetails], object]) -> list[PastTurn]:
+    return [turn for turn in snapshot.turns if test(turn.details)]
 
 
-def share(some: list[PastTurn], census: Census) -> str:
-    return f"{len(some)} of {counted(len(census.turns), 'recent turn')}"
+def share(some: list[PastTurn], snapshot: Snapshot) -> str:
+    return f"{len(some)} of {counted(len(snapshot.turns), 'recent turn')}"
