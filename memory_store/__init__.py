@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from nca.memory_store.settings import MemorySettings
     from nca.memory_store.store import MemoryStore
     from nca.memory_store.transfer.importing import ImportReport, IncompleteImportError
-    from nca.memory_store.transfer.undoing import PastImport
+    from nca.memory_store.transfer.past_imports import PastImport
 
 __all__ = [
     "AsyncMemoryStore",

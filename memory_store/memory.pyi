@@ -19,12 +19,14 @@ from nca.memory_store.operations import Awaited, P, R
 from nca.memory_store.parts import Parts
 from nca.memory_store.storage.titles import Titles
 from nca.memory_store.store import MemoryStore
+from nca.memory_store.transfer.past_imports import PastImports
 from nca.memory_store.upkeep import Upkeep
 from nca.memory_store.workspace.journal import Journal
 from nca.memory_store.workspace.procedures import Procedures
 
 class _Upkeep(Upkeep, Awaited): ...
 class _Histories(Histories, Awaited): ...
+class _PastImports(PastImports, Awaited): ...
 class _Titles(Titles, Awaited): ...
 class _Background(Background, Awaited): ...
 class _PortraitIndex(PortraitIndex, Awaited): ...
@@ -48,6 +50,7 @@ class _Workspace:
 
 class Memory(Awaited):
     histories: _Histories
+    past_imports: _PastImports
     titles: _Titles
     upkeep: _Upkeep
     sleeping: AwaitedSleeping

@@ -52,10 +52,10 @@ from nca.memory_store.settings import MemorySettings
 from nca.memory_store.storage.log import Selection
 from nca.memory_store.storage.titles import Titles
 from nca.memory_store.storage.users import note_name
-from nca.memory_store.transfer import exporting, importing, undoing
+from nca.memory_store.transfer import exporting, importing
 from nca.memory_store.transfer.exporting import Destination
 from nca.memory_store.transfer.importing import Importable, ImportReport, Progress
-from nca.memory_store.transfer.undoing import PastImport
+from nca.memory_store.transfer.past_imports import PastImport, PastImports
 from nca.memory_store.upkeep import Upkeep
 from nca.memory_store.workspace.workspace import Workspace
 
@@ -69,6 +69,7 @@ class MemoryStore:
     """One user's memory, in one SQLite file. It needs no Ray, no server and no chat model."""
 
     histories: Histories
+    past_imports: PastImports
     titles: Titles
     upkeep: Upkeep
     sleeping: Sleeping
@@ -96,6 +97,7 @@ class MemoryStore:
         self._user = user
         self._others = others
         self.histories = Histories(parts.knowledge, parts.workspace.journal, parts.forgetting)
+        self.past_imports = PastImports(parts.knowledge, parts.forgetting)
         self.titles = parts.file.titles
         self.upkeep = Upkeep(parts.knowledge, parts.workspace)
         self.sleeping = Sleeping(parts.knowledge)
@@ -353,19 +355,21 @@ class MemoryStore:
         file raises; if part of it was stored, that is `IncompleteImportError`, with a `report`.
         """
         try:
-            return importing.import_file(self._parts, file, progress, name, mem0_user)
+            return importing.import_file(
+                self._parts.knowledge, self._parts.workspace, file, progress, name, mem0_user
+            )
         finally:
             self._note_name()
 
     @operation(repeatable=True)
     def imports(self) -> list[PastImport]:
         """The imports that can be undone, newest first."""
-        return undoing.imports(self._parts)
+        return self.past_imports.all()
 
     @operation
     def forget_import(self, id: str) -> Forgotten:
         """Remove what an import added, and bring back what it replaced."""
-        return undoing.undo(self._parts, id)
+        return self.past_imports.undo(id)
 
     @operation
     def export(self, to: Destination, *, format: str = "jsonl") -> None:
@@ -374,7 +378,7 @@ class MemoryStore:
         `format` is `jsonl`, which is lossless, `memory-md` or `workspace`. That last is a folder to
         read, and a ZIP of it if `to` is a binary file or ends in `.zip`.
         """
-        exporting.export(self._parts, to, format)
+        exporting.export(self._parts.knowledge, self._parts.workspace, to, format)
 
     @operation(repeatable=is_repeatable)
     def run(self, job: Callable[..., object], /, *args: object, **kwargs: object) -> object:

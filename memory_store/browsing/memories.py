@@ -19,8 +19,8 @@ from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.operations import operation
 from nca.memory_store.records import encodable
 from nca.memory_store.search.salience import salience, tier
+from nca.memory_store.storage.imported_conversations import latest_versions
 from nca.memory_store.storage.log import LogEntry, Selection
-from nca.memory_store.transfer import versions
 
 DEFAULT_PAGE = 50
 MAX_PAGE = 1000
@@ -60,7 +60,8 @@ class Browsing:
     def conversations(self, query: str = "") -> list[Conversation]:
         """The one last spoken in comes first. Each word of `query` is in its title or a message."""
         titles = self._file.titles
-        known = versions.titles(self._file.db) | titles.given()
+        imported = latest_versions(self._file.db)
+        known = {name: version.title for name, version in imported.items()} | titles.given()
         found = [
             Conversation(
                 **span._asdict(), title=known.get(span.name) or titles.from_opening(span.name)

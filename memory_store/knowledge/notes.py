@@ -1,6 +1,7 @@
 """Lines of a MEMORY.md. Each is a message and a fact, and a note holds what else the file said."""
 
 import sqlite3
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from nca.memory_store.clock import from_seconds, in_zone
@@ -45,6 +46,11 @@ class Notes:
             {"seq": message.seq, **note.model_dump(), **times},
         )
         return added is not None
+
+    def unstrike(self, seqs: Iterable[int]) -> None:
+        """These lines hold again."""
+        with self._db.write() as sql:
+            sql.executemany("UPDATE notes SET until = NULL WHERE seq = ?", zip(seqs))
 
     def all(self) -> dict[str, Note]:
         """By message id, in the order stored."""

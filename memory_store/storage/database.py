@@ -158,6 +158,18 @@ class Database:
                 sql.execute(f'DELETE FROM "{table}"')
             sql.execute("DELETE FROM meta WHERE key NOT IN ('revision', 'epoch')")
 
+    def last_keys(self) -> dict[str, int]:
+        """For each table whose keys are never used twice, the last one taken."""
+        return {row["name"]: row["seq"] for row in self.read("SELECT * FROM sqlite_sequence")}
+
+    def delete_keys(self, ranges: Iterable[tuple[str, int, int]]) -> None:
+        """Each range is a table of `last_keys`, and its first and last key to delete."""
+        with self.write() as sql:
+            tables = self.last_keys()
+            for table, first, last in ranges:
+                if table in tables:  # an upgrade may have dropped it
+                    sql.execute(f'DELETE FROM "{table}" WHERE rowid BETWEEN ? AND ?', (first, last))
+
     def version(self) -> Version:
         rows = self.read("SELECT key, value FROM meta WHERE key IN ('revision', 'epoch')")
         return Version(**{row["key"]: row["value"] for row in rows})

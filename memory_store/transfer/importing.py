@@ -10,15 +10,18 @@ from typing import IO
 
 from pydantic import ValidationError
 
-from nca.memory_store.errors import InvalidInputError, NcaError, explain
-from nca.memory_store.parts import Parts
+from nca.memory_store.errors import ConflictError, InvalidInputError, NcaError, explain
+from nca.memory_store.forgetting.erasure import Forgetting
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.records import Record, encodable
 from nca.memory_store.transfer.file_reader import FileReader
-from nca.memory_store.transfer.kinds import KINDS
-from nca.memory_store.transfer.lines import EntryLine, Line, MessageLine
 from nca.memory_store.transfer.parsing.results import Broken, Found, Skipped
-from nca.memory_store.transfer.restoring import Outcome, Restorer
-from nca.memory_store.transfer.undoing import Recorder
+from nca.memory_store.transfer.past_imports import ImportRecorder
+from nca.memory_store.transfer.records.base import ExportRecord, Restored
+from nca.memory_store.transfer.records.log import MessageRecord
+from nca.memory_store.transfer.records.memory_md import EntryRecord
+from nca.memory_store.transfer.records.registry import Records
+from nca.memory_store.workspace.workspace import Workspace
 
 BATCH_RECORDS = 256
 # Keeps a transaction short when messages are long, since other writers wait for it.
@@ -71,7 +74,8 @@ class IncompleteImportError(InvalidInputError):
 
 
 def import_file(
-    parts: Parts,
+    knowledge: Knowledge,
+    workspace: Workspace,
     file: Importable,
     progress: Progress | None = None,
     name: str | None = None,
@@ -80,24 +84,33 @@ def import_file(
     """If this raises partway, what was stored stays, and importing again adds only the rest."""
     with _opened(file) as (own_name, stream):
         reader = FileReader(encodable(name or own_name), stream, mem0_user)
-        return _Import(parts, reader, progress).run()
+        return _Import(knowledge, workspace, reader, progress).run()
 
 
 class _Import:
-    def __init__(self, parts: Parts, reader: FileReader, progress: Progress | None) -> None:
-        self._parts = parts
+    def __init__(
+        self,
+        knowledge: Knowledge,
+        workspace: Workspace,
+        reader: FileReader,
+        progress: Progress | None,
+    ) -> None:
+        self._file = file = knowledge.file
+        self._intake = knowledge.intake
+        self._forgetting = Forgetting(knowledge, workspace)
         self._reader = reader
         self._progress = progress or (lambda *_: None)
-        self._restorer = Restorer(parts)
-        self._recorder = Recorder(parts)
-        self._messages: Counter[Outcome] = Counter()
+        self._records = Records(knowledge, workspace)
+        self._recorder = ImportRecorder(file)
+        self._messages: Counter[Restored] = Counter()
         self._skipped: Counter[str] = Counter()
         self._skipped_records: Counter[str] = Counter()
         self._problems: list[str] = []
         self._warnings: list[str] = []
         self._cut: str | None = None
         self._has_read = self._added = False
-        self._newest_before = parts.db.value("SELECT coalesce(max(seq), 0) FROM messages")
+        self._newest_before = file.log.newest_seq()
+        self._emptied_at = file.tombstones.emptied_at()
 
     def run(self) -> ImportReport:
         try:
@@ -106,14 +119,12 @@ class _Import:
                 self._progress(self._reader.fraction, self._messages.total())
             self._check_whole()
         except NcaError as error:
-            if not self._added or self._recorder.is_withdrawn:
+            if not self._added or self._recorder.was_undone:
                 raise
             raise self._partway(error) from None
         finally:
-            if self._added and self._restorer.met_forgotten:
-                self._parts.forgetting.redact_after(
-                    self._newest_before, self._restorer.met_forgotten
-                )
+            if self._added and self._records.log.met_forgotten:
+                self._forgetting.redact_after(self._newest_before, self._records.log.met_forgotten)
         if not self._has_read:
             self._store([])  # so that the report's id names an import
         self._progress(1.0, self._messages.total())
@@ -140,7 +151,7 @@ class _Import:
         return error
 
     def _report(self, *, complete: bool) -> ImportReport:
-        stored, known = self._messages[Outcome.STORED], self._messages[Outcome.KNOWN]
+        stored, known = self._messages[Restored.STORED], self._messages[Restored.KNOWN]
         return ImportReport(
             id=self._recorder.id,
             format=self._format,
@@ -149,15 +160,12 @@ class _Import:
             known=known,
             skipped=dict(self._skipped.most_common()),
             skipped_records=dict(self._skipped_records.most_common()),
-            replaced=self._restorer.versions.replaced,
-            removed=self._restorer.removed,
+            replaced=self._records.conversations.replaced,
+            removed=self._records.memory_md.removed,
             complete=complete,
             problems=tuple(self._problems),
             warnings=(*self._encoding_warnings(), *self._warnings)[:MAX_PROBLEMS],
-            pending=self._parts.db.value(
-                "SELECT count(*) FROM work WHERE kind = 'encode' AND seq > ?",
-                (self._newest_before,),
-            ),
+            pending=self._file.pending.count("encode", after_seq=self._newest_before),
         )
 
     def _encoding_warnings(self) -> list[str]:
@@ -171,50 +179,62 @@ class _Import:
         assert self._reader.format, "a record was read, so its format is known"
         return self._reader.format
 
-    def _batches(self) -> Iterator[list[tuple[str, Line]]]:
+    def _batches(self) -> Iterator[list[tuple[str, ExportRecord]]]:
         """Valid records with their places. The rest are counted on the way."""
-        batch: list[tuple[str, Line]] = []
+        batch: list[tuple[str, ExportRecord]] = []
         characters = 0
-        for entry in self._reader:
-            checked = _validated(entry) if isinstance(entry, Found) else entry
-            if not isinstance(checked, Line):
+        for result in self._reader:
+            checked = self._validated(result) if isinstance(result, Found) else result
+            if not isinstance(checked, ExportRecord):
                 self._skip(checked)
                 continue
-            batch.append((entry.place, checked))
-            characters += len(checked.text) if isinstance(checked, MessageLine | EntryLine) else 0
+            batch.append((result.place, checked))
+            characters += (
+                len(checked.text) if isinstance(checked, MessageRecord | EntryRecord) else 0
+            )
             if len(batch) >= BATCH_RECORDS or characters >= BATCH_CHARACTERS:
                 yield batch
                 batch, characters = [], 0
         if batch:
             yield batch
 
-    def _store(self, batch: list[tuple[str, Line]]) -> None:
-        with self._parts.db.write():
-            self._restorer.begin()
+    def _validated(self, found: Found) -> ExportRecord | Broken:
+        kinds = self._records.kinds
+        if not (kind := kinds.get(str(found.fields["type"]))):
+            return Broken(found.place, f"its `type` is not one of {', '.join(kinds)}")
+        try:
+            return kind.shape.model_validate(found.fields)
+        except ValidationError as error:
+            return Broken(found.place, explain(error))
+
+    def _store(self, batch: list[tuple[str, ExportRecord]]) -> None:
+        with self._file.db.write():
+            if self._file.tombstones.emptied_at() != self._emptied_at:
+                raise ConflictError("The import was stopped, because everything was forgotten.")
             with self._recorder.recording(self._format):
-                outcomes = [KINDS[line.type].restore(self._restorer, line) for _, line in batch]
-                new = self._restorer.admit()
-            met = sum(isinstance(line, MessageLine | EntryLine) for _, line in batch)
+                outcomes = [self._records.restore(record) for _, record in batch]
+                new = self._records.admit()
+            met = sum(isinstance(record, MessageRecord | EntryRecord) for _, record in batch)
             self._recorder.advance(self._reader.fraction, self._messages.total() + met)
         self._has_read = True
-        self._added |= Outcome.STORED in outcomes
-        for (place, line), outcome in zip(batch, outcomes, strict=True):
-            if is_message := isinstance(line, MessageLine | EntryLine):
+        self._added |= Restored.STORED in outcomes
+        for (place, record), outcome in zip(batch, outcomes, strict=True):
+            if is_message := isinstance(record, MessageRecord | EntryRecord):
                 self._messages[outcome] += 1
-            if outcome not in (Outcome.STORED, Outcome.KNOWN):
-                self._skip(Skipped(place, outcome.value, outcome is Outcome.CONFLICT, is_message))
-        self._parts.intake.encode(new)
+            if outcome not in (Restored.STORED, Restored.KNOWN):
+                self._skip(Skipped(place, outcome.value, outcome is Restored.CONFLICT, is_message))
+        self._intake.encode(new)
 
-    def _skip(self, entry: Skipped | Broken) -> None:
-        if isinstance(entry, Broken):
+    def _skip(self, result: Skipped | Broken) -> None:
+        if isinstance(result, Broken):
             self._skipped[BROKEN] += 1
-            _note(self._problems, entry.place, entry.problem)
-            if entry.is_cut and not self._cut:
-                self._cut = _remark(entry.place, entry.problem)
+            _note(self._problems, result.place, result.problem)
+            if result.is_cut and not self._cut:
+                self._cut = _remark(result.place, result.problem)
         else:
-            (self._skipped if entry.is_message else self._skipped_records)[entry.reason] += 1
-            if entry.surprising:
-                _note(self._warnings, entry.place, entry.reason)
+            (self._skipped if result.is_message else self._skipped_records)[result.reason] += 1
+            if result.surprising:
+                _note(self._warnings, result.place, result.reason)
 
 
 def _note(notes: list[str], place: str, remark: str) -> None:
@@ -224,15 +244,6 @@ def _note(notes: list[str], place: str, remark: str) -> None:
 
 def _remark(place: str, remark: str) -> str:
     return encodable(f"{place}: {remark.rstrip('.')}.")
-
-
-def _validated(found: Found) -> Line | Broken:
-    if not (kind := KINDS.get(str(found.fields["type"]))):
-        return Broken(found.place, f"its `type` is not one of {', '.join(KINDS)}")
-    try:
-        return kind.line.model_validate(found.fields)
-    except ValidationError as error:
-        return Broken(found.place, explain(error))
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from nca.memory_store.knowledge.portrait.selection import fitted
 from nca.memory_store.settings import PortraitSettings
 from nca.memory_store.text.markdown import escaped_value
 from nca.memory_store.text.sizes import tokens
-from nca.memory_store.transfer.file_lines import file_line, note_lines
+from nca.memory_store.transfer.memory_md_files import MemoryMdFiles
 
 AGENT = "nca"
 NAME_CHARACTERS = 80
@@ -27,11 +27,8 @@ def memory_md(knowledge: Knowledge) -> str:
     ids = [line_id(k.entry.text) for k in kept]
     file = digest(*sorted(ids))
     shown = zip(ids, (k.fact or k.insight for k in kept), strict=True)
-    note_lines(
-        knowledge.file,
-        file,
-        [file_line(knowledge.file, id, id, item) for id, item in shown if item],
-    )
+    files = MemoryMdFiles(knowledge.file)
+    files.add_lines(file, [files.line_for(id, id, item) for id, item in shown if item])
     return _document(kept, agent, owner, now.astimezone(knowledge.file.settings.zone), rules, file)
 
 

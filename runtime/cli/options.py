@@ -121,7 +121,7 @@ def moment(option: str, value: str | None) -> datetime | None:
     from pydantic import TypeAdapter, ValidationError
 
     from nca.memory_store.errors import InvalidInputError, explain
-    from nca.memory_store.transfer.lines import OptionalDate
+    from nca.memory_store.transfer.records.base import OptionalDate
 
     try:
         return TypeAdapter[datetime | None](OptionalDate).validate_python(value)

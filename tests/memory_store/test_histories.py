@@ -7,9 +7,9 @@ import pytest
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.histories.records import History
 from nca.memory_store.records import Exchange
-from nca.memory_store.turns import Turns
 from nca.memory_store.workspace import journal
 from nca.memory_store.workspace.items import Call, Step
+from support.turns import record_turn
 
 
 class Client:
@@ -25,10 +25,8 @@ class Client:
         self.placed = self.memory.histories.sync(History(exchanges=exchanges, **options))
         if (message := self.placed.message) is None:
             return None
-        turns = Turns(self.memory._parts)
         answer = Message(text=reply, role="assistant", conversation=message.conversation)
-        key = turns.open(message, "me", redo=True).key
-        turns.close(key, "me", "done", reply=answer, inspection=None, sources=())
+        record_turn(self.memory, message, answer)
         return message.conversation
 
     def talk(self, *said, **options):

@@ -46,7 +46,7 @@ STILL_SHARED = {
     "workspace",
     "memory_store/forgetting/erasure.py",
     "memory_store/knowledge/graph/names.py",
-    "memory_store/transfer/undoing.py",
+    "memory_store/transfer/past_imports.py",
 }
 
 

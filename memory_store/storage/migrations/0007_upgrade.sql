@@ -226,7 +226,7 @@ BEGIN
     DELETE FROM openings;
 END;
 
--- The lines of each MEMORY.md as last written or read: transfer/file_lines.py has their meaning.
+-- The lines of each MEMORY.md as last written or read: transfer/memory_md_files.py has their meaning.
 CREATE TABLE file_lines (
     file  TEXT NOT NULL,
     line  TEXT NOT NULL,
@@ -404,3 +404,6 @@ FROM messages;
 
 -- All of a turn but its lease and what it recorded.
 CREATE VIEW turn_headers AS SELECT key, id, conversation, parent, state, message, reply FROM turns;
+
+-- To tell which import made a version: `import_rows` holds its key.
+CREATE VIEW conversation_version_keys AS SELECT key, name FROM conversation_versions;

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from contextlib import closing
 
-from nca.memory_store.parts import Parts
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.text.entities import entity_key
 
 _SCHEMA = """
@@ -23,16 +23,14 @@ CREATE TABLE relations (
 """
 
 
-def graph_file(parts: Parts) -> bytes:
-    with parts.db.snapshot():
-        facts = parts.facts.history()
-        mentioned = parts.db.read("SELECT key, min(name), count(*) FROM mentions GROUP BY key")
+def graph_file(knowledge: Knowledge) -> bytes:
+    with knowledge.file.db.snapshot():
+        facts = knowledge.facts.history()
+        mentioned = [(one.key, one.name, len(one.seqs)) for one in knowledge.names.all()]
     with closing(sqlite3.connect(":memory:")) as sql:
         sql.executescript(_SCHEMA)
         subjects = ((entity_key(fact.subject), fact.subject, 0) for fact in facts)
-        sql.executemany(
-            "INSERT OR IGNORE INTO entities VALUES (?, ?, ?)", [*map(tuple, mentioned), *subjects]
-        )
+        sql.executemany("INSERT OR IGNORE INTO entities VALUES (?, ?, ?)", [*mentioned, *subjects])
         sql.executemany(
             """INSERT INTO relations
                VALUES (:subject, :relation, :value, (SELECT key FROM entities WHERE key = :object),

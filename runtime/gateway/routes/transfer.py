@@ -18,7 +18,7 @@ from nca.memory_store.forgetting.erasure import Forgotten
 from nca.memory_store.records import Name, Record
 from nca.memory_store.transfer.formats.mem0 import SeveralUsersError
 from nca.memory_store.transfer.importing import ImportReport, IncompleteImportError
-from nca.memory_store.transfer.undoing import PastImport, progress
+from nca.memory_store.transfer.past_imports import PastImport
 from nca.runtime.gateway.errors import RefusedError
 from nca.runtime.gateway.gateway import TheGateway, TheUser
 from nca.runtime.gateway.http import bodies
@@ -94,7 +94,7 @@ async def list_imports(gateway: TheGateway, user: TheUser) -> Imports:
         latest = latest.model_copy()
         if latest.state == "reading":
             memory = gateway.service.memory(user)
-            latest.progress, latest.messages = await memory.run(progress, latest.started_at)
+            latest.progress, latest.messages = await memory.past_imports.progress(latest.started_at)
     imports = await gateway.service.memory(user).imports()
     return Imports(imports=imports, latest=latest)
 

@@ -7,7 +7,7 @@ from nca.memory_store import MemorySettings, MemoryStore, Message
 from nca.memory_store.parts import Parts
 from nca.memory_store.records import Record
 from nca.memory_store.search.encoder import load_encoder
-from nca.memory_store.turns import Turns
+from support.turns import record_turn
 
 
 class Notes(Record):
@@ -44,17 +44,14 @@ def on_disk(parts):
 
 
 @pytest.fixture
-def talk(parts):
+def talk(memory, parts):
     """Records a whole turn, as the runtime does."""
-    turns = Turns(parts)
+    turns = parts.file.turns
 
     def talk(text, reply, *, conversation="chat", sources=(), thoughts="", **inspection):
-        turn = turns.open(Message(text=text, conversation=conversation), "test")
+        said = Message(text=text, conversation=conversation)
         spoken = Message(text=reply, role="assistant", conversation=conversation)
-        notes = Notes(**inspection)
-        turn = turns.close(
-            turn.key, "test", "done", reply=spoken, inspection=notes, sources=sources
-        )
+        turn = record_turn(memory, said, spoken, inspection=Notes(**inspection), sources=sources)
         turns.set_deliberation(turn.key, Notes(thoughts=thoughts).model_dump_json())
         parts.intake.encode([turn.message, turn.reply])
         return turns.get(turn.key)

@@ -7,7 +7,6 @@ import pytest
 
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import NotFoundError, StorageError
-from nca.memory_store.turns import Turns
 from support.exports import jsonl
 
 SECRET = "My locker code is 4417"
@@ -72,8 +71,8 @@ def test_a_forgotten_code_is_in_no_byte_while_a_server_has_the_file(
     assert parts.db.version().epoch > epoch
     assert memory.get(asked.reply.id).text == "Happy to help. [forgotten]"
     assert memory.recall("happy to help")[0].id == asked.reply.id
-    assert Turns(parts).get(told.key).inspection is None
-    after = Turns(parts).get(asked.key)
+    assert parts.file.turns.get(told.key).inspection is None
+    after = parts.file.turns.get(asked.key)
     assert after.deliberation == {"thoughts": "[forgotten] Keep it brief."}
     assert after.inspection["kind"] == "question"
 

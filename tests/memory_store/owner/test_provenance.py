@@ -9,7 +9,6 @@ from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.forgetting import repeats
 from nca.memory_store.search.encoder import load_encoder
-from nca.memory_store.turns import Turns
 from support.exports import jsonl
 
 ILL = "My sister Ana has cancer."
@@ -110,7 +109,7 @@ def test_a_line_that_cites_it_goes_from_a_later_inspection(memory, parts, talk):
     cues = [{"text": "Tread gently.", "sources": [said]}, {"text": "Be brief.", "sources": []}]
     later = talk("Hello", "Hello.", sources=[said], cues=cues)
     memory.forget(said)
-    assert Turns(parts).get(later.key).inspection == {"cues": cues[1:]}
+    assert parts.file.turns.get(later.key).inspection == {"cues": cues[1:]}
 
 
 @pytest.mark.parametrize(

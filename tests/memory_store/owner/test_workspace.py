@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from nca.memory_store import Message
 from nca.memory_store.errors import InvalidInputError, StorageError
 from nca.memory_store.transfer.readable import contents
-from nca.memory_store.transfer.readable.pages import sectioned
+from nca.memory_store.transfer.readable.markdown import sectioned
 from nca.memory_store.workspace.items import ScratchpadLine
 from nca.runtime.cli.app import build_app
 from support.lives import RUNNING, Life, errands

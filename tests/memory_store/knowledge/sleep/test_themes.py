@@ -4,8 +4,8 @@ import pytest
 from nca.memory_store import Message
 from nca.memory_store.knowledge.sleep import clustering, cycle
 from nca.memory_store.search.encoder import unit
-from nca.memory_store.turns import Turns
 from support.lives import RUNNING, Life, errands
+from support.turns import record_turn
 
 BAKING = [
     Message(text=text, conversation=text)
@@ -94,16 +94,15 @@ def test_lessons_and_decisions_reach_their_sections(life):
 @pytest.mark.parametrize("how", ["forget", "edit", "supersede"])
 def test_nothing_that_sleep_made_outlives_its_source(life, how):
     life.remember(RUNNING)
-    turns, said = Turns(life.parts), "I ran ten miles with the Zephyrs running club."
-    turn = turns.open(Message(text=said, conversation="may"), "test")
-    turn = turns.close(turn.key, "test", "done", reply=None, inspection=None, sources=())
+    said = Message(text="I ran ten miles with the Zephyrs running club.", conversation="may")
+    turn = record_turn(life, said)
     life.parts.intake.encode([turn.message])
     life.sleep()
     assert theme_of(life, turn.message.id)
     assert "Zephyrs" in life.opening()
 
     if how == "supersede":
-        turns.supersede_from(turn)
+        life.parts.forgetting.withdraw_from(turn)
     else:
         life.forget(turn.message.id) if how == "forget" else life.edit(turn.message.id, "Hello")
         assert b"zephyr" not in life.on_disk()
