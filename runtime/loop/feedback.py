@@ -1,14 +1,18 @@
 """A user's verdict on a stored reply: given outright, or implied by their next message."""
 
+import re
+
 from nca.memory_store.agent.records import OpenedTurn, Reward
 from nca.memory_store.errors import ConflictError
 from nca.memory_store.memory import Memory
 from nca.memory_store.records import Record
+from nca.memory_store.workspace.outcomes import Facet
 from nca.runtime.executive.regulation import calibration
-from nca.runtime.executive.regulation.feedback import choices_behind, implied_verdict
 from nca.runtime.executive.regulation.planning import Plan
 from nca.runtime.loop.records import TurnDetails
 from nca.subminds.contract import Percept
+
+_THANKS = re.compile(r"\b(?:thanks?|cheers|perfect|great)\b", re.IGNORECASE)
 
 
 class Feedback(Record):
@@ -36,18 +40,25 @@ async def give_feedback(
 
 
 def implied_reward(opened: OpenedTurn, percept: Percept) -> Reward | None:
-    """For the turn before, if that answered a question and this message passes judgment on it."""
-    good, previous = implied_verdict(opened.message.text, percept), opened.previous
-    if good is None or previous is None:
+    """A correction or a thank-you is a verdict on the turn before, if that answered a question."""
+    is_thanks = percept.kind == "pleasantry" and bool(_THANKS.search(opened.message.text))
+    if not (is_thanks or percept.kind == "correction") or opened.previous is None:
         return None
-    details = TurnDetails.stored(previous.inspection)
-    if details.plan and details.perception and details.perception.driving_question:
-        return _reward(previous.message, details, details.plan, good)
+    details = TurnDetails.stored(opened.previous.inspection)
+    if details.plan and _was_asked(details):
+        return _reward(opened.previous.message, details, details.plan, is_thanks)
     return None
 
 
 def _reward(message: str, details: TurnDetails, plan: Plan, good: bool) -> Reward:
-    choices = choices_behind(plan, details.perception)
+    """How deeply to recall is a choice only where something was asked."""
+    choices: dict[Facet, str] = {"model": plan.model}
+    if _was_asked(details):
+        choices["recall"] = plan.recall
     return Reward(
         about=message, good=good, domain=plan.domain, choices=choices, owner=details.owner
     )
+
+
+def _was_asked(details: TurnDetails) -> bool:
+    return bool(details.perception and details.perception.driving_question)

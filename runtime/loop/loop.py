@@ -99,7 +99,7 @@ class Loop:
             tools, tool_notes = await self._tool_loop(turn, plan)
             notes = [*self._regulator.notes(opened, percept, plan), *tool_notes]
             inputs = TurnInputs(opened, percept, focus, cues, recalled, turn.client, notes)
-            keep_pruned_in = None if tools.tools or request.private else memory
+            keep_pruned_in = None if tools.available or request.private else memory
             speaker = Speaker(inputs, plan, self.models, turn.mark, keep_pruned_in)
             async with aclosing(turn.speak(speaker, tools)) as deltas:
                 async for delta in deltas:
@@ -151,19 +151,19 @@ class Loop:
             claim=Claim(erasures=opened.erasures),
         )
         is_ours = not (turn.client.is_in_charge or turn.client.tail or request.private)
-        tools = await self.toolbox.tools(request.user) if is_ours and plan.uses_tools else {}
-        tools = advice.reliable_first(tools, opened.regulation, plan.domain)
-        loop = ToolLoop(
-            work, tools, memory, self.settings.tools, self.clock, can_wait=not request.private
+        available = await self.toolbox.tools(request.user) if is_ours and plan.uses_tools else {}
+        available = advice.reliable_first(available, opened.regulation, plan.domain)
+        tools = ToolLoop(
+            work, available, memory, self.settings.tools, self.clock, can_wait=not request.private
         )
         notes = []
-        if tools:
+        if available:
             experience = await memory.workspace.procedures.for_goal(message.seq)
             notes += [wording("tools", "results_are_data"), *advice.lines(experience)]
             turn.sources += experience.sources
-            await loop.resume()
+            await tools.resume()
             if resumed and resumed.released and not resumed.halt.passed_through:
-                await loop.settle(resumed.halt, allowed=True)
+                await tools.settle(resumed.halt, allowed=True)
         if resumed and resumed.refused:
             notes.append(wording("tools", "refused"))
-        return loop, notes
+        return tools, notes

@@ -93,7 +93,7 @@ class RunningTurn:
     async def speak(self, speaker: Speaker, tools: ToolLoop) -> AsyncGenerator[Delta]:
         """With our tools if it has any, and otherwise with the client's."""
         self._speaking, client = (speaker, tools), self.client
-        if tools.tools:
+        if tools.available:
             deltas = tools.run(speaker.respond, self._settings.tools.calls_per_turn)
         else:
             resumed = self.opened.resumption if self.request.client else None

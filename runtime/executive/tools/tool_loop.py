@@ -42,7 +42,7 @@ class ToolLoop:
     def __init__(
         self,
         work: Work,
-        tools: Tools,
+        available: Tools,
         memory: Memory,
         settings: ToolSettings,
         clock: Clock,
@@ -50,7 +50,7 @@ class ToolLoop:
         can_wait: bool = True,
     ) -> None:
         self.work = work
-        self.tools = tools
+        self.available = available
         self.entries: list[Entry] = []
         self.reports: list[CallReport] = []
         # The calls that wait for the user, if it ended on some.
@@ -71,7 +71,7 @@ class ToolLoop:
     async def run(self, respond: Respond, most_calls: int) -> AsyncGenerator[Delta]:
         """The model's speech, until it answers with no call or the gate halts one."""
         last = len(self.entries) + most_calls
-        offered = [tool.offered() for tool, _ in self.tools.values()]
+        offered = [tool.offered() for tool, _ in self.available.values()]
         while True:
             self.gave_up = len(self.entries) >= last or self._is_circling()
             options: Json = {"tools": offered} | ({"tool_choice": "none"} if self.gave_up else {})
@@ -215,7 +215,7 @@ class ToolLoop:
         )
 
     async def _result(self, call: Call) -> Result:
-        if (served := self.tools.get(call.tool)) is None:
+        if (served := self.available.get(call.tool)) is None:
             return Result.refusal(f"There is no tool named {call.tool!r}.")
         if (arguments := arguments_of(call)) is None:
             return Result.refusal("The arguments were not a JSON object.")
@@ -240,7 +240,7 @@ class ToolLoop:
 
     def _hints(self, call: Call) -> Hints:
         """A call that cannot be run is harmless."""
-        served = self.tools.get(call.tool) if arguments_of(call) is not None else None
+        served = self.available.get(call.tool) if arguments_of(call) is not None else None
         return served.tool.hints if served else Hints(read_only=True)
 
     def _is_circling(self) -> bool:

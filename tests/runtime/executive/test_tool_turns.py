@@ -213,3 +213,13 @@ def test_the_recall_tool_opens_with_what_the_index_knows_now(rigs, model):
     model.reply = in_turn(call("recall", query="where the user lives"), "Porto.")
     rig.say("Look up my address.")
     assert results(model.turns[-1])[0].startswith('- known now: "The user lives in Porto')
+
+
+@pytest.mark.parametrize(
+    ("day", "told"),
+    [("0001-01-01", "Nothing was found"), ("9999-12-31", "Nothing"), ("last week", "YYYY-MM-DD")],
+)
+def test_an_odd_day_is_answered_by_the_tool(rigs, model, day, told):
+    model.reply = in_turn(call("read_day", date=day), "No luck.")
+    assert rigs(tools={"memory": True}).say("Read that day's log.").speech == "No luck."
+    assert told in results(model.turns[-1])[0]

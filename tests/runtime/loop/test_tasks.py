@@ -70,7 +70,7 @@ def test_two_hundred_calls_stay_in_the_window_and_an_early_detail_is_recalled(ri
 def test_small_work_is_one_piece_and_large_work_hands_its_findings_on(rigs, model):
     rig = rigs(tools={"memory": True})
     plan(model, "Look.", "Tell.", calls=3)
-    assert len(rig.task("A small errand.").checkpoints) == 1
+    assert len(rig.task("A small job.").checkpoints) == 1
 
     plan(model, "Find the price.", "Add the tax.", calls=30, in_order=True)
     model.reply = in_turn("The kiln costs 840 euros.", "With tax, 1008.", "It comes to 1008 euros.")
