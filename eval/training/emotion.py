@@ -15,8 +15,9 @@ import typer
 from platformdirs import user_cache_path
 
 from nca.eval.training.vectors import cached_vectors
+from nca.memory_store.search.emotion import EMOTIONS, Head, probabilities
 from nca.memory_store.search.encoder import Encoder, Vectors, load_encoder
-from nca.memory_store.text.emotion import EMOTIONS, Head, head_path, probabilities
+from nca.memory_store.search.head import head_path
 
 MOMENTS = Path(__file__).parent / "moments.tsv"
 HELD_OUT_ONE_IN = 5
@@ -122,7 +123,7 @@ def main(
     comments = goemotions(folder / "train.tsv", model, cache, limit)
     head = train(comments, moments(model, cache, held_out=False))
     halved = {name: weights.astype(np.float16) for name, weights in head._asdict().items()}
-    np.savez_compressed(head_path(model.name), allow_pickle=False, **halved)
+    np.savez_compressed(head_path("emotion", model.name), allow_pickle=False, **halved)
     dev = goemotions(folder / "dev.tsv", model, cache, limit)
     typer.echo(report(head, dev, moments(model, cache, held_out=True)))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import typer
 
 from nca.memory_store.text.entities import name_key
-from nca.memory_store.text.name_kinds import PLACES
+from nca.memory_store.text.places import PLACES
 
 # GeoNames lists these under another name, or as parts of a larger state.
 OTHER_COUNTRIES = ("America", "Britain", "England", "Holland", "Korea", "Netherlands", "Scotland")

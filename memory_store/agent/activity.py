@@ -9,7 +9,7 @@ from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.sleep.quotable import weighty_messages
 from nca.memory_store.operations import operation
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.storage.disk_space import free_mb
+from nca.memory_store.storage.disk import free_mb
 from nca.memory_store.text.excerpts import shortened
 from nca.memory_store.text.gist import gist, personal_clauses
 from nca.memory_store.workspace.workspace import Workspace

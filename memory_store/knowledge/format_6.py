@@ -8,6 +8,7 @@ from datetime import datetime
 from nca.memory_store.knowledge.evidence import LONGEST_QUOTE
 from nca.memory_store.knowledge.facts.records import CONFIDENCE, Change, digest
 from nca.memory_store.knowledge.facts.table import Facts
+from nca.memory_store.knowledge.graph.causes import Causes
 from nca.memory_store.knowledge.graph.names import Names
 from nca.memory_store.knowledge.insights import BY_THE_USER, RETRACTION
 from nca.memory_store.knowledge.notes import Notes
@@ -22,7 +23,7 @@ _IS_PENDING = "SELECT 1 FROM sqlite_schema WHERE name = 'format_6_facts'"
 
 
 def upgrade_format_6(
-    file: MemoryFile, facts: Facts, names: Names, stretches: Stretches, notes: Notes
+    file: MemoryFile, facts: Facts, names: Names, stretches: Stretches, notes: Notes, causes: Causes
 ) -> None:
     """The part of the migration that SQL cannot do. After a crash it runs again."""
     if not file.db.value(_IS_PENDING):
@@ -41,6 +42,7 @@ def upgrade_format_6(
             sources = file.log.by_id(json.loads(row["sources"]))
             fields = {name: row[name] for name in ("text", "subject", "relation", "value")}
             add_format_6_fact(facts, sources, row["producer"], row["change"] == "ended", fields)
+        causes.stem_again()
         sql.execute("DROP TABLE format_6_facts")
 
 

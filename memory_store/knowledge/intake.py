@@ -15,12 +15,12 @@ from nca.memory_store.knowledge.provisional import line_as_fact, note_provisiona
 from nca.memory_store.knowledge.reflex import Signs, estimate
 from nca.memory_store.knowledge.stretches import Stretches, is_written_as_fact
 from nca.memory_store.records import Experience, LoggedMessage, Message
+from nca.memory_store.search.emotion import feeling
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.index import Encoded
 from nca.memory_store.search.search import Search
 from nca.memory_store.storage.log import new_id
 from nca.memory_store.storage.tombstones import FORGOTTEN, Tombstones
-from nca.memory_store.text.emotion import feeling
 from nca.memory_store.text.prose import prose
 from nca.memory_store.text.topics import telling_words
 

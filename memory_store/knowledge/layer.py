@@ -55,7 +55,7 @@ class Knowledge:
         stretches, disclosures = Stretches(file, names), Disclosures(search)
         causes, episodes = Causes(file, phrases), Episodes(file, phrases)
         graph, notes = Graph(file, names, facts, causes), Notes(file, facts)
-        upgrade_format_6(file, facts, names, stretches, notes)
+        upgrade_format_6(file, facts, names, stretches, notes, causes)
         return cls(
             file=file,
             search=search,
@@ -63,7 +63,7 @@ class Knowledge:
             stretches=stretches,
             insights=Insights(file),
             disclosures=disclosures,
-            recall=Recall(file.log, index, search.attention, graph, facts, episodes, file.settings),
+            recall=Recall(search, graph, facts, episodes),
             intake=Intake(search, facts, names, stretches, causes, Segmenter(search), disclosures),
             names=names,
             graph=graph,
@@ -92,15 +92,7 @@ class Knowledge:
             stretches=Stretches(file, self.names),
             insights=Insights(file),
             disclosures=Disclosures(search),
-            recall=Recall(
-                file.log,
-                search.index,
-                search.attention,
-                self.graph,
-                facts,
-                self.episodes,
-                file.settings,
-            ),
+            recall=Recall(search, self.graph, facts, self.episodes),
             intake=self.intake,
             names=self.names,
             graph=self.graph,

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from nca.memory_store.records import Experience, Role
-from nca.memory_store.text.emotion import Feeling
+from nca.memory_store.search.emotion import Feeling
 
 PRODUCER = "reflex/1"
 

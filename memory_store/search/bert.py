@@ -1,32 +1,42 @@
-"""BERT in numpy, for encoders that come as safetensors alone. It spares an install of torch."""
+"""BERT in numpy, which runs the multilingual encoder from its safetensors with no torch.
+
+Files and trained heads hold the vectors of that very checkpoint, and we have had no ONNX export of
+it to check them against. Read this way, its 384 MB vocabulary also costs memory only for the tokens
+in use, which matters because forgetting loads it into a running shard.
+"""
 
 import json
-from collections.abc import Mapping
 from math import pi, sqrt
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float32]
 
-_HEADER_LENGTH_BYTES = 8
+_VOCABULARY = "embeddings.word_embeddings.weight"
 _NEVER_ATTENDED = np.float32(-1e9)
 
 
 class Bert:
     def __init__(self, config: Path, weights: Path) -> None:
+        from safetensors import safe_open
+
         settings = json.loads(config.read_text("utf-8"))
         self._layers: int = settings["num_hidden_layers"]
         self._heads: int = settings["num_attention_heads"]
         self._epsilon: float = settings["layer_norm_eps"]
-        self._weights = _mapped(weights)
+        file: Any = safe_open(weights, "numpy")
+        names = set(file.keys()) - {_VOCABULARY}
+        self._weights: dict[str, Array] = {name: file.get_tensor(name) for name in names}
+        self._vocabulary = file.get_slice(_VOCABULARY)
 
     def __call__(self, ids: NDArray[np.int64], mask: NDArray[np.int64]) -> Array:
         """The last layer's state for each token."""
         tables = self._weights
         states = (
-            tables["embeddings.word_embeddings.weight"][ids]
+            self._embedded(ids)
             + tables["embeddings.position_embeddings.weight"][: ids.shape[1]]
             + tables["embeddings.token_type_embeddings.weight"][0]
         )
@@ -38,6 +48,11 @@ class Bert:
             widened = _gelu(self._linear(f"{layer}.intermediate.dense", states))
             states = self._added(f"{layer}.output", widened, states)
         return states
+
+    def _embedded(self, ids: NDArray[np.int64]) -> Array:
+        tokens, places = np.unique(ids, return_inverse=True)
+        rows: Array = np.stack([self._vocabulary[token] for token in tokens.tolist()])
+        return rows[places.reshape(ids.shape)]
 
     def _attend(self, name: str, states: Array, padding: Array) -> Array:
         by_head = (*states.shape[:2], self._heads, -1)
@@ -68,15 +83,3 @@ def _gelu(x: Array) -> Array:
     """numpy has no erf; this form is within 0.001 of the exact one."""
     gated: Array = 0.5 * x * (1 + np.tanh(sqrt(2 / pi) * (x + 0.044715 * x * x * x)))
     return gated
-
-
-def _mapped(path: Path) -> Mapping[str, Array]:
-    """A safetensors file, mapped so that a vast vocabulary costs memory only for words in use."""
-    data = np.asarray(np.memmap(path, np.uint8, "r"))
-    start = _HEADER_LENGTH_BYTES + int.from_bytes(data[:_HEADER_LENGTH_BYTES].tobytes(), "little")
-    header = json.loads(data[_HEADER_LENGTH_BYTES:start].tobytes())
-    return {
-        name: data[start:][slice(*tensor["data_offsets"])].view("<f4").reshape(tensor["shape"])
-        for name, tensor in header.items()
-        if tensor.get("dtype") == "F32"
-    }

@@ -17,17 +17,17 @@ from nca.memory_store.text.words import content_words, identifiers, search_words
 LEADERS = 8
 
 
-class Bar(NamedTuple):
+class Threshold(NamedTuple):
     """The cosine between two statements, and how well the second must match beside the first."""
 
     likeness: float
     match: float
 
 
-RESTATED = Bar(0.7, 0.85)
+RESTATED = Threshold(0.7, 0.85)
 # One that gives another name or number, or announces a change, need not repeat the old wording.
-REVALUED = Bar(0.42, 0.6)
-CHANGED = Bar(0.3, 0.55)
+REVALUED = Threshold(0.42, 0.6)
+CHANGED = Threshold(0.3, 0.55)
 # A sentence picked from a longer message resembles another by chance more often.
 BRIEF_CHARACTERS = 120
 IN_PASSING = 0.08
@@ -75,22 +75,22 @@ class Statement(NamedTuple):
 def preferred(
     leaders: Sequence[Statement], question: Question, superseded: Mapping[int, int]
 ) -> Statement:
-    """The first of the leaders, or a rival of it. `superseded` is what the facts know."""
+    """The first leader, or one that conflicts with it. `superseded` is what the facts know."""
     first = leaders[0]
-    rivals = [
+    versions = [
         first,
         *(other for other in leaders[1:] if _conflict(first, other, question, superseded)),
     ]
-    rivals.sort(key=lambda rival: rival.order)
+    versions.sort(key=lambda one: one.order)
     if question.era == "present":
-        return rivals[-1]
+        return versions[-1]
     if question.era == "former":
-        return rivals[-2] if first is rivals[-1] and len(rivals) > 1 else first
+        return versions[-2] if first is versions[-1] and len(versions) > 1 else first
     end = max(span.end for span in question.spans)
     nearness = first.candidate.match.nearness_in_time
     if nearness == 1 or (nearness >= NEAR_IN_TIME and first.order[0] < end):
         return first  # it was said then, or tells of that very time
-    return next((rival for rival in reversed(rivals) if rival.order[0] < end), first)
+    return next((one for one in reversed(versions) if one.order[0] < end), first)
 
 
 def _conflict(
@@ -106,14 +106,14 @@ def _conflict(
     dropped = first.words.intersection(question.words) - other.words
     if dropped & {*_values(question.text), *identifiers(question.words)}:
         return False
-    bars = [CHANGED] if _CHANGE.search(newer.text) else []
+    thresholds = [CHANGED] if _CHANGE.search(newer.text) else []
     if not dropped or _units(older.text) & _units(newer.text):
         revalued = any(_differ(kind, older.text, newer.text) for kind in (_NUMBER, _NAME))
-        bars.append(REVALUED if revalued else RESTATED)
+        thresholds.append(REVALUED if revalued else RESTATED)
     match = other.candidate.match.cosine / max(first.candidate.match.cosine, 1e-6)
     doubt = IN_PASSING * sum(len(message.text) > BRIEF_CHARACTERS for message in (was, now))
     return known or (
-        any(likeness >= bar.likeness + doubt and match >= bar.match + doubt for bar in bars)
+        any(likeness >= t.likeness + doubt and match >= t.match + doubt for t in thresholds)
         and _shares_subject(older, newer)
         and _shares_subject(newer, older)
     )

@@ -13,7 +13,7 @@ from nca.memory_store.search.postings import Postings
 from nca.memory_store.text.words import fold
 
 # After a silence this long, a message no longer answers the one before it.
-SITTING_GAP_SECONDS = 3 * 3600
+SESSION_GAP_SECONDS = 3 * 3600
 NONE = -1
 NUMBER = np.dtype("<i4")
 
@@ -30,11 +30,12 @@ class Corpus:
         self.speaker = Column(np.int32)
         self.speakers: dict[str, int] = {}
         self.speakers_called: dict[str, list[str]] = {}
-        # An unbroken stretch of one conversation, and the rows on either side within it.
-        self.sitting = Column(np.intp)
+        # A session is a run of one conversation with no long silence. Then the rows on either
+        # side within it.
+        self.session = Column(np.intp)
         self.previous = Column(np.intp)
         self.next = Column(np.intp)
-        self.sittings = 0
+        self.sessions = 0
         self.words = Column(np.float32)
         self.new_words = Column(np.float32)
         self.names = Column(np.float32)
@@ -121,7 +122,7 @@ class Corpus:
         self.speaker.extend(list(map(self._speaker, speakers)))
         self.dated.extend(np.zeros(len(entries)))
         self._position.extend([entry["position"] for entry in entries])
-        for links in (self.sitting, self.previous, self.next, self._earlier):
+        for links in (self.session, self.previous, self.next, self._earlier):
             links.extend(np.full(len(entries), NONE))
         for row, entry in zip(rows.tolist(), entries, strict=True):
             self._link(row, entry["conversation"])
@@ -152,8 +153,8 @@ class Corpus:
         self.passages.extend(passages)
         self.owner.extend(np.repeat(rows, counts))
         self.vector_of.extend(np.full(len(passages), NONE))
-        coined = self.owner.values[self.postings.extend(terms, passages["words"])]
-        self.new_words.extend(np.bincount(coined - rows[0], minlength=len(rows)))
+        first_uses = self.owner.values[self.postings.extend(terms, passages["words"])]
+        self.new_words.extend(np.bincount(first_uses - rows[0], minlength=len(rows)))
         self.words.extend(np.add.reduceat(passages["words"], firsts))
         self.names.extend(np.add.reduceat(passages["names"], firsts))
         sizes = passages["end"] - passages["start"]
@@ -180,20 +181,20 @@ class Corpus:
             self._latest[conversation] = row
         else:
             earlier[after] = row
-        sitting = NONE
+        session = NONE
         if self._adjoins(row, after):
             self.next.values[row], self.previous.values[after] = after, row
-            sitting = self.sitting.values[after]
+            session = self.session.values[after]
         if self._adjoins(row, before):
             self.previous.values[row], self.next.values[before] = before, row
-            sitting = self.sitting.values[before]
-        if sitting == NONE:
-            sitting, self.sittings = self.sittings, self.sittings + 1
-        self.sitting.values[row] = sitting
+            session = self.session.values[before]
+        if session == NONE:
+            session, self.sessions = self.sessions, self.sessions + 1
+        self.session.values[row] = session
 
     def _adjoins(self, row: int, other: int) -> bool:
         said_at = self.said_at.values
-        return other != NONE and abs(said_at[row] - said_at[other]) <= SITTING_GAP_SECONDS
+        return other != NONE and abs(said_at[row] - said_at[other]) <= SESSION_GAP_SECONDS
 
 
 def first_name(name: str) -> str:

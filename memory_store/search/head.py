@@ -53,8 +53,8 @@ class Head(NamedTuple):
 
 
 def softmax(scores: Vectors) -> Vectors:
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    shares: Vectors = odds / odds.sum(axis=1, keepdims=True)
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    shares: Vectors = odds / odds.sum(axis=-1, keepdims=True)
     return shares
 
 

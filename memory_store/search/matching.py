@@ -70,12 +70,12 @@ def among(holders: Rows, wanted: Rows) -> Floats:
     return np.asarray(holders.take(holders.searchsorted(wanted), mode="clip") == wanted, np.float32)
 
 
-def match_sittings(corpus: Corpus, terms: Sequence[Term]) -> Floats:
-    """BM25 again, with each sitting as one text."""
-    scores = np.zeros(corpus.sittings, np.float32)
+def match_sessions(corpus: Corpus, terms: Sequence[Term]) -> Floats:
+    """BM25 again, with each session as one text."""
+    scores = np.zeros(corpus.sessions, np.float32)
     for term in terms:
-        counts = np.bincount(corpus.sitting.values[term.rows], minlength=corpus.sittings)
-        scores += rarity(int(np.count_nonzero(counts)), corpus.sittings) * counts / (counts + 1)
+        counts = np.bincount(corpus.session.values[term.rows], minlength=corpus.sessions)
+        scores += rarity(int(np.count_nonzero(counts)), corpus.sessions) * counts / (counts + 1)
     return scores
 
 

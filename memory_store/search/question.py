@@ -77,7 +77,7 @@ class Question:
     # False for "What should I cook tonight?": what was said around then is no better for it.
     looks_back: bool
     era: Era
-    # How likely it wants a list, a count or a judgment, whose evidence lies in many sittings.
+    # How likely it wants a list, a count or a judgment, whose evidence lies in many sessions.
     spread: float
     wants_date: bool
     wants_replies: bool

@@ -16,7 +16,7 @@ from nca.memory_store.search.matching import (
     Words,
     among,
     match_identifiers,
-    match_sittings,
+    match_sessions,
     match_times,
 )
 from nca.memory_store.search.question import Question
@@ -165,8 +165,8 @@ class _Survey:
             self.signals["exact"] = match_identifiers(corpus, evidence.words.terms)
         if question.spans:
             self.signals["said_then"], self.signals["time"] = match_times(corpus, question)
-        sittings = _scaled(match_sittings(corpus, evidence.words.terms))
-        self.signals["conversation"] = sittings[corpus.sitting.values] * _together(question)
+        sessions = _scaled(match_sessions(corpus, evidence.words.terms))
+        self.signals["conversation"] = sessions[corpus.session.values] * _together(question)
 
     def as_meaning(self, cosines: Floats) -> Floats:
         """0 for a message as near as usual, and 1 for the nearest."""
@@ -197,7 +197,7 @@ def _of_words(
     held = np.array([among(term.rows, window) for term in terms])
     reach = (held * WORD_IN_WINDOW).max(axis=1) if nearby else held[:, OWN]
     # Whoever brings a subject up gives the news; what follows is mostly comment.
-    first = [among(_first_of_each_sitting(corpus, term.rows), window[OWN]) for term in terms]
+    first = [among(_first_of_each_session(corpus, term.rows), window[OWN]) for term in terms]
     return {"words": _scaled(shares @ reach, credence), "introduces": shares @ np.array(first)}
 
 
@@ -206,12 +206,12 @@ def _of_context(
 ) -> dict[str, Floats]:
     around = match[window] * (window != NONE)
     signals = {"answer": around[BEFORE] * (corpus.asks.values[window[BEFORE]] > 0)}
-    sittings = corpus.sitting.values[window[OWN]]
-    peaks = np.zeros(corpus.sittings, np.float32)
-    np.maximum.at(peaks, sittings, around[OWN])
+    sessions = corpus.session.values[window[OWN]]
+    peaks = np.zeros(corpus.sessions, np.float32)
+    np.maximum.at(peaks, sessions, around[OWN])
     return signals | {
         "neighbours": (around[TWO_BEFORE] + around[AFTER] / 2) * _together(question),
-        "best_nearby": _scaled(peaks[sittings]) * _together(question),
+        "best_nearby": _scaled(peaks[sessions]) * _together(question),
     }
 
 
@@ -238,9 +238,9 @@ def _few_indirect(activation: Floats, words: Floats, meaning: Floats) -> Floats:
     return (indirect / (1 + (places / 2) ** 2)).astype(np.float32)
 
 
-def _first_of_each_sitting(corpus: Corpus, rows: Rows) -> Rows:
-    sittings = corpus.sitting.values[rows]
-    return np.concatenate((rows[:1], rows[1:][sittings[1:] != sittings[:-1]]))
+def _first_of_each_session(corpus: Corpus, rows: Rows) -> Rows:
+    sessions = corpus.session.values[rows]
+    return np.concatenate((rows[:1], rows[1:][sessions[1:] != sessions[:-1]]))
 
 
 def _spoken_by(corpus: Corpus, named: list[int]) -> Floats:

@@ -1,33 +1,26 @@
 """From a query to the memories that bear on it."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 import structlog
 
 from nca.memory_store.errors import StorageError
 from nca.memory_store.records import Experience, Hit, Query
-from nca.memory_store.search import conflicts as rivals
-from nca.memory_store.search.attention import Attention
+from nca.memory_store.search import conflicts
 from nca.memory_store.search.column import Floats, Mask, Rows
 from nca.memory_store.search.corpus import NONE, Corpus
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.encoding import encode_query
-from nca.memory_store.search.index import SearchIndex
 from nca.memory_store.search.matching import match_words
 from nca.memory_store.search.question import Question, read
 from nca.memory_store.search.ranking import Evidence
+from nca.memory_store.search.search import Search
 from nca.memory_store.search.shortlist import SPARE, Candidate, Match, shortlist
-from nca.memory_store.settings import MemorySettings
-from nca.memory_store.storage.log import Log
 from nca.memory_store.text.words import content_words
-
-if TYPE_CHECKING:
-    from nca.memory_store.knowledge.episodes import Episodes
-    from nca.memory_store.knowledge.facts.table import Facts
-    from nca.memory_store.knowledge.graph.graph import Graph
 
 ALIAS_SHARE = 0.8
 JUST_AHEAD = 1.01
@@ -42,24 +35,39 @@ _CALM = Experience()
 logger = structlog.get_logger()
 
 
+class EntityLinks(Protocol):
+    def aliases(self, text: str) -> list[str]:
+        """Other names of the entities that a text names."""
+
+    def activation(
+        self, text: str, seeds: Iterable[str], as_of: datetime | None
+    ) -> Mapping[int, float]:
+        """How strongly each message is reached from those entities, and from `seeds`."""
+
+
+class FactHistory(Protocol):
+    def superseded(self, seqs: Iterable[int], at: datetime) -> Mapping[int, set[int]]:
+        """For each message that says something untrue by `at`, those that say what is true."""
+
+
+class EpisodeOrder(Protocol):
+    def asked_about(self, text: str, at: datetime) -> Mapping[int, float]:
+        """For "what were we doing before X?", or after it, the messages of that episode."""
+
+
 class Recall:
+    """Ranks by the index, and by what the layer above knows of entities, facts and episodes."""
+
     def __init__(
-        self,
-        log: Log,
-        index: SearchIndex,
-        attention: Attention,
-        graph: "Graph",
-        facts: "Facts",
-        episodes: "Episodes",
-        settings: MemorySettings,
+        self, search: Search, graph: EntityLinks, facts: FactHistory, episodes: EpisodeOrder
     ) -> None:
-        self._log = log
-        self._index = index
-        self._attention = attention
+        self._log = search.file.log
+        self._index = search.index
+        self._attention = search.attention
+        self._settings = search.file.settings
         self._graph = graph
         self._facts = facts
         self._episodes = episodes
-        self._settings = settings
 
     def __call__(self, query: Query) -> list[Hit]:
         """Best first, and empty if nothing bears on the query."""
@@ -160,7 +168,7 @@ class Recall:
     def _reconciled(
         self, candidates: list[Candidate], query: Query, question: Question, vectors: Vectors | None
     ) -> list[Candidate]:
-        leaders = [one for one in candidates[: rivals.LEADERS] if one.match.first_hand]
+        leaders = [one for one in candidates[: conflicts.LEADERS] if one.match.first_hand]
         if len(leaders) < 2 or question.era is None or not self._settings.search.reconcile:
             return candidates
         now = min(query.as_of or query.at, query.at)
@@ -175,10 +183,10 @@ class Recall:
         messages = [one.message for one in leaders]
         nearest = {} if vectors is None else self._index.nearest_sentences(messages, vectors)
         statements = [
-            rivals.Statement(one, *nearest.get(one.message.seq, (one.passage, one.match.vector)))
+            conflicts.Statement(one, *nearest.get(one.message.seq, (one.passage, one.match.vector)))
             for one in leaders
         ]
-        chosen = rivals.preferred(statements, question, superseded).candidate
+        chosen = conflicts.preferred(statements, question, superseded).candidate
         # Each `seq` that must go ahead of some score.
         ahead = {} if chosen is leaders[0] else {chosen.message.seq: leaders[0].score}
         if question.era == "present":

@@ -78,7 +78,7 @@ def shortlist(
     if query.wide:
         kept = ranking.first_hand & ~corpus.by_tool.values[ranking.rows]
     named = ranking.parts
-    if query.wide:  # a pattern shows across sittings, so the best one's small talk gains nothing
+    if query.wide:  # a pattern shows across sessions, so the best one's small talk gains nothing
         named = {name: part for name, part in named.items() if name != "conversation"}
     if question.personal and settings.weights.reply:
         named = named | {"echo": _echoes(ranking, direct)}

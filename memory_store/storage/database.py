@@ -47,6 +47,7 @@ EACH = "(SELECT value FROM json_each(?))"
 
 
 def each(values: Iterable[int | str]) -> str:
+    # Not orjson, which refuses a lone surrogate: a malformed id must only match nothing.
     return json.dumps(list(values))
 
 

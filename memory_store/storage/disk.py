@@ -12,6 +12,7 @@ from tempfile import mkstemp
 from typing import IO
 
 from nca.memory_store.errors import DamagedError, StorageError
+from nca.memory_store.settings import DiskSettings
 
 MENDING = (
     "Bring it back with `nca restore FILE --user NAME --replace`, or erase it with "
@@ -27,6 +28,22 @@ def explained(path: Path) -> Iterator[None]:
         raise StorageError(f"Cannot use {path}: {error.strerror or error}.") from error
     except sqlite3.DatabaseError as error:
         raise StorageError(f"Cannot use {path}: {error}.") from error
+
+
+def free_mb(file: Path) -> float:
+    try:
+        return shutil.disk_usage(file.parent).free / 1e6
+    except OSError as error:
+        raise StorageError(f"Cannot use {file}: {error.strerror}.") from error
+
+
+def check_room(file: Path, settings: DiskSettings) -> None:
+    """Refuses a new message before the disk is full, so that nothing fails halfway."""
+    if (free := free_mb(file)) < settings.refuse_mb:
+        raise StorageError(
+            f"The disk is nearly full ({free:,.0f} MB free), so the message was not stored. Free "
+            "some space and send it again. Recall and forgetting still work."
+        )
 
 
 def existing_database(path: Path, busy_seconds: float = 30) -> closing[sqlite3.Connection]:

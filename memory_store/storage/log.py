@@ -9,6 +9,8 @@ from datetime import UTC, date, datetime, time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic_core import from_json
+
 from nca.memory_store.clock import DAY, Clock, from_seconds, in_zone, offset_seconds
 from nca.memory_store.errors import NotFoundError
 from nca.memory_store.metadata import Metadata
@@ -16,7 +18,7 @@ from nca.memory_store.records import LoggedMessage, Message, Role
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.storage.cursors import cursor_at, place_of
 from nca.memory_store.storage.database import EACH, Database, each, salvage
-from nca.memory_store.storage.disk_space import check_room
+from nca.memory_store.storage.disk import check_room
 from nca.memory_store.storage.scope import Scope, add_tags
 from nca.memory_store.storage.tally import Tally, tally
 
@@ -39,7 +41,7 @@ def said_at(row: sqlite3.Row) -> datetime:
 
 
 def metadata_of(row: sqlite3.Row) -> Metadata:
-    return json.loads(row["metadata"]) if row["metadata"] else {}
+    return from_json(row["metadata"]) if row["metadata"] else {}
 
 
 def logged(row: sqlite3.Row) -> LoggedMessage:

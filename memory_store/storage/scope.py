@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from nca.memory_store.metadata import Metadata, Where, spelling
@@ -62,7 +63,7 @@ class Scope:
                     f"SELECT tagged FROM tags WHERE {test} AND tagged >= ?1" for test in self._tests
                 )
                 found = self._db.value(f"SELECT json_group_array(tagged) FROM ({find})", (known,))
-                self._seqs = np.append(self._seqs, new := np.array(json.loads(found), np.int64))
+                self._seqs = np.append(self._seqs, new := np.array(orjson.loads(found), np.int64))
                 self._inside = np.pad(self._inside, (0, newest + 1 - known))
                 self._inside[new] = True
             return self._seqs, self._inside

@@ -1,10 +1,11 @@
 """The table of turns. An open turn is leased to whoever runs it, so that a crash frees it."""
 
-import json
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
+
+from pydantic_core import from_json, to_json
 
 from nca.memory_store.errors import NotFoundError
 from nca.memory_store.records import LoggedMessage, Record
@@ -247,9 +248,9 @@ class TurnTable:
             for row in rows:
                 fields = dict(row)
                 last = fields.pop("key")
-                fields["sources"] = tuple(sorted(json.loads(row["sources"])))
+                fields["sources"] = tuple(sorted(from_json(row["sources"])))
                 for name in ("inspection", "deliberation"):
-                    fields[name] = json.loads(row[name] or "null")
+                    fields[name] = from_json(row[name] or "null")
                 yield PortableTurn(**fields)
 
     def restore(self, turn: PortableTurn) -> bool:
@@ -267,7 +268,7 @@ class TurnTable:
                 (
                     *(turn.id, turn.conversation, turn.number, turn.state, parent and parent.key),
                     *(seqs.get(turn.message or ""), seqs.get(turn.reply or "")),
-                    *(None if record is None else json.dumps(record) for record in records),
+                    *(None if record is None else to_json(record).decode() for record in records),
                 ),
             )
             self._add_sources(key, turn.sources)
@@ -301,6 +302,6 @@ def _turn(row: sqlite3.Row, messages: dict[int, LoggedMessage]) -> TurnRow:
         state="failed" if abandoned else row["state"],
         message=messages.get(row["message"]),
         reply=messages.get(row["reply"]),
-        inspection=json.loads(row["inspection"] or "null"),
-        deliberation=json.loads(row["deliberation"] or "null"),
+        inspection=from_json(row["inspection"] or "null"),
+        deliberation=from_json(row["deliberation"] or "null"),
     )

@@ -1,7 +1,14 @@
-"""One form for an English word's inflections, after Porter's rules."""
+"""One form for an English word's inflections.
+
+Snowball strips the endings. It knows neither irregular forms nor British spellings, so those are
+evened out first. Memory files keep hashes of stems: changing one needs a migration that reindexes.
+"""
 
 import re
+import threading
 from functools import lru_cache
+
+from Stemmer import Stemmer
 
 _IRREGULAR = {
     form: forms[0]
@@ -22,71 +29,20 @@ _IRREGULAR = {
     )
     for form in forms[1:]
 }
-_NOT_INFLECTED = frozenset({"news", "evening", "morning", "wedding", "series", "species"})
-_DERIVED = (
-    ("ization", "ize"),
-    ("fulness", ""),
-    ("ically", "ic"),
-    ("ational", "ate"),
-    ("ation", "ate"),
-    ("fully", ""),
-    ("iness", "y"),
-    ("ical", "ic"),
-    ("ness", ""),
-    ("ful", ""),
-    ("ly", ""),
+_BRITISH = re.compile(
+    r"(?<=\w{3})(?:ou(?=r(?:ite|ed|ing|ful|able)?s?$)|is(?=(?:e[ds]?|ing|ations?)$))"
 )
-# Dropped only from a stem of two syllables, so that "nation" and "moment" stay whole.
-_SUFFIX = re.compile(r"(?:ment|ance|ence|able|ible|(?<=[st])ion|ate|ive|ize|ity|ous|al|er|ic)$")
-_SYLLABLE = re.compile(r"(?:[aeiou]|(?<=[^aeiou])y)[^aeiou]")
-_VOWEL = re.compile("[aeiouy]")
-_SHORT = re.compile(r"[^aeiou]+[aeiouy][^aeiouwxy]")
-_BRITISH = re.compile(r"(?<=\w{3})(?:ou(?=r(?:ite)?$)|is(?=(?:e|ation)$))")
+
+# It has state, so threads take turns. Its own cache is off.
+_snowball = Stemmer("english", 0)
+_in_use = threading.Lock()
 
 
 @lru_cache(maxsize=16384)
 def stem(word: str) -> str:
     """`word` is in lower case. The result need not be a word."""
-    word = _IRREGULAR.get(word, word)
-    if len(word) < 3 or word in _NOT_INFLECTED or not (word.isascii() and word.isalpha()):
+    if not (word.isascii() and word.isalpha()):
         return word
-    word = _singular(word)
-    if word in _NOT_INFLECTED:
-        return word
-    word = _BRITISH.sub(lambda match: "o" if match[0] == "ou" else "iz", _plain_verb(word))
-    word = _root(word)
-    if word.endswith("e") and len(word) > 3 and not _SHORT.fullmatch(word[:-1]):
-        word = word[:-1]
-    if word.endswith("ll") and len(_SYLLABLE.findall(word)) > 1:
-        word = word[:-1]
-    return word[:-1] + "i" if word.endswith("y") and len(word) > 2 else word
-
-
-def _singular(word: str) -> str:
-    if word.endswith("ies") and len(word) > 4:
-        return word[:-3] + "y"
-    if word.endswith("s") and len(word) > 3 and not word.endswith(("ss", "us", "is")):
-        return word[:-1]
-    return word
-
-
-def _plain_verb(word: str) -> str:
-    if word.endswith("eed"):
-        return word[:-1] if _SYLLABLE.search(word[:-3]) else word
-    base = word.removesuffix("ing") if word.endswith("ing") else word.removesuffix("ed")
-    if base == word or len(base) < 2 or not _VOWEL.search(base):
-        return word
-    if base.endswith(("at", "bl", "iz", "is")) and len(base) > 4:
-        return base + "e"
-    if len(base) > 3 and base[-1] == base[-2] and base[-1] not in "aeioulsfz":
-        return base[:-1]
-    return base + "e" if _SHORT.fullmatch(base) else base
-
-
-def _root(word: str) -> str:
-    for suffix, replacement in _DERIVED:
-        if word.endswith(suffix) and len(word) - len(suffix) >= (5 if suffix == "ly" else 4):
-            word = word.removesuffix(suffix) + replacement
-            break
-    base = _SUFFIX.sub("", word)
-    return base if len(_SYLLABLE.findall(base)) > 1 else word
+    regular = _BRITISH.sub(lambda m: "o" if m[0] == "ou" else "iz", _IRREGULAR.get(word, word))
+    with _in_use:
+        return str(_snowball.stemWord(regular))

@@ -14,7 +14,7 @@ from nca.eval.layers.course import Course, staged
 from nca.eval.layers.tasks import CATEGORIES
 from nca.eval.scripted import ScriptedRefusalError, agreeable
 from nca.memory_store.agent.records import Recalled
-from nca.memory_store.text.emotion import Feeling
+from nca.memory_store.search.emotion import Feeling
 from nca.runtime.executive.tools.records import Result
 from nca.runtime.models.remote.endpoint import Endpoint
 from nca.runtime.settings import ModelSettings, Settings

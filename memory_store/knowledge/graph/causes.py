@@ -41,6 +41,18 @@ class Causes:
                     (effect.seq, cause.seq, message.seq),
                 )
 
+    def stem_again(self) -> None:
+        """For a file whose stems were made by other rules."""
+        with self._db.write() as sql:
+            seqs = {seq for (seq,) in self._db.read("DELETE FROM explained RETURNING seq")}
+            find = "SELECT effect FROM causes WHERE effect != stated_in"
+            explained_later = {seq for (seq,) in sql.execute(find)}
+            for seq, text in self._log.texts(seqs).items():
+                for reason in reasons(text):
+                    self._explain(seq, reason.effect)
+                if seq in explained_later:
+                    self._explain(seq, text)
+
     def remove(self, seqs: Iterable[int]) -> None:
         wanted = each(seqs)
         with self._db.write() as sql:

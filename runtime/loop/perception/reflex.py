@@ -6,10 +6,10 @@ import structlog
 
 from nca.memory_store.agent.sentences import Traits
 from nca.memory_store.agent.traits import traits_of
+from nca.memory_store.search.emotion import Feeling, feeling
 from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.text.asking import driving_question
 from nca.memory_store.text.dates import time_references
-from nca.memory_store.text.emotion import Feeling, feeling
 from nca.memory_store.text.entities import entity_names
 from nca.memory_store.text.excerpts import clipped
 from nca.memory_store.text.sentences import sentences

@@ -1,5 +1,8 @@
+import zlib
+
 import pytest
 
+from nca.memory_store.text.entities import COMMON_WORDS
 from nca.memory_store.text.words import content_words
 
 
@@ -11,6 +14,8 @@ from nca.memory_store.text.words import content_words
         "story stories",
         "adopt adopted adoption",
         "favourite favorite favorites",
+        "organise organised organizing organisation",
+        "colour colored colourful",
         "Café cafe CAFÉS",
         "child children",
     ],
@@ -23,8 +28,14 @@ def test_words_that_only_look_alike_stay_apart():
     assert len(set(content_words("car care new news even evening plan plane"))) == 8
 
 
+def test_the_stems_that_files_hold_have_not_changed():
+    """If they must, add a migration that reindexes."""
+    stems = " ".join(content_words(COMMON_WORDS.read_text("utf-8")))
+    assert zlib.crc32(stems.encode()) == 3298693656
+
+
 def test_stop_words_and_contractions_are_dropped():
-    assert content_words("I won’t say that she's Don's dog") == ["sai", "don", "dog"]
+    assert content_words("I won’t say that she's Don's dog") == ["say", "don", "dog"]
 
 
 def test_a_script_without_spaces_shares_words_with_its_parts():

@@ -91,6 +91,18 @@ def test_why_follows_the_chain_of_causes(parts, say):
     assert parts.graph.activation("When was the party?") == {}
 
 
+def test_causes_that_were_stemmed_by_other_rules_are_found_again(parts, say):
+    say("I dropped out of the marathon.")
+    say("Because my knee gave out.", after=timedelta(seconds=30))
+    say("We cancelled the party because of the flood.")
+    stems = "SELECT stem, seq FROM explained ORDER BY 1, 2"
+    assert {seq for _, seq in parts.db.read(stems)} == {1, 3}
+    before = parts.db.read(stems)
+    parts.db.read("UPDATE explained SET stem = stem || 'i'")
+    Causes(parts.file, PhraseSearch(parts.search)).stem_again()
+    assert parts.db.read(stems) == before
+
+
 def test_an_answer_to_why_is_the_cause_of_what_was_said_before(parts, say):
     say("I dropped out of the marathon.")
     say("Oh no, why?", role="assistant", after=timedelta(seconds=5))

@@ -1,16 +1,11 @@
-"""What a name is the name of, which the words around it often do not say."""
+"""Whether a name is a firm's or a person's, which the words around it often do not say."""
 
-import gzip
-import json
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
 from nca.memory_store.search.encoder import Vectors, load_encoder, unit
-from nca.memory_store.text.entities import name_key
 
-PLACES = Path(__file__).parent / "data" / "places.json.gz"
 # Many firms are better known for their product, so being nearly as like a firm is enough.
 NEARLY = 0.07
 
@@ -28,12 +23,6 @@ _EXAMPLES = {
 }
 
 
-def scale_of(name: str) -> str | None:
-    """`town`, `region` or `country`, and None for what is not a known place."""
-    key = name_key(name).removeprefix("the ")
-    return next((s for s in ("country", "region", "town") if f"\n{key}\n" in _places()[s]), None)
-
-
 def is_firm(name: str) -> bool:
     likeness = _likeness(name)
     best = max(likeness, key=likeness.__getitem__)
@@ -45,13 +34,6 @@ def is_person(name: str) -> bool:
     return likeness["person"] - NEARLY > likeness["firm"] and (
         likeness["person"] == max(likeness.values())
     )
-
-
-@cache
-def _places() -> dict[str, str]:
-    """Each list as one string, which takes a tenth of a set's memory."""
-    lists = json.loads(gzip.decompress(PLACES.read_bytes()))
-    return {scale: "\n".join(["", *names, ""]) for scale, names in lists.items()}
 
 
 def _likeness(name: str) -> dict[str, float]:

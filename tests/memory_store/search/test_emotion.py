@@ -1,7 +1,7 @@
 import pytest
 
+from nca.memory_store.search.emotion import feeling
 from nca.memory_store.search.encoder import load_encoder
-from nca.memory_store.text.emotion import feeling
 
 
 def felt(text):

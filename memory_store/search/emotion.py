@@ -1,7 +1,6 @@
 """How a message feels, read from its vector by a small trained network."""
 
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +9,8 @@ from pydantic import Field
 
 from nca.memory_store.records import Record
 from nca.memory_store.search.encoder import Encoder, Vectors, load_encoder
+from nca.memory_store.search.head import head_path, softmax
 
-HEADS = Path(__file__).parent / "data"
 FALLBACK_ENCODER = "english"
 
 # GoEmotions' labels, in its order, each placed on the plane of valence and arousal.
@@ -75,12 +74,7 @@ class Head(NamedTuple):
 
 def probabilities(scores: Vectors) -> tuple[Vectors, Vectors]:
     """Of each emotion, and of charge."""
-    odds = np.exp(scores[..., :-1] - scores[..., :-1].max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True), (1 + np.tanh(scores[..., -1] / 2)) / 2
-
-
-def head_path(encoder_name: str) -> Path:
-    return HEADS / f"emotion-{encoder_name.rpartition('/')[2]}.npz"
+    return softmax(scores[..., :-1]), (1 + np.tanh(scores[..., -1] / 2)) / 2
 
 
 def feeling(text: str, vector: Vectors, encoder: Encoder) -> Feeling:
@@ -101,7 +95,7 @@ def feeling(text: str, vector: Vectors, encoder: Encoder) -> Feeling:
 
 @cache
 def _head(encoder_name: str) -> Head | None:
-    path = head_path(encoder_name)
+    path = head_path("emotion", encoder_name)
     if not path.exists() and encoder_name != load_encoder(FALLBACK_ENCODER).name:
         logger.info("emotion_read_by_fallback_encoder", encoder=encoder_name)
         return None
