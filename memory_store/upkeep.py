@@ -18,7 +18,7 @@ class Upkeep:
     @operation(repeatable=True)
     def encode(self) -> int:
         """Gives how many messages it tried, of those with no vector from the present encoder."""
-        self._knowledge.search.index.reencode()
+        self._knowledge.search.vectors.reencode()
         return self._knowledge.intake.catch_up()
 
     @operation(repeatable=True)

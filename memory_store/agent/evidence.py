@@ -51,14 +51,14 @@ def without_near_misses(search: Search, question: str, hits: list[Hit]) -> list[
     if not hits or asks_about_self(question):
         return hits
     seqs = search.file.log.seqs_of(hit.id for hit in hits)
-    vectors = search.index.vectors(seqs.values())
-    (asked,) = search.index.embed([question])
+    vectors = search.vectors.of(seqs.values())
+    (asked,) = search.vectors.embed([question])
     cosines = {id: vectors[seq] @ asked for id, seq in seqs.items() if seq in vectors}
 
     def has_a_close_clause(hit: Hit) -> bool:
         """The vector of "My wife is Ana and I live in Leeds" is close to neither subject."""
         clauses = _BETWEEN_CLAUSES.split(hit.text) if len(hit.text.split()) <= BRIEF_WORDS else []
-        best = (search.index.embed(clauses) @ asked).max() if len(clauses) > 1 else -1
+        best = (search.vectors.embed(clauses) @ asked).max() if len(clauses) > 1 else -1
         return bool(best >= CLOSE + CLAUSE_MARGIN)
 
     close = [rank for rank, hit in enumerate(hits) if cosines.get(hit.id, -1) >= CLOSE]

@@ -44,7 +44,7 @@ class Remarks:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
         self._file, self._log = knowledge.file, knowledge.file.log
-        self._index, self._encoder = knowledge.search.index, knowledge.search.encoder
+        self._vectors, self._encoder = knowledge.search.vectors, knowledge.search.encoder
 
     @operation(repeatable=True)
     def turns_up_to(self, key: int, limit: int) -> tuple[list[TurnRow], int]:
@@ -61,15 +61,15 @@ class Remarks:
     def read(self, text: str) -> list[Sentence]:
         if not (texts := _ends_of(text)):
             return []
-        traits = traits_of(texts, list(self._index.embed(texts)), self._encoder)
+        traits = traits_of(texts, list(self._vectors.embed(texts)), self._encoder)
         return [Sentence(text=one, traits=its) for one, its in zip(texts, traits, strict=True)]
 
     @operation(repeatable=True)
     def like(self, now: LoggedMessage, text: str) -> list[Remark]:
         messages = self._recalled(now, text)
-        (wanted,) = self._index.embed([text])
-        whole = self._index.vectors(message.seq for message in messages)
-        nearest = self._index.nearest_sentences(messages, wanted[None])
+        (wanted,) = self._vectors.embed([text])
+        whole = self._vectors.of(message.seq for message in messages)
+        nearest = self._vectors.nearest_sentences(messages, wanted[None])
         found = [
             (message, *nearest.get(message.seq, (message.text, whole[message.seq])))
             for message in messages
@@ -90,7 +90,7 @@ class Remarks:
         )
         if not (first and second):
             return 0.0
-        return float((self._index.embed(first) @ self._index.embed(second).T).max())
+        return float((self._vectors.embed(first) @ self._vectors.embed(second).T).max())
 
     @operation(repeatable=True)
     def naming(self, now: LoggedMessage, name: str) -> list[Remark]:
@@ -143,7 +143,7 @@ class Remarks:
         )
         if not found:
             return []
-        remarks = self._remarks(now, [one[:2] for one in found], self._index.embed([near])[0])
+        remarks = self._remarks(now, [one[:2] for one in found], self._vectors.embed([near])[0])
         return [r.model_copy(update={"due": one[2]}) for r, one in zip(remarks, found, strict=True)]
 
     @operation(repeatable=True)
@@ -173,7 +173,7 @@ class Remarks:
         if not said:
             return []
         texts = [clipped(text.strip(), SENTENCE_CHARACTERS) for _, text in said]
-        vectors = vectors or list(self._index.embed(texts))
+        vectors = vectors or list(self._vectors.embed(texts))
         facts = self._knowledge.facts.resting_on({message.id for message, _ in said})
         return [
             Remark(

@@ -36,7 +36,7 @@ class Tasks:
             task = self._task(id) if id else self._unfinished(goal) or self._new(goal or "", runner)
             self._items.put(task.model_copy(update={"runner": runner}))
         found = self.progress(task.id)
-        if not self._knowledge.search.index.vectors([found.goal.seq]):
+        if not self._knowledge.search.vectors.of([found.goal.seq]):
             self._knowledge.intake.encode([found.goal])
         return found
 

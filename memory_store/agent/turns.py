@@ -166,7 +166,7 @@ class Turns:
     @operation(repeatable=True)
     def encode(self, seq: int) -> None:
         """Gives the turn's message its vector now, ahead of any others that are waiting."""
-        if not self._search.index.vectors([seq]):
+        if not self._search.vectors.of([seq]):
             self._intake.encode(self._log.by_seq([seq]))
 
     @operation(repeatable=True)

@@ -104,7 +104,7 @@ class Browsing:
         knowledge, search, settings = self._knowledge, self._knowledge.search, self._file.settings
         seqs, now = [entry.message.seq for entry in entries], self._file.clock()
         uses, experiences = search.attention.uses(seqs), search.attention.experiences(seqs)
-        events = search.index.event_times(seqs)
+        events = search.events.of(seqs)
         # An episode's topic is drawn from all its messages, whatever the filter.
         episodes = {} if self._file.scope.where else knowledge.episodes.of(seqs)
         entities, causes = knowledge.names.of(seqs), knowledge.graph.causes_of(seqs)

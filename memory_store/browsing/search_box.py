@@ -113,7 +113,7 @@ class SearchBox:
     def _during(self, period: TimeSpan) -> set[int]:
         """Said then, or telling of a time within it."""
         said = self._file.log.seqs(Selection(since=period.start, before=period.end))
-        return {*said, *self._knowledge.search.index.telling_of(period)}
+        return {*said, *self._knowledge.search.events.within(period)}
 
     def _results(
         self, seqs: list[int], near: dict[int, Hit], places: dict[int, int]

@@ -88,7 +88,7 @@ class Meaning:
         self._search = search
         self._forgotten = forgotten
         self._kept = kept
-        self._own = _Vectors(search.index.embed)
+        self._own = _Vectors(search.vectors.embed)
         self._knows_only_english = search.encoder.name == MODELS["english"].repo
         native: list[tuple[int, str, float]] = []
         foreign: list[tuple[int, str, float]] = []
@@ -109,7 +109,7 @@ class Meaning:
 
     def is_on_topic(self, text: str, seq: int) -> bool:
         """By the vector that the index has for the message, which costs no encoding."""
-        if (vector := self._search.index.vectors([seq]).get(seq)) is None:
+        if (vector := self._search.vectors.of([seq]).get(seq)) is None:
             return False
         if len(text) <= ONE_THOUGHT_CHARACTERS:
             self._own.known.setdefault(text.strip(), vector)
@@ -121,8 +121,8 @@ class Meaning:
 
     @cached_property
     def _remaining(self) -> list[str]:
-        index, remaining = self._search.index, sentences_of(self._kept)[: MOST_SENTENCES["user"]]
-        others = index.vectors(self._search.file.log.seqs(Selection(role="user")))
+        remaining = sentences_of(self._kept)[: MOST_SENTENCES["user"]]
+        others = self._search.vectors.of(self._search.file.log.seqs(Selection(role="user")))
         gone = [
             others.pop(one.seq) for one in self._forgotten if one.position and one.seq in others
         ]
@@ -139,10 +139,10 @@ class Meaning:
 
 def nearest_cosines(search: Search, seqs: Sequence[int], text: str) -> dict[int, float]:
     """How near each message, or its nearest sentence, comes to a text."""
-    if (query := _Vectors(search.index.embed).vectors([text])) is None:
+    if (query := _Vectors(search.vectors.embed).vectors([text])) is None:
         return {}
-    whole = {seq: float(vector @ query[0]) for seq, vector in search.index.vectors(seqs).items()}
-    return whole | search.index.sentence_cosines(seqs, query)
+    whole = {seq: float(vector @ query[0]) for seq, vector in search.vectors.of(seqs).items()}
+    return whole | search.vectors.sentence_cosines(seqs, query)
 
 
 def _sentences_to_compare(message: LoggedMessage) -> list[tuple[str, float]]:

@@ -49,7 +49,7 @@ def _dated(
     known_at: datetime,
     told_after: timedelta | None,
 ) -> list[Plan]:
-    events = knowledge.search.index.events_starting(
+    events = knowledge.search.events.starting(
         since,
         until,
         known_at=known_at,

@@ -53,7 +53,7 @@ class Disclosures:
         self._db = search.file.db
         self._log = search.file.log
         self._scope = search.file.scope
-        self._index = search.index
+        self._vectors = search.vectors
         self._encoder = search.encoder.name
 
     def catch_up(self) -> None:
@@ -103,10 +103,10 @@ class Disclosures:
 
     def _unmarked(self) -> dict[int, int]:
         through = self._db.get_meta(_THROUGH)
-        return self._index.encoded_after(through or 0, MARKED_AT_ONCE)
+        return self._vectors.encoded_after(through or 0, MARKED_AT_ONCE)
 
     def _marks(self, messages: list[LoggedMessage]) -> Iterator[Disclosure]:
-        encoded = self._index.sentence_vectors([m for m in messages if m.role == "user"])
+        encoded = self._vectors.of_sentences([m for m in messages if m.role == "user"])
         for message in messages:
             if message.seq in encoded:
                 yield from self._told(message, *encoded[message.seq])

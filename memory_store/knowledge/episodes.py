@@ -141,7 +141,7 @@ class Episodes:
 class Segmenter:
     def __init__(self, search: Search) -> None:
         self._db = search.file.db
-        self._vectors_of = search.index.vectors
+        self._vectors_of = search.vectors.of
         self._settings = search.file.settings.understanding
         # Nearly every comparison is with the last few messages, which need not be read back.
         self._recent: dict[int, Vectors] = {}

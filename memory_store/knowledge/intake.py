@@ -17,7 +17,7 @@ from nca.memory_store.knowledge.stretches import Stretches, is_written_as_fact
 from nca.memory_store.records import Experience, LoggedMessage, Message
 from nca.memory_store.search.emotion import feeling
 from nca.memory_store.search.encoder import Vectors
-from nca.memory_store.search.index import Encoded
+from nca.memory_store.search.encoding import Encoded
 from nca.memory_store.search.search import Search
 from nca.memory_store.storage.log import new_id
 from nca.memory_store.storage.tombstones import FORGOTTEN, Tombstones
@@ -49,6 +49,7 @@ class Intake:
         self._settings = search.file.settings
         self._encoder = search.encoder
         self._index = search.index
+        self._vectors = search.vectors
         self._attention = search.attention
         self._facts = facts
         self._names = names
@@ -124,7 +125,7 @@ class Intake:
 
     def _encoded(self, messages: Sequence[LoggedMessage]) -> list[Encoded]:
         try:
-            return self._index.encode(messages)
+            return self._vectors.encode(messages)
         except Exception as error:  # an encoder may be the caller's own, and fail in any way
             if len(messages) > 1 and not isinstance(error, UnavailableError):
                 return [one for message in messages for one in self._encoded([message])]
@@ -136,7 +137,7 @@ class Intake:
         with self._db.write():
             current = {m.seq for m in self._log.unchanged(one.message for one in encoded)}
             encoded = [one for one in encoded if one.message.seq in current]
-            self._index.add_vectors(encoded)
+            self._vectors.add(encoded)
             self._disclosures.catch_up()
             # A model's rating, or an imported one, is worth more than a fresh reflex.
             rated = self._attention.experiences(current)

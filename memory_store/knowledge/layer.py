@@ -49,9 +49,9 @@ class Knowledge:
     @classmethod
     def open(cls, search: Search) -> Self:
         """Finishes any upgrade of the facts that a migration left to do."""
-        file, index = search.file, search.index
+        file = search.file
         facts = Facts(search, FactVectors(search))
-        names, phrases = Names(file), PhraseSearch(index)
+        names, phrases = Names(file), PhraseSearch(search)
         stretches, disclosures = Stretches(file, names), Disclosures(search)
         causes, episodes = Causes(file, phrases), Episodes(file, phrases)
         graph, notes = Graph(file, names, facts, causes), Notes(file, facts)

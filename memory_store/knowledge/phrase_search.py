@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from nca.memory_store.search.column import Rows
 from nca.memory_store.search.corpus import Corpus
 from nca.memory_store.search.entries import terms_of
-from nca.memory_store.search.index import SearchIndex
 from nca.memory_store.search.postings import rarity
+from nca.memory_store.search.search import Search
 from nca.memory_store.text.topics import subject_words
 
 MOST_WORDS = 12
@@ -21,8 +21,9 @@ LEAST_COSINE = 0.3
 class PhraseSearch:
     """Each method gives what people said up to a moment: best first, and then newest first."""
 
-    def __init__(self, index: SearchIndex) -> None:
-        self._index = index
+    def __init__(self, search: Search) -> None:
+        self._index = search.index
+        self._vectors = search.vectors
 
     def by_words(self, phrase: str, until: float) -> list[int]:
         with self._index.corpus() as corpus:
@@ -39,7 +40,7 @@ class PhraseSearch:
             return _best(corpus, rows[shares >= LEAST_SHARE], shares[shares >= LEAST_SHARE], until)
 
     def by_meaning(self, phrase: str, until: float) -> list[int]:
-        vectors = self._index.embed([phrase])
+        vectors = self._vectors.embed([phrase])
         with self._index.corpus() as corpus:
             if not len(corpus):
                 return []

@@ -63,6 +63,7 @@ class Recall:
     ) -> None:
         self._log = search.file.log
         self._index = search.index
+        self._vectors = search.vectors
         self._attention = search.attention
         self._settings = search.file.settings
         self._graph = graph
@@ -90,8 +91,8 @@ class Recall:
 
     def _encoded(self, question: Question) -> Vectors | None:
         try:
-            self._index.reencode()
-            return encode_query(question.wordings, self._index.embed)
+            self._vectors.reencode()
+            return encode_query(question.wordings, self._vectors.embed)
         except StorageError:
             raise
         except Exception as error:  # an encoder may be the caller's own, and fail in any way
@@ -120,7 +121,7 @@ class Recall:
 
         def sentence_cosines(rows: Rows) -> Floats:
             seqs = corpus.seq.values[rows].tolist()
-            found = {} if vectors is None else self._index.sentence_cosines(seqs, vectors)
+            found = {} if vectors is None else self._vectors.sentence_cosines(seqs, vectors)
             return np.array([found.get(seq, 0) for seq in seqs], np.float32)
 
         visible = self._visible(corpus, query)
@@ -181,7 +182,7 @@ class Recall:
             if one.message.seq in newer
         }
         messages = [one.message for one in leaders]
-        nearest = {} if vectors is None else self._index.nearest_sentences(messages, vectors)
+        nearest = {} if vectors is None else self._vectors.nearest_sentences(messages, vectors)
         statements = [
             conflicts.Statement(one, *nearest.get(one.message.seq, (one.passage, one.match.vector)))
             for one in leaders

@@ -43,7 +43,7 @@ class Advice(Record):
 class Procedures:
     def __init__(self, search: Search, items: Items) -> None:
         self._log = search.file.log
-        self._index = search.index
+        self._vectors = search.vectors
         self._items = items
 
     def attempts(self) -> list[Attempt]:
@@ -60,7 +60,7 @@ class Procedures:
         if not (every := self.attempts()):
             return Advice()
         goals = {goal.id: goal.seq for goal in self._log.by_id(one.message or "" for one in every)}
-        vectors = self._index.vectors([seq, *goals.values()])
+        vectors = self._vectors.of([seq, *goals.values()])
         if (wanted := vectors.get(seq)) is None:
             return Advice()
         alike = {

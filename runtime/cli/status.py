@@ -64,7 +64,7 @@ def _map_from_file(settings: "Settings", user: str) -> "LayerMap":
 
     from nca.memory_store.async_store import AsyncMemoryStore
     from nca.memory_store.memory_folder import open_user
-    from nca.memory_store.storage.disk_space import free_mb
+    from nca.memory_store.storage.disk import free_mb
     from nca.runtime.layers.layer_map import draw_map
     from nca.runtime.models.gpu import nvml
 

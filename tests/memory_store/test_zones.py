@@ -88,7 +88,7 @@ def test_the_time_between_messages_is_exact_across_a_change_of_the_clocks(tmp_pa
 
 
 def test_an_earlier_format_is_dated_in_the_machines_zone(tmp_path, machine_in, monkeypatch):
-    monkeypatch.setattr("nca.memory_store.search.reindexing.AT_ONCE", 3)
+    monkeypatch.setattr("nca.memory_store.search.index.REINDEXED_AT_ONCE", 3)
     machine_in("Pacific/Honolulu")
     old = Path(__file__).parents[1] / "fixtures" / "format-6.db.gz"
     (path := tmp_path / "m.db").write_bytes(gzip.decompress(old.read_bytes()))

@@ -12,7 +12,7 @@ MOST_CANDIDATES = 12
 
 def earlier_answers(search: Search, question: LoggedMessage) -> list[LoggedMessage]:
     """Oldest first."""
-    vector = search.index.vectors([question.seq]).get(question.seq)
+    vector = search.vectors.of([question.seq]).get(question.seq)
     words = set(content_words(question.text))
     if vector is None or not words:
         return []

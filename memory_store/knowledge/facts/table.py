@@ -68,7 +68,7 @@ class Facts:
         self._scope = search.file.scope
         self._db = search.file.db
         self._log = search.file.log
-        self._index = search.index
+        self._message_vectors = search.vectors
         self._margin = search.file.settings.understanding.confidence_margin
         self._replayed_at: int | None = None
         self._matters: dict[str, _Matter] = {}
@@ -151,7 +151,7 @@ class Facts:
         """Nearest in meaning first, ended ones too. `vectors` spare encoding the text again."""
         if not (told := self._all()):
             return []
-        vectors = self._index.embed([text]) if vectors is None else vectors
+        vectors = self._message_vectors.embed([text]) if vectors is None else vectors
         near = self.vectors.nearness(vectors, LEAST_RELATED)
         scored = [
             (max(near.get(id, 0.0) for id in one.change_ids), place, one.fact)

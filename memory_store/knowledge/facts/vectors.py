@@ -32,7 +32,7 @@ def facts_stamp(db: Database) -> int | None:
 class FactVectors:
     def __init__(self, search: Search) -> None:
         self._db = search.file.db
-        self._index = search.index
+        self._message_vectors = search.vectors
         self._width = search.encoder.width
         self._complete: _Stored | None = None
 
@@ -43,16 +43,16 @@ class FactVectors:
                 WHERE NOT EXISTS (
                     SELECT 1 FROM change_vectors WHERE change = key AND encoder = ?)
                 ORDER BY key DESC LIMIT ?""",
-            (self._index.space, limit),
+            (self._message_vectors.space, limit),
         )
         if rows:
-            vectors = quantised(self._index.embed([text or "-" for *_, text in rows]))
+            vectors = quantised(self._message_vectors.embed([text or "-" for *_, text in rows]))
             with self._db.write() as sql:
                 sql.executemany(
                     """REPLACE INTO change_vectors
                        SELECT key, ?, ? FROM change_texts WHERE key = ? AND id = ?""",
                     [
-                        (self._index.space, vector.tobytes(), key, id)
+                        (self._message_vectors.space, vector.tobytes(), key, id)
                         for (key, id, _), vector in zip(rows, vectors, strict=True)
                     ],
                 )
@@ -80,7 +80,7 @@ class FactVectors:
         rows = self._db.read(
             """SELECT id, vector FROM change_vectors JOIN change_texts ON key = change
                WHERE encoder = ?""",
-            (self._index.space,),
+            (self._message_vectors.space,),
         )
         codes = np.frombuffer(b"".join(vector for _, vector in rows), np.int8)
         codes = codes.reshape(len(rows), self._width)

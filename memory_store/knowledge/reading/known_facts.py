@@ -74,7 +74,7 @@ def _bearing(
     knowledge: Knowledge, known: Sequence[KnownFact], pieces: Sequence[Piece]
 ) -> np.ndarray:
     said = [piece for piece in pieces if piece.message.role == "user"] or pieces
-    vectors = list(knowledge.search.index.vectors(piece.message.seq for piece in said).values())
+    vectors = list(knowledge.search.vectors.of(piece.message.seq for piece in said).values())
     knowledge.facts.vectors.encode_all()
     nearness = knowledge.facts.vectors.nearness(np.array(vectors)) if vectors else {}
     words = {word for piece in said for word in content_words(piece.text)}

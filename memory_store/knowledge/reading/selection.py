@@ -86,7 +86,7 @@ def _candidates(knowledge: Knowledge, excerpts: Sequence[Excerpt]) -> list[Candi
     if not found:
         return []
     head, texts = load_head("keeper", knowledge.search.encoder.name), [text for _, text in found]
-    shares = head(texts, knowledge.search.index.embed(texts))[:, head.labels.index("keep")]
+    shares = head(texts, knowledge.search.vectors.embed(texts))[:, head.labels.index("keep")]
     return [
         Candidate(message, text, share)
         for (message, text), share in zip(found, shares.tolist(), strict=True)

@@ -43,7 +43,7 @@ def consolidate(knowledge: Knowledge, depth: Depth, now: datetime) -> None:
     tool_results.flush()
     while knowledge.intake.catch_up():
         pass
-    knowledge.search.index.reencode()
+    knowledge.search.vectors.reencode()
     rebuild(knowledge, now, file.settings.sleep.cycle(depth).reach)
     with file.db.write():
         if depth == "full" and overdue(file, now) == "full":

@@ -92,7 +92,7 @@ def _with_vectors(knowledge: Knowledge, traces: Sequence[Weighty]) -> tuple[list
     kept: list[Weighty] = []
     for start in range(0, len(traces), PAGE):
         page = traces[start : start + PAGE]
-        stored = knowledge.search.index.vectors(trace.seq for trace in page)
+        stored = knowledge.search.vectors.of(trace.seq for trace in page)
         for trace in (trace for trace in page if trace.seq in stored):
             vectors[len(kept)] = stored[trace.seq]
             kept.append(trace)

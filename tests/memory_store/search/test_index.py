@@ -59,10 +59,10 @@ def test_another_encoder_is_noticed_and_the_store_is_re_encoded(
 ):
     open_memory().remember([Message(text="My beagle is Biscuit."), *small_talk])
     memory = open_memory(encoder=Altered(encoder, "other", width))
-    assert memory._parts.index.vectors([1]) == {}
+    assert memory._parts.search.vectors.of([1]) == {}
     assert memory.recall("What is my dog called?")[0].text == "My beagle is Biscuit."
     assert "Re-encoding 41 memories" in capsys.readouterr().err
-    assert memory._parts.index.vectors([1])[1].shape == (width,)
+    assert memory._parts.search.vectors.of([1])[1].shape == (width,)
 
 
 def test_an_interrupted_re_encoding_resumes(open_memory, encoder, crowd):
@@ -80,7 +80,7 @@ def test_an_encoder_that_cannot_run_leaves_the_old_vectors(open_memory, encoder)
     memory = open_memory()
     memory.remember([Message(text="My beagle is Biscuit.")])
     assert open_memory(encoder=Altered(encoder, "other", fails_on="")).recall("beagle")
-    assert list(memory._parts.index.vectors([1])) == [1]
+    assert list(memory._parts.search.vectors.of([1])) == [1]
 
 
 def test_a_reader_follows_what_another_writer_adds_edits_and_forgets(open_memory):
@@ -139,7 +139,7 @@ def test_a_message_has_one_vector_and_the_dates_of_its_events(open_memory, encod
     memory = open_memory(timezone="Asia/Tokyo")
     text = "I ran a 5K yesterday."
     memory.remember([Message(text=text, at="2026-03-10T20:00Z")])
-    index = memory._parts.index
-    assert np.dot(index.vectors([1, 99])[1], encoder.encode([text])[0]) > 0.999
-    (span,) = index.event_times([1, 99])[1]
+    search = memory._parts.search
+    assert np.dot(search.vectors.of([1, 99])[1], encoder.encode([text])[0]) > 0.999
+    (span,) = search.events.of([1, 99])[1]
     assert (span.phrase, span.start.isoformat()) == ("yesterday", "2026-03-10T00:00:00+09:00")

@@ -2,6 +2,9 @@ from datetime import timedelta
 
 import pytest
 
+from nca.memory_store.knowledge.graph.causes import Causes
+from nca.memory_store.knowledge.phrase_search import PhraseSearch
+
 
 @pytest.mark.parametrize(
     ("link", "remark", "question", "least"),
