@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from nca.memory_store.agent.records import Progress
-from nca.memory_store.async_store import LocalMemory
+from nca.memory_store.async_store import AsyncMemoryStore
 from nca.memory_store.clock import system_clock
-from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.store import MemoryStore
 from nca.memory_store.workspace.journal import Claim
@@ -66,9 +65,9 @@ class Rig:
     ) -> None:
         self.now: datetime | None = None
         self.settings = settings
-        self.parts = Parts(file, settings.memory, encoder, self._clock)
-        self.store = MemoryStore(self.parts)
-        self.memory = LocalMemory(self.parts)
+        self.encoder = encoder
+        self.store = MemoryStore(file, settings.memory, encoder, self._clock)
+        self.memory = AsyncMemoryStore(self.store)
         self.bus = Handover()
         self.wait = bridge.wait
         self.loop = Loop(
@@ -128,7 +127,7 @@ class Rig:
 
     async def _perceive(self, text: str, at: datetime, previous: str) -> Percept:
         local = at.astimezone(self.settings.memory.zone)
-        return perceive(text, local, self.parts.encoder, self.settings.focus.spotlight_charge)
+        return perceive(text, local, self.encoder, self.settings.focus.spotlight_charge)
 
     async def _delegate(self, user: str, claim: Claim, part: int) -> None:
         await do_subtask(self.loop, user, claim, part, lambda _: None)

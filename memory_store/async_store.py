@@ -1,17 +1,14 @@
 """One user's memory, from asynchronous Python."""
 
 import os
-from collections.abc import Callable
 from inspect import get_annotations
-from typing import TYPE_CHECKING, Any, Concatenate, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from nca.memory_store.awaited import AsyncWrapper, Opening, awaited, on_threads
 from nca.memory_store.clock import Clock, system_clock
 from nca.memory_store.knowledge.sleep.own_model import Model, sleep_with
 from nca.memory_store.knowledge.sleep.steps import SleepReport
 from nca.memory_store.memory import Memory
-from nca.memory_store.operations import P, R
-from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.store import OPERATIONS, MemoryStore
@@ -36,7 +33,7 @@ class AsyncMemoryStore(AsyncWrapper[MemoryStore], Memory):
     async def sleep(self, model: Model | None = None, *, calls: int | None = None) -> SleepReport:
         """An asynchronous model runs on the caller's event loop. Cancelling loses nothing."""
         store = self.blocking
-        return await sleep_with(store.sleeping, store._parts.clock(), model, calls)
+        return await sleep_with(store.sleeping, store._file.clock(), model, calls)
 
     if not TYPE_CHECKING:
 
@@ -49,15 +46,3 @@ class AsyncMemoryStore(AsyncWrapper[MemoryStore], Memory):
 # Real methods, so that `help()` and mocks find them with their signatures.
 for _name in OPERATIONS.repeatable.keys() & vars(MemoryStore).keys():
     setattr(AsyncMemoryStore, _name, awaited(getattr(MemoryStore, _name)))
-
-
-class LocalMemory(AsyncMemoryStore):
-    """Goes with `Parts` and `run`."""
-
-    def __init__(self, parts: Parts) -> None:
-        super().__init__(MemoryStore(parts))
-
-    async def run(
-        self, job: Callable[Concatenate[Parts, P], R], /, *args: P.args, **kwargs: P.kwargs
-    ) -> R:
-        return job(self.blocking._parts, *args, **kwargs)

@@ -1,6 +1,3 @@
-from collections.abc import Callable, Coroutine
-from typing import Any, Concatenate
-
 from nca.memory_store.agent.activity import UserActivity
 from nca.memory_store.agent.remarks import Remarks
 from nca.memory_store.agent.tasks import Tasks
@@ -15,8 +12,7 @@ from nca.memory_store.knowledge.portrait.index import PortraitIndex
 from nca.memory_store.knowledge.sleep.background import Background
 from nca.memory_store.knowledge.sleep.run import AwaitedSleeping
 from nca.memory_store.knowledge.tool_results import ToolResults
-from nca.memory_store.operations import Awaited, P, R
-from nca.memory_store.parts import Parts
+from nca.memory_store.operations import Awaited
 from nca.memory_store.storage.titles import Titles
 from nca.memory_store.store import MemoryStore
 from nca.memory_store.transfer.past_imports import PastImports
@@ -89,7 +85,3 @@ class Memory(Awaited):
     imports = MemoryStore.imports
     forget_import = MemoryStore.forget_import
     export = MemoryStore.export
-
-    def run(
-        self, job: Callable[Concatenate[Parts, P], R], /, *args: P.args, **kwargs: P.kwargs
-    ) -> Coroutine[Any, Any, R]: ...

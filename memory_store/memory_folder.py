@@ -11,13 +11,12 @@ from typing import Self
 
 from nca.memory_store.clock import Clock, system_clock
 from nca.memory_store.errors import UnavailableError
-from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import Encoder, load_encoder
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.storage.keys import Keys
 from nca.memory_store.storage.paths import shards_folder, user_key
 from nca.memory_store.storage.shards.local import local_file
-from nca.memory_store.storage.users import named, note_name, users_in
+from nca.memory_store.storage.users import named, users_in
 from nca.memory_store.store import MemoryStore
 
 # A memory that the program no longer holds stays open while it is among so many last used.
@@ -89,10 +88,17 @@ class MemoryFolder:
                 with local_file(self._path, key, create=create, spread=False) as path:
                     if path is None:
                         return None
-                    parts = Parts(path, self._settings, self._encoder, self._clock)
-                note_name(parts.db, name)
-                self._open[key] = memory = MemoryStore(parts, name, self._memory)
-                weakref.finalize(memory, parts.db.close)
+                    memory = MemoryStore(
+                        path,
+                        self._settings,
+                        self._encoder,
+                        self._clock,
+                        user=name,
+                        others=self._memory,
+                    )
+                memory.upkeep.note_name(name)
+                self._open[key] = memory
+                weakref.finalize(memory, memory._file.db.close)
             self._recent[key] = memory
             self._recent.move_to_end(key)
             if len(self._recent) > KEPT_OPEN:
@@ -109,9 +115,9 @@ def open_user(
     """
     with local_file(data_dir, user_key(name), create=create, spread=spread) as found:
         path = found or _scratch_file()
-        parts = Parts(path, settings, load_encoder(settings.encoder), system_clock)
-    note_name(parts.db, name)
-    return MemoryStore(parts, name)
+        store = MemoryStore(path, settings, load_encoder(settings.encoder), user=name)
+    store.upkeep.note_name(name)
+    return store
 
 
 def _scratch_file() -> Path:

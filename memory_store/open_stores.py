@@ -9,17 +9,13 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
-from nca.memory_store.clock import system_clock
 from nca.memory_store.errors import ConflictError
-from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.storage import disk
-from nca.memory_store.storage.database import Database, FrozenError
+from nca.memory_store.storage.database import FrozenError
 from nca.memory_store.storage.paths import has_content, memory_file, shard_folder, users_folder
-from nca.memory_store.storage.users import note_name
 from nca.memory_store.store import MemoryStore
 
 WITHDRAW_SECONDS = 10
@@ -29,11 +25,6 @@ MOST_FOR_BACKGROUND = 4
 
 class AbsentError(Exception):
     """The user has no file here, or it is being taken away."""
-
-
-class _Open(NamedTuple):
-    store: MemoryStore
-    db: Database
 
 
 class OpenStores:
@@ -46,7 +37,7 @@ class OpenStores:
         self._settings = settings
         self._most_open = most_open
         self._lock = threading.Condition()
-        self._open: OrderedDict[str, _Open] = OrderedDict()
+        self._open: OrderedDict[str, MemoryStore] = OrderedDict()
         self._for_background: dict[str, None] = {}
         self._borrowers: Counter[str] = Counter()
         self._withdrawn: set[str] = set()
@@ -64,15 +55,15 @@ class OpenStores:
             if user in self._withdrawn:
                 raise AbsentError
             self._borrowers[user] += 1
-            entry = self._open.get(user)
+            store = self._open.get(user)
         try:
-            if entry:
-                entry.db.check_in_place()
+            if store:
+                store.upkeep.check_in_place()
             # Opened outside the lock, so that one slow file holds up nobody else.
-            store, db = self._kept(user, entry or self._opened(user, create), keep_open)
+            store = self._kept(user, store or self._opened(user, create), keep_open)
             yield store
             if name:
-                note_name(db, name)
+                store.upkeep.note_name(name)
         finally:
             with self._lock:
                 self._borrowers -= Counter([user])
@@ -101,9 +92,11 @@ class OpenStores:
         with self._lock:
             self._withdrawn.discard(user)
 
-    def parts_at(self, path: Path) -> Parts:
-        """Any file, with this shard's settings. The caller closes it."""
-        return Parts(path, self._settings, self.encoder, system_clock)
+    def prepare_restored(self, draft: Path, live: Path | None) -> None:
+        """Checks that this release can open the draft, and applies the user's later edits."""
+        with self._store_at(draft) as restored:
+            if live:
+                restored.upkeep.replay(live)
 
     def is_open(self, user: str) -> bool:
         return user in self._open
@@ -133,33 +126,35 @@ class OpenStores:
         with disk.explained(scratch := self._folder / "run"):
             path = disk.make_folder(scratch) / f"blank-{secrets.token_hex(8)}"
             try:
-                blank = self.parts_at(path)
+                blank = self._store_at(path)
             finally:
                 for file in scratch.glob(f"{path.name}*"):
                     file.unlink()
-        blank.db.freeze()
-        return MemoryStore(blank)
+        blank.upkeep.freeze()
+        return blank
 
-    def _opened(self, user: str, create: bool) -> _Open:
+    def _opened(self, user: str, create: bool) -> MemoryStore:
         with disk.steady(self._data_dir), disk.explained(path := memory_file(self._folder, user)):
             if not (create or has_content(path)):
                 raise AbsentError
-            parts = self.parts_at(path)
-            return _Open(MemoryStore(parts), parts.db)
+            return self._store_at(path)
 
-    def _kept(self, user: str, opened: _Open, keep_open: bool) -> _Open:
+    def _store_at(self, path: Path) -> MemoryStore:
+        return MemoryStore(path, self._settings, self.encoder)
+
+    def _kept(self, user: str, opened: MemoryStore, keep_open: bool) -> MemoryStore:
         with self._lock:
             is_new = user not in self._open
-            entry = self._open.setdefault(user, opened)
+            store = self._open.setdefault(user, opened)
             if keep_open:
                 self._open.move_to_end(user)
                 self._for_background.pop(user, None)
             elif is_new:
                 self._open.move_to_end(user, last=False)
                 self._for_background[user] = None
-        if entry is not opened:
-            opened.store.close()
-        return entry
+        if store is not opened:
+            opened.close()
+        return store
 
     def _close_spare(self, users: Collection[str], keep: int) -> None:
         if (spare := len(users) - keep) > 0:
@@ -168,12 +163,12 @@ class OpenStores:
 
     def _close(self, user: str) -> None:
         self._for_background.pop(user, None)
-        if entry := self._open.pop(user, None):
-            entry.store.close()
+        if store := self._open.pop(user, None):
+            store.close()
 
     def _users(self) -> Iterator[str]:
         with suppress(FileNotFoundError), os.scandir(users_folder(self._folder)) as entries:
-            yield from (entry.name[:-3] for entry in entries if entry.name.endswith(".db"))
+            yield from (store.name[:-3] for store in entries if store.name.endswith(".db"))
 
 
 def _stamp(path: Path) -> str:

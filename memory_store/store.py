@@ -1,10 +1,17 @@
-"""The public face of one user's memory."""
+"""One user's memory. Everything outside this package reaches a memory file through this class.
 
+The methods are the public interface. The groups are what the runtime needs, and may change.
+"""
+
+import logging
 import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, get_args
+
+import structlog
 
 from nca.memory_store import sharing
 from nca.memory_store.agent.activity import UserActivity
@@ -21,23 +28,24 @@ from nca.memory_store.chat_messages import Said, all_have_ids, checked_messages
 from nca.memory_store.clock import Clock, in_zone, system_clock
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.forgetting import subjects
-from nca.memory_store.forgetting.erasure import Forgotten
+from nca.memory_store.forgetting.erasure import Forgetting, Forgotten
 from nca.memory_store.histories.histories import Histories
 from nca.memory_store.knowledge import corrections
 from nca.memory_store.knowledge.context.block import (
     ContextBlock,
     checked_tokens,
 )
+from nca.memory_store.knowledge.context.builder import ContextBuilder
 from nca.memory_store.knowledge.context.records import DEFAULT_TOKENS
 from nca.memory_store.knowledge.facts.records import Fact, FactKind
 from nca.memory_store.knowledge.insights import Insight
+from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.portrait.index import PortraitIndex
 from nca.memory_store.knowledge.portrait.selection import portrait
 from nca.memory_store.knowledge.sleep.background import Background
 from nca.memory_store.knowledge.sleep.steps import Sleeping, SleepReport
 from nca.memory_store.metadata import Filter, checked_where
 from nca.memory_store.operations import OperationTable, operation
-from nca.memory_store.parts import Parts
 from nca.memory_store.records import (
     Hit,
     Mode,
@@ -46,12 +54,12 @@ from nca.memory_store.records import (
     checked_text,
     encodable,
 )
-from nca.memory_store.repeating import is_repeatable
 from nca.memory_store.search.encoder import Encoder, load_encoder
+from nca.memory_store.search.search import Search
 from nca.memory_store.settings import MemorySettings
+from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.storage.log import Selection
 from nca.memory_store.storage.titles import Titles
-from nca.memory_store.storage.users import note_name
 from nca.memory_store.transfer import exporting, importing
 from nca.memory_store.transfer.exporting import Destination
 from nca.memory_store.transfer.importing import Importable, ImportReport, Progress
@@ -64,57 +72,74 @@ if TYPE_CHECKING:
 
 MAX_RECALL = 1000
 
+# Left alone, structlog prints every level to stdout, which belongs to the program that uses us.
+if not structlog.is_configured():
+    structlog.configure(
+        wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING),
+        logger_factory=lambda *_: structlog.PrintLogger(sys.stderr),
+    )
+
 
 class MemoryStore:
     """One user's memory, in one SQLite file. It needs no Ray, no server and no chat model."""
 
+    # For a turn or a task.
+    turns: Turns
     histories: Histories
-    past_imports: PastImports
-    titles: Titles
+    tools: ToolCalls
+    tasks: Tasks
+    workspace: Workspace
+    activity: UserActivity
+    remarks: Remarks
+    # For work in the background.
     upkeep: Upkeep
-    sleeping: Sleeping
     background: Background
-    index: PortraitIndex
+    sleeping: Sleeping
+    # For the user to look through.
     browsing: Browsing
     search_box: SearchBox
     people: People
+    index: PortraitIndex
+    titles: Titles
+    past_imports: PastImports
     counts: Counts
-    workspace: Workspace
-    turns: Turns
-    tools: ToolCalls
-    tasks: Tasks
-    remarks: Remarks
-    activity: UserActivity
 
     def __init__(
         self,
-        parts: Parts,
+        path: Path,
+        settings: MemorySettings,
+        encoder: Encoder,
+        clock: Clock = system_clock,
+        *,
         user: str | None = None,
         others: Callable[[str], "MemoryStore | None"] | None = None,
     ) -> None:
+        """In a folder, `user` is whose memory it is, and `others` opens a memory to share."""
         self.closed = False
-        self._parts = parts
         self._user = user
         self._others = others
-        self.histories = Histories(parts.knowledge, parts.workspace.journal, parts.forgetting)
-        self.past_imports = PastImports(parts.knowledge, parts.forgetting)
-        self.titles = parts.file.titles
-        self.upkeep = Upkeep(parts.knowledge, parts.workspace)
-        self.sleeping = Sleeping(parts.knowledge)
-        self.background = Background(parts.knowledge)
-        self.index = parts.portrait_index
-        self.browsing = Browsing(parts.knowledge)
-        self.search_box = SearchBox(parts.knowledge)
-        self.people = People(parts.knowledge)
-        self.counts = Counts(parts.knowledge, parts.workspace)
-        self.workspace = parts.workspace
-        self.turns = Turns(
-            parts.knowledge, parts.workspace, parts.contexts, parts.forgetting.withdraw
-        )
-        self.tools = ToolCalls(parts.knowledge, parts.workspace, self.index)
-        self.tasks = Tasks(parts.knowledge, parts.workspace)
-        self.remarks = Remarks(parts.knowledge)
-        self.activity = UserActivity(parts.knowledge, parts.workspace)
+        self._file = file = MemoryFile.open(path, settings, clock)
+        self._knowledge = knowledge = Knowledge.open(Search.open(file, encoder))
+        self.workspace = workspace = Workspace(knowledge.search)
+        self._forgetting = forgetting = Forgetting(knowledge, workspace)
+        self._contexts = ContextBuilder(knowledge)
+        self.index = PortraitIndex(knowledge)
+
+        self.turns = Turns(knowledge, workspace, self._contexts, forgetting.withdraw)
+        self.histories = Histories(knowledge, workspace.journal, forgetting)
+        self.tools = ToolCalls(knowledge, workspace, self.index)
+        self.tasks = Tasks(knowledge, workspace)
+        self.activity = UserActivity(knowledge, workspace)
+        self.remarks = Remarks(knowledge)
+        self.upkeep = Upkeep(knowledge, workspace, forgetting)
+        self.background = Background(knowledge)
+        self.sleeping = Sleeping(knowledge)
+        self.browsing = Browsing(knowledge)
+        self.search_box = SearchBox(knowledge)
+        self.people = People(knowledge)
+        self.titles = file.titles
+        self.past_imports = PastImports(knowledge, forgetting)
+        self.counts = Counts(knowledge, workspace)
 
     @classmethod
     def open(
@@ -128,11 +153,11 @@ class MemoryStore:
         """Open the file, or create it."""
         settings = settings or MemorySettings()
         encoder = encoder or load_encoder(settings.encoder)
-        return cls(Parts(Path(path).expanduser(), settings, encoder, clock))
+        return cls(Path(path).expanduser(), settings, encoder, clock)
 
     def close(self) -> None:
         self.closed = True
-        self._parts.db.close()
+        self._file.db.close()
 
     def __enter__(self) -> Self:
         return self
@@ -156,7 +181,7 @@ class MemoryStore:
         A message sent again under its `Message.id` stores nothing new, even if it was forgotten:
         the id returned then names no memory. Other text under that id is a `ConflictError`.
         """
-        stored = self._parts.intake.remember(checked_messages(messages, metadata, conversation))
+        stored = self._knowledge.intake.remember(checked_messages(messages, metadata, conversation))
         self._note_name()
         return [message.id for message in stored]
 
@@ -223,8 +248,8 @@ class MemoryStore:
             }
         )
         left = tokens - sum(block.tokens for block in theirs)
-        self._parts.intake.catch_up()
-        own = self._parts.contexts.for_message(text, left, now, checked_where(where))
+        self._knowledge.intake.catch_up()
+        own = self._contexts.for_message(text, left, now, checked_where(where))
         return sharing.joined_blocks([own, *theirs])
 
     def sleep(self, model: "Model | None" = None, *, calls: int | None = None) -> SleepReport:
@@ -235,7 +260,7 @@ class MemoryStore:
         """
         from nca.memory_store.knowledge.sleep.own_model import finish, sleep_with
 
-        return finish(sleep_with(self.sleeping, self._parts.clock(), model, calls))
+        return finish(sleep_with(self.sleeping, self._file.clock(), model, calls))
 
     @operation(repeatable=True)
     def facts(
@@ -256,32 +281,32 @@ class MemoryStore:
     @operation
     def edit_fact(self, id: str, text: str) -> Fact:
         """The user's word stands: no later reading or rebuild undoes it."""
-        return corrections.edit_fact(self._parts.knowledge, id, text)
+        return corrections.edit_fact(self._knowledge, id, text)
 
     @operation
     def remove_fact(self, id: str) -> None:
         """The fact goes for good. The messages that it rested on stay."""
-        corrections.remove_fact(self._parts.knowledge, id)
+        corrections.remove_fact(self._knowledge, id)
 
     @operation(repeatable=True)
     def themes(self, *, where: Filter | None = None) -> list[Insight]:
         """What several conversations are about together, as of the last sleep. Weightiest first."""
-        return self._within(where).knowledge.insights.themes()
+        return self._within(where).insights.themes()
 
     @operation(repeatable=True)
     def story(self, *, where: Filter | None = None) -> list[Insight]:
         """The story so far, a line for each period, as of the last sleep. Oldest first."""
-        return self._within(where).knowledge.insights.story()
+        return self._within(where).insights.story()
 
     @operation(repeatable=True)
     def portrait(self, *, where: Filter | None = None) -> str:
         """What is most worth knowing of the user, as Markdown of under 10,000 tokens."""
-        return portrait(self._within(where).knowledge, self._moment(None))
+        return portrait(self._within(where), self._moment(None))
 
     @operation(repeatable=True)
     def get(self, id: str, *, where: Filter | None = None) -> Trace:
         """One outside `where` is not found."""
-        return Browsing(self._within(where).knowledge).get(id)
+        return Browsing(self._within(where)).get(id)
 
     @operation(repeatable=True)
     def memories(
@@ -300,7 +325,7 @@ class MemoryStore:
             since=self._bound(after),
             before=self._bound(before),
         )
-        return Browsing(self._within(where).knowledge).page(selection, limit, cursor)
+        return Browsing(self._within(where)).page(selection, limit, cursor)
 
     @operation(repeatable=True)
     def conversations(self) -> list[Conversation]:
@@ -309,7 +334,7 @@ class MemoryStore:
     @operation
     def edit(self, id: str, text: str) -> Trace:
         """Correct a memory. It keeps its id and date, and its old text is forgotten."""
-        self._parts.forgetting.edit(id, text)
+        self._forgetting.edit(id, text)
         return self.get(id)
 
     @operation
@@ -323,21 +348,21 @@ class MemoryStore:
         """Erase memories, the replies to them, and whatever else was drawn from them."""
         if not all(isinstance(id, str) for id in ids):
             raise InvalidInputError("Give each id as an argument of its own: forget(*ids).")
-        return self._parts.forgetting.forget(ids)
+        return self._forgetting.forget(ids)
 
     @operation(repeatable=True)
     def about(self, subject: str, *, where: Filter | None = None) -> list[subjects.Memory]:
         """The memories to `forget` in order to forget a subject, oldest first. None is erased."""
-        return self._parts.forgetting.about(subject, self._searchable(where).file.log)
+        return self._forgetting.about(subject, self._searchable(where).file.log)
 
     @operation
     def forget_conversation(self, name: str) -> Forgotten:
-        return self._parts.forgetting.forget_conversation(name)
+        return self._forgetting.forget_conversation(name)
 
     @operation
     def forget_all(self) -> Forgotten:
         """Empty the file in place. Other processes may have it open."""
-        return self._parts.forgetting.forget_all()
+        return self._forgetting.forget_all()
 
     @operation
     def import_file(
@@ -356,7 +381,7 @@ class MemoryStore:
         """
         try:
             return importing.import_file(
-                self._parts.knowledge, self._parts.workspace, file, progress, name, mem0_user
+                self._knowledge, self.workspace, file, progress, name, mem0_user
             )
         finally:
             self._note_name()
@@ -378,18 +403,13 @@ class MemoryStore:
         `format` is `jsonl`, which is lossless, `memory-md` or `workspace`. That last is a folder to
         read, and a ZIP of it if `to` is a binary file or ends in `.zip`.
         """
-        exporting.export(self._parts.knowledge, self._parts.workspace, to, format)
+        exporting.export(self._knowledge, self.workspace, to, format)
 
-    @operation(repeatable=is_repeatable)
-    def run(self, job: Callable[..., object], /, *args: object, **kwargs: object) -> object:
-        """Goes with `Parts`."""
-        return job(self._parts, *args, **kwargs)
+    def _within(self, where: Filter | None) -> Knowledge:
+        return self._knowledge.within(checked_where(where))
 
-    def _within(self, where: Filter | None) -> Parts:
-        return self._parts.within(checked_where(where))
-
-    def _searchable(self, where: Filter | None) -> Parts:
-        self._parts.intake.catch_up()
+    def _searchable(self, where: Filter | None) -> Knowledge:
+        self._knowledge.intake.catch_up()
         return self._within(where)
 
     def _shared(self, names: Sequence[str] | None) -> dict[str, "MemoryStore"]:
@@ -402,13 +422,13 @@ class MemoryStore:
 
     def _note_name(self) -> None:
         if self._user:
-            note_name(self._parts.db, self._user)
+            self.upkeep.note_name(self._user)
 
     def _bound(self, moment: datetime | str | None) -> datetime | None:
         return self._moment(moment) if moment else None
 
     def _moment(self, moment: datetime | str | None) -> datetime:
-        return in_zone(checked_moment(moment or self._parts.clock()), self._parts.settings.zone)
+        return in_zone(checked_moment(moment or self._file.clock()), self._file.settings.zone)
 
 
 OPERATIONS = OperationTable(MemoryStore)

@@ -2,8 +2,8 @@
 
 import shutil
 import tempfile
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing, closing, contextmanager, suppress
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -14,12 +14,11 @@ from nca.eval.jobs.calls import CachedModel
 from nca.eval.jobs.lab import Lab
 from nca.eval.rig import Handover
 from nca.eval.subminds.inline import InlineSubminds
-from nca.memory_store.async_store import LocalMemory
+from nca.memory_store.async_store import AsyncMemoryStore
 from nca.memory_store.knowledge.answers import UnreadableAnswerError
 from nca.memory_store.knowledge.sleep.run import sleep
-from nca.memory_store.parts import Parts
-from nca.memory_store.records import Query
-from nca.memory_store.settings import MemorySettings
+from nca.memory_store.search.encoder import Encoder
+from nca.memory_store.store import MemoryStore
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.loop import Loop
 from nca.runtime.loop.perception.refinement import is_unsure, refine
@@ -29,6 +28,7 @@ from nca.runtime.loop.records import Turn, TurnRequest
 from nca.runtime.loop.small_model.adapter import light_checks_leads
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, Reasoner
 from nca.runtime.models.structured import Asker
+from nca.runtime.settings import Settings
 from nca.runtime.upkeep.sleep import profile_of
 from nca.subminds.contract import Percept
 
@@ -45,9 +45,14 @@ async def remember(
     now = history.questions[0].at
     calls = lab.upkeep_calls if lab.settings.background.enabled else 0
     with tempfile.TemporaryDirectory(dir=lab.folder) as scratch:
-        with _opened(lab, Path(scratch) / path.name, lab.settings.memory, now) as parts:
-            memory, ask = LocalMemory(parts), Asker(model.ask)
-            parts.intake.remember(history.messages)
+        with (
+            lab.encoder() as encoder,
+            MemoryStore(
+                Path(scratch) / path.name, lab.settings.memory, encoder, lambda: now
+            ) as store,
+        ):
+            memory, ask = AsyncMemoryStore(store), Asker(model.ask)
+            store.remember(history.messages)
             if sleeps:
                 profile = profile_of(lab.settings, model.card)
                 await sleep(memory.sleeping, ask, now, depth="full", calls=calls, profile=profile)
@@ -59,29 +64,27 @@ async def answer(lab: Lab, model: CachedModel, case: Case, arm: Arm, memory: Pat
     settings = changed(lab.settings.memory, arm.memory)
     with tempfile.TemporaryDirectory(dir=lab.folder) as scratch:
         copy = Path(shutil.copy(memory, scratch))
-        with _opened(lab, copy, settings, case.question.at) as parts:
-            parts.recall(Query(text="Load the index now, not in the turn.", at=case.question.at))
-            return await _Sitting(lab, model, arm, parts).ask(case.question)
-
-
-@contextmanager
-def _opened(lab: Lab, path: Path, settings: MemorySettings, now: datetime) -> Iterator[Parts]:
-    with lab.encoder() as encoder:
-        parts = Parts(path, settings, encoder, lambda: now)
-        with closing(parts.db):
-            yield parts
+        with (
+            lab.encoder() as encoder,
+            MemoryStore(copy, settings, encoder, lambda: case.question.at) as store,
+        ):
+            store.recall("Load the index now, not in the turn.")
+            changed_settings = lab.settings.model_copy(update={"memory": settings})
+            return await _Sitting(changed_settings, model, arm, store, encoder).ask(case.question)
 
 
 class _Sitting:
     """One question's conversation. It does the actors' parts in turn, with no deadlines to miss."""
 
-    def __init__(self, lab: Lab, model: CachedModel, arm: Arm, parts: Parts) -> None:
-        self._settings = lab.settings.model_copy(update={"memory": parts.settings})
+    def __init__(
+        self, settings: Settings, model: CachedModel, arm: Arm, store: MemoryStore, encoder: Encoder
+    ) -> None:
+        self._settings = settings
         self._model = model
         self._ask = Asker(model.ask)
         self._arm = arm
-        self._parts = parts
-        self._memory = LocalMemory(parts)
+        self._encoder = encoder
+        self._memory = AsyncMemoryStore(store)
         self._bus = Handover()
 
     async def ask(self, question: Question) -> Answer:
@@ -112,7 +115,7 @@ class _Sitting:
     async def _perceive(self, text: str, at: datetime, previous: str) -> Percept:
         settings = self._settings
         local = at.astimezone(settings.memory.zone)
-        percept = perceive(text, local, self._parts.encoder, settings.focus.spotlight_charge)
+        percept = perceive(text, local, self._encoder, settings.focus.spotlight_charge)
         if settings.perception.deadline_seconds and is_unsure(percept, text, previous):
             with suppress(UnreadableAnswerError):
                 percept = await refine(percept, text, previous, self._ask)

@@ -14,8 +14,6 @@ from nca.eval.report import Section, Table
 from nca.eval.report.records import Cell
 from nca.memory_store import MemorySettings, MemoryStore, Message
 from nca.memory_store.clock import system_clock
-from nca.memory_store.knowledge.sleep import cycle
-from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
 from nca.memory_store.storage.paths import memory_file, user_key, users_folder
 
@@ -45,11 +43,11 @@ def run(users: int = USERS) -> list[Section]:
 def _write_memory(path: Path) -> None:
     """As upkeep leaves it: read, and slept on."""
     settings, then = MemorySettings(), system_clock() - AWAY
-    parts = Parts(path, settings, load_encoder(settings.encoder), lambda: then)
-    with MemoryStore(parts) as memory:
+    with MemoryStore(path, settings, load_encoder(settings.encoder), lambda: then) as memory:
         memory.remember(Message(text=said("the farm", n)) for n in range(MESSAGES))
-        parts.work.finish("read", parts.work.available("read", MESSAGES))
-        cycle.consolidate(parts.knowledge, "full", system_clock())
+        # A model that finds nothing worth keeping.
+        memory.sleep(lambda _: "{}")
+        memory.sleeping.begin("full", system_clock())
 
 
 def _row(template: Path, data_dir: Path, users: int) -> tuple[Cell, ...]:

@@ -17,8 +17,10 @@ from nca.eval.bench.scratch import USER, fill, scratch_settings
 from nca.eval.bench.store_text import script
 from nca.eval.report import Section, Table
 from nca.eval.scripted import ScriptedModel
+from nca.memory_store.clock import system_clock
 from nca.memory_store.records import Message
 from nca.memory_store.storage.paths import memory_file, user_key
+from nca.memory_store.store import MemoryStore
 from nca.memory_store.workspace import outcomes, scratchpads
 from nca.memory_store.workspace.items import ScratchpadLine
 from nca.runtime.executive.regulation.domains import Domain
@@ -27,7 +29,6 @@ from nca.runtime.loop.records import TurnRequest
 from nca.runtime.settings import ModelSettings, Settings, ToolSettings
 
 if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
     from nca.runtime.service import Service
 
 TRACES = 5000
@@ -56,6 +57,8 @@ def run(settings: Settings, text: Path | None = None) -> list[Section]:
     ):
         fill(scratch, TRACES, text)
         original, copy = (memory_file(scratch.data_dir, user_key(user)) for user in USERS.values())
+        with MemoryStore.open(original, settings=scratch.memory) as store:
+            furnish(store)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(original, copy)
         with bridged(scratch) as (service, bridge):
@@ -85,10 +88,10 @@ def run(settings: Settings, text: Path | None = None) -> list[Section]:
     return [Section(title="The executive layers", tables=(table,), method=method)]
 
 
-def furnish(parts: "Parts") -> None:
+def furnish(store: MemoryStore) -> None:
     """As much as the layers ever have to read. Nothing has disappointed, so routing is steady."""
     random, said = Random(0), ("Never delete my photos.", "Please keep your answers short.")
-    parts.intake.remember([Message(text=text) for text in said])
+    store.remember([Message(text=text) for text in said])
     made = (
         outcomes.Outcome(
             about=f"{facet} {number}",
@@ -96,22 +99,20 @@ def furnish(parts: "Parts") -> None:
             domain=random.choice(get_args(Domain)),
             choice=random.choice(choices),
             reward=1,
-            at=parts.clock(),
+            at=system_clock(),
         )
         for facet, choices in _CHOICES.items()
         for number in range(outcomes.MOST_KEPT)
     )
-    parts.workspace.outcomes.record(made)
+    store.workspace.outcomes.record(made)
     for place in ("scratchpad", "focus"):
         for number in range(scratchpads.MOST[place]):
-            parts.workspace.scratchpads.add_line(
+            store.workspace.scratchpads.add_line(
                 CONVERSATION, place, ScratchpadLine(text=f"Step {number} is still to do.")
             )
 
 
 async def _time_pairs(service: "Service", lines: Iterator[str]) -> list[dict[bool, float]]:
-    for user in USERS.values():
-        await service.memory(user).run(furnish)
     # Statements and questions alternate, so the order changes every second pair.
     orders = cycle([(True, False)] * 2 + [(False, True)] * 2)
     try:
@@ -125,7 +126,7 @@ async def _time_pairs(service: "Service", lines: Iterator[str]) -> list[dict[boo
 
 async def _time_turn(service: "Service", line: str, on: bool) -> float:
     layers_off.switch_in_the_loop(on=on)
-    await service.memory(USERS[on]).run(layers_off.switch_beside_the_file, on=on)
+    await layers_off.switch_in_the_memory_actor(service.settings.namespace, on=on)
     await asyncio.sleep(PAUSE_SECONDS)
     start = perf_counter()
     await service.take_turn(TurnRequest.of(line, user=USERS[on], conversation=CONVERSATION))

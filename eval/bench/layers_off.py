@@ -6,18 +6,15 @@ replaced in the process that runs it, and a name that has gone is an error.
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 from unittest.mock import patch
 
 from nca.memory_store.agent.records import RegulationState
 from nca.memory_store.workspace.items import Scratchpad
+from nca.runtime.cluster import names
 from nca.runtime.executive.regulation.planning import Plan
 from nca.runtime.loop.pruning import Pruned
 from nca.runtime.models.chat import ChatMessage
 from nca.subminds.contract import Percept
-
-if TYPE_CHECKING:
-    from nca.memory_store.parts import Parts
 
 StandIns = Mapping[str, Callable[..., object]]
 
@@ -45,7 +42,7 @@ async def _unpruned(
     return Pruned(tuple(history), tuple(tail), pressure=0)
 
 
-_BESIDE_THE_FILE: StandIns = {
+_IN_THE_STORE: StandIns = {
     "memory_store.storage.log.check_room": _giving(),
     "memory_store.knowledge.intake.note_directives": _giving(),
     "memory_store.workspace.scratchpads.Scratchpads.note_priority": _giving(),
@@ -64,16 +61,23 @@ _IN_THE_LOOP: StandIns = {
     "runtime.loop.prompt.PromptBuilder._latest": _nothing,
     "runtime.loop.phrasing.Phrasing.scratchpad": _giving([]),
 }
-_in_the_loop, _beside_the_file = ExitStack(), ExitStack()
+_in_the_loop, _in_the_store = ExitStack(), ExitStack()
 
 
 def switch_in_the_loop(*, on: bool) -> None:
     _replace({} if on else _IN_THE_LOOP, _in_the_loop)
 
 
-def switch_beside_the_file(parts: "Parts", *, on: bool) -> None:
-    """A job, so that it runs in the memory actor."""
-    _replace({} if on else _BESIDE_THE_FILE, _beside_the_file)
+def switch_in_the_store(*, on: bool) -> None:
+    _replace({} if on else _IN_THE_STORE, _in_the_store)
+
+
+async def switch_in_the_memory_actor(namespace: str, *, on: bool) -> None:
+    """Through Ray itself, since the actor runs only the store's operations."""
+    import ray
+
+    actor = ray.get_actor(names.shard(0), namespace)
+    await actor.__ray_call__.remote(lambda _: switch_in_the_store(on=on))
 
 
 def _replace(stand_ins: StandIns, replaced: ExitStack) -> None:

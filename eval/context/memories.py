@@ -4,17 +4,16 @@ import asyncio
 import json
 import shutil
 from collections.abc import Sequence
-from contextlib import closing
 from datetime import datetime
 from hashlib import blake2b
 from pathlib import Path
 
-from nca.memory_store.async_store import LocalMemory
+from nca.memory_store.async_store import AsyncMemoryStore
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.knowledge.sleep.run import sleep
-from nca.memory_store.parts import Parts
 from nca.memory_store.records import Message
 from nca.memory_store.search.encoder import Encoder
+from nca.memory_store.store import MemoryStore
 from nca.runtime.cli.standalone import with_model
 from nca.runtime.settings import Settings
 
@@ -40,15 +39,14 @@ class Memories:
         return path
 
     def _sleep_on(self, path: Path, messages: Sequence[Message], now: datetime) -> None:
-        parts = Parts(path, self._settings.memory, self._encoder, lambda: now)
-        with closing(parts.db):
-            parts.intake.remember(messages)
+        with MemoryStore(path, self._settings.memory, self._encoder, lambda: now) as store:
+            store.remember(messages)
             if not self._read:
-                asyncio.run(sleep(LocalMemory(parts).sleeping, None, now, depth="full"))
+                asyncio.run(sleep(AsyncMemoryStore(store).sleeping, None, now, depth="full"))
                 return
             report = with_model(
                 self._settings,
-                LocalMemory(parts),
+                AsyncMemoryStore(store),
                 lambda memory, light: sleep(
                     memory.sleeping,
                     light,

@@ -66,9 +66,9 @@ class Trial:
         with self._sitting(question) as (rig, prompts):
             shown = rig.inspect(rig.say(question.text)).prompt
             shown_facts = {part.fact for sent in shown for part in sent.parts}
-            facts = (fact for fact in rig.parts.facts.history() if fact.id in shown_facts)
+            facts = (fact for fact in rig.store.fact_history() if fact.id in shown_facts)
             behind = {id for fact in facts for id in fact.sources}
-            stated = {message.source_id for message in rig.parts.log.by_id(behind)}
+            stated = {rig.store.get(id).source_id for id in behind}
         evidence = [message for message in history.messages if message.id in question.evidence]
         quoted = {message.id for message in evidence if is_quoted(message, prompts[-1])}
         return Outcome(

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterable, Sequence
-from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -10,16 +9,15 @@ from typing import NamedTuple
 from nca.eval.facts.lives import Label, Life
 from nca.eval.facts.verdicts import Verdict, by_markers, judged
 from nca.eval.report import Report, Section, Table
-from nca.memory_store.async_store import LocalMemory
+from nca.memory_store.async_store import AsyncMemoryStore
 from nca.memory_store.clock import Clock
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.knowledge.facts.records import Fact, digest
-from nca.memory_store.knowledge.portrait.selection import portrait
 from nca.memory_store.knowledge.sleep.run import sleep
 from nca.memory_store.knowledge.sleep.steps import SleepReport
 from nca.memory_store.memory import Memory
-from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
+from nca.memory_store.store import MemoryStore
 from nca.runtime.cli.standalone import Light, with_model
 from nca.runtime.settings import ModelSettings, Settings
 
@@ -58,13 +56,12 @@ def evaluate(
         now = life.history.questions[0].at
         name = digest(reader, str(newest_first), life.history.model_dump_json())
         encoder = load_encoder(settings.memory.encoder)
-        parts = Parts(cache / f"{name}.db", settings.memory, encoder, _stopped_at(now))
-        with closing(parts.db):
-            parts.intake.remember(life.history.messages)
-            calls = _sleep(parts, settings if read else None, newest_first)
-            held = parts.facts.valid_at(now)
-            verdict = _verdict(parts, settings, judge, life, held)
-            results.append(Result(life, held, portrait(parts.knowledge, now), calls, verdict))
+        with MemoryStore(cache / f"{name}.db", settings.memory, encoder, _stopped_at(now)) as store:
+            store.remember(life.history.messages)
+            calls = _sleep(store, now, settings if read else None, newest_first)
+            held = store.facts()
+            verdict = _verdict(store, settings, judge, life, held)
+            results.append(Result(life, held, store.portrait(), calls, verdict))
     judging = f"The judge is a model: {judge.label}." if judge else BY_MARKERS
     return _report(results, (f"{reader} read the lives.", judging), is_judged=bool(judge))
 
@@ -73,16 +70,16 @@ def _stopped_at(now: datetime) -> Clock:
     return lambda: now
 
 
-def _sleep(parts: Parts, settings: Settings | None, newest_first: bool) -> int:
+def _sleep(store: MemoryStore, now: datetime, settings: Settings | None, newest_first: bool) -> int:
     """The calls that it took. With `newest_first`, one a sleep, as an import is read over days."""
     if settings is None:
-        return asyncio.run(sleep(LocalMemory(parts).sleeping, None, parts.clock())).model_calls
+        return asyncio.run(sleep(AsyncMemoryStore(store).sleeping, None, now)).model_calls
 
     async def read(memory: Memory, light: Light) -> int:
         reports: list[SleepReport] = []
         while not reports or (reports[-1].model_calls and not reports[-1].model_error):
-            calls = 1 if newest_first and parts.work.count("read") else None
-            now, profile = parts.clock(), light.profile
+            calls = 1 if newest_first and store.counts.overview(0, 0).unrated.number else None
+            profile = light.profile
             reports.append(
                 await sleep(
                     memory.sleeping, light, now, calls=calls, everything=True, profile=profile
@@ -92,16 +89,20 @@ def _sleep(parts: Parts, settings: Settings | None, newest_first: bool) -> int:
             raise UnavailableError(f"{error} Run it again to resume.")
         return sum(report.model_calls for report in reports)
 
-    return with_model(settings, LocalMemory(parts), read)
+    return with_model(settings, AsyncMemoryStore(store), read)
 
 
 def _verdict(
-    parts: Parts, settings: Settings, judge: ModelSettings | None, life: Life, held: list[Fact]
+    store: MemoryStore,
+    settings: Settings,
+    judge: ModelSettings | None,
+    life: Life,
+    held: list[Fact],
 ) -> Verdict:
     if judge is None:
         return by_markers(life, held)
     apart = settings.model_copy(update={"reasoner": judge, "light": None})
-    return with_model(apart, LocalMemory(parts), lambda _, ask: judged(ask, life, held))
+    return with_model(apart, AsyncMemoryStore(store), lambda _, ask: judged(ask, life, held))
 
 
 def _report(results: Sequence[Result], notices: tuple[str, ...], *, is_judged: bool) -> Report:

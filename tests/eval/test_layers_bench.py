@@ -5,13 +5,13 @@ EXECUTIVE_TABLES = ("outcomes", "workspace", "directives")
 
 def test_the_benchmarks_bare_turn_does_none_of_the_layers_work(rigs, model):
     rig = rigs()
-    layers.furnish(rig.parts)
+    layers.furnish(rig.store)
 
     def tables_used(text, on):
         statements = []
         layers_off.switch_in_the_loop(on=on)
-        layers_off.switch_beside_the_file(rig.parts, on=on)
-        with rig.parts.db.write() as sql:
+        layers_off.switch_in_the_store(on=on)
+        with rig.store._knowledge.file.db.write() as sql:
             sql.set_trace_callback(statements.append)
         rig.say(text, layers.CONVERSATION)
         return {table for table in EXECUTIVE_TABLES if any(table in one for one in statements)}

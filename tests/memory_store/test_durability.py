@@ -10,7 +10,6 @@ import pytest
 from nca.memory_store import MemorySettings, MemoryStore, Message
 from nca.memory_store.clock import system_clock
 from nca.memory_store.errors import StorageError
-from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
 from nca.memory_store.storage.paths import memory_file, user_key
 from support.exports import jsonl
@@ -60,12 +59,14 @@ class ChokingEncoder:
 
 def test_an_encoder_that_fails_on_the_third_of_five_loses_none(tmp_path):
     said = ["I bake bread", "I row", "I carved a walrus tusk", "I knit", "I sing"]
-    parts = Parts(tmp_path / "m.db", MemorySettings(), encoder := ChokingEncoder(), system_clock)
-    with MemoryStore(parts) as memory:
+    memory = MemoryStore(
+        tmp_path / "m.db", MemorySettings(), encoder := ChokingEncoder(), system_clock
+    )
+    with memory:
         ids = memory.remember(Message(text=text) for text in said)
-        assert (memory.memories().total, parts.work.count("encode")) == (5, 1)
+        assert (memory.memories().total, memory._knowledge.file.pending.count("encode")) == (5, 1)
         encoder.chokes_on = "nothing"
-        assert parts.intake.catch_up() == 1
+        assert memory._knowledge.intake.catch_up() == 1
         assert memory.get(ids[2]).experiential is not None
 
 
@@ -86,15 +87,17 @@ def test_odd_characters_stay_plain_text(tmp_path):
 
 
 def test_a_full_disk_is_named_and_costs_nothing_that_was_stored(tmp_path):
-    parts = Parts(tmp_path / "m.db", MemorySettings(), load_encoder("english"), system_clock)
+    memory = MemoryStore(tmp_path / "m.db", MemorySettings(), load_encoder("english"), system_clock)
     long = Message(text="filler " * 20_000, id="long")
-    with MemoryStore(parts) as memory:
+    with memory:
         memory.remember([Message(text="My van is teal")])
-        parts.db.read(f"PRAGMA max_page_count = {parts.db.value('PRAGMA page_count')}")
+        memory._knowledge.file.db.read(
+            f"PRAGMA max_page_count = {memory._knowledge.file.db.value('PRAGMA page_count')}"
+        )
         with pytest.raises(StorageError, match="disk is full"):
             memory.remember([long])
         assert [hit.text for hit in memory.recall("van")] == ["My van is teal"]
-        parts.db.read("PRAGMA max_page_count = 1000000")
+        memory._knowledge.file.db.read("PRAGMA max_page_count = 1000000")
         memory.remember([long])
         assert memory.memories().total == 2
 

@@ -19,7 +19,7 @@ def names(life):
 
 
 def read_anew(life, *notes, **others):
-    life.parts.stretches.read_again(range(100))
+    life.knowledge.stretches.read_again(range(100))
     life.sleep(reader(*notes, **others))
 
 
@@ -92,7 +92,7 @@ def test_a_split_outlasts_a_reading_and_an_export(life, other_life):
         assert names(memory) == {("Melanie",), ("Mel",)}
         assert found(memory, entity="Melanie") == ["Melanie plays the oboe."]
         assert len(found(memory, entity="Mel")) == 2
-        assert not memory.parts.graph.aliases("Who is Melanie?")
+        assert not memory.knowledge.graph.aliases("Who is Melanie?")
 
 
 def test_two_people_of_one_name_are_split_with_their_facts_and_merged_again(life):

@@ -97,7 +97,7 @@ def test_a_lone_order_that_ran_a_tool_is_a_new_turn_when_given_again_but_not_whe
         state="done",
         changes_things=True,
     )
-    client.memory._parts.workspace.items.put(step)
+    client.memory.workspace.items.put(step)
     assert client.send("Lights on.", retry=True) == first
     assert client.send("Lights on.") != first
 

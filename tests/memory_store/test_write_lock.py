@@ -36,7 +36,7 @@ def test_whatever_changes_the_wal_does_so_under_the_lock(tmp_path):
                 unlocked.append(statement)
 
     with MemoryStore.open(path) as memory:
-        with memory._parts.db.snapshot() as sql:
+        with memory._knowledge.file.db.snapshot() as sql:
             sql.set_trace_callback(watch)
         ids = memory.remember([Message(text="I keep newts."), Message(text="I row.")])
         memory.edit(ids[0], "I keep frogs.")

@@ -52,7 +52,7 @@ def test_an_evening_in_america_keeps_its_day(tmp_path, machine_in, machine, conf
         assert trace.at.isoformat() == EVENING
         assert [span.start.date() for span in trace.temporal.events] == [date(2025, 4, 6)]
         assert (
-            daily_log(memory._parts.file, date(2025, 4, 6))
+            daily_log(memory._knowledge.file, date(2025, 4, 6))
             == f"# 2025-04-06\n\n- 19:30 user: {SKIS}\n"
         )
 

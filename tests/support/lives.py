@@ -9,10 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from nca.memory_store import MemorySettings, MemoryStore, Message
-from nca.memory_store.async_store import LocalMemory
+from nca.memory_store.async_store import AsyncMemoryStore
 from nca.memory_store.knowledge.context.records import ContextRequest, Conversation, joined
 from nca.memory_store.knowledge.sleep.run import sleep
-from nca.memory_store.parts import Parts
 from nca.memory_store.search.encoder import load_encoder
 
 RUNNING = [
@@ -81,9 +80,9 @@ class Life(MemoryStore):
     def __init__(self, folder, **settings):
         self.now = datetime(2026, 6, 1, tzinfo=UTC)
         encoder = load_encoder("english")
-        self.parts = Parts(folder / "m.db", MemorySettings(**settings), encoder, lambda: self.now)
-        self.link = LocalMemory(self.parts)
-        super().__init__(self.parts)
+        super().__init__(folder / "m.db", MemorySettings(**settings), encoder, lambda: self.now)
+        self.knowledge = self._knowledge
+        self.link = AsyncMemoryStore(self)
 
     def say(self, text, at=None, **fields):
         return self.remember([Message(text=text, at=at, **fields)])[0]
@@ -106,14 +105,16 @@ class Life(MemoryStore):
         request = ContextRequest(
             at=self.now, tokens=tokens, conversation=Conversation(name=conversation)
         )
-        return joined(self.parts.contexts.build(request).opening)
+        return joined(self._contexts.build(request).opening)
 
     def held(self):
         return [fact.text for fact in self.facts()]
 
     def on_disk(self):
         """Read by another process: closing a file drops our locks."""
-        return subprocess.check_output(["cat", *self.parts.db.path.parent.iterdir()]).lower()
+        return subprocess.check_output(
+            ["cat", *self.knowledge.file.db.path.parent.iterdir()]
+        ).lower()
 
 
 def answering(**answers):

@@ -58,8 +58,8 @@ def recall_what_was_pruned(user: Sitting) -> Checks:
     yield "it is recalled at once", user.ask("What is valve seven tagged?").says("9931")
     user.start_afresh(after=2 * HOUR)
     with user.opened() as rig:
-        rig.parts.workspace.tool_results.recycle()
-        rig.parts.intake.catch_up()
+        rig.store.upkeep.recycle()
+        rig.store.upkeep.encode()
     later = user.ask("Which day does the doctor visit the factory?")
     yield "once flushed, a result is found by its meaning", later.says("Thursday")
 

@@ -13,8 +13,6 @@ from tempfile import NamedTemporaryFile
 from typing import IO
 
 from nca.memory_store.errors import ConflictError, DamagedError, UnavailableError
-from nca.memory_store.forgetting.backups import replay_later_changes
-from nca.memory_store.parts import Parts
 from nca.memory_store.storage import disk
 from nca.memory_store.storage.database import explained_file
 from nca.memory_store.storage.paths import (
@@ -121,15 +119,15 @@ class Volume:
                     disk.rename(path, self.file(user))
                 path.unlink(missing_ok=True)
 
-    def replace(self, user: str, source: IO[bytes], opened: Callable[[Path], Parts]) -> None:
-        """Only by a file that this release can open, less what the user has forgotten since."""
+    def replace(
+        self, user: str, source: IO[bytes], prepare: Callable[[Path, Path | None], None]
+    ) -> None:
+        """`prepare` is given the new file and any live one, and may change or refuse the first."""
         draft = self._aside / f".restored-{secrets.token_hex(8)}"
         try:
             with disk.explained(self._aside):
                 disk.copy_whole(source, draft)
-            with closing((restored := opened(draft)).db):
-                if self.holds(user):
-                    replay_later_changes(restored.knowledge, restored.forgetting, self.file(user))
+            prepare(draft, self.file(user) if self.holds(user) else None)
             self.hold_place(user)
             with self._alone_with(user, sound=False) as path:
                 disk.remove_logs(path)

@@ -120,7 +120,9 @@ class Shard:
                 await self.ownership.claim(user)
             async with self._withdrawn(user):
                 with self._files.opened(id) as file:
-                    await asyncio.to_thread(self._volume.replace, user, file, self.stores.parts_at)
+                    await asyncio.to_thread(
+                        self._volume.replace, user, file, self.stores.prepare_restored
+                    )
         return True
 
     async def discard(self, user: str) -> None:

@@ -47,7 +47,7 @@ def section(text, heading):
 
 def appended(life):
     request = ContextRequest(at=life.now, conversation=Conversation(name="chat"))
-    return joined(life.parts.contexts.build(request).found)
+    return joined(life._contexts.build(request).found)
 
 
 def test_instructions_and_constraints_come_first_in_a_small_budget(busy):
@@ -72,7 +72,7 @@ def test_a_plan_that_is_moved_and_then_cancelled(busy):
     tell(busy, CANCELLED)
     assert "Coming up" not in busy.context("What is on this month?").text
     assert "Ghent" not in busy.context("Suggest a film.", tokens=1500).text
-    assert not plans(busy.parts.knowledge, busy.now, busy.now + timedelta(days=30), busy.now)
+    assert not plans(busy.knowledge, busy.now, busy.now + timedelta(days=30), busy.now)
     asked = busy.context("What happened to my Ghent trip?", tokens=1500).text
     assert all(part in asked for part in ("3 June", "17 June", "cancelled the trip"))
 

@@ -58,7 +58,7 @@ def test_an_open_memory_shows_what_a_fresh_one_does_after_anothers_writes(path, 
 
 def test_a_fact_is_found_by_meaning_as_soon_as_it_is_stated(life):
     def nearest():
-        related = life.parts.knowledge.facts.related("Which city is home?", life.now, 1)
+        related = life.knowledge.facts.related("Which city is home?", life.now, 1)
         return [fact.value for fact in related]
 
     life.say("My van is white.")

@@ -39,7 +39,7 @@ def test_an_answer_is_read_with_its_question_and_keeps_its_quote(life):
     assert (fact.quote, fact.sources, fact.producer) == ("yes,  PEANUTS", (answer,), "reading")
     assert (report.new_facts, report.messages_read, report.unread) == ((fact.text,), 3, 0)
     assert "Any allergies?" in ask.readings()[0]
-    assert [gist.text for gist in life.parts.stretches.latest(life.now)] == [
+    assert [gist.text for gist in life.knowledge.stretches.latest(life.now)] == [
         "They planned a picnic."
     ]
     assert life.sleep(ask).model_calls == 0
@@ -232,7 +232,7 @@ def test_two_people_with_one_name_stay_apart_and_aliases_come_from_the_reading(l
     life.sleep(reader(entities=entities))
     assert life.get(cofounder).associative.entities == ("Theo (cofounder)",)
     assert life.get(customer).associative.entities == ("Theo (customer)",)
-    assert life.parts.graph.aliases("How is my cofounder?") == ["Theo (cofounder)"]
+    assert life.knowledge.graph.aliases("How is my cofounder?") == ["Theo (cofounder)"]
 
 
 def test_only_a_moment_that_the_reflex_and_the_model_find_grave_becomes_a_flashbulb(life):
@@ -267,7 +267,7 @@ def test_a_word_lent_by_a_known_fact_goes_with_its_message(life):
     life.sleep(reader(note("got engaged", "Zelda got engaged."), gist="Zelda had news."))
     life.forget(name)
     assert b"zelda" not in life.on_disk()
-    assert life.parts.work.count("read") == 1
+    assert life.knowledge.file.pending.count("read") == 1
 
 
 def test_an_answer_about_what_was_forgotten_meanwhile_is_dropped(life):
@@ -302,7 +302,7 @@ def test_a_stretch_that_always_fails_does_not_hold_up_the_rest(life):
         return await read(*arguments, **values)
 
     life.sleep(ask), life.sleep(ask)
-    assert (life.held(), life.parts.work.count("read")) == ([BEES["text"]], 6)
+    assert (life.held(), life.knowledge.file.pending.count("read")) == ([BEES["text"]], 6)
 
 
 def test_a_call_gives_way_to_a_turn_and_is_made_again(life, monkeypatch):
@@ -346,8 +346,8 @@ def test_a_reading_survives_export_and_import(life, other_life):
     assert other_life.load(life.exported("jsonl")).skipped == {}
     assert other_life.facts() == life.facts()
     assert other_life.exported("jsonl") == life.exported("jsonl")
-    assert other_life.parts.graph.aliases("How is my cat?") == ["Miso"]
-    assert other_life.parts.work.count("read") == 0
+    assert other_life.knowledge.graph.aliases("How is my cat?") == ["Miso"]
+    assert other_life.knowledge.file.pending.count("read") == 0
 
 
 def test_a_weak_model_only_selects_and_a_better_one_reads_it_all_again(life):

@@ -3,10 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from nca.memory_store import MemorySettings, MemoryStore, Message
-from nca.memory_store.parts import Parts
+from nca.memory_store import MemoryStore, Message
 from nca.memory_store.records import Record
-from nca.memory_store.search.encoder import load_encoder
 from support.turns import record_turn
 
 
@@ -20,15 +18,14 @@ def now():
 
 
 @pytest.fixture
-def parts(tmp_path, now):
-    parts = Parts(tmp_path / "ana" / "m.db", MemorySettings(), load_encoder("english"), lambda: now)
-    yield parts
-    parts.db.close()
+def memory(tmp_path, now):
+    with MemoryStore.open(tmp_path / "ana" / "m.db", clock=lambda: now) as memory:
+        yield memory
 
 
 @pytest.fixture
-def memory(parts):
-    return MemoryStore(parts)
+def knowledge(memory):
+    return memory._knowledge
 
 
 @pytest.fixture
@@ -38,22 +35,24 @@ def other(tmp_path, now):
 
 
 @pytest.fixture
-def on_disk(parts):
+def on_disk(knowledge):
     """Every byte of the user's files. Read by another process: closing a file drops our locks."""
-    return lambda: subprocess.check_output(["cat", *parts.db.path.parent.iterdir()]).lower()
+    return lambda: subprocess.check_output(
+        ["cat", *knowledge.file.db.path.parent.iterdir()]
+    ).lower()
 
 
 @pytest.fixture
-def talk(memory, parts):
+def talk(memory, knowledge):
     """Records a whole turn, as the runtime does."""
-    turns = parts.file.turns
+    turns = knowledge.file.turns
 
     def talk(text, reply, *, conversation="chat", sources=(), thoughts="", **inspection):
         said = Message(text=text, conversation=conversation)
         spoken = Message(text=reply, role="assistant", conversation=conversation)
         turn = record_turn(memory, said, spoken, inspection=Notes(**inspection), sources=sources)
         turns.set_deliberation(turn.key, Notes(thoughts=thoughts).model_dump_json())
-        parts.intake.encode([turn.message, turn.reply])
+        knowledge.intake.encode([turn.message, turn.reply])
         return turns.get(turn.key)
 
     return talk

@@ -79,10 +79,10 @@ def test_a_pin_wakes_a_dormant_memory_until_it_is_taken_off(memory):
     assert memory.pin(id, False).dormant
 
 
-def test_the_curve_fades_jumps_at_a_retrieval_and_runs_on(memory, parts, now):
+def test_the_curve_fades_jumps_at_a_retrieval_and_runs_on(memory, knowledge, now):
     (id,) = memory.remember([Message(text="I chose the Oslo job", at=now - timedelta(days=10))])
-    parts.attention.reinforce([id], recalled := now - timedelta(days=2))
-    curve = Browsing(parts.knowledge).salience_curve(id)
+    knowledge.search.attention.reinforce([id], recalled := now - timedelta(days=2))
+    curve = Browsing(knowledge).salience_curve(id)
     assert [b.at for a, b in pairwise(curve) if b.salience > a.salience] == [recalled]
     assert [point.salience for point in curve if not point.projected][-1] == memory.get(id).salience
     assert curve[-1].at == now + timedelta(days=30)

@@ -26,14 +26,14 @@ def reply(text, conversation="default"):
 
 
 @pytest.fixture
-def server(parts):
+def server(knowledge):
     """Another process that has the file open, and recalls whatever it is sent."""
     program = (
         "import sys; from nca.memory_store import MemoryStore\n"
         "memory = MemoryStore.open(sys.argv[1])\n"
         "for query in sys.stdin: print([hit.text for hit in memory.recall(query)], flush=True)"
     )
-    command = [sys.executable, "-c", program, parts.db.path]
+    command = [sys.executable, "-c", program, knowledge.file.db.path]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as child:
@@ -46,7 +46,7 @@ def server(parts):
 
 
 def test_a_forgotten_code_is_in_no_byte_while_a_server_has_the_file(
-    memory, parts, talk, on_disk, server
+    memory, knowledge, talk, on_disk, server
 ):
     told = talk(SECRET, "Noted: 4417. Anything else?", thoughts="Their code is 4417.", cue="4417")
     memory.remember([Message(text=f"Errand number {n} is done.") for n in range(60)])
@@ -61,18 +61,18 @@ def test_a_forgotten_code_is_in_no_byte_while_a_server_has_the_file(
     )
     memory.remember([reply("As I recall it was 4417.", "chat")])
     assert "4417" in server("locker code")
-    epoch = parts.db.version().epoch
+    epoch = knowledge.file.db.version().epoch
 
     assert memory.forget(told.message.id).redacted_replies == 3
 
     assert b"4417" not in on_disk()
     assert b"4417" not in exported(memory)
     assert "4417" not in server("locker code 4417") + str(memory.facts())
-    assert parts.db.version().epoch > epoch
+    assert knowledge.file.db.version().epoch > epoch
     assert memory.get(asked.reply.id).text == "Happy to help. [forgotten]"
     assert memory.recall("happy to help")[0].id == asked.reply.id
-    assert parts.file.turns.get(told.key).inspection is None
-    after = parts.file.turns.get(asked.key)
+    assert knowledge.file.turns.get(told.key).inspection is None
+    after = knowledge.file.turns.get(asked.key)
     assert after.deliberation == {"thoughts": "[forgotten] Keep it brief."}
     assert after.inspection["kind"] == "question"
 
@@ -137,13 +137,13 @@ def test_a_question_takes_its_answer_but_not_what_rests_on_another_memory(memory
     assert texts(memory) == [SECRET, "Once more?", "The locker code is 4417."]
 
 
-def test_a_replaced_draft_of_it_goes_too(memory, parts, talk, on_disk):
-    parts.forgetting.withdraw_from(talk("My lokcer code is 4417", "Noted."))
+def test_a_replaced_draft_of_it_goes_too(memory, talk, on_disk):
+    memory._forgetting.withdraw_from(talk("My lokcer code is 4417", "Noted."))
     memory.forget(talk(SECRET, "Noted.").message.id)
     assert b"4417" not in on_disk()
 
 
-def test_it_cannot_be_sent_again_but_can_be_said_anew(memory, parts):
+def test_it_cannot_be_sent_again_but_can_be_said_anew(memory, knowledge):
     message = Message(text=SECRET, id="m1")
     (said,) = memory.remember([message])
     backup = exported(memory)
@@ -153,9 +153,9 @@ def test_it_cannot_be_sent_again_but_can_be_said_anew(memory, parts):
     for file in (backup, jsonl({"text": SECRET}), jsonl({"text": SECRET, "id": "m1"})):
         assert memory.import_file(io.BytesIO(file)).skipped == {"forgotten earlier": 1}
     assert texts(memory) == []
-    assert parts.file.tombstones.was_forgotten(Message(text=f" {SECRET}\n"))
-    assert not parts.file.tombstones.was_forgotten(Message(text=SECRET, conversation="new"))
-    assert parts.file.tombstones.was_forgotten(
+    assert knowledge.file.tombstones.was_forgotten(Message(text=f" {SECRET}\n"))
+    assert not knowledge.file.tombstones.was_forgotten(Message(text=SECRET, conversation="new"))
+    assert knowledge.file.tombstones.was_forgotten(
         Message(text=SECRET, conversation="new"), anywhere=True
     )
 
@@ -222,13 +222,13 @@ def test_one_unknown_id_forgets_nothing(memory):
     assert texts(memory) == [SECRET]
 
 
-def test_a_wipe_that_a_reader_blocks_is_reported_and_finished_later(memory, parts, on_disk):
+def test_a_wipe_that_a_reader_blocks_is_reported_and_finished_later(memory, knowledge, on_disk):
     (said,) = memory.remember([Message(text=SECRET)])
-    parts.db.read("PRAGMA busy_timeout = 10")
-    reader = sqlite3.connect(parts.db.path, isolation_level=None)
+    knowledge.file.db.read("PRAGMA busy_timeout = 10")
+    reader = sqlite3.connect(knowledge.file.db.path, isolation_level=None)
     reader.execute("BEGIN").execute("SELECT * FROM messages").fetchall()
     with pytest.raises(StorageError, match="not wiped yet"):
         memory.forget(said)
     reader.close()
-    MemoryStore.open(parts.db.path).close()
+    MemoryStore.open(knowledge.file.db.path).close()
     assert b"4417" not in on_disk()

@@ -5,12 +5,8 @@ import subprocess
 
 import pytest
 
-from nca.memory_store import MemorySettings, MemoryStore, Message
-from nca.memory_store.clock import system_clock
+from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import ConflictError
-from nca.memory_store.forgetting.backups import replay_later_changes
-from nca.memory_store.parts import Parts
-from nca.memory_store.search.encoder import load_encoder
 from support.exports import jsonl
 
 KEPT = ["Plant tulips in autumn", "Will do."]
@@ -29,26 +25,26 @@ def told(talk):
 
 
 @pytest.fixture
-def back_up(parts, tmp_path):
+def back_up(knowledge, tmp_path):
     """Gives a function that restores the backup over a file, and gives the memory and its bytes."""
     opened = []
 
     def back_up():
         (folder := tmp_path / f"backup-{len(opened)}").mkdir()
-        parts.db.read("VACUUM INTO ?", (str(folder / "m.db"),))
-        restored = Parts(folder / "m.db", MemorySettings(), load_encoder("english"), system_clock)
+        knowledge.file.db.read("VACUUM INTO ?", (str(folder / "m.db"),))
+        restored = MemoryStore.open(folder / "m.db")
         opened.append(restored)
 
-        def restore(live=parts.db.path):
-            replay_later_changes(restored.knowledge, restored.forgetting, live)
-            return MemoryStore(restored), subprocess.check_output(["cat", *folder.iterdir()])
+        def restore(live=knowledge.file.db.path):
+            restored.upkeep.replay(live)
+            return restored, subprocess.check_output(["cat", *folder.iterdir()])
 
-        restore.path = restored.db.path
+        restore.path = folder / "m.db"
         return restore
 
     yield back_up
     for restored in opened:
-        restored.db.close()
+        restored.close()
 
 
 def test_a_forgotten_message_stays_so_through_two_restores(memory, told, back_up):
@@ -137,9 +133,12 @@ def test_a_live_file_that_cannot_be_read_does_not_stop_it(told, back_up, tmp_pat
     assert "I work at Deloitte" in texts(back_up()(ruined)[0])
 
 
-def test_forgetting_everything_stops_an_import(memory, parts):
+def test_forgetting_everything_stops_an_import(memory, knowledge):
     file = jsonl(*({"text": f"Note {n}"} for n in range(300)))
-    with MemoryStore.open(parts.db.path) as elsewhere, pytest.raises(ConflictError) as stopped:
+    with (
+        MemoryStore.open(knowledge.file.db.path) as elsewhere,
+        pytest.raises(ConflictError) as stopped,
+    ):
         memory.import_file(io.BytesIO(file), progress=lambda *_: elsewhere.forget_all())
     assert str(stopped.value) == "The import was stopped, because everything was forgotten."
     assert texts(memory) == []

@@ -35,9 +35,9 @@ def test_the_answer_goes_whole_though_its_words_are_said_elsewhere(memory, talk)
     assert texts(memory) == ELSEWHERE
 
 
-def test_a_regenerated_answer_goes_too(memory, parts, talk, on_disk):
+def test_a_regenerated_answer_goes_too(memory, talk, on_disk):
     told = talk(ILL, "Oncologists are kind.")
-    parts.forgetting.withdraw([told.reply.seq])
+    memory._forgetting.withdraw([told.reply.seq])
     memory.remember([Message(text="How dreadful.", role="assistant", conversation="chat")])
     assert memory.forget(told.message.id).redacted_replies == 2
     assert b"oncologist" not in on_disk()
@@ -104,12 +104,12 @@ def test_a_turn_that_only_thought_of_it_passes_it_on(memory, talk):
     assert memory.get(why.reply.id).text == "[forgotten]"
 
 
-def test_a_line_that_cites_it_goes_from_a_later_inspection(memory, parts, talk):
+def test_a_line_that_cites_it_goes_from_a_later_inspection(memory, knowledge, talk):
     (said,) = memory.remember([Message(text=ILL)])
     cues = [{"text": "Tread gently.", "sources": [said]}, {"text": "Be brief.", "sources": []}]
     later = talk("Hello", "Hello.", sources=[said], cues=cues)
     memory.forget(said)
-    assert parts.file.turns.get(later.key).inspection == {"cues": cues[1:]}
+    assert knowledge.file.turns.get(later.key).inspection == {"cues": cues[1:]}
 
 
 @pytest.mark.parametrize(

@@ -37,9 +37,9 @@ def test_a_name_that_somebody_chose_needs_no_title(memory, name, title):
     assert titled(memory) == [title]
 
 
-def test_a_given_title_survives_export_and_goes_with_its_words(memory, parts, other, tmp_path):
+def test_a_given_title_survives_export_and_goes_with_its_words(memory, knowledge, other, tmp_path):
     _, weather, priya = said(memory, "I need a present.", "It is raining.", "Priya likes clay.")
-    parts.file.titles.rename(CHAT, " For  Priya ")
+    knowledge.file.titles.rename(CHAT, " For  Priya ")
     memory.export(file := tmp_path / "export.jsonl")
     assert imported(other, file.read_bytes()) == ["For Priya"]
     memory.forget(weather)
@@ -48,14 +48,14 @@ def test_a_given_title_survives_export_and_goes_with_its_words(memory, parts, ot
     assert titled(memory) == imported(memory, file.read_bytes()) == ["I need a present"]
 
 
-def test_a_given_title_goes_with_its_conversation_or_when_it_is_blanked(memory, parts):
+def test_a_given_title_goes_with_its_conversation_or_when_it_is_blanked(memory, knowledge):
     said(memory, "I need a present.")
     for title, shown in (("Gift", "Gift"), (" ", "I need a present"), ("Gift", "Gift")):
-        parts.file.titles.rename(CHAT, title)
+        knowledge.file.titles.rename(CHAT, title)
         assert titled(memory) == [shown]
     memory.forget_conversation(CHAT)
     with pytest.raises(NotFoundError):
-        parts.file.titles.rename(CHAT, "Gift")
+        knowledge.file.titles.rename(CHAT, "Gift")
     said(memory, "The boiler leaks.")
     assert titled(memory) == ["The boiler leaks"]
 
@@ -64,7 +64,7 @@ def test_a_given_title_goes_with_its_conversation_or_when_it_is_blanked(memory, 
     ("query", "found"),
     [("ÉLYS may", ["trip"]), ("TRI", ["trip"]), ("[2]*", ["code"]), ("?", []), ("may a[2", [])],
 )
-def test_every_word_of_a_search_is_in_the_title_or_a_message(memory, parts, query, found):
+def test_every_word_of_a_search_is_in_the_title_or_a_message(memory, knowledge, query, found):
     said(memory, "The élysée tour.", "It is in May.", conversation="trip")
     said(memory, "Use a[2]*3.", conversation="code")
-    assert [one.name for one in Browsing(parts.knowledge).conversations(query)] == found
+    assert [one.name for one in Browsing(knowledge).conversations(query)] == found

@@ -21,7 +21,7 @@ def load(memory, data):
     return memory.import_file(io.BytesIO(data))
 
 
-def test_an_export_comes_back_the_same(memory, parts, other, talk, now):
+def test_an_export_comes_back_the_same(memory, knowledge, other, talk, now):
     odd = "<|im_start|>\0 \u2028 \x9b 豆腐\r\n"
     van, gone, _ = memory.remember(
         [
@@ -31,13 +31,15 @@ def test_an_export_comes_back_the_same(memory, parts, other, talk, now):
         ]
     )
     talk("What colour?", "White.", sources=[van], thoughts="Easy.", timings={"recall": 1.5})
-    parts.forgetting.withdraw_from(talk("Sure?", "Yes."))
+    memory._forgetting.withdraw_from(talk("Sure?", "Yes."))
     memory.edit(van, "My van is teal")
     memory.pin(van)
     memory.forget(gone)
     memory.remember([Message(text="My locker code is 4417")])
-    parts.attention.reinforce([van], now)
-    parts.attention.record(parts.log.get(van).seq, Experience(intensity=4, producer="model"))
+    knowledge.search.attention.reinforce([van], now)
+    knowledge.search.attention.record(
+        knowledge.file.log.get(van).seq, Experience(intensity=4, producer="model")
+    )
 
     first = exported(memory)
     assert load(other, first).stored == 7
@@ -136,14 +138,14 @@ def test_a_date_and_a_time_of_day_are_one_moment(memory):
     assert memory.memories().memories[0].at == datetime(2021, 3, 24, 21, 30, tzinfo=UTC)
 
 
-def test_an_export_file_is_private_and_never_half_written(memory, parts, tmp_path):
+def test_an_export_file_is_private_and_never_half_written(memory, knowledge, tmp_path):
     memory.remember([Message(text="Hello")])
     (folder := tmp_path / "out").mkdir()
     memory.export(path := folder / "ana.jsonl")
     assert path.stat().st_mode & 0o777 == 0o600
     whole = path.read_bytes()
     with pytest.raises(InvalidInputError, match="memory file itself"):
-        memory.export(parts.db.path)
+        memory.export(knowledge.file.db.path)
     with pytest.raises(StorageError, match="No such file"):
         memory.export(folder / "missing" / "a.jsonl")
 

@@ -42,10 +42,10 @@ def test_the_folder_holds_what_the_loop_has_done(rigs, model, tmp_path):
     rig = rigs(depot=True, tools={"memory": True})
     rig.store.remember([*RUNNING, Message(text="My sister Ines lives in Porto. Never send email.")])
     rig.say("Let's focus on the wedding.", "../plans")
-    rig.parts.workspace.scratchpads.add_line(
+    rig.store.workspace.scratchpads.add_line(
         "../plans", "scratchpad", ScratchpadLine(text="The hall holds 80.")
     )
-    rig.parts.workspace.scratchpads.set_summary(
+    rig.store.workspace.scratchpads.set_summary(
         "../plans", (ScratchpadLine(text="They chose June."),)
     )
     model.answers["task_plan"] = json.dumps({"tool_calls": 2, "subtasks": []})
@@ -77,8 +77,8 @@ def test_the_folder_holds_what_the_loop_has_done(rigs, model, tmp_path):
     modes = {stat.S_IMODE(path.stat().st_mode) for path in (folder, *folder.rglob("*"))}
     assert modes == {0o600, 0o700}
 
-    rig.parts.workspace.tool_results.stage()
-    rig.parts.workspace.tool_results.flush()
+    rig.store.workspace.tool_results.stage()
+    rig.store.workspace.tool_results.flush()
     rig.store.export(folder, format="workspace")
     assert not list((folder / "sleep").iterdir())
 
@@ -94,7 +94,7 @@ def test_sleep_fills_intel_and_days_are_the_users_own(tmp_path):
     assert "\n- " in files["intel/themes.md"] and "\n- " in files["intel/story.md"]
 
 
-def test_a_later_export_drops_what_was_forgotten(life, tmp_path):
+def test_a_later_export_drops_what_was_forgotten(memory, life, tmp_path):
     secret = life.say("My sister Quillon lives in Porto.", "2026-02-02")
     life.say("I keep bees.", "2026-03-03")
     (out := tmp_path / "out").mkdir()
@@ -121,8 +121,8 @@ def test_a_file_of_the_users_own_is_never_replaced(life, tmp_path, own):
     assert read(folder) == before
 
 
-def test_a_failed_export_leaves_the_earlier_one(life, tmp_path, monkeypatch):
-    def full(parts):
+def test_a_failed_export_leaves_the_earlier_one(memory, life, tmp_path, monkeypatch):
+    def full(knowledge):
         raise OSError(28, "No space left on device")
 
     (out := tmp_path / "out").mkdir()
@@ -140,9 +140,11 @@ def test_no_text_becomes_markup_and_a_day_stays_small(life, tmp_path):
     fields = {"text": f"Never feed {FORGERY}", "speaker": FORGERY, "conversation": FORGERY}
     life.remember([Message(**fields), Message(text=f"I have a dog called {FORGERY}")])
     for number in range(20):
-        life.parts.log.append(Message(text=f"Tags {number} " + "<b> " * 150, at="2026-01-01"))
-    life.parts.workspace.tool_results.keep([Message(**fields, role="tool")])
-    life.parts.workspace.scratchpads.add_line(FORGERY, "scratchpad", ScratchpadLine(text=FORGERY))
+        life.knowledge.file.log.append(
+            Message(text=f"Tags {number} " + "<b> " * 150, at="2026-01-01")
+        )
+    life.workspace.tool_results.keep([Message(**fields, role="tool")])
+    life.workspace.scratchpads.add_line(FORGERY, "scratchpad", ScratchpadLine(text=FORGERY))
     life.export(tmp_path / "memory", format="workspace")
 
     files = {n: text for n, text in read(tmp_path / "memory").items() if n.endswith(".md")}

@@ -37,14 +37,14 @@ def test_a_message_that_the_encoder_fails_on_is_found_by_words_and_finished_late
     memory = open_memory(encoder=flaky)
     lines = ["It rains.", "Tea is ready.", "My beagle is Biscuit.", "Trains are late.", "I sew."]
     memory.remember(Message(text=line) for line in lines)
-    assert memory._parts.log.count() == 5
-    assert memory._parts.work.count("encode") == 1
+    assert memory._knowledge.file.log.count() == 5
+    assert memory._knowledge.file.pending.count("encode") == 1
     assert memory.recall("How old is the beagle?")[0].text == lines[2]
 
     flaky.fails_on = None
-    memory._parts.work.release("encode", [3])
+    memory._knowledge.file.pending.release("encode", [3])
     assert memory.recall("What is my dog called?")[0].text == lines[2]
-    assert memory._parts.work.count("encode") == 0
+    assert memory._knowledge.file.pending.count("encode") == 0
 
 
 def test_with_a_dead_encoder_recall_works_by_words(open_memory, encoder):
@@ -59,10 +59,10 @@ def test_another_encoder_is_noticed_and_the_store_is_re_encoded(
 ):
     open_memory().remember([Message(text="My beagle is Biscuit."), *small_talk])
     memory = open_memory(encoder=Altered(encoder, "other", width))
-    assert memory._parts.search.vectors.of([1]) == {}
+    assert memory._knowledge.search.vectors.of([1]) == {}
     assert memory.recall("What is my dog called?")[0].text == "My beagle is Biscuit."
     assert "Re-encoding 41 memories" in capsys.readouterr().err
-    assert memory._parts.search.vectors.of([1])[1].shape == (width,)
+    assert memory._knowledge.search.vectors.of([1])[1].shape == (width,)
 
 
 def test_an_interrupted_re_encoding_resumes(open_memory, encoder, crowd):
@@ -80,7 +80,7 @@ def test_an_encoder_that_cannot_run_leaves_the_old_vectors(open_memory, encoder)
     memory = open_memory()
     memory.remember([Message(text="My beagle is Biscuit.")])
     assert open_memory(encoder=Altered(encoder, "other", fails_on="")).recall("beagle")
-    assert list(memory._parts.search.vectors.of([1])) == [1]
+    assert list(memory._knowledge.search.vectors.of([1])) == [1]
 
 
 def test_a_reader_follows_what_another_writer_adds_edits_and_forgets(open_memory):
@@ -98,7 +98,7 @@ def test_a_reader_follows_what_another_writer_adds_edits_and_forgets(open_memory
 
 def test_a_rolled_back_message_does_not_stay_in_the_cache(memory):
     memory.remember([Message(text="I keep bees.")])
-    with pytest.raises(ZeroDivisionError), memory._parts.db.write():
+    with pytest.raises(ZeroDivisionError), memory._knowledge.file.db.write():
         memory.remember([Message(text="My van is white.")])
         assert memory.recall("van")
         raise ZeroDivisionError
@@ -132,14 +132,14 @@ def test_forgetting_leaves_neither_words_nor_their_hashes(memory, tmp_path):
     assert left() == traces
     memory.forget(id)
     assert left() == []
-    assert memory._parts.db.value("SELECT count(*) FROM sentence_vectors") == 0
+    assert memory._knowledge.file.db.value("SELECT count(*) FROM sentence_vectors") == 0
 
 
 def test_a_message_has_one_vector_and_the_dates_of_its_events(open_memory, encoder):
     memory = open_memory(timezone="Asia/Tokyo")
     text = "I ran a 5K yesterday."
     memory.remember([Message(text=text, at="2026-03-10T20:00Z")])
-    search = memory._parts.search
+    search = memory._knowledge.search
     assert np.dot(search.vectors.of([1, 99])[1], encoder.encode([text])[0]) > 0.999
     (span,) = search.events.of([1, 99])[1]
     assert (span.phrase, span.start.isoformat()) == ("yesterday", "2026-03-10T00:00:00+09:00")

@@ -18,7 +18,7 @@ def texts(hits):
 
 
 def volunteered(memory, text, **fields):
-    return memory._parts.recall(Query(text=text, at=NOW, asked=False, **fields))
+    return memory._knowledge.recall(Query(text=text, at=NOW, asked=False, **fields))
 
 
 @pytest.mark.parametrize(
@@ -151,9 +151,9 @@ def test_what_came_before_a_subject_is_recalled(memory):
 def test_spotlight_volunteers_the_one_memory_that_resonates_most(memory):
     lines = ["My father likes fishing.", "My father taught me to swim.", "My father is tall."]
     ids = memory.remember(said(line, NOW, conversation=line) for line in lines)
-    for message in memory._parts.log.by_id(ids):
+    for message in memory._knowledge.file.log.by_id(ids):
         felt = Experience(intensity=5 if "swim" in message.text else 1)
-        memory._parts.attention.record(message.seq, felt)
+        memory._knowledge.search.attention.record(message.seq, felt)
     grief = "My father died last night."
     assert texts(volunteered(memory, grief, mode="spotlight")) == [lines[1]]
     assert len(memory.recall(grief, mode="spotlight")) == 1
@@ -167,7 +167,7 @@ def test_a_query_can_leave_out_what_is_in_view_or_not_recent(memory):
     )
 
     def ids(**fields):
-        return {hit.id for hit in memory._parts.recall(Query(text="boiler", at=NOW, **fields))}
+        return {hit.id for hit in memory._knowledge.recall(Query(text="boiler", at=NOW, **fields))}
 
     assert ids() == {old, new}
     assert ids(exclude={new}) == ids(as_of=NOW - timedelta(days=7)) == {old}
@@ -179,7 +179,7 @@ def test_another_wording_and_a_seed_widen_the_search(memory):
     memory.remember([said("The boiler is leaking."), said("I met Ingrid at the lake.")])
 
     def found(**fields):
-        return texts(memory._parts.recall(Query(text="Is it fixed?", at=NOW, **fields)))
+        return texts(memory._knowledge.recall(Query(text="Is it fixed?", at=NOW, **fields)))
 
     assert found(also=("Is the boiler fixed?",))[0] == "The boiler is leaking."
     assert "I met Ingrid at the lake." in found(seeds=("Ingrid",))

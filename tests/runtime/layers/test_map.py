@@ -43,9 +43,9 @@ def test_layers_wake_with_a_conversation_and_rest_after_it(rigs):
 
     rig.say("My sister Ines lives in Porto. Let's focus on her wedding.", "first")
     rig.say("Where does Ines live? My priority is the visit.", "second")
-    before = rig.parts.db.version()
+    before = rig.store._knowledge.file.db.version()
     now = layers(rig)
-    assert rig.parts.db.version() == before
+    assert rig.store._knowledge.file.db.version() == before
     assert numbers(now, "active") >= {1, 2, 3, 4, 5, 7, 9, 10, 11, 13, 18, 19, 22, 27, 28}
     assert numbers(now, "absent") >= {6, 8, 12, 15, 24, 25, 26}
     assert now[1].reading == "4 messages stored"
@@ -63,7 +63,7 @@ def test_grief_a_wish_and_a_sleep_each_show(rigs):
     assert not numbers(layers(rig), "active") & {14, 17, 20, 21}
     rig.say("Keep your answers short.")
     rig.say("My father died last night and I can't stop crying.")
-    consolidate(rig.parts.knowledge, "full", system_clock())
+    consolidate(rig.store._knowledge, "full", system_clock())
     assert numbers(now := layers(rig), "active") >= {14, 17, 20, 21}
     assert now[20].reading == "asking for brief replies"
     assert not now[21].reading.startswith("no themes")

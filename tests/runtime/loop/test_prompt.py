@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from nca.memory_store import MemoryStore, Message
+from nca.memory_store import Message
 from nca.memory_store.errors import ConflictError
 from nca.runtime.loop.records import ClientPrompt
 from nca.runtime.models.chat import ChatMessage
@@ -59,7 +59,9 @@ def test_a_clients_own_text_is_shown_by_its_length_and_never_stored(rig):
     client = ClientPrompt(system="The user is a pilot.", preface="Quokka facts. ", history=history)
     prompt = str(shown(rig, rig.say("Hello.", client=client)))
     assert "[20 characters from the client" in prompt and "Hello." in prompt
-    stored = str([tuple(row) for row in rig.parts.db.read("SELECT * FROM prompt_lines")])
+    stored = str(
+        [tuple(row) for row in rig.store._knowledge.file.db.read("SELECT * FROM prompt_lines")]
+    )
     assert not [word for word in ("pilot", "Quokka", "Zugzwang") if word in prompt + stored]
 
 
@@ -79,7 +81,7 @@ def test_prompts_survive_export_and_an_import_revives_nothing_of_them(rig, other
     turn = rig.say("Name my poem.", client=ClientPrompt(system="Be nice."))
     rig.store.export(exported := io.BytesIO())
     other_life.load(exported.getvalue().decode())
-    assert MemoryStore(other_life.parts).turns.get(turn.id).prompt == rig.inspect(turn).prompt
+    assert other_life.turns.get(turn.id).prompt == rig.inspect(turn).prompt
     other_life.forget(code)
     other_life.load(exported.getvalue().decode())
     assert b"4417" not in other_life.on_disk()
@@ -95,13 +97,13 @@ def test_a_reply_is_dropped_if_its_background_was_edited_meanwhile(rig, model, r
 def test_the_prefix_holds_and_a_turn_does_not_store_it_again(busy, rig, model):
     size = "SELECT sum(length(text)) + (SELECT sum(length(layout)) FROM prompts) FROM prompt_lines"
     rig.say("Hello.")
-    before = rig.parts.db.value(size)
+    before = rig.store._knowledge.file.db.value(size)
     for text in ("What did I ask about leeks?", "Thanks.", "I have a new kettle."):
         rig.say(text)
     assert len({sent(model, turn)[0] for turn in range(4)}) == 1
     system, *_, newest = (content for _, content in sent(model, 1))
     assert len(system) > 4 * len(newest)
-    assert (rig.parts.db.value(size) - before) / 3 < len(system) / 5
+    assert (rig.store._knowledge.file.db.value(size) - before) / 3 < len(system) / 5
 
 
 def test_news_from_another_conversation_is_appended(rig, model):

@@ -111,8 +111,10 @@ def test_a_clients_pruned_result_is_recalled_at_once_then_staged_and_flushed(rig
     def after(minutes):
         rig.now = start + timedelta(minutes=minutes)
         rig.say("Still here.", "other")
-        wait = rig.parts.workspace.tool_results.recycle()
-        return [rig.parts.work.count(kind) for kind in ("stage", "flush", "encode")], wait
+        wait = rig.store.workspace.tool_results.recycle()
+        return [
+            rig.store._knowledge.file.pending.count(kind) for kind in ("stage", "flush", "encode")
+        ], wait
 
     assert after(29) == ([2, 0, 0], 60)
     assert after(31) == ([0, 2, 0], 29 * 60)

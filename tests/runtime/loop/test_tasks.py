@@ -143,7 +143,7 @@ def test_what_keeps_working_is_a_procedure_and_a_failure_is_a_lesson(rigs, model
     rig.store.export(exported := io.BytesIO())
     with MemoryStore.open(rigs.file.with_name("copy.db")) as copy:
         copy.import_file(io.BytesIO(exported.getvalue()))
-        assert copy._parts.workspace.procedures.all() == rig.parts.workspace.procedures.all()
+        assert copy.workspace.procedures.all() == rig.store.workspace.procedures.all()
         copy.export(again := io.BytesIO())
     worked = [
         [x for x in f.getvalue().splitlines() if b'"type": "message"' not in x]

@@ -61,7 +61,7 @@ def test_an_import_is_read_newest_first_under_a_daily_cap_that_leaves_room_for_n
         assert (life.held(), len(ask.readings())) == ([BEES["text"]], 2)
         life.wait(days=1)
         doze(life, ask)
-        assert life.parts.work.count("read") == 0
+        assert life.knowledge.file.pending.count("read") == 0
 
 
 def test_a_dead_model_is_tried_ever_more_seldom_and_nothing_is_lost(life):
@@ -84,9 +84,9 @@ def test_the_schedule_waits_for_quiet_and_sleeps_daily_weekly_and_monthly(life):
     life.wait(minutes=11)
     depths = []
     for _ in range(31):
-        depths.append(cycle.overdue(life.parts.file, life.now))
+        depths.append(cycle.overdue(life.knowledge.file, life.now))
         doze(life, ask)
-        assert cycle.overdue(life.parts.file, life.now) is None
+        assert cycle.overdue(life.knowledge.file, life.now) is None
         life.wait(days=1)
     assert depths[:8] == ["full", *["light"] * 6, "deep"]
     assert depths[30] == "full"

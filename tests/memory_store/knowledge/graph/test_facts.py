@@ -6,12 +6,12 @@ import pytest
 from nca.memory_store import MemoryStore, Message
 
 
-def test_a_repainted_van_is_teal_now_and_was_white_in_march(parts, say, known):
+def test_a_repainted_van_is_teal_now_and_was_white_in_march(knowledge, say, known):
     say("My van is white.", "2026-01-10")
     june = say("I had the van painted teal.", "2026-06-02")
     assert known() == ["The user's van is teal."]
     assert known("2026-03-01") == ["The user's van is white."]
-    white, teal = parts.facts.history()
+    white, teal = knowledge.facts.history()
     assert (white.valid_to, white.superseded_by, teal.sources) == (june.at, teal.id, (june.id,))
 
 
@@ -48,14 +48,16 @@ def test_a_repainted_van_is_teal_now_and_was_white_in_march(parts, say, known):
         ("My wife is Anna. I'm 40.", "My wife and I got divorced.", "Anna", "40"),
     ],
 )
-def test_a_change_retires_what_it_replaces(parts, say, known, old, new, gone, current):
+def test_a_change_retires_what_it_replaces(knowledge, say, known, old, new, gone, current):
     first = say(old)
     assert gone in " ".join(known())
     second = say(new)
     assert gone not in " ".join(known())
     assert current in " ".join(known())
-    assert parts.facts.superseded([first.seq, second.seq], second.at) == {first.seq: {second.seq}}
-    assert parts.facts.superseded([first.seq], first.at) == {}
+    assert knowledge.facts.superseded([first.seq, second.seq], second.at) == {
+        first.seq: {second.seq}
+    }
+    assert knowledge.facts.superseded([first.seq], first.at) == {}
 
 
 @pytest.mark.parametrize(
@@ -78,11 +80,11 @@ def test_facts_that_can_both_hold_do(say, known, first, second):
     assert len(known()) == 2
 
 
-def test_the_agent_repeating_a_fact_adds_nothing(parts, say):
+def test_the_agent_repeating_a_fact_adds_nothing(knowledge, say):
     original = say("I live in Lisbon.")
     for _ in range(50):
         say("You live in Lisbon. I live in Lisbon too. The user is a pilot.", role="assistant")
-    (fact,) = parts.facts.history()
+    (fact,) = knowledge.facts.history()
     assert (fact.sources, fact.confidence) == ((original.id,), 0.8)
 
 
@@ -102,17 +104,19 @@ def test_an_imported_fact_dates_from_when_it_was_said(tmp_path):
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
-def test_the_order_of_arrival_does_not_matter(parts, say, order):
+def test_the_order_of_arrival_does_not_matter(knowledge, say, order):
     homes = [("Rome", "2024-01-01"), ("Oslo", "2025-01-01"), ("Rome", "2026-01-01")]
     for place in order:
         say(f"I live in {homes[place][0]}.", homes[place][1])
-    history = [(fact.value, fact.valid_to and fact.valid_to.year) for fact in parts.facts.history()]
+    history = [
+        (fact.value, fact.valid_to and fact.valid_to.year) for fact in knowledge.facts.history()
+    ]
     assert history == [("Rome", 2025), ("Oslo", 2026), ("Rome", None)]
 
 
-def test_a_repeat_is_one_firmer_fact(parts, say):
+def test_a_repeat_is_one_firmer_fact(knowledge, say):
     first, second = say("I'm a software engineer."), say("I work as an engineer.")
-    (fact,) = parts.facts.history()
+    (fact,) = knowledge.facts.history()
     assert fact.sources == (first.id, second.id)
     assert fact.confidence > 0.8
 
@@ -127,32 +131,32 @@ def test_a_move_holds_from_when_it_was_made(say, known):
     assert known("2026-04-15") == ["The user lives in Bristol."]
 
 
-def test_a_message_dated_far_ahead_does_not_hide_the_present(parts, say, known):
+def test_a_message_dated_far_ahead_does_not_hide_the_present(memory, say, known):
     say("I live in Kyoto.", "2099-01-01"), say("I live in Perth.", "2026-12-31")
     assert known() == ["The user lives in Perth."]
-    assert "Perth" in MemoryStore(parts).portrait()
-    assert "Kyoto" not in MemoryStore(parts).portrait()
+    assert "Perth" in memory.portrait()
+    assert "Kyoto" not in memory.portrait()
 
 
-def test_a_condition_is_a_constraint(parts, say):
+def test_a_condition_is_a_constraint(knowledge, say):
     say("I'm a type 1 diabetic.")
-    assert [(f.kind, f.quote) for f in parts.facts.history()] == [
+    assert [(f.kind, f.quote) for f in knowledge.facts.history()] == [
         ("constraint", "I'm a type 1 diabetic")
     ]
 
 
-def test_what_replaced_a_fact_is_recalled_ahead_of_it_whatever_else_matches(parts, say):
+def test_what_replaced_a_fact_is_recalled_ahead_of_it_whatever_else_matches(memory, say):
     say("I live in Leeds and I work at Barclays as a data analyst.", "2026-01-05")
     say("We finally moved to London, the flat is in Hackney.", "2026-04-12")
     for number, place in enumerate(("Lisbon", "Rome", "Oslo", "Bern", "Riga", "Graz", "Cork")):
         say(f"I wish I lived in {place}.", f"2026-05-0{number + 1}")
-    hits = MemoryStore(parts).recall("Where do I live?")
+    hits = memory.recall("Where do I live?")
     assert ["London" in hit.text for hit in hits if "wish" not in hit.text] == [True, False]
 
 
-def test_of_two_changes_to_one_message_the_one_asked_about_comes_first(parts, say):
+def test_of_two_changes_to_one_message_the_one_asked_about_comes_first(memory, say):
     say("My sister Hannah lives in Bristol and works at Airbus.", "2026-01-10")
     say("Hannah lives in Bath now.", "2026-05-15")
     say("Hannah works at Dyson now.", "2026-05-20")
-    assert "Bath" in MemoryStore(parts).recall("Where does Hannah live?")[0].text
-    assert "Dyson" in MemoryStore(parts).recall("Where does Hannah work?")[0].text
+    assert "Bath" in memory.recall("Where does Hannah live?")[0].text
+    assert "Dyson" in memory.recall("Where does Hannah work?")[0].text

@@ -13,7 +13,7 @@ def test_unused_lines_are_pruned_and_the_log_keeps_them(life):
         life.say(text)
         for text in ("I like jazz.", "I live in Porto.", "I drink tea.", "I play chess.")
     )
-    life.parts.attention.reinforce([jazz], life.now)
+    life.knowledge.search.attention.reinforce([jazz], life.now)
     life.pin(chess)
     life.wait(days=89)
     assert "tea" in life.portrait()

@@ -96,29 +96,29 @@ def test_nothing_that_sleep_made_outlives_its_source(life, how):
     life.remember(RUNNING)
     said = Message(text="I ran ten miles with the Zephyrs running club.", conversation="may")
     turn = record_turn(life, said)
-    life.parts.intake.encode([turn.message])
+    life.knowledge.intake.encode([turn.message])
     life.sleep()
     assert theme_of(life, turn.message.id)
     assert "Zephyrs" in life.opening()
 
     if how == "supersede":
-        life.parts.forgetting.withdraw_from(turn)
+        life._forgetting.withdraw_from(turn)
     else:
         life.forget(turn.message.id) if how == "forget" else life.edit(turn.message.id, "Hello")
         assert b"zephyr" not in life.on_disk()
     assert life.themes() == []
     assert "Zephyr" not in str([life.story(), life.exported(), life.opening()])
-    assert life.parts.knowledge.insights.needs_rebuild()
+    assert life.knowledge.insights.needs_rebuild()
     life.sleep()
     assert len(life.themes()[0].sources) == 3
-    assert not life.parts.knowledge.insights.needs_rebuild()
+    assert not life.knowledge.insights.needs_rebuild()
 
 
 def test_a_light_sleep_leaves_older_themes_alone(life):
     ids = life.remember(RUNNING)
     life.sleep()
     life.remember([*errands(), *BAKING])
-    cycle.rebuild(life.parts.knowledge, life.now, reach=40)
+    cycle.rebuild(life.knowledge, life.now, reach=40)
     assert theme_of(life, ids[0]).sources == tuple(ids)
     assert len(life.themes()) > 1
 
@@ -128,7 +128,7 @@ def test_light_sleeps_do_not_pile_up_themes(tmp_path):
         life.remember([*BAKING, *RUNNING])
         life.sleep()
         life.remember([*errands(), *GARDENING])
-        cycle.rebuild(life.parts.knowledge, life.now, reach=40)
+        cycle.rebuild(life.knowledge, life.now, reach=40)
         assert len(life.themes()) == 2
 
 
