@@ -1,4 +1,5 @@
 import os
+import sys
 import time
 import uuid
 
@@ -14,6 +15,9 @@ def pytest_configure():
         del os.environ[name]
     os.environ["TZ"] = "UTC"
     time.tzset()
+    # Container images often forbid bytecode. Each command and actor would then compile NCA anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -68,7 +68,5 @@ def test_every_setting_is_described_for_the_reference():
         f"{section['title']}.{name}"
         for section in (schema, *schema["$defs"].values())
         for name, field in section["properties"].items()
-        if "description" not in field
-        and "$ref" not in str(field)
-        and section["title"] != "FocusSettings"
+        if "description" not in field and "$ref" not in str(field)
     ]

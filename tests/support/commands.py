@@ -10,6 +10,8 @@ from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from unittest.mock import patch
 
+import structlog
+
 from nca.runtime.cli import main
 from nca.runtime.cli.options import MemoryOptions
 
@@ -30,6 +32,7 @@ def run_nca(*arguments, input="", **variables):
 def call_nca(*arguments, **variables):
     """As `run_nca`, but in this process: for a command that neither starts nor joins Ray."""
     command, stdout, stderr = ["nca", *map(str, arguments)], io.StringIO(), io.StringIO()
+    logging = structlog.get_config()
     with (
         patch.dict(os.environ, variables),
         patch.multiple(sys, argv=command, stdin=io.StringIO()),
@@ -40,6 +43,8 @@ def call_nca(*arguments, **variables):
             main()
         except SystemExit as ending:
             code = ending.code or 0
+        finally:
+            structlog.configure(**logging)
     if isinstance(code, str):
         code, _ = 1, stderr.write(f"{code}\n")
     return subprocess.CompletedProcess(command, code, stdout.getvalue(), stderr.getvalue())

@@ -13,7 +13,7 @@ from nca.memory_store.errors import NcaError
 from nca.memory_store.storage.keys import Keys
 from nca.runtime.gateway.access.identity import Access
 from nca.runtime.settings import Settings
-from support.commands import call_nca, run_nca
+from support.commands import call_nca
 from support.gateway import served
 
 
@@ -173,8 +173,8 @@ def test_overload_is_refused_at_once_and_stores_nothing(strict_gateway, model, u
 
 def test_it_will_not_start_on_a_taken_port_or_in_the_open_without_keys(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        busy = run_nca("serve", "--port", taken.getsockname()[1], "--data-dir", tmp_path)
-    exposed = run_nca("serve", "--host", "0.0.0.0", "--port", 0, "--data-dir", tmp_path)
+        busy = call_nca("serve", "--port", taken.getsockname()[1], "--data-dir", tmp_path)
+    exposed = call_nca("serve", "--host", "0.0.0.0", "--port", 0, "--data-dir", tmp_path)
     assert busy.returncode == exposed.returncode == 1
     assert "in use" in busy.stderr and "nca keys create" in exposed.stderr
     assert not (tmp_path / "run").exists()

@@ -14,4 +14,3 @@ def test_the_inspector_shows_the_prompt_with_its_reasons(visit, remember):
     expect(runs.filter(has_text="You asked to be answered this way")).to_contain_text("bullet")
     expect(runs.filter(has_text="It matches your message")).to_contain_text("<b>Porto</b>")
     expect(runs.last).to_contain_text("Where does my sister live?")
-    page.screenshot(path="/tmp/ctx/page.png")

@@ -21,7 +21,7 @@ from nca.runtime.cluster.gpu_placement import actor_options
 with bridged(settings := load_settings()) as (service, bridge):
     import ray
 
-    doctor(start=True)
+    doctor(start=True, data_dir=None, config=None, address=None)
     actors = bridge.wait(service.status()).actors
     seen = {"gpus": {actor.name: actor.gpu for actor in actors}, "free": ray.available_resources()}
     try:
