@@ -49,7 +49,7 @@ _LATE = {
     "MemorySettings": "settings",
     "MemoryStore": "store",
     "Page": "browsing.traces",
-    "PastImport": "transfer.undoing",
+    "PastImport": "transfer.past_imports",
     "SleepReport": "knowledge.sleep.steps",
     "Trace": "browsing.traces",
 }

@@ -12,9 +12,9 @@ from nca.memory_store.records import Message
 Said = str | Mapping[str, Any] | BaseModel
 
 # They are the program's words, and nobody's memory.
-_UNSPOKEN = ("system", "developer")
-# What the protocol puts beside a message's words.
-_BESIDE = frozenset(
+_PROMPT_ROLES = ("system", "developer")
+# Fields that only a message in OpenAI's protocol has.
+_OPENAI_FIELDS = frozenset(
     {"content", "name", "type", "status", "refusal", "annotations", "audio", "function_call"}
     | {"tool_calls", "tool_call_id", "reasoning", "reasoning_content", "cache_control"}
 )
@@ -50,9 +50,9 @@ def all_have_ids(messages: object, **_: object) -> bool:
 
 def from_openai(message: Mapping[str, Any]) -> dict[str, Any] | None:
     """The fields of a `Message`. None for a system prompt, a bare tool call or a lone image."""
-    if message.get("role") in _UNSPOKEN:
+    if message.get("role") in _PROMPT_ROLES:
         return None
-    if "text" in message or not message.keys() & _BESIDE:
+    if "text" in message or not message.keys() & _OPENAI_FIELDS:
         return dict(message)
     if not (text := _words(message.get("content"))).strip():
         return None

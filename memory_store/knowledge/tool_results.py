@@ -23,8 +23,11 @@ class ToolResults:
         """The ids of those that are stored. One that was forgotten stays so."""
         file = self._file
         with file.db.write():
-            buried = file.tombstones
-            wanted = [one for one in results if file.log.find(one) or not buried.cover_source(one)]
+            wanted = [
+                one
+                for one in results
+                if file.log.find(one) or not file.tombstones.cover_source(one)
+            ]
             appended = [file.log.append(result) for result in wanted]
             new = [message for message, is_new in appended if is_new]
             self._index.add_text(new)

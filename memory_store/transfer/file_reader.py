@@ -77,12 +77,12 @@ class FileReader:
             raise self._unknown(source.name)
         if not encoding.lower().startswith("utf"):
             self.guessed_encodings[source.name] = encoding
-        parts = decoded(first_bytes, source.stream, encoding)
-        start = _start(parts)
+        pieces = decoded(first_bytes, source.stream, encoding)
+        start = _start(pieces)
         if not (head := "".join(start)).strip():
             raise _UnknownFormatError(f"{source.name} is empty.")
         is_cut = False
-        for result in self._text(source.name, head, chain(start, parts)):
+        for result in self._text(source.name, head, chain(start, pieces)):
             if source.size:
                 self._position = source.stream.tell()
             is_cut |= isinstance(result, Broken) and result.is_cut
@@ -90,15 +90,15 @@ class FileReader:
         for format in () if is_cut else self._formats:
             yield from format.end_of_file(source.name)
 
-    def _text(self, name: str, head: str, parts: Iterator[str]) -> Iterator[Result]:
+    def _text(self, name: str, head: str, pieces: Iterator[str]) -> Iterator[Result]:
         if json_records.is_lines(head):
-            return self._records(json_records.read_lines(name, parts))
+            return self._records(json_records.read_lines(name, pieces))
         if json_records.is_document(head):
-            return self._records(json_records.read_document(name, parts))
+            return self._records(json_records.read_document(name, pieces))
         for format in self._formats:
             if isinstance(format, TextFormat) and format.recognises(name, head):
                 self.format = self.format or format.name
-                return iter(format.read(name, numbered_lines(name, parts)))
+                return iter(format.read(name, numbered_lines(name, pieces)))
         raise self._unknown(name)
 
     def _records(self, values: Iterator[Value | Broken]) -> Iterator[Result]:
@@ -120,13 +120,13 @@ class FileReader:
         return _UnknownFormatError(f"{name} is not {', '.join(most)} or {last}.")
 
 
-def _start(parts: Iterator[str]) -> list[str]:
+def _start(pieces: Iterator[str]) -> list[str]:
     """Enough to judge by: a few lines, of which the first may hold the longest message."""
     start, size, lines = [], 0, 0
-    for part in parts:
-        start.append(part)
-        size += len(part)
-        lines += part.endswith("\n") and not part.isspace()
+    for piece in pieces:
+        start.append(piece)
+        size += len(piece)
+        lines += piece.endswith("\n") and not piece.isspace()
         if size > HEAD_CHARACTERS and (lines > 1 or size > LONGEST_HEAD_CHARACTERS):
             break
     return start

@@ -86,6 +86,7 @@ class Attempt(Item):
 
     tools: tuple[str, ...]
     succeeded: bool
+    # The name is stored.
     mishaps: tuple[FailedCall, ...] = ()
 
 

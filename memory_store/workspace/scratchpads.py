@@ -41,9 +41,9 @@ class Scratchpads:
         """A full section loses its oldest line."""
         line = line.model_copy(update={"text": shortened(line.text, LINE_CHARACTERS)})
         with self._db.write():
-            pad = self.get(conversation)
-            lines = (*(one for one in getattr(pad, section) if one.text != line.text), line)
-            self._items.put(pad.model_copy(update={section: lines[-MOST[section] :]}))
+            scratchpad = self.get(conversation)
+            lines = (*(one for one in getattr(scratchpad, section) if one.text != line.text), line)
+            self._items.put(scratchpad.model_copy(update={section: lines[-MOST[section] :]}))
 
     def note_priority(self, message: LoggedMessage) -> None:
         if _PRIORITY.search(text := message.text[:READ_CHARACTERS]):
@@ -60,18 +60,20 @@ class Scratchpads:
         """For messages that an edit has replaced. A line of unknown origin may be theirs too."""
         gone: set[str | None] = {None, *(message.id for message in messages)}
         for conversation in {one.conversation for one in messages if one.role == "user"}:
-            if pad := self._items.get(Scratchpad, conversation):
+            if scratchpad := self._items.get(Scratchpad, conversation):
                 kept = {
-                    section: tuple(line for line in getattr(pad, section) if line.id not in gone)
+                    section: tuple(
+                        line for line in getattr(scratchpad, section) if line.id not in gone
+                    )
                     for section in MOST
                 }
-                self._items.put(pad.model_copy(update=kept))
+                self._items.put(scratchpad.model_copy(update=kept))
 
 
 def rolled(
     summary: Iterable[ScratchpadLine], leaving: Iterable[ScratchpadLine]
 ) -> tuple[ScratchpadLine, ...]:
-    """With the gist of each message that leaves the history. The thinnest lines make way."""
+    """With the gist of each message that leaves the history. The least telling lines go first."""
     lines = {line.text: line for line in summary}
     for said in leaving:
         if subject_words(text := shortened(gist(said.text[:READ_CHARACTERS]), SUMMARY_CHARACTERS)):

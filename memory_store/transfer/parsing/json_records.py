@@ -41,8 +41,8 @@ def is_document(head: str) -> bool:
     return bool(re.match(r'\s*(\[\s*([\[\]{"]|null|$)|\{)', head))
 
 
-def read_lines(name: str, parts: Iterator[str]) -> Iterator[Value | Broken]:
-    for number, line in numbered_lines(name, parts):
+def read_lines(name: str, pieces: Iterator[str]) -> Iterator[Value | Broken]:
+    for number, line in numbered_lines(name, pieces):
         place = f"{name}, line {number}"
         is_unfinished = not line.endswith("\n")
         # Files joined with `cat` keep their byte-order marks, and DOS ends one with Ctrl-Z.
@@ -68,9 +68,9 @@ def read_lines(name: str, parts: Iterator[str]) -> Iterator[Value | Broken]:
             yield from _unwrapped(place, value)
 
 
-def read_document(name: str, parts: Iterator[str]) -> Iterator[Value | Broken]:
+def read_document(name: str, pieces: Iterator[str]) -> Iterator[Value | Broken]:
     """Nothing after a syntax error can be trusted, so reading ends there."""
-    parser = _Parser(name, parts)
+    parser = _Parser(name, pieces)
     try:
         yield from parser.records()
     except UnicodeError:
@@ -84,13 +84,13 @@ def read_document(name: str, parts: Iterator[str]) -> Iterator[Value | Broken]:
 class _Parser:
     """ijson's events, fed a line at a time so that the place of an error is known."""
 
-    def __init__(self, name: str, parts: Iterator[str]) -> None:
+    def __init__(self, name: str, pieces: Iterator[str]) -> None:
         self._name = name
         self.is_at_end = False
         self._line = 1
         self._record_size = 0
         self._numbers = count(1)
-        self._events = self._parse(parts)
+        self._events = self._parse(pieces)
 
     @property
     def place(self) -> str:
@@ -136,31 +136,31 @@ class _Parser:
                 return builder.value
             event, value = next(self._events)
 
-    def _parse(self, parts: Iterator[str]) -> Iterator[tuple[str, Any]]:
+    def _parse(self, pieces: Iterator[str]) -> Iterator[tuple[str, Any]]:
         events = ijson.sendable_list()
         parser = ijson.basic_parse_coro(events, multiple_values=True)
         held: list[str] = []
-        for part in self._with_last_newline(parts):
-            self._record_size += len(part)
+        for piece in self._with_last_newline(pieces):
+            self._record_size += len(piece)
             check_size(self.place, self._record_size)
             # Sent up to a quote or a line's end, which no escape sequence straddles.
-            cut = len(part) if part.endswith("\n") else part.rfind('"') + 1
+            cut = len(piece) if piece.endswith("\n") else piece.rfind('"') + 1
             if cut:
                 try:
-                    parser.send(_encoded("".join([*held, part[:cut]])))
+                    parser.send(_encoded("".join([*held, piece[:cut]])))
                 except ijson.JSONError:
                     yield from events  # the records before the error are good
                     raise
                 yield from events
                 held.clear()
                 events.clear()
-            held.append(part[cut:])
-            self._line += part.endswith("\n")
+            held.append(piece[cut:])
+            self._line += piece.endswith("\n")
         self._line -= 1
         parser.close()
 
-    def _with_last_newline(self, parts: Iterator[str]) -> Iterator[str]:
-        yield from parts
+    def _with_last_newline(self, pieces: Iterator[str]) -> Iterator[str]:
+        yield from pieces
         self.is_at_end = True
         yield "\n"
 

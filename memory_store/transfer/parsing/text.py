@@ -37,13 +37,13 @@ def decoded(start: bytes, rest: IO[bytes], encoding: str) -> Iterator[str]:
         yield from StringIO(newlines.decode(text), newline="\n")
 
 
-def numbered_lines(name: str, parts: Iterator[str]) -> Iterator[tuple[int, str]]:
+def numbered_lines(name: str, pieces: Iterator[str]) -> Iterator[tuple[int, str]]:
     """Whole lines, numbered from 1."""
     number, size, held = 1, 0, []
-    for part in parts:
-        held.append(part)
-        check_size(f"{name}, line {number}", size := size + len(part))
-        if part.endswith("\n"):
+    for piece in pieces:
+        held.append(piece)
+        check_size(f"{name}, line {number}", size := size + len(piece))
+        if piece.endswith("\n"):
             yield number, "".join(held)
             number, size, held = number + 1, 0, []
     if held:

@@ -63,12 +63,15 @@ class FolderContents:
     def _scratchpads(self) -> Pages:
         """A section for each conversation, the newest first."""
         every = self._workspace.items.find(Scratchpad)[::-1]
-        for name, title, place in (
+        for name, title, section in (
             ("scratchpad.md", "Scratchpad", "scratchpad"),
             ("active-focus.md", "Active focus", "focus"),
             ("rolling_summary.md", "Rolling summary", "summary"),
         ):
-            sections = ((pad.id, [line.text for line in getattr(pad, place)]) for pad in every)
+            sections = (
+                (scratchpad.id, [line.text for line in getattr(scratchpad, section)])
+                for scratchpad in every
+            )
             yield name, sectioned(title, sections)
 
     def _tasks(self) -> Pages:

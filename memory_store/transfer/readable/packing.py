@@ -25,7 +25,7 @@ ROOT = "memory"
 # Each file's hash, by which a later export knows that it replaces nothing but its own work.
 MANIFEST = ".nca-export.json"
 # macOS leaves one in any folder that was looked at.
-_LITTER = ".DS_Store"
+_FINDER_FILE = ".DS_Store"
 
 
 def write_folder(path: Path, files: Files) -> None:
@@ -81,9 +81,9 @@ def _check_replaceable(path: Path) -> None:
         return
     if not path.is_dir():
         raise InvalidInputError(f"{path} is a file, and this format is a folder. Name another.")
-    if stranger := next(_strangers(path, _manifest(path)), None):
+    if foreign := next(_foreign_files(path, _manifest(path)), None):
         raise InvalidInputError(
-            f"{path} holds {stranger!r}, which no export wrote or which has changed since. "
+            f"{path} holds {foreign!r}, which no export wrote or which has changed since. "
             "Move that away, or name a new folder."
         )
     if Path.cwd().is_relative_to(path) or path.is_mount():
@@ -102,13 +102,13 @@ def _manifest(folder: Path) -> dict[str, object]:
     return {}
 
 
-def _strangers(folder: Path, hashes: dict[str, object], inside: str = "") -> Iterator[str]:
+def _foreign_files(folder: Path, hashes: dict[str, object], inside: str = "") -> Iterator[str]:
     for entry in sorted(folder.iterdir()):
         name, mode = inside + entry.name, entry.lstat().st_mode
         if stat.S_ISDIR(mode) and hashes and name in FOLDERS:
-            yield from _strangers(entry, hashes, f"{name}/")
+            yield from _foreign_files(entry, hashes, f"{name}/")
         elif not stat.S_ISREG(mode) or not (
-            entry.name == _LITTER
+            entry.name == _FINDER_FILE
             or (name == MANIFEST and hashes)
             or (name in hashes and hashes[name] == sha256(entry.read_bytes()).hexdigest())
         ):
@@ -117,7 +117,7 @@ def _strangers(folder: Path, hashes: dict[str, object], inside: str = "") -> Ite
 
 @contextmanager
 def _scratch(path: Path) -> Iterator[Path]:
-    """A folder beside it. What a killed export left there would outlive a later forget."""
+    """A folder next to it. What a killed export left there would outlive a later forget."""
     prefix = f".{path.name}.nca-export-"
     for left in path.parent.glob(f"{glob.escape(prefix)}*"):
         # One that is locked is still in use, and one that is closed to us is not ours.

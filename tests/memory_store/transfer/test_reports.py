@@ -1,5 +1,8 @@
+
 """An import says what it did, and a cut-off or wrong file is never a success."""
 
+
+import io
 import json
 
 import pytest
@@ -131,3 +134,14 @@ def test_claudes_manifest_says_what_to_download_and_is_passed_over_in_a_zip(memo
     files = {"manifest-1.json": manifest, **dict(zip(names, map(zipped, parts), strict=True))}
     report = load(memory, zipped(files))
     assert (report.stored, report.complete) == (3, True)
+
+
+def test_odd_json_that_was_imported_can_be_exported(memory):
+    said = {"text": "one\u2028line", "metadata": {"serial": 2**70}}
+    turn = {"type": "turn", "id": "t", "conversation": "c", "number": 1, "state": "done"}
+    lines = [json.dumps(one) for one in (said, turn | {"inspection": {"note": "half \ud83d"}})]
+    assert memory.import_file(io.BytesIO("\n".join(lines).encode())).complete
+    memory.export(file := io.BytesIO())
+    records = {one["type"]: one for one in map(json.loads, file.getvalue().decode().splitlines())}
+    assert said.items() <= records["message"].items()
+    assert records["turn"]["inspection"] == {"note": "half \ufffd"}
