@@ -60,15 +60,14 @@ from nca.memory_store.settings import MemorySettings
 from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.storage.log import Selection
 from nca.memory_store.storage.titles import Titles
-from nca.memory_store.transfer import exporting, importing
-from nca.memory_store.transfer.exporting import Destination
-from nca.memory_store.transfer.importing import Importable, ImportReport, Progress
 from nca.memory_store.transfer.past_imports import PastImport, PastImports
 from nca.memory_store.upkeep import Upkeep
 from nca.memory_store.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from nca.memory_store.knowledge.sleep.own_model import Model
+    from nca.memory_store.transfer.exporting import Destination
+    from nca.memory_store.transfer.importing import Importable, ImportReport, Progress
 
 MAX_RECALL = 1000
 
@@ -367,18 +366,20 @@ class MemoryStore:
     @operation
     def import_file(
         self,
-        file: Importable,
+        file: "Importable",
         *,
-        progress: Progress | None = None,
+        progress: "Progress | None" = None,
         name: str | None = None,
         mem0_user: str | None = None,
-    ) -> ImportReport:
+    ) -> "ImportReport":
         """Read notes, a MEMORY.md or an export of NCA, ChatGPT, Claude or Mem0.
 
         `progress` is called with the share done, from 0 to 1, and the number of messages met.
         `name` is a stream's file name, and `mem0_user` picks one user of a Mem0 dump. A cut-off
         file raises; if part of it was stored, that is `IncompleteImportError`, with a `report`.
         """
+        from nca.memory_store.transfer import importing
+
         try:
             return importing.import_file(
                 self._knowledge, self.workspace, file, progress, name, mem0_user
@@ -397,12 +398,14 @@ class MemoryStore:
         return self.past_imports.undo(id)
 
     @operation
-    def export(self, to: Destination, *, format: str = "jsonl") -> None:
+    def export(self, to: "Destination", *, format: str = "jsonl") -> None:
         """Write the memory to a path, whole or not at all, or to a binary file.
 
         `format` is `jsonl`, which is lossless, `memory-md` or `workspace`. That last is a folder to
         read, and a ZIP of it if `to` is a binary file or ends in `.zip`.
         """
+        from nca.memory_store.transfer import exporting
+
         exporting.export(self._knowledge, self.workspace, to, format)
 
     def _within(self, where: Filter | None) -> Knowledge:

@@ -1,6 +1,4 @@
-
 """An import says what it did, and a cut-off or wrong file is never a success."""
-
 
 import io
 import json
