@@ -6,6 +6,7 @@ neither the list nor the code behind it: see `memory.py`.
 """
 
 import inspect
+from collections import ChainMap
 from collections.abc import Callable, Coroutine
 from operator import attrgetter
 from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar, overload
@@ -72,7 +73,8 @@ def operations_of(owner: type) -> dict[str, Repeatable]:
         for name, member in inspect.getmembers(owner, inspect.isfunction)
         if hasattr(member, "repeatable")
     }
-    for group, kind in inspect.get_annotations(owner).items():
+    declared = ChainMap(*map(inspect.get_annotations, owner.__mro__))
+    for group, kind in declared.items():
         if isinstance(kind, type) and not group.startswith("_"):
             found |= {f"{group}.{name}": one for name, one in operations_of(kind).items()}
     return found

@@ -36,6 +36,7 @@ class Counters:
 
 def test_operations_are_listed_by_path_with_whether_they_may_be_repeated():
     assert operations_of(Counters) == {"visits.add": False, "visits.read": True}
+    assert operations_of(type("Subclass", (Counters,), {})) == operations_of(Counters)
 
 
 def test_only_operations_can_be_called_by_name():
