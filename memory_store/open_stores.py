@@ -134,7 +134,10 @@ class OpenStores:
         return blank
 
     def _opened(self, user: str, create: bool) -> MemoryStore:
-        with disk.steady(self._data_dir), disk.explained(path := memory_file(self._folder, user)):
+        with (
+            disk.files_kept_in_place(self._data_dir),
+            disk.explained(path := memory_file(self._folder, user)),
+        ):
             if not (create or has_content(path)):
                 raise AbsentError
             return self._store_at(path)

@@ -131,7 +131,7 @@ class Hit(Record):
     shared: str | None = None
 
 
-class Mark(NamedTuple):
+class Watermark(NamedTuple):
     """How far the log and the index reached at some moment."""
 
     seq: int = 0

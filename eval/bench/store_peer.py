@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.search.encoder import Encoder, unit
-from nca.memory_store.text.sentences import thoughts
+from nca.memory_store.text.sentences import pieces_to_encode
 
 SAMPLES = 15
 BATCH = 2000
@@ -47,7 +47,9 @@ def filled(
         for start in range(0, len(texts), BATCH):
             batch = texts[start : start + BATCH]
             memory.vector_store.insert(
-                vectors=[unit(filler.encode(thoughts(t)).sum(axis=0)).tolist() for t in batch],
+                vectors=[
+                    unit(filler.encode(pieces_to_encode(t)).sum(axis=0)).tolist() for t in batch
+                ],
                 payloads=[{"data": text, "user_id": USER} for text in batch],
                 ids=[str(uuid.uuid4()) for _ in batch],
             )

@@ -14,7 +14,7 @@ from nca.eval.datasets import load
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.records import Message
 from nca.memory_store.search.encoder import Encoder, Vectors
-from nca.memory_store.text.sentences import ONE_THOUGHT_CHARACTERS, sentences, thoughts
+from nca.memory_store.text.sentences import UNSPLIT_CHARACTERS, pieces_to_encode, sentences
 
 SENTENCES = 3000
 SENTENCE_CHARACTERS = range(20, 200)
@@ -92,7 +92,7 @@ def messages(material: Material) -> Iterator[Message]:
         conversation, place = divmod(number, CONVERSATION_MESSAGES)
         text = chance.choice(material.sentences)
         if chance.random() < 0.75:
-            while len(thoughts(text)) == 1 or len(text) <= ONE_THOUGHT_CHARACTERS:
+            while len(pieces_to_encode(text)) == 1 or len(text) <= UNSPLIT_CHARACTERS:
                 text += " " + chance.choice(material.sentences)
         yield Message(
             text=text,

@@ -10,7 +10,7 @@ from pydantic import SkipValidation
 from nca.memory_store.knowledge.context.records import Block
 from nca.memory_store.knowledge.context.stored_prompts import PromptMessage, Traced
 from nca.memory_store.knowledge.directives import Length
-from nca.memory_store.records import Hit, LoggedMessage, Mark, Record
+from nca.memory_store.records import Hit, LoggedMessage, Record, Watermark
 from nca.memory_store.settings import DiskSettings
 from nca.memory_store.storage.turns import TurnRow
 from nca.memory_store.text.excerpts import clipped
@@ -40,7 +40,7 @@ class Lease(Record):
     key: int
     runner: str
     epoch: int
-    mark: Mark
+    mark: Watermark
 
 
 class Timing(Record):

@@ -7,7 +7,7 @@ from nca.memory_store.errors import NotFoundError
 from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.operations import operation
 from nca.memory_store.records import SAFE_MESSAGE_CHARACTERS, Message, Query
-from nca.memory_store.storage.log import new_id
+from nca.memory_store.storage.ids import new_id
 from nca.memory_store.storage.tombstones import FORGOTTEN
 from nca.memory_store.text.excerpts import clipped
 from nca.memory_store.workspace.items import Checkpoint, Halt, Scratchpad, Step, Task

@@ -26,8 +26,8 @@ from nca.memory_store.knowledge.context.records import ContextRequest
 from nca.memory_store.knowledge.context.stored_prompts import keep_prompt, kept_prompt
 from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.operations import operation
-from nca.memory_store.records import Hit, LoggedMessage, Mark, Message, Role
-from nca.memory_store.storage.log import new_id
+from nca.memory_store.records import Hit, LoggedMessage, Message, Role, Watermark
+from nca.memory_store.storage.ids import new_id
 from nca.memory_store.storage.turns import TurnRow
 from nca.memory_store.storage.users import note_name
 from nca.memory_store.text.excerpts import clipped
@@ -151,7 +151,7 @@ class Turns:
 
         with self._db.snapshot():
             return OpenedTurn(
-                lease=Lease(key=0, runner="", epoch=self._db.version().epoch, mark=Mark()),
+                lease=Lease(key=0, runner="", epoch=self._db.version().epoch, mark=Watermark()),
                 id=new_id(),
                 number=1 + sum(role == "user" for role, _ in history),
                 message=unstored("user", message.text),

@@ -34,7 +34,7 @@ def _forget_again(restored: Knowledge, forgetting: Forgetting, live: Path) -> No
     # The user's words first. The replies that went with them are no reason to redact others.
     for roles in (("user",), ("assistant", "tool")):
         said = (one for one in restored.file.log.messages(EVERYTHING) if one.role in roles)
-        _erase(restored, forgetting, live, list(filter(tombstones.cover_stored, said)))
+        _erase(restored, forgetting, live, list(filter(tombstones.covers_stored, said)))
 
 
 def _erase(

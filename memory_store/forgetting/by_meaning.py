@@ -12,7 +12,7 @@ from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.encoder import MODELS, Vectors, load_encoder
 from nca.memory_store.search.search import Search
 from nca.memory_store.storage.log import Selection
-from nca.memory_store.text.sentences import ONE_THOUGHT_CHARACTERS, is_question
+from nca.memory_store.text.sentences import UNSPLIT_CHARACTERS, is_question
 
 # Of a long message, so many sentences are compared by meaning. All are by their words.
 MOST_SENTENCES = {"user": 256, "assistant": 8, "tool": 8}
@@ -111,7 +111,7 @@ class Meaning:
         """By the vector that the index has for the message, which costs no encoding."""
         if (vector := self._search.vectors.of([seq]).get(seq)) is None:
             return False
-        if len(text) <= ONE_THOUGHT_CHARACTERS:
+        if len(text) <= UNSPLIT_CHARACTERS:
             self._own.known.setdefault(text.strip(), vector)
         forgotten = self._native.vectors
         return forgotten is not None and bool((forgotten @ vector).max() >= ON_TOPIC)

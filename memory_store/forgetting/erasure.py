@@ -166,13 +166,13 @@ class Forgetting:
         return Forgotten(memories=len(erasure.messages), redacted_replies=erasure.replies)
 
     def _delete_messages(self, messages: Sequence[LoggedMessage]) -> None:
-        self._file.tombstones.bury(messages, with_ids=True)
+        self._file.tombstones.add_for(messages, with_ids=True)
         self._remove_derived(seqs := [message.seq for message in messages])
         self._log.delete(seqs)
 
     def _rewrite(self, texts: Mapping[int, str]) -> list[LoggedMessage]:
         """Gives the messages to encode after the commit."""
-        self._file.tombstones.bury(self._log.by_seq(texts), with_ids=False)
+        self._file.tombstones.add_for(self._log.by_seq(texts), with_ids=False)
         self._remove_derived(list(texts))
         self._log.set_texts(texts)
         current = self._log.unchanged(self._log.by_seq(texts))  # the superseded stay out of recall

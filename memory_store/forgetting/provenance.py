@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.storage.exchanges import resent_with
 from nca.memory_store.storage.file import MemoryFile
-from nca.memory_store.storage.marks import resent_with
 
 # Some of the forgotten messages: bit n stands for the nth oldest.
 Seen = int

@@ -10,7 +10,8 @@ from nca.memory_store.forgetting.erasure import Forgetting
 from nca.memory_store.knowledge.intake import BATCH
 from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.records import Exchange, LoggedMessage, Message, Role, checked_text
-from nca.memory_store.storage.log import Selection, new_id
+from nca.memory_store.storage.ids import new_id
+from nca.memory_store.storage.log import Selection
 
 logger = structlog.get_logger()
 

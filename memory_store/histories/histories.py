@@ -8,8 +8,8 @@ from nca.memory_store.histories.sync import HistorySync
 from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.operations import operation
 from nca.memory_store.records import LoggedMessage, Message, Role
+from nca.memory_store.storage.exchanges import without_whitespace
 from nca.memory_store.storage.log import Selection
-from nca.memory_store.storage.marks import squeezed
 from nca.memory_store.storage.turns import TurnRow
 from nca.memory_store.workspace.journal import Journal
 
@@ -62,7 +62,7 @@ class Histories:
         stored: set[str] = set()
         if conversation and (messages or replies):
             texts = self._file.log.newest_texts(Selection(conversation))
-            stored = set(map(squeezed, texts.values()))
+            stored = set(map(without_whitespace, texts.values()))
         return Placement(
             message=message,
             forgotten_messages=_not_in(stored, messages),
@@ -85,4 +85,6 @@ class Histories:
 
 
 def _not_in(stored: set[str], texts: dict[int, str]) -> frozenset[int]:
-    return frozenset(index for index, text in texts.items() if squeezed(text) not in stored)
+    return frozenset(
+        index for index, text in texts.items() if without_whitespace(text) not in stored
+    )

@@ -5,8 +5,13 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from nca.memory_store.histories.records import History
+from nca.memory_store.storage.exchanges import (
+    Exchanges,
+    Fingerprint,
+    SeenExchange,
+    without_whitespace,
+)
 from nca.memory_store.storage.log import Log
-from nca.memory_store.storage.marks import Mark, Marks, Seen, squeezed
 from nca.memory_store.storage.tombstones import FORGOTTEN
 
 MOST_TRIES = 20
@@ -21,7 +26,7 @@ class Anchor(NamedTuple):
     """`history.exchanges[place]` is `seen`. Only if that is `certain` may anything be replaced."""
 
     place: int
-    seen: Seen
+    seen: SeenExchange
     certain: bool
     # It was stored with more around it than the client now sends.
     was_wrapped: bool = False
@@ -34,17 +39,19 @@ class _Likeness(NamedTuple):
     chain: int
     same_reply: bool
     is_latest: bool
-    seen: Seen
+    seen: SeenExchange
     # The chain ended only because the history, or the conversation, did.
     unbroken: bool
 
 
 class Matcher:
-    def __init__(self, log: Log, marks: Marks, history: History, hashes: Sequence[Mark]) -> None:
+    def __init__(
+        self, log: Log, exchanges: Exchanges, history: History, fingerprints: Sequence[Fingerprint]
+    ) -> None:
         self._log = log
-        self._marks = marks
+        self._exchanges = exchanges
         self._history = history
-        self._hashes = hashes
+        self._fingerprints = fingerprints
 
     def anchor(self) -> Anchor | None:
         if unwrapped := self._unwrapped():
@@ -56,29 +63,33 @@ class Matcher:
                 return Anchor(index, best.seen, certain)
         return None
 
-    def replies_to(self, seen: Seen) -> list[str]:
+    def replies_to(self, seen: SeenExchange) -> list[str]:
         """Replaced ones too."""
-        later = self._log.ever_after(seen.message or 0, MOST_REPLIES)
+        later = self._log.all_after(seen.message or 0, MOST_REPLIES)
         return [reply.text for reply in takewhile(lambda one: one.role != "user", later)]
 
     def _unwrapped(self) -> Anchor | None:
         """Some clients put retrieved text around their newest message, and resend it bare."""
-        place, named = len(self._hashes) - 2, self._history.conversation
-        if place < 0 or self._marks.like(self._hashes[place], named):
+        place, named = len(self._fingerprints) - 2, self._history.conversation
+        if place < 0 or self._exchanges.like(self._fingerprints[place], named):
             return None
         last = self._history.exchanges[place]
         if not (last.said.strip() and last.reply.strip()):
             return None
-        for seen in self._marks.containing(last.said, named):
-            is_latest = self._marks.child(seen) is None
-            if is_latest and squeezed(last.reply) in map(squeezed, self.replies_to(seen)):
+        for seen in self._exchanges.containing(last.said, named):
+            is_latest = self._exchanges.child(seen) is None
+            if is_latest and without_whitespace(last.reply) in map(
+                without_whitespace, self.replies_to(seen)
+            ):
                 return Anchor(place, seen, certain=False, was_wrapped=True)
         return None
 
-    def _familiar(self) -> Iterator[tuple[int, list[Seen]]]:
+    def _familiar(self) -> Iterator[tuple[int, list[SeenExchange]]]:
         """The earlier messages whose words have been met before, newest first."""
-        for index in reversed(range(len(self._hashes) - 1)):
-            if candidates := self._marks.like(self._hashes[index], self._history.conversation):
+        for index in reversed(range(len(self._fingerprints) - 1)):
+            if candidates := self._exchanges.like(
+                self._fingerprints[index], self._history.conversation
+            ):
                 yield index, candidates
 
     def _is_certain(self, index: int, likeness: _Likeness) -> bool:
@@ -93,11 +104,11 @@ class Matcher:
             or self._lacks_only_a_middle(index, likeness.seen)
         )
 
-    def _lacks_only_a_middle(self, index: int, seen: Seen) -> bool:
+    def _lacks_only_a_middle(self, index: int, seen: SeenExchange) -> bool:
         """A client may keep a conversation's opening and its latest exchanges."""
         return 0 < index <= LONGEST_CHAIN and all(
-            any(one.key < seen.key for one in self._marks.like(mark, seen.conversation))
-            for mark in self._hashes[:index]
+            any(one.key < seen.key for one in self._exchanges.like(fingerprint, seen.conversation))
+            for fingerprint in self._fingerprints[:index]
         )
 
     def _is_likely(self, likeness: _Likeness) -> bool:
@@ -106,23 +117,25 @@ class Matcher:
             return named and likeness.same_reply
         return named or likeness.same_reply or likeness.chain > 1
 
-    def _likeness(self, index: int, seen: Seen) -> _Likeness:
+    def _likeness(self, index: int, seen: SeenExchange) -> _Likeness:
         chain, link, unbroken = 1, seen, True
-        while chain < min(LONGEST_CHAIN, index + 1) and (parent := self._marks.parent(link)):
-            if not (unbroken := parent.said == self._hashes[index - chain].said):
+        while chain < min(LONGEST_CHAIN, index + 1) and (parent := self._exchanges.parent(link)):
+            if not (unbroken := parent.said == self._fingerprints[index - chain].said):
                 break
             chain, link = chain + 1, parent
         return _Likeness(
-            same_history=seen.request == self._hashes[index].request,
+            same_history=seen.request == self._fingerprints[index].request,
             chain=chain,
             same_reply=self._may_have_replied(seen, self._history.exchanges[index].reply),
-            is_latest=self._marks.child(seen) is None,
+            is_latest=self._exchanges.child(seen) is None,
             seen=seen,
             unbroken=unbroken,
         )
 
-    def _may_have_replied(self, seen: Seen, reply: str) -> bool:
+    def _may_have_replied(self, seen: SeenExchange, reply: str) -> bool:
         """The client may hold part of a stopped reply, an earlier one, or one since forgotten."""
         kept = self.replies_to(seen)
-        theirs = squeezed(reply)
-        return not kept or any(theirs in squeezed(text) or FORGOTTEN in text for text in kept)
+        theirs = without_whitespace(reply)
+        return not kept or any(
+            theirs in without_whitespace(text) or FORGOTTEN in text for text in kept
+        )

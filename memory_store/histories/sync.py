@@ -11,8 +11,8 @@ from nca.memory_store.histories.matching import Anchor, Matcher
 from nca.memory_store.histories.records import History
 from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.records import LoggedMessage, Message
-from nca.memory_store.storage.log import new_id
-from nca.memory_store.storage.marks import Marks, Seen
+from nca.memory_store.storage.exchanges import Exchanges, SeenExchange
+from nca.memory_store.storage.ids import new_id
 from nca.memory_store.workspace.journal import Journal
 
 # After this, the same opening words are a new day's question and not a wish for another answer.
@@ -33,10 +33,10 @@ class HistorySync:
         self._forgetting = forgetting
         self._history = history
         self._backfill = Backfill(knowledge, forgetting)
-        self._marks = Marks(file.db, file.log)
-        self._hashes = self._marks.of(history.exchanges)
-        self._matcher = Matcher(file.log, self._marks, history, self._hashes)
-        self._is_lone = len(self._hashes) == 1
+        self._exchanges = Exchanges(file.db, file.log)
+        self._fingerprints = self._exchanges.of(history.exchanges)
+        self._matcher = Matcher(file.log, self._exchanges, history, self._fingerprints)
+        self._is_lone = len(self._fingerprints) == 1
 
     def finish(self) -> None:
         """Call once the transaction has been committed."""
@@ -58,32 +58,32 @@ class HistorySync:
     def _unwrap(self, anchor: Anchor) -> None:
         stored, words = self._stored(anchor.seen), self._history.exchanges[anchor.place].said
         if stored and self._backfill.unwrap(stored, words):
-            self._marks.rename(anchor.seen, self._hashes[anchor.place])
+            self._exchanges.rename(anchor.seen, self._fingerprints[anchor.place])
 
-    def _first_draft(self, anchor: Anchor) -> Seen | None:
+    def _first_draft(self, anchor: Anchor) -> SeenExchange | None:
         """A second lone message may be the next turn, or an edit of the first.
 
         It was an edit if the client now sends a history, and that begins with it.
         """
         if anchor.place or not (named := self._history.conversation):
             return None
-        newest, *drafts = self._marks.latest(named, MOST_DRAFTS + 2)
+        newest, *drafts = self._exchanges.latest(named, MOST_DRAFTS + 2)
         is_opening = newest.key == anchor.seen.key and 0 < len(drafts) <= MOST_DRAFTS
-        all_alone = all(map(self._marks.came_alone, (newest, *drafts)))
+        all_alone = all(map(self._exchanges.came_alone, (newest, *drafts)))
         return drafts[-1] if is_opening and all_alone else None
 
     def _resends_history(self) -> bool:
         """If so, a lone message is its conversation's first."""
         named = self._history.conversation
-        latest = self._marks.latest(named, 1) if named else []
-        return self._history.whole or not all(map(self._marks.came_alone, latest))
+        latest = self._exchanges.latest(named, 1) if named else []
+        return self._history.whole or not all(map(self._exchanges.came_alone, latest))
 
-    def _same_opening(self) -> Seen | None:
+    def _same_opening(self) -> SeenExchange | None:
         history = self._history
-        same = self._marks.same(self._hashes[0], history.conversation)
+        same = self._exchanges.same(self._fingerprints[0], history.conversation)
         if same is None or self._resends_history():
             return same
-        if self._marks.following(same) or not (said := self._stored(same)):
+        if self._exchanges.following(same) or not (said := self._stored(same)):
             return None
         recent = self._file.clock() - said.at < SAME_OPENING_WITHIN
         # "Lights on", said again, is to be done again. A second reply would only quote the first.
@@ -94,20 +94,23 @@ class HistorySync:
         is_done = any(turn.state == "done" for turn in self._file.turns.of_messages([said.seq]))
         return is_done and bool(self._journal.entries(said.id))
 
-    def _same_turn(self, anchor: Anchor | None) -> Seen | None:
-        same = self._marks.same(self._hashes[-1], self._history.conversation)
-        if anchor is None or anchor.place < len(self._hashes) - 2:
+    def _same_turn(self, anchor: Anchor | None) -> SeenExchange | None:
+        same = self._exchanges.same(self._fingerprints[-1], self._history.conversation)
+        if anchor is None or anchor.place < len(self._fingerprints) - 2:
             return same
         if same and (self._history.retry or self._history.resumes):
             return same
-        if child := self._marks.child(anchor.seen):
-            mark = self._hashes[-1]
-            asked_alike = child.turn and (child.said, child.after) == (mark.said, mark.after)
+        if child := self._exchanges.child(anchor.seen):
+            fingerprint = self._fingerprints[-1]
+            asked_alike = child.turn and (child.said, child.after) == (
+                fingerprint.said,
+                fingerprint.after,
+            )
             return child if asked_alike and anchor.certain else same
         # A conversation that opened like an older one, and has yet to go on, goes on by itself.
         return same if same and same.key > anchor.seen.key else None
 
-    def _resumes_forgotten(self, again: Seen | None) -> bool:
+    def _resumes_forgotten(self, again: SeenExchange | None) -> bool:
         if not self._history.resumes:
             return False
         last = self._history.exchanges[-1]
@@ -117,10 +120,10 @@ class HistorySync:
             self._file.tombstones.was_forgotten(message, anywhere=True) for message in carried
         )
 
-    def _repeat(self, again: Seen) -> Message | None:
+    def _repeat(self, again: SeenExchange) -> Message | None:
         if (said := self._stored(again)) is None:
             return None
-        if not self._history.retry and (child := self._marks.child(again)):
+        if not self._history.retry and (child := self._exchanges.child(again)):
             self._replace_from(child)
         return Message(text=said.text, id=again.turn, conversation=again.conversation)
 
@@ -130,13 +133,15 @@ class HistorySync:
         unseen = self._history.exchanges[start:-1]
         within = self._history.conversation
         filled = self._backfill.store(unseen, conversation, known_within=within)
-        for mark, stored in zip(self._hashes[start:], filled, strict=False):
-            parent = self._marks.add(mark, conversation, parent, stored)
+        for fingerprint, stored in zip(self._fingerprints[start:], filled, strict=False):
+            parent = self._exchanges.add(fingerprint, conversation, parent, stored)
         said = self._history.exchanges[-1].said
         message = Message(text=said, id=new_id(), conversation=conversation)
         logged, _ = self._file.log.append(message)
         self._intake.admit([logged])
-        self._marks.add(self._hashes[-1], conversation, parent, (logged.seq, None), message.id)
+        self._exchanges.add(
+            self._fingerprints[-1], conversation, parent, (logged.seq, None), message.id
+        )
         return message
 
     def _make_way(self, anchor: Anchor | None) -> str:
@@ -144,32 +149,32 @@ class HistorySync:
         named = self._history.conversation
         if anchor is None:
             if named and self._is_lone and self._resends_history():
-                self._replace_from(self._marks.first(named))
+                self._replace_from(self._exchanges.first(named))
             return named or _new_conversation()
-        if child := self._marks.child(anchor.seen):
+        if child := self._exchanges.child(anchor.seen):
             if not (named or self._is_edit(anchor, child)):
                 return _new_conversation()
             self._replace_from(child)
         return anchor.seen.conversation
 
-    def _is_edit(self, anchor: Anchor, child: Seen) -> bool:
+    def _is_edit(self, anchor: Anchor, child: SeenExchange) -> bool:
         # An app that puts the same made-up examples before each question is editing nothing.
-        answered_here = anchor.seen.turn is not None and anchor.place == len(self._hashes) - 2
+        answered_here = anchor.seen.turn is not None and anchor.place == len(self._fingerprints) - 2
         # An opening that was answered twice may be that of two chats.
         is_shared = anchor.place == 0 and len(self._matcher.replies_to(anchor.seen)) > 1
-        return answered_here and not is_shared and child.after == self._hashes[-1].after
+        return answered_here and not is_shared and child.after == self._fingerprints[-1].after
 
-    def _replace_from(self, first: Seen | None) -> None:
+    def _replace_from(self, first: SeenExchange | None) -> None:
         if first is None:
             return
-        replaced = self._marks.remove_from(first)
+        replaced = self._exchanges.remove_from(first)
         turns = (seen.turn for seen in replaced if seen.turn)
         if earliest := self._file.turns.earliest(turns, first.conversation):
             self._forgetting.withdraw_from(earliest)
         stored = (seq for seen in replaced for seq in (seen.message, seen.reply))
         self._forgetting.withdraw([seq for seq in stored if seq])
 
-    def _stored(self, seen: Seen) -> LoggedMessage | None:
+    def _stored(self, seen: SeenExchange) -> LoggedMessage | None:
         return next(iter(self._file.log.by_seq([seen.message or 0])), None)
 
 

@@ -10,7 +10,7 @@ from nca.memory_store.clock import from_seconds
 from nca.memory_store.records import LoggedMessage, Record
 from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.storage.file import MemoryFile
-from nca.memory_store.storage.log import spelled
+from nca.memory_store.storage.ids import as_letters
 from nca.memory_store.storage.tally import capped_count
 
 RULES = "rules/1"
@@ -47,7 +47,7 @@ class Insight(Record):
 def insight_id(kind: InsightKind, title: str, evidence: Iterable[LoggedMessage]) -> str:
     """The same for the same evidence, so that the next sleep keeps a model's wording."""
     identity = json.dumps([kind, title, sorted(message.id for message in evidence)])
-    return spelled(hashlib.blake2b(identity.encode(), digest_size=8).digest())
+    return as_letters(hashlib.blake2b(identity.encode(), digest_size=8).digest())
 
 
 def drafted(

@@ -19,10 +19,10 @@ from nca.memory_store.search.emotion import feeling
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.encoding import Encoded
 from nca.memory_store.search.search import Search
-from nca.memory_store.storage.log import new_id
-from nca.memory_store.storage.tombstones import FORGOTTEN, Tombstones
+from nca.memory_store.storage.ids import new_id
+from nca.memory_store.storage.tombstones import FORGOTTEN
 from nca.memory_store.text.prose import prose
-from nca.memory_store.text.topics import telling_words
+from nca.memory_store.text.topics import meaningful_words
 
 BATCH = 256
 LEASE_SECONDS = 30
@@ -48,6 +48,7 @@ class Intake:
         self._clock = search.file.clock
         self._settings = search.file.settings
         self._encoder = search.encoder
+        self._tombstones = search.file.tombstones
         self._index = search.index
         self._vectors = search.vectors
         self._attention = search.attention
@@ -61,8 +62,7 @@ class Intake:
     def remember(self, messages: Sequence[Message]) -> list[LoggedMessage]:
         """One that was forgotten is not stored again: a stand-in with `seq` 0 takes its place."""
         with self._db.write():
-            tombstones = Tombstones(self._db, self._settings.zone)
-            appended = [self._append(message, tombstones) for message in messages]
+            appended = [self._append(message) for message in messages]
             new = [message for message, is_new in appended if is_new]
             self.admit(new)
         self.encode(new)
@@ -101,8 +101,8 @@ class Intake:
         self._causes.remove(seqs)
         self._segmenter.remove(seqs)
 
-    def _append(self, message: Message, tombstones: Tombstones) -> tuple[LoggedMessage, bool]:
-        if tombstones.cover_source(message):  # it has been forgotten or edited since
+    def _append(self, message: Message) -> tuple[LoggedMessage, bool]:
+        if self._tombstones.covers_source(message):  # it has been forgotten or edited since
             return self._log.find(message) or self._stand_in(message), False
         stored, is_new = self._log.append(message)
         if stored.text != message.text:
@@ -162,7 +162,7 @@ class Intake:
             self._facts.add(line_as_fact(self._facts, message, "user"))
         if message.role == "user":
             self._causes.record(message)
-        words = len(telling_words(message.text))
+        words = len(meaningful_words(message.text))
         surprise = self._segmenter.place(message, vector, words)
         felt = feeling(message.text, vector, self._encoder)
         signs = Signs(words, len(names), said, surprise)

@@ -26,7 +26,7 @@ class ToolResults:
             wanted = [
                 one
                 for one in results
-                if file.log.find(one) or not file.tombstones.cover_source(one)
+                if file.log.find(one) or not file.tombstones.covers_source(one)
             ]
             appended = [file.log.append(result) for result in wanted]
             new = [message for message, is_new in appended if is_new]

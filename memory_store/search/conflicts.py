@@ -18,7 +18,7 @@ LEADERS = 8
 
 
 class Threshold(NamedTuple):
-    """The cosine between two statements, and how well the second must match beside the first."""
+    """The cosine between two statements, and how nearly as well the second must match."""
 
     likeness: float
     match: float

@@ -9,7 +9,7 @@ import numpy as np
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.encoder import Vectors, unit
 from nca.memory_store.settings import SearchSettings
-from nca.memory_store.text.sentences import Place, passages, thoughts
+from nca.memory_store.text.sentences import Place, passages, pieces_to_encode
 
 Embed = Callable[[Sequence[str]], Vectors]
 
@@ -28,7 +28,9 @@ class Encoded:
 def pieces_of(message: LoggedMessage, settings: SearchSettings) -> dict[int, list[str]]:
     """What is encoded, by passage. A reply keeps to one subject, so it is not cut as finely."""
     if message.role == "user":
-        return {n: thoughts(t) for n, t in ends_of(message.text, settings.user_passages).items()}
+        return {
+            n: pieces_to_encode(t) for n, t in ends_of(message.text, settings.user_passages).items()
+        }
     most = settings.tool_passages if message.role == "tool" else settings.assistant_passages
     return {n: [text] for n, text in ends_of(message.text, most).items()}
 
@@ -59,7 +61,7 @@ def encode_messages(
 
 def encode_query(texts: Sequence[str], embed: Embed) -> Vectors:
     """Cut as a message is, so that the encoder's work to store a turn serves to recall by it."""
-    pieces = [thoughts(text) for text in texts]
+    pieces = [pieces_to_encode(text) for text in texts]
     return np.stack(list(map(summed, pieces, sentence_vectors(pieces, embed))))
 
 

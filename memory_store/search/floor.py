@@ -93,5 +93,5 @@ def _in_dialogue(corpus: Corpus, ranking: Ranking, direct: Mask) -> Mask:
     window = ranking.window
     voices = np.where(corpus.by_user.values[window], 0, -1 << 30) + corpus.speaker.values[window]
     exchange = ((voices != voices[0]) & (window != NONE)).any(axis=0)
-    beside = np.isin(window, ranking.rows[direct], kind="table").any(axis=0)
-    return np.asarray(exchange & beside)
+    adjacent = np.isin(window, ranking.rows[direct], kind="table").any(axis=0)
+    return np.asarray(exchange & adjacent)

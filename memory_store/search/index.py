@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from nca.memory_store.records import LoggedMessage, Mark
+from nca.memory_store.records import LoggedMessage, Watermark
 from nca.memory_store.search.column import best
 from nca.memory_store.search.corpus import Corpus
 from nca.memory_store.search.entries import entry_for
@@ -73,11 +73,11 @@ class SearchIndex:
                 self._events.add(self._log.unchanged(messages))
                 self._db.set_meta("reindex_up_to", min(seqs, default=1) - 1)
 
-    def mark(self) -> Mark:
+    def mark(self) -> Watermark:
         entry = self._db.value("SELECT max(id) FROM search_entries")
-        return Mark(self._log.newest_seq(), entry or 0)
+        return Watermark(self._log.newest_seq(), entry or 0)
 
-    def rewritten_since(self, mark: Mark) -> set[int]:
+    def rewritten_since(self, mark: Watermark) -> set[int]:
         """A message is indexed again whenever it is edited or redacted."""
         rows = self._db.read("SELECT seq FROM search_entries WHERE id > ?", (mark.entry,))
         return {seq for (seq,) in rows if seq <= mark.seq}

@@ -174,8 +174,8 @@ class _Survey:
 
     def candidates(self, count: int) -> Rows:
         corpus, weights = self._corpus, self._weights
-        beside = (gather(self.match, links.values) for links in (corpus.previous, corpus.next))
-        rough = (weights.neighbours + weights.answer) * np.maximum(*beside) + 1e-3
+        adjacent = (gather(self.match, links.values) for links in (corpus.previous, corpus.next))
+        rough = (weights.neighbours + weights.answer) * np.maximum(*adjacent) + 1e-3
         rough += weights.words * self.words + weights.sentence * self.signals["meaning"]
         for name, signal in self.signals.items():
             rough += getattr(weights, name) * signal

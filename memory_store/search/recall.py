@@ -20,6 +20,7 @@ from nca.memory_store.search.question import Question, read
 from nca.memory_store.search.ranking import Evidence
 from nca.memory_store.search.search import Search
 from nca.memory_store.search.shortlist import SPARE, Candidate, Match, shortlist
+from nca.memory_store.storage.log import Selection
 from nca.memory_store.text.words import content_words
 
 ALIAS_SHARE = 0.8
@@ -142,7 +143,8 @@ class Recall:
         if query.before:
             visible &= corpus.said_at.values < query.before.timestamp()
         if query.conversation is not None:
-            visible &= np.isin(corpus.seq.values, self._log.seqs_in(query.conversation))
+            said_in = self._log.seqs(Selection(conversation=query.conversation))
+            visible &= np.isin(corpus.seq.values, said_in)
         if query.exclude:
             rows = corpus.rows(message.seq for message in self._log.by_id(query.exclude))
             visible[rows[rows != NONE]] = False

@@ -15,7 +15,7 @@ import structlog
 
 from nca.memory_store.errors import DamagedError, StorageError
 from nca.memory_store.storage.disk import (
-    MENDING,
+    HOW_TO_RECOVER,
     existing_database,
     locked,
     refuse_emptied,
@@ -311,7 +311,7 @@ def explained_file(path: Path) -> Iterator[None]:
             raise StorageError(f"Cannot use {path}: it has been closed.") from error
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if damage := _DAMAGE.get(code):
-            raise DamagedError(f"Cannot use {path}: {damage} {MENDING}") from error
+            raise DamagedError(f"Cannot use {path}: {damage} {HOW_TO_RECOVER}") from error
         if (reason := _REASONS.get(code)) is None:
             raise
         raise StorageError(f"Cannot use {path}: {reason}") from error

@@ -14,7 +14,7 @@ from typing import IO
 from nca.memory_store.errors import DamagedError, StorageError
 from nca.memory_store.settings import DiskSettings
 
-MENDING = (
+HOW_TO_RECOVER = (
     "Bring it back with `nca restore FILE --user NAME --replace`, or erase it with "
     "`nca forget --user NAME --all` (outside a data folder, delete it)."
 )
@@ -55,7 +55,7 @@ def existing_database(path: Path, busy_seconds: float = 30) -> closing[sqlite3.C
 def refuse_emptied(database: Path) -> None:
     """SQLite takes a file of a byte or none for a new database, and deletes its WAL."""
     if database.stat().st_size <= 1:
-        raise DamagedError(f"Cannot use {database}: it is damaged (it is empty). {MENDING}")
+        raise DamagedError(f"Cannot use {database}: it is damaged (it is empty). {HOW_TO_RECOVER}")
 
 
 def remove_logs(database: Path) -> None:
@@ -126,7 +126,7 @@ def locked(folder: Path, *, shared: bool = False, wait: bool = True) -> Iterator
 
 
 @contextmanager
-def steady(data_dir: Path) -> Iterator[None]:
+def files_kept_in_place(data_dir: Path) -> Iterator[None]:
     """No user's file leaves its place meanwhile, so one that is found can then be opened."""
     with ExitStack() as held:
         with explained(data_dir), suppress(FileNotFoundError, NotADirectoryError):

@@ -1,4 +1,4 @@
-"""When each resting user is next due for upkeep, kept on disk so that they cost no memory."""
+"""When each user is next due for background jobs. On disk, so that idle users cost no memory."""
 
 import sqlite3
 import time
@@ -31,43 +31,43 @@ logger = structlog.get_logger()
 _Change = tuple[str, Iterable[Sequence[Any]]]
 
 
-class Timetable:
+class DueTimes:
     """For one thread. If its file fails, as on a full disk, it begins again in memory."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._sql: sqlite3.Connection | None = None
 
-    def notice(self, stamps: Mapping[str, str], rounds: Sequence[str]) -> list[str]:
-        """The users whose stamp is new, who become due in each round."""
+    def note_stamps(self, stamps: Mapping[str, str], queues: Sequence[str]) -> list[str]:
+        """The users whose stamp is new, who become due in each queue."""
         query = f"SELECT user, stamp FROM stamps WHERE user IN {EACH}"
         known = dict(self._run(query, each(stamps)))
         changed = [user for user, stamp in stamps.items() if known.get(user) != stamp]
         self._change(
             ("REPLACE INTO stamps VALUES (?, ?)", [(user, stamps[user]) for user in changed]),
-            ("REPLACE INTO due VALUES (?, ?, 0)", [(r, user) for r in rounds for user in changed]),
+            ("REPLACE INTO due VALUES (?, ?, 0)", [(q, user) for q in queues for user in changed]),
         )
         return changed
 
-    def changed(self, round: str, limit: int) -> list[str]:
-        rows = self._run("SELECT user FROM due WHERE round = ? AND at = 0 LIMIT ?", round, limit)
+    def changed(self, queue: str, limit: int) -> list[str]:
+        rows = self._run("SELECT user FROM due WHERE round = ? AND at = 0 LIMIT ?", queue, limit)
         return [user for (user,) in rows]
 
-    def rested(self, round: str, limit: int) -> list[str]:
+    def due(self, queue: str, limit: int) -> list[str]:
         query = "SELECT user FROM due WHERE round = ? AND at BETWEEN 1 AND ? ORDER BY at LIMIT ?"
-        return [user for (user,) in self._run(query, round, time.time(), limit)]
+        return [user for (user,) in self._run(query, queue, time.time(), limit)]
 
-    def rest(self, round: str, user: str, seconds: float) -> None:
+    def postpone(self, queue: str, user: str, seconds: float) -> None:
         if seconds == float("inf"):
-            self._run("DELETE FROM due WHERE round = ? AND user = ?", round, user)
+            self._run("DELETE FROM due WHERE round = ? AND user = ?", queue, user)
         else:
-            self._run("REPLACE INTO due VALUES (?, ?, ?)", round, user, time.time() + seconds)
+            self._run("REPLACE INTO due VALUES (?, ?, ?)", queue, user, time.time() + seconds)
 
-    def drop(self, round: str, user: str) -> None:
+    def drop(self, queue: str, user: str) -> None:
         """For a file that has gone. Should it come back, it counts as changed."""
         self._change(
             ("DELETE FROM stamps WHERE user = ?", [(user,)]),
-            ("DELETE FROM due WHERE round = ? AND user = ?", [(round, user)]),
+            ("DELETE FROM due WHERE round = ? AND user = ?", [(queue, user)]),
         )
 
     def _run(self, statement: str, *values: object) -> list[Any]:
@@ -94,7 +94,7 @@ class Timetable:
         return self._sql
 
     def _begin_again(self, error: Exception) -> sqlite3.Connection:
-        logger.warning("timetable_lost", reason=str(error))
+        logger.warning("due_times_lost", reason=str(error))
         if self._sql:
             self._sql.close()
         with suppress(OSError):

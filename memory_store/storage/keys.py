@@ -14,8 +14,8 @@ from nca.memory_store.clock import system_clock
 from nca.memory_store.errors import InvalidInputError, NotFoundError, StorageError
 from nca.memory_store.records import Record
 from nca.memory_store.storage import disk
-from nca.memory_store.storage.log import spelled
-from nca.memory_store.storage.paths import is_outpost, user_key
+from nca.memory_store.storage.ids import as_letters
+from nca.memory_store.storage.paths import is_secondary_node, user_key
 
 PREFIX = "nca_"
 SECRET_BYTES = 32
@@ -29,7 +29,7 @@ class Key(Record):
     user: str | None
     name: str
     created_at: datetime
-    # Other memories that a user key may read beside its own.
+    # Other memories that a user key may read as well as its own.
     reads: tuple[str, ...] = ()
 
 
@@ -56,7 +56,7 @@ class Keys:
         """The key, and its secret, which cannot be had again."""
         for named in reads if user is None else (user, *reads):
             user_key(named)
-        id = spelled(secrets.token_bytes(ID_BYTES))
+        id = as_letters(secrets.token_bytes(ID_BYTES))
         key = Key(id=id, user=user, name=name, created_at=system_clock(), reads=tuple(reads))
         secret = f"{PREFIX}{id}_{secrets.token_hex(SECRET_BYTES)}"
         with self._changing() as keys:
@@ -102,7 +102,7 @@ class Keys:
 
     @contextmanager
     def _changing(self) -> Iterator[dict[str, Key]]:
-        if is_outpost(self._path.parent):
+        if is_secondary_node(self._path.parent):
             raise InvalidInputError("A cluster's keys are kept on shard 0's node. Run this there.")
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,7 +1,6 @@
 """The messages themselves, from which all else is derived."""
 
 import json
-import secrets
 import sqlite3
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -13,42 +12,16 @@ from pydantic_core import from_json
 
 from nca.memory_store.clock import DAY, Clock, from_seconds, in_zone, offset_seconds
 from nca.memory_store.errors import NotFoundError
-from nca.memory_store.metadata import Metadata
 from nca.memory_store.records import LoggedMessage, Message, Role
 from nca.memory_store.settings import MemorySettings
 from nca.memory_store.storage.cursors import cursor_at, place_of
 from nca.memory_store.storage.database import EACH, Database, each, salvage
 from nca.memory_store.storage.disk import check_room
+from nca.memory_store.storage.ids import new_id
 from nca.memory_store.storage.scope import Scope, add_tags
 from nca.memory_store.storage.tally import Tally, tally
 
-# No digits and no vowels: an id never looks like a number or a word that somebody said.
-_ID_LETTERS = "bcdfghjkmnpqrstv"
 _SPOKEN = "role != 'tool' AND NOT superseded"
-
-
-def spelled(data: bytes) -> str:
-    return "".join(_ID_LETTERS[byte >> 4] + _ID_LETTERS[byte & 15] for byte in data)
-
-
-def new_id() -> str:
-    return spelled(secrets.token_bytes(8))
-
-
-def said_at(row: sqlite3.Row) -> datetime:
-    """With the offset in which its day is read. The row has `said_at` and `utc_offset`."""
-    return from_seconds(row["said_at"], row["utc_offset"])
-
-
-def metadata_of(row: sqlite3.Row) -> Metadata:
-    return from_json(row["metadata"]) if row["metadata"] else {}
-
-
-def logged(row: sqlite3.Row) -> LoggedMessage:
-    """From a row that has every column of `messages`."""
-    columns = ("seq", "id", "source_id", "conversation", "position", "role", "speaker", "text")
-    fields = {name: row[name] for name in columns}
-    return LoggedMessage(at=said_at(row), metadata=metadata_of(row), **fields)
 
 
 class LogEntry(NamedTuple):
@@ -97,29 +70,6 @@ CURRENT = Selection()
 EVERYTHING = Selection(superseded=None)
 
 
-def has_messages(db: Database) -> bool:
-    return bool(db.value("SELECT 1 FROM messages LIMIT 1"))
-
-
-def stored_extent(sql: sqlite3.Connection) -> tuple[int, float]:
-    """From a file of any format: how many current messages it has, and when it last got one."""
-    find = "SELECT count(*), max(recorded_at) FROM messages WHERE NOT superseded"
-    count, last = sql.execute(find).fetchone()
-    return count, last or 0.0
-
-
-def salvage_entry(path: Path, id: str) -> tuple[str, bool] | None:
-    """From a file that may be damaged: a message's text, and whether it was ever edited."""
-    rows = salvage(path, "SELECT text, edited_at FROM messages WHERE id = ?", id)
-    return (rows[0][0], rows[0][1] is not None) if rows else None
-
-
-def salvage_entries(path: Path, ids: Iterable[str]) -> dict[str, LogEntry]:
-    """By id, from a file of the present format that may be damaged."""
-    rows = salvage(path, f"SELECT * FROM messages WHERE id IN {EACH}", each(ids))
-    return {row["id"]: _entry(row) for row in rows}
-
-
 class Log:
     """It finds no message outside its `scope`. Its writes touch nothing that is derived."""
 
@@ -129,6 +79,8 @@ class Log:
         self._clock = clock
         self._zone = settings.zone
         self._disk = settings.disk
+
+    # Writing
 
     def append(self, message: Message, id: str | None = None) -> tuple[LoggedMessage, bool]:
         """The stored message, and whether it is new. `id` restores an exported one."""
@@ -158,7 +110,7 @@ class Log:
             ).fetchall()
             if message.metadata:
                 add_tags(self._db, row["seq"], message.metadata)
-        return logged(row), True
+        return _message(row), True
 
     def replace(self, old: LoggedMessage, message: Message) -> LoggedMessage:
         """Appends a message that takes over the source id and the position of `old`."""
@@ -229,6 +181,8 @@ class Log:
         with self._db.write() as sql:
             sql.execute(f"DELETE FROM messages WHERE seq IN {EACH}", (each(seqs),))
 
+    # By key
+
     def find(self, message: Message, id: str | None = None) -> LoggedMessage | None:
         """What is stored under the message's source id, or under `id`."""
         found = self._select(
@@ -263,6 +217,17 @@ class Log:
     def entries_after(self, seq: int, limit: int) -> list[LogEntry]:
         """In the order stored, the superseded too."""
         return self._entries("seq > ? ORDER BY seq LIMIT ?", seq, limit)
+
+    def unchanged(self, messages: Iterable[LoggedMessage]) -> list[LoggedMessage]:
+        """Those not forgotten, edited or superseded since they were read."""
+        read = {message.seq: message for message in messages}
+        current = self._select(f"seq IN {EACH} AND NOT superseded ORDER BY seq", each(read))
+        return [message for message in current if message == read[message.seq]]
+
+    def is_edited(self, message: LoggedMessage) -> bool:
+        return bool(self._db.value("SELECT edited_at FROM messages WHERE seq = ?", (message.seq,)))
+
+    # By selection and by time
 
     def messages(self, selection: Selection = CURRENT) -> list[LoggedMessage]:
         """In the order stored."""
@@ -315,6 +280,8 @@ class Log:
         """Those on which anything was said, oldest first."""
         rows = self._rows("DISTINCT date(said_at + utc_offset, 'unixepoch')", "1 ORDER BY 1")
         return [date.fromisoformat(day) for (day,) in rows]
+
+    # By conversation
 
     def conversations(self, *, with_superseded: bool = False) -> list[ConversationSpan]:
         """The one last spoken in comes first."""
@@ -384,7 +351,7 @@ class Log:
         )
         return [seq for (seq,) in rows]
 
-    def ever_after(self, seq: int, limit: int) -> list[LoggedMessage]:
+    def all_after(self, seq: int, limit: int) -> list[LoggedMessage]:
         """What was said after a message in its conversation, the superseded too."""
         return [
             later
@@ -412,6 +379,8 @@ class Log:
             limit,
         )
 
+    # The newest, and the pinned
+
     def latest(self, until: datetime, limit: int) -> list[LoggedMessage]:
         """The newest messages of any conversation, newest first."""
         return self._select(
@@ -420,7 +389,7 @@ class Log:
             limit,
         )
 
-    def all_within(
+    def all_if_few(
         self, until: datetime, role: Role, most: int, characters: int
     ) -> list[LoggedMessage] | None:
         """All that one side has said, or None if that is more messages or text than given."""
@@ -432,7 +401,7 @@ class Log:
         fits = len(rows) <= most and sum(length for _, length in rows) <= characters
         return self.by_seq(seq for seq, _ in rows) if fits else None
 
-    def told_since(self, seq: int, outside: str, limit: int) -> list[LoggedMessage]:
+    def user_messages_since(self, seq: int, outside: str, limit: int) -> list[LoggedMessage]:
         """The user's messages stored after that one, in any conversation but `outside`."""
         return self._select(
             """seq > ? AND +conversation != ? AND role = 'user' AND NOT superseded
@@ -450,24 +419,10 @@ class Log:
         """The `seq`, conversation and role of that message and of all stored after it."""
         return self._rows("seq, conversation, role", "seq >= ? ORDER BY seq", seq)
 
-    def seqs_in(self, conversation: str) -> list[int]:
-        find = "SELECT seq FROM messages WHERE conversation = ?"
-        return [seq for (seq,) in self._db.read(find, (conversation,))]
-
     def newest_seq(self) -> int:
         return int(self._db.value("SELECT coalesce(max(seq), 0) FROM messages"))
 
-    def unchanged(self, messages: Iterable[LoggedMessage]) -> list[LoggedMessage]:
-        """Those not forgotten, edited or superseded since they were read."""
-        read = {message.seq: message for message in messages}
-        current = self._select(f"seq IN {EACH} AND NOT superseded ORDER BY seq", each(read))
-        return [message for message in current if message == read[message.seq]]
-
-    def is_edited(self, message: LoggedMessage) -> bool:
-        return bool(self._db.value("SELECT edited_at FROM messages WHERE seq = ?", (message.seq,)))
-
-    def ever_stored(self) -> int:
-        return self.newest_seq()
+    # Totals
 
     def count(self, selection: Selection = CURRENT) -> int:
         where, values = selection.sql()
@@ -504,7 +459,7 @@ class Log:
         return self._db.read(find, parameters)
 
     def _select(self, where: str, *parameters: object) -> list[LoggedMessage]:
-        return list(map(logged, self._rows("*", where, *parameters)))
+        return list(map(_message, self._rows("*", where, *parameters)))
 
     def _entries(self, where: str, *parameters: object) -> list[LogEntry]:
         return list(map(_entry, self._rows("*", where, *parameters)))
@@ -514,9 +469,41 @@ class Log:
             sql.execute(f"UPDATE messages SET {change} WHERE seq IN {EACH}", (*values, each(seqs)))
 
 
+def has_messages(db: Database) -> bool:
+    return bool(db.value("SELECT 1 FROM messages LIMIT 1"))
+
+
+def stored_extent(sql: sqlite3.Connection) -> tuple[int, float]:
+    """From a file of any format: how many current messages it has, and when it last got one."""
+    find = "SELECT count(*), max(recorded_at) FROM messages WHERE NOT superseded"
+    count, last = sql.execute(find).fetchone()
+    return count, last or 0.0
+
+
+def salvage_entry(path: Path, id: str) -> tuple[str, bool] | None:
+    """From a file that may be damaged: a message's text, and whether it was ever edited."""
+    rows = salvage(path, "SELECT text, edited_at FROM messages WHERE id = ?", id)
+    return (rows[0][0], rows[0][1] is not None) if rows else None
+
+
+def salvage_entries(path: Path, ids: Iterable[str]) -> dict[str, LogEntry]:
+    """By id, from a file of the present format that may be damaged."""
+    rows = salvage(path, f"SELECT * FROM messages WHERE id IN {EACH}", each(ids))
+    return {row["id"]: _entry(row) for row in rows}
+
+
+def _message(row: sqlite3.Row) -> LoggedMessage:
+    columns = ("seq", "id", "source_id", "conversation", "position", "role", "speaker", "text")
+    return LoggedMessage(
+        **{name: row[name] for name in columns},
+        at=from_seconds(row["said_at"], row["utc_offset"]),
+        metadata=from_json(row["metadata"]) if row["metadata"] else {},
+    )
+
+
 def _entry(row: sqlite3.Row) -> LogEntry:
     return LogEntry(
-        message=logged(row),
+        message=_message(row),
         recorded_at=from_seconds(row["recorded_at"]),
         edited_at=None if row["edited_at"] is None else from_seconds(row["edited_at"]),
         pinned=bool(row["pinned"]),

@@ -50,6 +50,6 @@ def shard_folder(data_dir: Path, shard: int) -> Path:
     return shards_folder(data_dir) / str(shard) if shard else data_dir
 
 
-def is_outpost(data_dir: Path) -> bool:
+def is_secondary_node(data_dir: Path) -> bool:
     """Whether this is a cluster's data folder as seen on a node other than shard 0's."""
     return shards_folder(data_dir).is_dir() and not register_file(data_dir).exists()

@@ -23,7 +23,7 @@ MAX_KEYS = 64
 PAGE = 200
 
 # One way in which a message can come back, as the values that would then be the same.
-Sign = tuple[object, ...]
+Identity = tuple[object, ...]
 
 
 def split_keys(joined: bytes) -> list[bytes]:
@@ -83,15 +83,15 @@ class Tombstones:
     def keys(self) -> list[bytes]:
         return split_keys(self._db.get_meta("tombstone_key"))
 
-    def bury(self, messages: Iterable[LoggedMessage], *, with_ids: bool) -> None:
-        """An edited message keeps its id, so only its old text is buried."""
+    def add_for(self, messages: Iterable[LoggedMessage], *, with_ids: bool) -> None:
+        """An edited message keeps its id, so only its old text gets tombstones."""
         key = self.keys()[0]
         for message in messages:
-            signs = [_words(message), _in_conversation(message), self._dated(message)]
-            signs += [_sourced(message, message.source_id)] if message.source_id else []
-            signs += [("id", message.id)] if with_ids else []
-            for sign in signs:
-                self.add(_digest(key, sign))
+            identities = [_words(message), _in_conversation(message), self._dated(message)]
+            identities += [_sourced(message, message.source_id)] if message.source_id else []
+            identities += [("id", message.id)] if with_ids else []
+            for identity in identities:
+                self.add(_digest(key, identity))
 
     def was_forgotten(self, message: Message, *, anywhere: bool = False) -> bool:
         """Whether a message in a resent history was forgotten, or has been edited or redacted.
@@ -101,32 +101,32 @@ class Tombstones:
         """
         return self.has(_words(message) if anywhere else _in_conversation(message))
 
-    def cover_source(self, message: Message) -> bool:
-        """Whether this very message, under this source id, was buried."""
+    def covers_source(self, message: Message) -> bool:
+        """Whether this very message, under this source id, has a tombstone."""
         return (
             message.id is not None and not self.is_empty and self.has(_sourced(message, message.id))
         )
 
-    def cover_stored(self, message: LoggedMessage) -> bool:
+    def covers_stored(self, message: LoggedMessage) -> bool:
         """Whether it was forgotten, edited or redacted in another copy of this file."""
         return self.has(("id", message.id), self._dated(message))
 
-    def cover_imported(self, message: Message, id: str | None) -> bool:
+    def covers_imported(self, message: Message, id: str | None) -> bool:
         """A file is a record of the past, so it needs no source id to be recognised."""
         if self.is_empty:
             return False
-        signs: list[Sign] = [("id", id), _sourced(message, message.id)]
+        identities: list[Identity] = [("id", id), _sourced(message, message.id)]
         if message.at:
-            signs.append(self._dated(message))
+            identities.append(self._dated(message))
         elif message.id is None:
-            signs.append(_in_conversation(message))
-        return self.has(*signs)
+            identities.append(_in_conversation(message))
+        return self.has(*identities)
 
-    def has(self, *signs: Sign) -> bool:
+    def has(self, *identities: Identity) -> bool:
         return any(
-            self._db.value("SELECT 1 FROM tombstones WHERE digest = ?", (_digest(key, sign),))
+            self._db.value("SELECT 1 FROM tombstones WHERE digest = ?", (_digest(key, identity),))
             for key in self.keys()
-            for sign in signs
+            for identity in identities
         )
 
     def add(self, digest: bytes) -> bool:
@@ -146,23 +146,23 @@ class Tombstones:
             raise TooLargeError(f"A memory can honour the tombstones of {MAX_KEYS} others at most.")
         self._db.set_meta("tombstone_key", b"".join(merged))
 
-    def _dated(self, message: Message | LoggedMessage) -> Sign:
+    def _dated(self, message: Message | LoggedMessage) -> Identity:
         seconds = message.at and round(in_zone(message.at, self._zone).timestamp())
         return (*_in_conversation(message), "at", seconds)
 
 
-def _words(message: Message | LoggedMessage) -> Sign:
+def _words(message: Message | LoggedMessage) -> Identity:
     # Clients trim a history and change its line endings before they resend it.
     return (message.role, " ".join(message.text.split()))
 
 
-def _in_conversation(message: Message | LoggedMessage) -> Sign:
+def _in_conversation(message: Message | LoggedMessage) -> Identity:
     return (*_words(message), message.conversation)
 
 
-def _sourced(message: Message | LoggedMessage, source_id: str | None) -> Sign:
+def _sourced(message: Message | LoggedMessage, source_id: str | None) -> Identity:
     return (*_in_conversation(message), "source", source_id)
 
 
-def _digest(key: bytes, sign: Sign) -> bytes:
-    return hmac.digest(key, json.dumps(sign).encode(), "sha256")[:DIGEST_BYTES]
+def _digest(key: bytes, identity: Identity) -> bytes:
+    return hmac.digest(key, json.dumps(identity).encode(), "sha256")[:DIGEST_BYTES]

@@ -10,7 +10,8 @@ from pydantic_core import from_json, to_json
 from nca.memory_store.errors import NotFoundError
 from nca.memory_store.records import LoggedMessage, Record
 from nca.memory_store.storage.database import EACH, Database, each
-from nca.memory_store.storage.log import Log, Selection, new_id
+from nca.memory_store.storage.ids import new_id
+from nca.memory_store.storage.log import Log, Selection
 
 LEASE_SECONDS = 8
 PAGE = 200

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
-from nca.memory_store.text.kinds import SAME_ROLE, word_set
 from nca.memory_store.text.prose import prose
+from nca.memory_store.text.word_classes import SAME_ROLE, word_set
 
 COMMON_WORDS = Path(__file__).parent / "data" / "common_words.txt"
 MOST_NAMES = 32

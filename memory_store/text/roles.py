@@ -2,7 +2,7 @@
 
 import re
 
-from nca.memory_store.text.kinds import PETS, ROLES, SAME_ROLE, singular, word_set
+from nca.memory_store.text.word_classes import PETS, ROLES, SAME_ROLE, singular, word_set
 
 # Any word of a group may stand for any other.
 _SAME = (

@@ -4,7 +4,7 @@ import re
 
 # A passage is what one vector stands for, and the most of a message that enters a prompt.
 PASSAGE_CHARACTERS = 400
-ONE_THOUGHT_CHARACTERS = 100
+UNSPLIT_CHARACTERS = 100
 FRAGMENT_CHARACTERS = 5
 
 Place = tuple[int, int]
@@ -56,9 +56,9 @@ def passages(text: str) -> list[Place]:
     return [*places, (start, len(text))]
 
 
-def thoughts(passage: str) -> list[str]:
+def pieces_to_encode(passage: str) -> list[str]:
     """The pieces to encode. One vector for several sentences would blur a remark in passing."""
-    if len(passage) <= ONE_THOUGHT_CHARACTERS:
+    if len(passage) <= UNSPLIT_CHARACTERS:
         return [passage]
     pieces: list[str] = []
     for start, end in sentences(passage):

@@ -56,14 +56,14 @@ class OrderQuestion(NamedTuple):
     subject: str
 
 
-def telling_words(text: str) -> list[str]:
+def meaningful_words(text: str) -> list[str]:
     """Stems, less those of greetings, thanks and agreement."""
     return [word for word in content_words(" ".join(prose(text))) if word not in _PLEASANTRIES]
 
 
 def subject_words(text: str) -> list[str]:
     """Stems that tell one subject from another, each once."""
-    return [word for word in dict.fromkeys(telling_words(text)) if word not in _GENERIC]
+    return [word for word in dict.fromkeys(meaningful_words(text)) if word not in _GENERIC]
 
 
 def announces_new_subject(text: str) -> bool:

@@ -11,7 +11,7 @@ from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.operations import operation
 from nca.memory_store.records import LoggedMessage, Record, encodable
 from nca.memory_store.storage.file import MemoryFile
-from nca.memory_store.storage.log import new_id
+from nca.memory_store.storage.ids import new_id
 
 _ADDED_MESSAGES = """import_rows JOIN message_headers
                      ON name = 'messages' AND seq BETWEEN first AND last"""

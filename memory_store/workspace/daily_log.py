@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.text.excerpts import clipped
-from nca.memory_store.text.topics import telling_words
+from nca.memory_store.text.topics import meaningful_words
 
 MOST_BYTES = 15_000
 # Tried in turn: the characters of a line for the user, the assistant and a tool.
@@ -42,7 +42,7 @@ def compacted(messages: Sequence[LoggedMessage], day: date) -> str:
     distinct: dict[tuple[str, str], _Line] = {}
     for message in messages:
         text = " ".join(_NOISE.sub(" ", message.text).split())
-        if telling_words(text[:500]):
+        if meaningful_words(text[:500]):
             speaker = " ".join((message.speaker or message.role).split())
             lead = f"{message.at:%H:%M} {speaker}"
             line = _Line(lead, text, _ROLES.index(message.role))

@@ -97,7 +97,7 @@ def _data_folder(data_dir: Path) -> Iterator[Finding]:
 
 
 def _check_in_place(data_dir: Path, path: Path) -> None:
-    with disk.steady(data_dir), disk.explained(path):
+    with disk.files_kept_in_place(data_dir), disk.explained(path):
         if has_content(path):
             check_file(path)
 

@@ -10,7 +10,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from nca.memory_store.storage.log import new_id
+from nca.memory_store.storage.ids import new_id
 from nca.runtime.gateway.errors import RefusedError, refusal
 from nca.runtime.gateway.gateway import Gateway
 from nca.runtime.gateway.http.names import check_naming

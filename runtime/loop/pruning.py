@@ -11,7 +11,7 @@ from hashlib import blake2b
 from nca.configs import wording
 from nca.memory_store.errors import TooLargeError
 from nca.memory_store.records import MAX_NAME_LENGTH, SAFE_MESSAGE_CHARACTERS, Message
-from nca.memory_store.storage.log import spelled
+from nca.memory_store.storage.ids import as_letters
 from nca.memory_store.text.excerpts import clipped
 from nca.runtime.executive.tools.calls import call_in
 from nca.runtime.executive.tools.confirmation import shown
@@ -44,7 +44,7 @@ class Pruned:
         return [
             Message(
                 text=clipped(result.content, SAFE_MESSAGE_CHARACTERS),
-                id=f"tool:{spelled(blake2b(result.content.encode(), digest_size=12).digest())}",
+                id=f"tool:{as_letters(blake2b(result.content.encode(), digest_size=12).digest())}",
                 role="tool",
                 speaker=tool[:MAX_NAME_LENGTH] or None,
                 conversation=conversation,

@@ -14,7 +14,7 @@ from nca.memory_store.agent.records import OpenedTurn, Timing, TurnOutcome
 from nca.memory_store.clock import Clock
 from nca.memory_store.errors import ConflictError, NcaError
 from nca.memory_store.memory import Memory
-from nca.memory_store.storage.log import new_id
+from nca.memory_store.storage.ids import new_id
 from nca.memory_store.storage.paths import user_key
 from nca.memory_store.storage.turns import LEASE_SECONDS
 from nca.runtime.executive.tools.tool_loop import ToolLoop

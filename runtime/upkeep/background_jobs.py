@@ -12,7 +12,7 @@ from nca.memory_store.knowledge.ask import Ask
 from nca.memory_store.knowledge.calls import GetProfile
 from nca.memory_store.memory import Memory
 from nca.memory_store.open_stores import OpenStores
-from nca.memory_store.storage.due_times import Timetable
+from nca.memory_store.storage.due_times import DueTimes
 from nca.memory_store.store import OPERATIONS
 from nca.runtime.models.chat import ChatRequest, ModelCard
 from nca.runtime.models.structured import Asker
@@ -43,14 +43,14 @@ class BackgroundJobs:
         self._ask = Asker(send)
         self._profile = profile_of(settings, card)
         self._unencoded: set[str] = set()
-        self._timetable = timetable = Timetable(folder / "run" / "timetable.db")
+        self._due_times = due_times = DueTimes(folder / "run" / "timetable.db")
         self._queues = [
-            JobQueue("encode", timetable, [self._encode], self._encoding_delay),
-            JobQueue("recycle", timetable, [], lambda user: self._memory(user).upkeep.recycle()),
+            JobQueue("encode", due_times, [self._encode], self._encoding_delay),
+            JobQueue("recycle", due_times, [], lambda user: self._memory(user).upkeep.recycle()),
         ]
         if settings.background.enabled:
             steps = [self._with_model(step) for step in MODEL_STEPS]
-            self._queues.append(JobQueue("model", timetable, steps, self._model_delay, idle))
+            self._queues.append(JobQueue("model", due_times, steps, self._model_delay, idle))
         # Under other settings, a file that has not changed may need other jobs.
         self._settings_stamp = f"{settings.memory.encoder} {settings.background.enabled}"
 
@@ -106,7 +106,7 @@ class BackgroundJobs:
                 logger.warning("sweep_failed", reason=error.strerror)
                 stamps = {}
             stamps = {user: f"{self._settings_stamp} {stamp}" for user, stamp in stamps.items()}
-            changed = self._timetable.notice(stamps, [queue.name for queue in self._queues])
+            changed = self._due_times.note_stamps(stamps, [queue.name for queue in self._queues])
             for queue in self._queues:
                 queue.note_changes(changed)
             await asyncio.sleep(SWEEP_SECONDS)

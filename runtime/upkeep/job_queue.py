@@ -7,7 +7,7 @@ import structlog
 
 from nca.memory_store.errors import NcaError, PreemptedError, StorageError
 from nca.memory_store.open_stores import AbsentError
-from nca.memory_store.storage.due_times import Timetable
+from nca.memory_store.storage.due_times import DueTimes
 
 # A little work for one user. False when there was nothing to do.
 Step = Callable[[str], Awaitable[bool]]
@@ -29,13 +29,13 @@ class JobQueue:
     def __init__(
         self,
         name: str,
-        timetable: Timetable,
+        due_times: DueTimes,
         steps: Sequence[Step],
         delay: Callable[[str], Awaitable[float]],
         ready: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         self.name = name
-        self._timetable = timetable
+        self._due_times = due_times
         self._steps = steps
         self._delay = delay
         self._ready = ready
@@ -47,7 +47,7 @@ class JobQueue:
         self._queued[user] = None
 
     def note_changes(self, users: list[str]) -> None:
-        """The timetable has them, but a step under way would end by writing over that."""
+        """They are noted as due, but a step under way would end by writing over that."""
         if self._current in users:
             self.add(self._current)
 
@@ -55,8 +55,8 @@ class JobQueue:
         while True:
             users = (
                 *self._queued,
-                *self._timetable.rested(self.name, DUE_AT_ONCE),
-                *self._timetable.changed(self.name, CHANGED_AT_ONCE),
+                *self._due_times.due(self.name, DUE_AT_ONCE),
+                *self._due_times.changed(self.name, CHANGED_AT_ONCE),
             )
             worked = [await self._step(user) for user in dict.fromkeys(users)]
             if not any(worked):
@@ -69,17 +69,17 @@ class JobQueue:
                 if await step(user):
                     self.add(user)
                     return True
-            self._timetable.rest(self.name, user, await self._delay(user))
+            self._due_times.postpone(self.name, user, await self._delay(user))
         except PreemptedError:
             self.add(user)
         except AbsentError:
-            self._timetable.drop(self.name, user)
+            self._due_times.drop(self.name, user)
         except Exception as error:  # one user's failure must not end everyone's jobs
             reason = str(error) if isinstance(error, NcaError) else None
             logger.warning("upkeep_failed", user=user, error=type(error).__name__, reason=reason)
             is_bad_file = isinstance(error, StorageError)
             delay = AFTER_BAD_FILE_SECONDS if is_bad_file else AFTER_FAILURE_SECONDS
-            self._timetable.rest(self.name, user, delay)
+            self._due_times.postpone(self.name, user, delay)
         finally:
             self._current = None
         return False

@@ -19,35 +19,6 @@ NAMED = re.compile(
     r"|\A\s*(\w+)\s+(?:WHERE|JOIN|AS|ORDER BY)\b"
 )
 WRITTEN_BY_VARIABLE = re.compile(r"\b(?:DELETE FROM|INTO|UPDATE)\s+\"?\{\}")
-STILL_SHARED = {
-    "aliases",
-    "changes",
-    "conversation_versions",
-    "directives",
-    "episode_messages",
-    "episodes",
-    "event_times",
-    "experiences",
-    "insights",
-    "mentions",
-    "messages",
-    "meta",
-    "notes",
-    "openings",
-    "outcomes",
-    "retrievals",
-    "search_entries",
-    "search_vectors",
-    "stretches",
-    "tombstones",
-    "turn_sources",
-    "turns",
-    "work",
-    "workspace",
-    "memory_store/forgetting/erasure.py",
-    "memory_store/knowledge/graph/names.py",
-    "memory_store/transfer/past_imports.py",
-}
 
 
 def strings_in(source):
@@ -85,8 +56,7 @@ def test_no_two_modules_name_one_table(tables):
         for table in tables & tables_in(strings):
             named_by[table].append(module)
     assert named_by["tags"] == ["memory_store/storage/scope.py"]
-    shared = {table: modules for table, modules in named_by.items() if len(modules) > 1}
-    assert {table: shared[table] for table in shared.keys() - STILL_SHARED} == {}
+    assert {table: modules for table, modules in named_by.items() if len(modules) > 1} == {}
 
 
 def test_only_clearing_the_file_writes_to_a_table_chosen_at_run_time():
@@ -95,7 +65,7 @@ def test_only_clearing_the_file_writes_to_a_table_chosen_at_run_time():
         for module, strings in strings_by_module().items()
         if any(map(WRITTEN_BY_VARIABLE.search, strings))
     }
-    assert writers - STILL_SHARED == {"memory_store/storage/database.py"}
+    assert writers == {"memory_store/storage/database.py"}
 
 
 def test_a_table_is_seen_wherever_it_stands():

@@ -12,7 +12,7 @@ import pytest
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import StorageError
 from nca.memory_store.storage.database import Database
-from nca.memory_store.storage.due_times import Timetable
+from nca.memory_store.storage.due_times import DueTimes
 from nca.memory_store.storage.shards.register import Register
 
 
@@ -80,10 +80,10 @@ def test_processes_that_write_and_checkpoint_at_once_lose_nothing(tmp_path):
 def test_the_other_files_have_no_wal(tmp_path):
     (register := Register(tmp_path)).create()
     register.claim("ana", 0)
-    with closing(sqlite3.connect(timetable := tmp_path / "timetable.db")) as sql:
+    with closing(sqlite3.connect(due_times := tmp_path / "timetable.db")) as sql:
         sql.execute("PRAGMA journal_mode = WAL")  # as an earlier release left it
-    Timetable(timetable).rest("sleep", "ana", 1)
-    for path in (register.path, timetable):
+    DueTimes(due_times).postpone("sleep", "ana", 1)
+    for path in (register.path, due_times):
         with closing(sqlite3.connect(path)) as sql:
             assert sql.execute("PRAGMA journal_mode").fetchone() == ("delete",)
 

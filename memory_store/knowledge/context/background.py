@@ -55,7 +55,7 @@ class Background:
         """All that one side ever said or, if that does not fit, nothing."""
         view = self._view
         most = self._most + len(view.request.in_view)
-        said = view.log.all_within(view.until, role, most, WORTH_READING * room.left)
+        said = view.log.all_if_few(view.until, role, most, WORTH_READING * room.left)
         if said is None:
             return False
         before, trial = (dict(self._quotes), set(self._days)), Room(room.left)

@@ -44,7 +44,7 @@ def write_opening(view: View) -> Opening:
 def news_since(view: View, opening: Opening) -> list[Line] | None:
     """What has ended, been pinned or been said elsewhere. None if it takes a new opening."""
     conversation, budget = view.request.conversation, view.request.tokens
-    said = view.log.told_since(
+    said = view.log.user_messages_since(
         opening.through, conversation.name if conversation else "", MOST_NEWS + 1
     )
     facts = {fact.id: fact for fact in view.told}

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from nca.memory_store.records import LoggedMessage, Name, Record, Words
-from nca.memory_store.storage.log import spelled
+from nca.memory_store.storage.ids import as_letters
 from nca.memory_store.text.words import content_words
 
 USER = "user"
@@ -44,7 +44,7 @@ SECTION_OF: dict[FactKind, Section] = {
 
 def digest(*parts: str) -> str:
     """An id that is the same whenever the same thing is derived again, and holds no text."""
-    return spelled(hashlib.blake2b(json.dumps(parts).encode(), digest_size=8).digest())
+    return as_letters(hashlib.blake2b(json.dumps(parts).encode(), digest_size=8).digest())
 
 
 class Change(Record):

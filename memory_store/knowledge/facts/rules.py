@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from nca.memory_store.knowledge.facts.name_kinds import is_firm, is_person
 from nca.memory_store.knowledge.facts.records import USER, FactKind, Section
-from nca.memory_store.text import kinds
+from nca.memory_store.text import word_classes as kinds
 from nca.memory_store.text.clauses import assertions
 from nca.memory_store.text.entities import NAME, is_ordinary, names_in
-from nca.memory_store.text.kinds import any_of, is_among, word_set
 from nca.memory_store.text.places import scale_of
+from nca.memory_store.text.word_classes import any_of, is_among, word_set
 from nca.memory_store.text.words import STOP_WORDS
 
 MOST_STATEMENTS = 32

@@ -13,7 +13,7 @@ from nca.memory_store.records import LoggedMessage
 from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.storage.tally import Tally, tally
-from nca.memory_store.text import kinds
+from nca.memory_store.text import word_classes as kinds
 from nca.memory_store.text.entities import (
     MOST_NAMES,
     NAME,

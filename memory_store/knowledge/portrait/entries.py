@@ -7,13 +7,13 @@ from datetime import datetime
 from nca.memory_store.knowledge.facts.records import Fact, Section
 from nca.memory_store.knowledge.insights import Insight
 from nca.memory_store.records import Record
-from nca.memory_store.storage.log import spelled
+from nca.memory_store.storage.ids import as_letters
 from nca.memory_store.text.markdown import escaped, escaped_value
 
 
 def line_id(text: str) -> str:
     """A line is named by its words, so one whose id no longer fits them has been edited."""
-    return spelled(hashlib.blake2b(" ".join(text.split()).encode(), digest_size=8).digest())
+    return as_letters(hashlib.blake2b(" ".join(text.split()).encode(), digest_size=8).digest())
 
 
 def is_line_id(id: str) -> bool:

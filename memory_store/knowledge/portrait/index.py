@@ -14,8 +14,8 @@ from nca.memory_store.knowledge.portrait.sections import SECTIONS, sections_name
 from nca.memory_store.operations import operation
 from nca.memory_store.records import Record, checked_text
 from nca.memory_store.storage.database import Version
-from nca.memory_store.text.kinds import SAME_ROLE
 from nca.memory_store.text.sizes import tokens
+from nca.memory_store.text.word_classes import SAME_ROLE
 from nca.memory_store.text.words import content_words
 
 MAX_ENTRIES = 1000

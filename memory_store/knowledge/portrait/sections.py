@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from nca.memory_store.knowledge.facts.records import Fact, Section
-from nca.memory_store.text import kinds
+from nca.memory_store.text import word_classes as kinds
 
 
 class Traits(NamedTuple):

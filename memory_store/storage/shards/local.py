@@ -8,7 +8,7 @@ from nca.memory_store.errors import UnavailableError
 from nca.memory_store.storage import disk
 from nca.memory_store.storage.paths import (
     has_content,
-    is_outpost,
+    is_secondary_node,
     memory_file,
     shards_folder,
     users_folder,
@@ -19,12 +19,12 @@ from nca.memory_store.storage.shards.volume import Volume
 
 @contextmanager
 def local_file(data_dir: Path, user: str, *, create: bool, spread: bool) -> Iterator[Path | None]:
-    """Open it inside the block, where no move can take it away. None for a stranger.
+    """Open it inside the block, where no move can take it away. None for an unknown user.
 
     `spread` says that the settings name a cluster or several shards.
     """
-    with disk.steady(data_dir):
-        yield _found(data_dir, user) or _unfound(data_dir, user, create=create, spread=spread)
+    with disk.files_kept_in_place(data_dir):
+        yield _found(data_dir, user) or _not_found(data_dir, user, create=create, spread=spread)
 
 
 def _found(data_dir: Path, user: str) -> Path | None:
@@ -32,10 +32,10 @@ def _found(data_dir: Path, user: str) -> Path | None:
     return next(filter(has_content, (memory_file(folder, user) for folder in folders)), None)
 
 
-def _unfound(data_dir: Path, user: str, *, create: bool, spread: bool) -> Path | None:
+def _not_found(data_dir: Path, user: str, *, create: bool, spread: bool) -> Path | None:
     register = Register(data_dir)
     if not register.exists():
-        if is_outpost(data_dir) or (spread and not users_folder(data_dir).is_dir()):
+        if is_secondary_node(data_dir) or (spread and not users_folder(data_dir).is_dir()):
             raise UnavailableError(
                 f"This user is not in {data_dir} on this node, and may be on another shard. Run "
                 "this on their shard's node (shard 0's for a new user), once `nca up` has run."

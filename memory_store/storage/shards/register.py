@@ -1,4 +1,4 @@
-"""The record of which shard holds each user. It lies beside shard 0's files."""
+"""The record of which shard holds each user. It is kept in shard 0's folder."""
 
 import secrets
 import sqlite3
@@ -68,7 +68,7 @@ class Register:
 
     @operation(repeatable=True)
     def lookup(self, user: str, shards: int = 1) -> Home | None:
-        """None for a stranger. Nobody is known to be one until each of `shards` has enrolled."""
+        """None for a new user. Nobody is known to be new until each of `shards` has enrolled."""
         with self._transaction() as sql:
             if has_content(memory_file(self._data_dir, user)):
                 sql.execute("INSERT OR IGNORE INTO users (key, shard) VALUES (?, 0)", (user,))
@@ -84,7 +84,7 @@ class Register:
 
     @operation(repeatable=True)
     def claim(self, user: str, shard: int) -> Home:
-        """The first shard to claim a stranger keeps them."""
+        """The first shard to claim a new user keeps them."""
         with self._transaction() as sql:
             sql.execute("INSERT OR IGNORE INTO users (key, shard) VALUES (?, ?)", (user, shard))
             return _known_home(sql, user)

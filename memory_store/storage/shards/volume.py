@@ -147,7 +147,7 @@ class Volume:
                 copy.execute("PRAGMA synchronous = OFF")
                 live.backup(copy)
                 if copy.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                    raise DamagedError(f"Cannot use {path}: it is damaged. {disk.MENDING}")
+                    raise DamagedError(f"Cannot use {path}: it is damaged. {disk.HOW_TO_RECOVER}")
             return Path(draft.name).open("rb")
 
     @contextmanager

@@ -164,11 +164,11 @@ class ConversationTransfer:
         tombstones, now = self._file.tombstones, self._file.clock()
         reply: dict[str, Any] = {"role": "assistant", "conversation": record.name, "speaker": None}
         for id, (old, new) in record.reworded.items():
-            if tombstones.cover_source(Message.model_construct(**reply, id=id, text=old)):
+            if tombstones.covers_source(Message.model_construct(**reply, id=id, text=old)):
                 again = LoggedMessage(
                     **reply, seq=0, id="", source_id=id, position=0, text=new, at=now
                 )
-                tombstones.bury([again], with_ids=False)
+                tombstones.add_for([again], with_ids=False)
 
     def _withdraw(self, conversation: str, seqs: list[int]) -> None:
         if seqs:

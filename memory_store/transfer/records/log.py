@@ -18,7 +18,7 @@ from nca.memory_store.records import (
     Record,
 )
 from nca.memory_store.search.search import Search
-from nca.memory_store.storage.log import spelled
+from nca.memory_store.storage.ids import as_letters
 from nca.memory_store.storage.tombstones import DIGEST_BYTES, KEY_BYTES, MAX_KEYS
 from nca.memory_store.storage.turns import PortableTurn
 from nca.memory_store.transfer.records.base import (
@@ -133,7 +133,7 @@ class LogTransfer:
         named = record if record.id or record.memory_id else self._with_derived_id(record)
         known = log.find(named, record.memory_id)
         is_same = known is not None and known.text.split() == record.text.split()
-        is_withheld = not is_same and tombstones.cover_imported(record, record.memory_id)
+        is_withheld = not is_same and tombstones.covers_imported(record, record.memory_id)
         self._conversations.count_message(
             record.conversation, superseded=record.superseded, is_withheld=is_withheld
         )
@@ -186,7 +186,9 @@ class LogTransfer:
         content = [record.conversation, record.role, record.speaker, at, record.text]
         digest = hashlib.sha256(json.dumps(content).encode()).digest()[:10]
         self._repeats[digest] += 1
-        return record.model_copy(update={"id": f"import:{spelled(digest)}:{self._repeats[digest]}"})
+        return record.model_copy(
+            update={"id": f"import:{as_letters(digest)}:{self._repeats[digest]}"}
+        )
 
     def _restore_history(self, message: LoggedMessage, record: MessageRecord) -> LoggedMessage:
         position = max(message.position, record.position)

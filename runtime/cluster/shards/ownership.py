@@ -7,7 +7,7 @@ from typing import Any, cast
 from nca.memory_store.awaited import ByName
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.operations import Awaited, OperationTable
-from nca.memory_store.storage.paths import is_outpost, shards_folder, user_keys
+from nca.memory_store.storage.paths import is_secondary_node, shards_folder, user_keys
 from nca.memory_store.storage.shards.register import Home, Register
 from nca.memory_store.storage.shards.volume import Volume
 from nca.runtime.cluster.shards.peers import ElsewhereError, Peers
@@ -90,7 +90,7 @@ class ShardOwnership:
             # On a cluster, a node that has only run gateways may be given shard 0.
             has_other_shards = any(shards_folder(data_dir).glob("*"))
             is_unexpected = self.label or (
-                has_other_shards if settings.address else is_outpost(data_dir)
+                has_other_shards if settings.address else is_secondary_node(data_dir)
             )
             if is_unexpected and not reclaim:
                 raise self._misplaced()

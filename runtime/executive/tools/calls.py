@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from nca.memory_store.storage.log import new_id
+from nca.memory_store.storage.ids import new_id
 from nca.memory_store.workspace.items import Call
 from nca.runtime.models.chat import ChatMessage, Delta, Json
 from nca.runtime.models.remote.wire import PROVIDER_FIELDS

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from nca.memory_store.storage.log import new_id
+from nca.memory_store.storage.ids import new_id
 from nca.runtime.executive.tools.calls import StreamedCalls
 from nca.runtime.models import fast_json
 from nca.runtime.models.chat import Delta, Json, Usage

@@ -3,7 +3,7 @@
 import itertools
 import time
 
-from nca.memory_store.storage.log import new_id
+from nca.memory_store.storage.ids import new_id
 from nca.runtime.executive.tools.calls import StreamedCalls
 from nca.runtime.gateway.errors import RefusedError
 from nca.runtime.gateway.http.replies import event

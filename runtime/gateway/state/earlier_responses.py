@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from nca.memory_store.errors import NotFoundError
 from nca.memory_store.memory import Memory
-from nca.memory_store.storage.log import new_id
+from nca.memory_store.storage.ids import new_id
 from nca.runtime.gateway.errors import RefusedError
 from nca.runtime.models import fast_json
 from nca.runtime.models.chat import Json

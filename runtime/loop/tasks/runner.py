@@ -11,7 +11,7 @@ from nca.memory_store.agent.records import Progress
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.knowledge.answers import UnreadableAnswerError
 from nca.memory_store.records import Record, checked_text, encodable
-from nca.memory_store.storage.log import new_id
+from nca.memory_store.storage.ids import new_id
 from nca.memory_store.storage.paths import user_key
 from nca.memory_store.text.excerpts import quoted
 from nca.memory_store.workspace.items import Halt, Subtask

@@ -13,15 +13,15 @@ from nca.memory_store.storage.tombstones import DIGEST_BYTES, KEY_BYTES
 MOST_CANDIDATES = 64
 
 
-class Mark(NamedTuple):
-    """Hashes of a message, of the reply before it, and of the whole history up to the message."""
+class Fingerprint(NamedTuple):
+    """Keyed hashes of a message, of the reply before it, and of the history up to the message."""
 
     said: bytes
     after: bytes
     request: bytes
 
 
-class Seen(NamedTuple):
+class SeenExchange(NamedTuple):
     key: int
     conversation: str
     parent: int | None
@@ -33,7 +33,7 @@ class Seen(NamedTuple):
     reply: int | None
 
 
-def squeezed(text: str) -> str:
+def without_whitespace(text: str) -> str:
     """Clients strip whitespace, change line endings and join a reply's parts in their own ways."""
     return "".join(text.split())
 
@@ -48,7 +48,7 @@ def resent_with(db: Database, message: LoggedMessage) -> list[int]:
                    OR (message IS NULL AND said = :said)
                UNION SELECT next.key FROM exchanges AS next, later WHERE next.parent = later.key)
            SELECT message, reply FROM exchanges JOIN later USING (key)""",
-        {"seq": message.seq, "said": _digest(key, squeezed(message.text).encode())},
+        {"seq": message.seq, "said": _digest(key, without_whitespace(message.text).encode())},
     )
     return [seq for row in rows for seq in row if seq]
 
@@ -57,7 +57,7 @@ def _digest(key: bytes, data: bytes) -> bytes:
     return hmac.digest(key, data, "sha256")[:DIGEST_BYTES]
 
 
-class Marks:
+class Exchanges:
     """Use inside one write transaction."""
 
     def __init__(self, db: Database, log: Log) -> None:
@@ -67,57 +67,59 @@ class Marks:
             db.set_meta("history_key", secrets.token_bytes(KEY_BYTES))
         self._key = db.get_meta("history_key")
 
-    def of(self, exchanges: Iterable[Exchange]) -> list[Mark]:
-        marks, request, reply = [], b"", ""
+    def of(self, exchanges: Iterable[Exchange]) -> list[Fingerprint]:
+        fingerprints, request, reply = [], b"", ""
         for exchange in exchanges:
-            said, after = (self._hash(squeezed(text).encode()) for text in (exchange.said, reply))
+            said, after = (
+                self._hash(without_whitespace(text).encode()) for text in (exchange.said, reply)
+            )
             request, reply = self._hash(request + after + said + exchange.attached), exchange.reply
-            marks.append(Mark(said, after, request))
-        return marks
+            fingerprints.append(Fingerprint(said, after, request))
+        return fingerprints
 
     def add(
         self,
-        mark: Mark,
+        fingerprint: Fingerprint,
         conversation: str,
-        parent: Seen | None,
+        parent: SeenExchange | None,
         stored: Sequence[int | None],
         turn: str | None = None,
-    ) -> Seen:
+    ) -> SeenExchange:
         """`stored` holds the `seq` of its message and of its reply."""
-        values = (conversation, parent and parent.key, *mark, turn, *stored)
+        values = (conversation, parent and parent.key, *fingerprint, turn, *stored)
         (row,) = self._db.read(
             "INSERT INTO exchanges VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING *", values
         )
-        return Seen._make(row)
+        return SeenExchange._make(row)
 
-    def remove_from(self, first: Seen) -> list[Seen]:
+    def remove_from(self, first: SeenExchange) -> list[SeenExchange]:
         """Remove it and all that came later in its conversation, and give them oldest first."""
         rows = self._db.read(
             "DELETE FROM exchanges WHERE conversation = ? AND key >= ? RETURNING *",
             (first.conversation, first.key),
         )
-        return sorted(map(Seen._make, rows))
+        return sorted(map(SeenExchange._make, rows))
 
-    def rename(self, seen: Seen, mark: Mark) -> None:
+    def rename(self, seen: SeenExchange, fingerprint: Fingerprint) -> None:
         """From now on its message comes in other words."""
         self._db.read(
             "UPDATE exchanges SET said = ?, request = ? WHERE key = ?",
-            (mark.said, mark.request, seen.key),
+            (fingerprint.said, fingerprint.request, seen.key),
         )
 
-    def came_alone(self, seen: Seen) -> bool:
+    def came_alone(self, seen: SeenExchange) -> bool:
         """Whether its request held no earlier reply."""
         return seen.after == self._hash(b"")
 
-    def like(self, mark: Mark, conversation: str | None) -> list[Seen]:
+    def like(self, fingerprint: Fingerprint, conversation: str | None) -> list[SeenExchange]:
         """Exchanges with the same message: those with the same history first, then the newest."""
         return self._select(
             """said = ? AND coalesce(conversation = ?, 1)
                ORDER BY request = ? DESC, key DESC LIMIT ?""",
-            *(mark.said, conversation, mark.request, MOST_CANDIDATES),
+            *(fingerprint.said, conversation, fingerprint.request, MOST_CANDIDATES),
         )
 
-    def containing(self, text: str, conversation: str | None) -> list[Seen]:
+    def containing(self, text: str, conversation: str | None) -> list[SeenExchange]:
         """Those of the newest exchanges whose message holds this text."""
         newest = self._select(
             "coalesce(conversation = ?, 1) ORDER BY key DESC LIMIT ?", conversation, MOST_CANDIDATES
@@ -125,33 +127,33 @@ class Marks:
         said = self._log.texts(seen.message for seen in newest if seen.message)
         return [one for one in newest if one.message and text.strip() in said[one.message]]
 
-    def same(self, mark: Mark, conversation: str | None) -> Seen | None:
+    def same(self, fingerprint: Fingerprint, conversation: str | None) -> SeenExchange | None:
         """The newest turn that was asked for with this very history."""
         where = "request = ? AND turn IS NOT NULL AND coalesce(conversation = ?, 1)"
-        return self._one(f"{where} ORDER BY key DESC", mark.request, conversation)
+        return self._one(f"{where} ORDER BY key DESC", fingerprint.request, conversation)
 
-    def parent(self, seen: Seen) -> Seen | None:
+    def parent(self, seen: SeenExchange) -> SeenExchange | None:
         return self._one("key = ?", seen.parent)
 
-    def following(self, seen: Seen) -> Seen | None:
+    def following(self, seen: SeenExchange) -> SeenExchange | None:
         return self._one("conversation = ? AND key > ? ORDER BY key", seen.conversation, seen.key)
 
-    def child(self, seen: Seen) -> Seen | None:
+    def child(self, seen: SeenExchange) -> SeenExchange | None:
         return self._one("parent = ? AND +conversation = ?", seen.key, seen.conversation)
 
-    def first(self, conversation: str) -> Seen | None:
+    def first(self, conversation: str) -> SeenExchange | None:
         return self._one("conversation = ? ORDER BY key", conversation)
 
-    def latest(self, conversation: str, limit: int) -> list[Seen]:
+    def latest(self, conversation: str, limit: int) -> list[SeenExchange]:
         """Newest first."""
         return self._select("conversation = ? ORDER BY key DESC LIMIT ?", conversation, limit)
 
     def _hash(self, data: bytes) -> bytes:
         return _digest(self._key, data)
 
-    def _one(self, where: str, *parameters: object) -> Seen | None:
+    def _one(self, where: str, *parameters: object) -> SeenExchange | None:
         return next(iter(self._select(f"{where} LIMIT 1", *parameters)), None)
 
-    def _select(self, where: str, *parameters: object) -> list[Seen]:
+    def _select(self, where: str, *parameters: object) -> list[SeenExchange]:
         rows = self._db.read(f"SELECT * FROM exchanges WHERE {where}", parameters)
-        return list(map(Seen._make, rows))
+        return list(map(SeenExchange._make, rows))
