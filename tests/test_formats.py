@@ -6,6 +6,7 @@ A release that adds a migration adds `format-N.db.gz`, `.jsonl` and `.md` of the
 import gzip
 import io
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -58,6 +59,20 @@ def test_an_export_of_each_format_imports_whole(tmp_path, version):
     with MemoryStore.open(tmp_path / "other.db") as memory:
         memory.import_file(FIXTURES / f"format-{version}.md")
         assert "Oslo" in memory.portrait()
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_an_upgraded_file_has_the_schema_of_a_new_one(tmp_path, version):
+    def schema_of(path):
+        MemoryStore.open(path).close()
+        with closing(sqlite3.connect(path)) as sql:
+            rows = sql.execute("SELECT name, sql FROM sqlite_schema WHERE sql IS NOT NULL")
+            return {name: re.sub(r"--.*", "", made).split() for name, made in rows}
+
+    (old := tmp_path / "old.db").write_bytes(
+        gzip.decompress((FIXTURES / f"format-{version}.db.gz").read_bytes())
+    )
+    assert schema_of(old) == schema_of(tmp_path / "new.db")
 
 
 @pytest.mark.parametrize("version", [1, 5])

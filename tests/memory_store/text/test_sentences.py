@@ -5,6 +5,7 @@ from nca.memory_store.text.sentences import (
     PASSAGE_CHARACTERS,
     is_question,
     passages,
+    pieces_to_encode,
 )
 
 PIECES = ["word ", "End. ", "\n", "。", "x" * 350, " " * 300, "1. ", "Why? "]
@@ -15,7 +16,7 @@ PIECES = ["word ", "End. ", "\n", "。", "x" * 350, " " * 300, "1. ", "Why? "]
 def test_passages_are_bounded_and_lose_nothing(text):
     cut = [text[start:end] for start, end in passages(text)]
     assert all(0 < len(passage) <= PASSAGE_CHARACTERS for passage in cut)
-    assert "".join(thought for passage in cut for thought in pieces_to_encode(passage)) == text
+    assert "".join(piece for passage in cut for piece in pieces_to_encode(passage)) == text
 
 
 def test_a_question_needs_no_question_mark():

@@ -26,7 +26,7 @@ def empty_hub():
         do_GET = do_HEAD  # noqa: N815
 
     def fetch(*model, **variables):
-        code = f"from nca.memory_store import hub; hub.fetch{model}"
+        code = f"from nca.memory_store.search import hub; hub.fetch{model}"
         variables = (
             os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}"} | variables
         )
