@@ -14,7 +14,7 @@ from nca.memory_store.knowledge.sleep.run import sleep
 from nca.memory_store.records import Message
 from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.store import MemoryStore
-from nca.runtime.cli.standalone import with_model
+from nca.runtime.cli.light_model import with_model
 from nca.runtime.settings import Settings
 
 

@@ -18,7 +18,7 @@ from nca.memory_store.knowledge.sleep.steps import SleepReport
 from nca.memory_store.memory import Memory
 from nca.memory_store.search.encoder import load_encoder
 from nca.memory_store.store import MemoryStore
-from nca.runtime.cli.standalone import Light, with_model
+from nca.runtime.cli.light_model import LightModel, with_model
 from nca.runtime.settings import ModelSettings, Settings
 
 METHOD = (
@@ -75,7 +75,7 @@ def _sleep(store: MemoryStore, now: datetime, settings: Settings | None, newest_
     if settings is None:
         return asyncio.run(sleep(AsyncMemoryStore(store).sleeping, None, now)).model_calls
 
-    async def read(memory: Memory, light: Light) -> int:
+    async def read(memory: Memory, light: LightModel) -> int:
         reports: list[SleepReport] = []
         while not reports or (reports[-1].model_calls and not reports[-1].model_error):
             calls = 1 if newest_first and store.counts.overview(0, 0).unrated.number else None

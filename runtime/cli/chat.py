@@ -21,6 +21,5 @@ def chat(
     """Talk with an assistant that remembers. Piped input is one turn a line."""
     from nca.runtime.cli.terminal.session import run_chat
 
-    _ = options.user_key  # refuses a bad name before anything is started
     if not run_chat(options.settings, options.user, conversation):
         raise typer.Exit(1)

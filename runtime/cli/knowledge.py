@@ -1,7 +1,7 @@
 """`nca memory facts`, `themes`, `story`, `portrait` and `index`: what is understood of a user."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,11 +11,7 @@ from nca.runtime.cli.output import one_line, plain, print_json, print_records, p
 if TYPE_CHECKING:
     from nca.memory_store.knowledge.facts.records import Fact
     from nca.memory_store.knowledge.portrait.index import Context
-    from nca.memory_store.memory import Memory
     from nca.memory_store.records import Record
-    from nca.runtime.cli.standalone import Light
-
-R = TypeVar("R")
 
 LINE_CHARACTERS = 400
 
@@ -23,27 +19,6 @@ FactId = Annotated[str, typer.Argument(help="Its id, from `nca memory facts`.")]
 
 facts = typer.Typer(invoke_without_command=True)
 index = typer.Typer(help="Look up facts, themes and imported lines.", no_args_is_help=True)
-
-
-def on_memory(
-    options: MemoryOptions,
-    work: "Callable[[Memory, Light | None], Awaitable[R]]",
-    *,
-    no_model: bool,
-) -> R:
-    import asyncio
-
-    from nca.memory_store.async_store import AsyncMemoryStore
-    from nca.runtime.cli.standalone import with_model
-
-    async def without_model() -> R:
-        return await work(memory, None)
-
-    with options.open() as store:
-        memory = AsyncMemoryStore(store)
-        if no_model:
-            return asyncio.run(without_model())
-        return with_model(options.settings, memory, work)
 
 
 @facts.callback()
@@ -141,7 +116,7 @@ def route(
     """Name the sections that a query is about. The light model rephrases one that finds none."""
     from nca.runtime.upkeep import lookup
 
-    found = on_memory(options, lambda m, light: lookup.route(m, light, query), no_model=no_model)
+    found = options.run(lambda m, light: lookup.route(m, light, query), no_model=no_model)
     rows = [f"{score:.2f}  {section}" for section, score in found.scores.items()]
     _show(found, rows, as_json, "No section bears on that.")
 
@@ -158,9 +133,7 @@ def context(
     """List the entries that bear on a query. The light model rephrases one that finds none."""
     from nca.runtime.upkeep import lookup
 
-    found = on_memory(
-        options, lambda m, light: lookup.context(m, light, query, limit), no_model=no_model
-    )
+    found = options.run(lambda m, light: lookup.context(m, light, query, limit), no_model=no_model)
     _show_entries(found, as_json, "No entry bears on that.")
 
 
@@ -172,7 +145,8 @@ def budget(
     as_json: AsJson = False,
 ) -> None:
     """List the weightiest entries."""
-    found = on_memory(options, lambda m, _: m.index.budget(count), no_model=True)
+    with options.open() as memory:
+        found = memory.index.budget(count)
     _show_entries(found, as_json, "No entries.")
 
 
@@ -180,7 +154,8 @@ def budget(
 @with_options
 def stats(options: MemoryOptions, as_json: AsJson = False) -> None:
     """Count the entries, in all and by section."""
-    found = on_memory(options, lambda m, _: m.index.stats(), no_model=True)
+    with options.open() as memory:
+        found = memory.index.stats()
     counts = found.model_dump(exclude={"sections"}) | found.model_dump()["sections"]
     _show(found, [f"{name:<10} {n:>9,}" for name, n in counts.items()], as_json)
 

@@ -1,19 +1,23 @@
 """The options that commands share."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 if TYPE_CHECKING:
+    from nca.memory_store.memory import Memory
     from nca.memory_store.store import MemoryStore
+    from nca.runtime.cli.light_model import LightModel
     from nca.runtime.settings import Settings
+
+R = TypeVar("R")
 
 DEFAULT_USER = "default"
 
@@ -74,9 +78,12 @@ class MemoryOptions(FolderOptions):
 
     user: User = DEFAULT_USER
 
+    def __post_init__(self) -> None:
+        """Refuses a name that no user can have, before anything is started."""
+        _ = self.user_key
+
     @property
     def user_key(self) -> str:
-        """Raises for a name that no user can have."""
         from nca.memory_store.storage.paths import user_key
 
         return user_key(self.user)
@@ -93,6 +100,24 @@ class MemoryOptions(FolderOptions):
         )
         with store, purging_cues(store, self.user_key, settings):
             yield store
+
+    def run(
+        self, work: "Callable[[Memory, LightModel | None], Awaitable[R]]", *, no_model: bool
+    ) -> R:
+        """Opens the memory for `work`, which may also call the light model."""
+        import asyncio
+
+        from nca.memory_store.async_store import AsyncMemoryStore
+        from nca.runtime.cli.light_model import with_model
+
+        async def without_model() -> R:
+            return await work(memory, None)
+
+        with self.open() as store:
+            memory = AsyncMemoryStore(store)
+            if no_model:
+                return asyncio.run(without_model())
+            return with_model(self.settings, memory, work)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca.runtime.cli.knowledge import on_memory
 from nca.runtime.cli.options import (
     AsJson,
     MemoryOptions,
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
     from nca.memory_store.knowledge.reading.backlog import Estimate
     from nca.memory_store.knowledge.sleep.steps import SleepReport
     from nca.memory_store.memory import Memory
-    from nca.runtime.cli.standalone import Light
+    from nca.runtime.cli.light_model import LightModel
 
 SHOWN = 5
 CALLS_PER_PROGRESS_LINE = 5
@@ -63,7 +62,7 @@ def sleep(
     if everything and (no_model or calls is not None):
         raise InvalidInputError("--all reads with the model and no limit. Give it alone.")
 
-    async def work(memory: "Memory", light: "Light | None") -> "SleepReport":
+    async def work(memory: "Memory", light: "LightModel | None") -> "SleepReport":
         with _progress() as progress:
             return await run.sleep(
                 memory.sleeping,
@@ -77,7 +76,7 @@ def sleep(
                 progress=progress,
             )
 
-    report = on_memory(options, work, no_model=no_model)
+    report = options.run(work, no_model=no_model)
     print(json.dumps(report.model_dump(mode="json")) if as_json else _summary(report))
     if report.model_error:
         print(

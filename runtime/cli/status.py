@@ -39,7 +39,6 @@ def status(options: UserRuntimeOptions, as_json: AsJson = False) -> None:
     from nca.runtime.launch import attach
     from nca.runtime.models.usage import UsageLog, totals
 
-    _ = options.user_key  # refuses a bad name before anything is joined
     settings, user = options.settings, options.user
     with attach(settings) as service, closing(Bridge()) as bridge:
         now = bridge.wait(service.status()) if service else None

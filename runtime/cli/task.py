@@ -52,7 +52,6 @@ def task(
         with options.open() as memory:
             _list(memory)
         return
-    _ = options.user_key  # refuses a bad name before anything is started
     settings, user = options.settings, options.user
     settings.tools.check_any()
     with bridged(settings) as (service, bridge):

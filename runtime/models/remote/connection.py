@@ -3,6 +3,7 @@
 import asyncio
 import random
 import re
+import ssl
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -90,6 +91,8 @@ class Connection:
                 max_connections=None, max_keepalive_connections=0 if local else 20
             ),
             trust_env=not local,
+            # Loading the trusted certificates is slow, and plain HTTP has no use for them.
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if parts.scheme == "http" else True,
         )
 
     async def close(self) -> None:

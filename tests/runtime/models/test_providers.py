@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import threading
 import time
 from contextlib import ExitStack
 from email.utils import formatdate
@@ -345,6 +346,31 @@ def test_a_reply_that_never_begins_is_ended(connect, endless):
     client.server.script = lambda body: (time.sleep(0.02) or endless for _ in itertools.count())
     with pytest.raises(UnavailableError, match="thinking_seconds"):
         client.say()
+
+
+def test_a_server_that_falls_silent_is_not_said_to_be_alive(connect):
+    client, ended = connect(thinking_seconds=0.1, timeout_seconds=0.2), threading.Event()
+    client.server.script = lambda body: (ended.wait(60) and ": bye" for _ in range(1))
+    with pytest.raises(UnavailableError, match="NCA_MODEL_TIMEOUT"):
+        client.say()
+    ended.set()
+
+
+def test_any_event_that_the_standard_allows_is_read(connect):
+    client = connect()
+    client.server.script = lambda body: [
+        'id: 1\r\ndata: {"choices":\r\ndata: [{"delta": {"content": "one\u2028"}}]}',
+        "event: ping",
+        said(content="two \ud83d"),
+    ]
+    assert client.say() == "one\u2028two \ufffd"
+
+
+def test_a_schema_with_a_huge_integer_is_passed_on_exactly(connect):
+    client = connect()
+    tool = {"type": "function", "function": {"name": "look", "parameters": {"maximum": 2**70 + 1}}}
+    client.stream(options={"tools": [tool]})
+    assert client.server.calls[-1]["tools"] == [tool]
 
 
 @pytest.mark.parametrize("status", [429, 500, 502, 503, 529])

@@ -1,4 +1,4 @@
-"""One user's memory and the light model, for a command that may or may not find a runtime."""
+"""The light model for a command: a running runtime's, or else one started for it alone."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -17,7 +17,7 @@ Send = Callable[[ChatRequest], Awaitable[str]]
 Card = Callable[[], Awaitable[ModelCard]]
 
 
-class Light(Asker):
+class LightModel(Asker):
     """The light model, and what it can be asked for."""
 
     def __init__(self, settings: Settings, send: Send, card: Card) -> None:
@@ -26,7 +26,7 @@ class Light(Asker):
 
 
 def with_model(
-    settings: Settings, memory: Memory, work: Callable[[Memory, Light], Awaitable[R]]
+    settings: Settings, memory: Memory, work: Callable[[Memory, LightModel], Awaitable[R]]
 ) -> R:
     """A runtime on the data folder lends its model, as background work. Else no Ray is started.
 
@@ -34,15 +34,15 @@ def with_model(
     """
 
     async def through(send: Send, card: Card) -> R:
-        return await work(memory, Light(settings, send, card))
+        return await work(memory, LightModel(settings, send, card))
 
     if not RunFolder(settings.data_dir).is_running():
-        return asyncio.run(_alone(settings, through))
+        return asyncio.run(_without_runtime(settings, through))
     with bridged(settings) as (service, bridge):
         return bridge.wait(through(service.reasoner.ask, service.reasoner.light_card))
 
 
-async def _alone(settings: Settings, work: Callable[[Send, Card], Awaitable[R]]) -> R:
+async def _without_runtime(settings: Settings, work: Callable[[Send, Card], Awaitable[R]]) -> R:
     from nca.runtime.models.chat import whole_answer
     from nca.runtime.models.downloads import download_models
     from nca.runtime.models.roles import model_for
