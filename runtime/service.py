@@ -22,7 +22,7 @@ from nca.runtime.cluster.shards.peers import LostError
 from nca.runtime.layers.layer_map import LayerMap, draw_map
 from nca.runtime.loop.loop import Loop
 from nca.runtime.loop.records import Inspection, Turn, TurnRequest
-from nca.runtime.loop.small_model.adapter import light_takes_turns
+from nca.runtime.loop.small_model.light import light_takes_turns
 from nca.runtime.models.chat import Delta
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings

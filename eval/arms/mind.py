@@ -25,7 +25,7 @@ from nca.runtime.loop.perception.refinement import is_unsure, refine
 from nca.runtime.loop.perception.reflex import perceive
 from nca.runtime.loop.phrasing import Phrasing
 from nca.runtime.loop.records import Turn, TurnRequest
-from nca.runtime.loop.small_model.adapter import light_checks_leads
+from nca.runtime.loop.small_model.light import light_checks_leads
 from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, Reasoner
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings

@@ -23,6 +23,7 @@ MESSAGES = 10
 AWAY = timedelta(days=90)
 SETTLE_SECONDS = 15
 WATCH_SECONDS = 30
+_NOTHING_FOUND = '{"changes": [], "entities": [], "ratings": [], "gists": []}'
 
 
 def run(users: int = USERS) -> list[Section]:
@@ -45,8 +46,7 @@ def _write_memory(path: Path) -> None:
     settings, then = MemorySettings(), system_clock() - AWAY
     with MemoryStore(path, settings, load_encoder(settings.encoder), lambda: then) as memory:
         memory.remember(Message(text=said("the farm", n)) for n in range(MESSAGES))
-        # A model that finds nothing worth keeping.
-        memory.sleep(lambda _: "{}")
+        memory.sleep(lambda _: _NOTHING_FOUND)
         memory.sleeping.begin("full", system_clock())
 
 

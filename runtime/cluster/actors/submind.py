@@ -15,7 +15,7 @@ from nca.runtime.cluster.clients.actor import shard_clients
 from nca.runtime.cluster.clients.reasoner import reasoner_for
 from nca.runtime.cluster.shards.routing import Router
 from nca.runtime.loop.bus import Place
-from nca.runtime.loop.small_model.adapter import light_checks_leads
+from nca.runtime.loop.small_model.light import light_checks_leads
 from nca.runtime.loop.submind_view import SubmindView, finished_turn
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
