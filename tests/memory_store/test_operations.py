@@ -1,6 +1,8 @@
+import ast
 import asyncio
 import subprocess
 import sys
+from importlib.resources import files
 
 import pytest
 
@@ -56,6 +58,13 @@ def test_only_messages_with_ids_are_stored_again_after_a_crash():
     assert may_repeat([Message(text="Hello.", id="a")], conversation="c")
     assert not may_repeat([Message(text="Hello.", id="a"), Message(text="Again.")])
     assert not may_repeat("Hello.")
+
+
+def test_callers_have_the_signature_of_every_operation_and_group():
+    stub = ast.parse(files("nca.memory_store").joinpath("memory.pyi").read_text())
+    (memory,) = [node for node in stub.body if getattr(node, "name", "") == "Memory"]
+    declared = {ast.unparse(line).replace(":", " ").split()[0] for line in memory.body}
+    assert declared == {name.partition(".")[0] for name in OPERATIONS.repeatable}
 
 
 def test_an_awaited_store_has_no_attribute_that_the_store_lacks(tmp_path):

@@ -82,7 +82,7 @@ class Life(MemoryStore):
         encoder = load_encoder("english")
         super().__init__(folder / "m.db", MemorySettings(**settings), encoder, lambda: self.now)
         self.knowledge = self._knowledge
-        self.link = AsyncMemoryStore(self)
+        self.awaited = AsyncMemoryStore(self)
 
     def say(self, text, at=None, **fields):
         return self.remember([Message(text=text, at=at, **fields)])[0]
@@ -91,7 +91,7 @@ class Life(MemoryStore):
         self.now += timedelta(**span)
 
     def sleep(self, ask=None, **options):
-        return asyncio.run(sleep(self.link.sleeping, ask, self.now, **options))
+        return asyncio.run(sleep(self.awaited.sleeping, ask, self.now, **options))
 
     def exported(self, format="memory-md"):
         self.export(stream := io.BytesIO(), format=format)

@@ -92,7 +92,7 @@ class MemoryActor(Actor, Shard):
     def _purge_after_crash(self) -> None:
         """An earlier process may have died between forgetting and purging."""
         for user in self.stores.left_open():
-            purge_cues(user, self.settings)
+            purge_cues(user, self.settings, self.settings.redis_url)
 
     async def _wait_for_files(self) -> None:
         """Whoever asks for a user meanwhile is told what is wrong."""

@@ -1,1 +1,1 @@
-"""Redis streams between the loop and the subminds. They carry; they do not keep."""
+"""Redis streams between the loop and the subminds. Nothing in them needs to last."""

@@ -1,1 +1,1 @@
-"""Serving users from several shards, and moving them. Plain Python: the actors only carry calls."""
+"""Serving users from several shards, and moving them. Nothing here depends on Ray."""

@@ -79,7 +79,7 @@ async def restore(
             raise NotFoundError(f"{path} does not hold that user.")
         users = {only: users[only]} if only else users
         for number in range(router.count):
-            # One user needs no shard but their own, whose trouble is told when it is reached.
+            # One user needs no shard but their own, whose failure is reported when it is reached.
             with suppress(*[UnavailableError] if only else []):
                 await router.shard(number).call("mount", reclaim)
         restored, problems = [], []

@@ -21,7 +21,7 @@ class AwaitedRegister(Register, Awaited):
 
 
 class ShardOwnership:
-    """A lone shard outside a cluster keeps no register, and every user is its own."""
+    """A single shard outside a cluster keeps no register, and every user is its own."""
 
     def __init__(self, number: int, settings: Settings, peers: Peers) -> None:
         self.number = number
@@ -36,7 +36,7 @@ class ShardOwnership:
         self._mounted = False
 
     @property
-    def is_lone(self) -> bool:
+    def is_only_shard(self) -> bool:
         return not (self.number or self.label or self._register_file.exists())
 
     async def mount(self, *, reclaim: bool = False) -> None:
@@ -63,7 +63,7 @@ class ShardOwnership:
         return await asyncio.to_thread(_REGISTER.method(self._register_file, name), *args)
 
     async def home_of(self, user: str) -> Home | None:
-        if self.is_lone:
+        if self.is_only_shard:
             return None
         home = await self.register.lookup(user, self._settings.cluster.shards)
         if home and home.shard >= self._settings.cluster.shards:
@@ -74,7 +74,7 @@ class ShardOwnership:
         return home
 
     async def claim(self, user: str) -> None:
-        if not self.is_lone:
+        if not self.is_only_shard:
             if self.number and self.volume.label() != self.label:
                 raise self._misplaced()
             await asyncio.to_thread(self.volume.hold_place, user)

@@ -101,9 +101,9 @@ class Router:
         try:
             while waiting and not (root.done() and not root.exception()):
                 done, waiting = await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
-                for branch in done - {root}:
-                    if branch.result() is not None:
-                        return cast(int, branch.result())
+                for other in done - {root}:
+                    if other.result() is not None:
+                        return cast(int, other.result())
             return cast(int | None, root.result())
         finally:
             for asking in waiting:

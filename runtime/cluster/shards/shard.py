@@ -1,14 +1,14 @@
 """One shard: it runs operations on its users' stores, and moves users to other shards.
 
 A move sets the file aside, copies it to the other shard, and commits in the register. Whatever
-stops it, one rule ends it on both sides: a copy that lies aside goes live if the register names
+stops it, one rule ends it on both sides: a copy that is set aside goes live if the register names
 it, and is removed if not.
 """
 
 import asyncio
 import secrets
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -71,7 +71,7 @@ class Shard:
 
     async def everyone(self) -> dict[str, int]:
         await self.ownership.mount()
-        if self.ownership.is_lone:
+        if self.ownership.is_only_shard:
             return dict.fromkeys(await asyncio.to_thread(user_keys, self._volume.path), 0)
         return await self._register.everyone()
 
@@ -134,7 +134,7 @@ class Shard:
                 self.ownership.check_own(home)
             async with self._withdrawn(user):
                 await asyncio.to_thread(self._volume.discard, user)
-            await asyncio.to_thread(self._begin_afresh, user)
+            await asyncio.to_thread(self._start_empty, user)
 
     async def move(self, user: str, to: int) -> None:
         if to == self.ownership.number:
@@ -146,7 +146,7 @@ class Shard:
         try:
             await self._send_user(user, to)
         except Exception:
-            # Forgetting does not reach a copy that lies aside, so it must not lie there long.
+            # Forgetting does not reach a copy that is set aside, so that must not stay long.
             with suppress(UnavailableError):
                 await target.call("settle", user)
             raise
@@ -173,7 +173,7 @@ class Shard:
     def _perform_on_file(self, call: OperationCall) -> Any:
         with (
             self.stores.borrow(call.user, name=call.name) as store,
-            purging_cues(store, call.user, self._settings),
+            self._purging_cues(store, call.user),
         ):
             return self._apply(call, store)
 
@@ -225,11 +225,11 @@ class Shard:
             await self.ownership.claim(user)
             await asyncio.to_thread(self._open, user)
 
-    def _begin_afresh(self, user: str) -> None:
+    def _start_empty(self, user: str) -> None:
         """It goes on record as forgetting everything, which no older backup undoes."""
         with (
             self.stores.borrow(user, create=True) as store,
-            purging_cues(store, user, self._settings),
+            self._purging_cues(store, user),
         ):
             store.forget_all()
 
@@ -239,10 +239,13 @@ class Shard:
 
     async def _resolve(self, user: str) -> None:
         # Listed first: a copy that is made after the register's answer is not covered by it.
-        copies = [] if self.ownership.is_lone else self._volume.copies_aside(user)
+        copies = [] if self.ownership.is_only_shard else self._volume.copies_aside(user)
         if copies and (home := await self._register.settle(user)):
             current = home.copy_id if home.shard == self.ownership.number else None
             await asyncio.to_thread(self._volume.resolve, user, copies, current)
+
+    def _purging_cues(self, store: MemoryStore, user: str) -> AbstractContextManager[None]:
+        return purging_cues(store, user, self._settings, self._settings.redis_url)
 
     def _lock(self, user: str) -> asyncio.Lock:
         return self._locks.setdefault(user, asyncio.Lock())

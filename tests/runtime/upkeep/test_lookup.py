@@ -15,14 +15,14 @@ def known(life):
 
 def test_the_index_answers_with_no_model_call(life):
     ask = answering()
-    (entry,) = asyncio.run(lookup.context(life.link, ask, "Where do I live?")).entries
+    (entry,) = asyncio.run(lookup.context(life.awaited, ask, "Where do I live?")).entries
     assert (entry.section, entry.key, entry.value) == ("Identity", "user lives in", "Porto")
     for query, section in {
         "kestrel database": "Projects",
         "my mother": "People",
         "any habits?": "Patterns",
     }.items():
-        assert asyncio.run(lookup.route(life.link, ask, query)).section == section
+        assert asyncio.run(lookup.route(life.awaited, ask, query)).section == section
     assert ask.asked == []
 
 
@@ -39,10 +39,10 @@ def test_budget_and_stats_follow_the_memory(life):
 def test_the_light_model_rephrases_a_fuzzy_query_and_may_be_dead(life):
     query = "what are my wheels?"
     ask = answering(search_phrases=["car", "drives"])
-    found = asyncio.run(lookup.context(life.link, ask, query))
+    found = asyncio.run(lookup.context(life.awaited, ask, query))
     assert ([entry.value for entry in found.entries], found.phrases) == (
         ["a Skoda"],
         ("car", "drives"),
     )
     for ask in (None, answering(search_phrases=UnavailableError("Down."))):
-        assert asyncio.run(lookup.route(life.link, ask, query)).section is None
+        assert asyncio.run(lookup.route(life.awaited, ask, query)).section is None

@@ -15,11 +15,11 @@ BEES = note("bees on the roof", "The user keeps bees on the roof.")
 def doze(life, ask):
     """As the memory actor does while the user is idle."""
 
-    async def chores():
-        while await read_a_little(life.link, ask) or await sleep_a_little(life.link, ask):
+    async def steps():
+        while await read_a_little(life.awaited, ask) or await sleep_a_little(life.awaited, ask):
             pass
 
-    asyncio.run(chores())
+    asyncio.run(steps())
 
 
 def test_a_conversation_is_read_once_it_is_quiet_or_long(life):
