@@ -177,12 +177,17 @@ class Recall:
         now = min(query.as_of or query.at, query.at)
         successors = self._facts.superseded([one.message.seq for one in leaders], now)
         # A message may state several things. Of those that replaced them, the best match counts.
+        worst_first = sorted(candidates, key=_direct_match)
         superseded = {
             old: one.message.seq
             for old, newer in successors.items()
-            for one in reversed(candidates)
+            for one in worst_first
             if one.message.seq in newer
         }
+        # The others replaced something that was not asked about, however alike they read.
+        first = leaders[0].message.seq
+        aside = successors.get(first, set()) - {superseded.get(first)}
+        leaders = [one for one in leaders if one.message.seq not in aside]
         messages = [one.message for one in leaders]
         nearest = {} if vectors is None else self._vectors.nearest_sentences(messages, vectors)
         statements = [
@@ -213,6 +218,12 @@ class Recall:
             one.times("resonance", 1 + RESONANCE * (felt.get(one.message.seq, _CALM).intensity - 1))
             for one in candidates
         )[:1]
+
+
+def _direct_match(candidate: Candidate) -> float:
+    """Without links, which count for more the less a message has the question's words."""
+    parts = candidate.match.parts
+    return sum(parts.get(name, 0.0) for name in ("words", "meaning", "sentence"))
 
 
 def _best_first(candidates: Iterable[Candidate]) -> list[Candidate]:

@@ -139,7 +139,7 @@ class Found:
         view, ids = self._view, {hit.id for hit in hits}
         if not view.style.extra_facts:
             return
-        outdated = [f for f in view.told if view.has_ended(f) and not ids.isdisjoint(f.sources)]
+        outdated = [f for f in view.told if not ids.isdisjoint(f.sources) and view.has_ended(f)]
         for fact in (*outdated[:FEW_FACTS], *(related[:FEW_FACTS] if query.asked else ())):
             versions = [
                 one for one in view.knowledge.facts.history(fact) if one.said_at <= view.until

@@ -47,7 +47,8 @@ def news_since(view: View, opening: Opening) -> list[Line] | None:
     said = view.log.user_messages_since(
         opening.through, conversation.name if conversation else "", MOST_NEWS + 1
     )
-    facts = {fact.id: fact for fact in view.told}
+    ids = {line.fact for line in opening.lines}
+    facts = {fact.id: fact for fact in view.told if fact.id in ids}
     shown = [(line, facts.get(line.fact)) for line in opening.lines if line.fact]
     is_overruled = any(not fact or escaped(fact.text) not in line.text for line, fact in shown)
     if is_overruled or len(said) > MOST_NEWS:

@@ -28,8 +28,7 @@ class View:
     @cached_property
     def told(self) -> list[Fact]:
         """Every fact that has been told, ended or not, the last said first."""
-        facts = [fact for fact in self.knowledge.facts.history() if fact.said_at <= self.until]
-        return sorted(facts, key=lambda fact: fact.said_at)[::-1]
+        return self.knowledge.facts.said_by(self.until)
 
     @cached_property
     def held(self) -> list[Fact]:

@@ -17,6 +17,7 @@ SHORTEST_MONTH = 28 * DAY
 LONGEST_MONTH = 32 * DAY
 SHORTEST_YEAR = 365 * DAY
 
+_JSON = json.JSONEncoder(ensure_ascii=False)
 _MEMORY = {"user": "memory", "assistant": "own_memory", "tool": "tool_memory"}
 
 
@@ -33,7 +34,7 @@ class Said(Protocol):
 
 def escaped(text: str) -> str:
     """On one line, and unable to close the quotation marks around it."""
-    return json.dumps(one_line(text), ensure_ascii=False)[1:-1]
+    return _JSON.encode(one_line(text))[1:-1]
 
 
 class Wording:

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from pydantic import ValidationError
 
@@ -40,8 +41,18 @@ class _Replayed(NamedTuple):
     version: Version
     fact: Fact
     change_ids: list[str]
+    # In Unix seconds, which compare far faster than aware times.
+    first_said: float
+    last_said: float
     # The stored JSON of its first change, which places it among the others.
     first: str
+
+    @classmethod
+    def of(cls, version: Version, first: str) -> Self:
+        fact, ids = version.fact(), [change.id for change in version.changes]
+        return cls(
+            version, fact, ids, version.first.said_at.timestamp(), fact.said_at.timestamp(), first
+        )
 
 
 class _Matter(NamedTuple):
@@ -132,6 +143,13 @@ class Facts:
                 found = self._matters[known.version.first.matter].versions if known else ()
         return [one.fact for one in found]
 
+    def said_by(self, moment: datetime) -> list[Fact]:
+        """Ended or not, the last said first."""
+        until = moment.timestamp()
+        said = [one for one in self._all().values() if one.last_said <= until]
+        said.sort(key=attrgetter("last_said"))
+        return [one.fact for one in reversed(said)]
+
     def version(self, id: str) -> Version:
         if known := self._all().get(id):
             return known.version
@@ -153,10 +171,11 @@ class Facts:
             return []
         vectors = self._message_vectors.embed([text]) if vectors is None else vectors
         near = self.vectors.nearness(vectors, LEAST_RELATED)
+        found, until = set(near), at.timestamp()
         scored = [
             (max(near.get(id, 0.0) for id in one.change_ids), place, one.fact)
             for place, one in enumerate(told.values())
-            if not near.keys().isdisjoint(one.change_ids) and one.version.first.said_at <= at
+            if not found.isdisjoint(one.change_ids) and one.first_said <= until
         ]
         return [fact for *_, fact in heapq.nlargest(limit, scored)]
 
@@ -271,10 +290,8 @@ class Facts:
         body_of = {id(change): body for body, change in changes.items()}
         for version in self.versions(list(changes.values())):
             if not version.is_removed:
-                ids, first = [one.id for one in version.changes], body_of[id(version.first)]
-                changed[version.first.matter].versions.append(
-                    _Replayed(version, version.fact(), ids, first)
-                )
+                replayed = _Replayed.of(version, body_of[id(version.first)])
+                changed[version.first.matter].versions.append(replayed)
         self._matters = matters | changed
         begun_by = {one.first: one for matter in self._matters.values() for one in matter.versions}
         self._by_id = {one.fact.id: one for _, body in rows if (one := begun_by.get(body))}

@@ -154,9 +154,10 @@ def test_what_replaced_a_fact_is_recalled_ahead_of_it_whatever_else_matches(memo
     assert ["London" in hit.text for hit in hits if "wish" not in hit.text] == [True, False]
 
 
-def test_of_two_changes_to_one_message_the_one_asked_about_comes_first(memory, say):
+@pytest.mark.parametrize(("moved", "hired"), list(permutations(["2026-05-15", "2026-05-20"])))
+def test_of_two_changes_to_one_message_the_one_asked_about_comes_first(memory, say, moved, hired):
     say("My sister Hannah lives in Bristol and works at Airbus.", "2026-01-10")
-    say("Hannah lives in Bath now.", "2026-05-15")
-    say("Hannah works at Dyson now.", "2026-05-20")
+    say("Hannah lives in Bath now.", moved)
+    say("Hannah works at Dyson now.", hired)
     assert "Bath" in memory.recall("Where does Hannah live?")[0].text
     assert "Dyson" in memory.recall("Where does Hannah work?")[0].text
