@@ -1,5 +1,6 @@
 """Who and what a memory knows of, each once under all its names. The user can merge and split."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from nca.memory_store.knowledge.graph.rulings import naming
 from nca.memory_store.storage.log import Log
 from nca.memory_store.text.entities import entity_key, is_ordinary
 
-_ENDS_NO_WORD = ".!?:*#>0123456789 -"
+_AFTER_A_WORD = "[^.!?:*#>0-9 -] "
 
 
 @dataclass(eq=False)
@@ -155,10 +156,8 @@ def _is_surely_a_name(one: Mentioned) -> bool:
 
 def _is_a_name(one: Mentioned, texts: Mapping[int, str]) -> bool:
     """Any word has a capital when it comes first, so only one inside a sentence counts."""
-    inside = sum(_follows_a_word(name, texts[seq]) for seq, name in one.capitalised.items())
+    inside = sum(
+        bool(re.search(_AFTER_A_WORD + re.escape(name), texts[seq]))
+        for seq, name in one.capitalised.items()
+    )
     return inside > (1 if is_ordinary(one.name) else 0)
-
-
-def _follows_a_word(name: str, text: str) -> bool:
-    *befores, _ = text.split(f" {name}")
-    return any(before and before[-1] not in _ENDS_NO_WORD for before in befores)
