@@ -17,6 +17,8 @@ MOST_CITED = 3
 # Six subminds, perception and reading must share one call a turn.
 CALLS_A_TURN = 0.1
 MOST_SAVED = 4.0
+# So many are kept back from faint leads, for better ones.
+RESERVE = 2
 
 
 class Verdict(Record):
@@ -34,7 +36,8 @@ class CallBudget:
     def grants(self, lead: Lead | None) -> bool:
         """Ask once for each turn, with whatever was found in it."""
         self._saved = min(MOST_SAVED, self._saved + CALLS_A_TURN)
-        granted = lead is not None and lead.evidence is not None and self._saved >= 1
+        needed = 1 + RESERVE if lead and lead.faint else 1
+        granted = lead is not None and lead.evidence is not None and self._saved >= needed
         self._saved -= granted
         return granted
 

@@ -79,6 +79,8 @@ class Lead(Record):
     evidence: tuple[Remark, ...] | None = None
     # The words of the turn that it concerns.
     words: str = ""
+    # A long shot, which is checked only with calls to spare.
+    faint: bool = False
 
 
 class MemoryView(Protocol):

@@ -40,6 +40,7 @@ LOOSELY_ALIKE = 0.2
 KINDRED_WORDS = 0.65
 CLOSE_TO_A_LIMIT = 0.3
 SAME_SUBJECT = 0.4
+MUCH_ALIKE = 0.5
 SAME_MATTER = 0.65
 STANDS_OUT = 0.08
 PLAINLY_STANDS_OUT = 0.18
@@ -73,7 +74,9 @@ async def _conflict(said: Sentence, turn: FinishedTurn, memory: MemoryView) -> L
     chance = chance_likeness(remarks)
     # A limit that a model has read as one need not stand out from the other remarks.
     near = [one for one in remarks if one.likeness >= chance + STANDS_OUT or one.traits.firm == 1]
-    candidates = [one for one in near if _may_conflict(said, one) and not is_taken_up(one, turn)]
+    near = [one for one in near if _is_comparable(said, one) and not is_taken_up(one, turn)]
+    likely = [one for one in near if _may_conflict(said, one)]
+    candidates = likely or [one for one in near if await _shares_a_subject(said, one, memory)]
     if not (candidates := await unraised(candidates, turn.message.at - QUIET_FOR, memory)):
         return None
     plain = [
@@ -94,8 +97,10 @@ async def _conflict(said: Sentence, turn: FinishedTurn, memory: MemoryView) -> L
         for one in remarks
     )
     stands_out = other.likeness >= chance + PLAINLY_STANDS_OUT
-    sure = bool(plain) and stands_out and not is_replaced
-    return Lead(finding=finding, sure=sure, evidence=tuple(shown), words=said.text)
+    sure = bool(plain and likely) and stands_out and not is_replaced
+    return Lead(
+        finding=finding, sure=sure, evidence=tuple(shown), words=said.text, faint=not likely
+    )
 
 
 def _tells(sentence: Sentence) -> bool:
@@ -104,9 +109,19 @@ def _tells(sentence: Sentence) -> bool:
     return traits.own >= OWN and (traits.lasting >= IN_PASSING or not is_question(sentence.text))
 
 
-def _may_conflict(said: Sentence, remark: Remark) -> bool:
-    if not _tells(remark) or stems(said.text) <= stems(remark.text):
+def _is_comparable(said: Sentence, remark: Remark) -> bool:
+    return _tells(remark) and not stems(said.text) <= stems(remark.text)
+
+
+async def _shares_a_subject(said: Sentence, remark: Remark, memory: MemoryView) -> bool:
+    """Where either tells of what stays as it is: "my wife", and "I am single"."""
+    if max(said.traits.lasting, remark.traits.lasting) < LIKELY or remark.likeness < NEAR_A_LIMIT:
         return False
+    is_alike = remark.likeness >= LOOSELY_ALIKE
+    return is_alike or await memory.word_likeness(said.text, remark.text) >= KINDRED_WORDS
+
+
+def _may_conflict(said: Sentence, remark: Remark) -> bool:
     if _plainly_differs(said, remark) or remark.likeness >= SAME_MATTER:
         return True
     if max(remark.traits.firm, said.traits.firm) >= POSSIBLE:
@@ -124,7 +139,10 @@ def _plainly_differs(said: Sentence, remark: Remark) -> bool:
     # Two trips may have two prices. A home, an age or a fixed day has one value at a time.
     has_one_value = max(min(now.lasting, then.lasting), min(now.due, then.due), then.firm)
     is_same_matter = remark.likeness >= (NEAR_A_LIMIT if now.lasting >= LIKELY else SAME_SUBJECT)
-    return has_one_value >= POSSIBLE and is_same_matter and _has_other_value(said.text, remark.text)
+    if has_one_value >= POSSIBLE and is_same_matter and _has_other_value(said.text, remark.text):
+        return True
+    is_settled = max(then.lasting, then.firm, min(now.due, then.due)) >= POSSIBLE
+    return is_settled and remark.likeness >= MUCH_ALIKE and _amounts_differ(said, remark)
 
 
 async def _meets(said: Sentence, limit: Remark, memory: MemoryView) -> bool:
@@ -132,13 +150,17 @@ async def _meets(said: Sentence, limit: Remark, memory: MemoryView) -> bool:
     is_a_limit = min(limit.traits.firm, limit.traits.lasting) >= PLAIN
     if not (is_a_limit and is_brief(said) and is_brief(limit)) or limit.likeness < LOOSELY_ALIKE:
         return False
-    amounts = [set(_AMOUNT.findall(one.text)) for one in (said, limit)]
     return (
         said.traits.lasting >= PLAIN
-        or (all(amounts) and amounts[0].isdisjoint(amounts[1]))
+        or _amounts_differ(said, limit)
         # The rest of a sentence drowns the one word that matters: "mother", and "parents".
         or await memory.word_likeness(said.text, limit.text) >= KINDRED_WORDS
     )
+
+
+def _amounts_differ(one: Sentence, other: Sentence) -> bool:
+    first, second = set(_AMOUNT.findall(one.text)), set(_AMOUNT.findall(other.text))
+    return bool(first and second) and first.isdisjoint(second)
 
 
 def _has_other_value(one: str, other: str) -> bool:

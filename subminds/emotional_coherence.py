@@ -25,7 +25,7 @@ LOW = 0.2
 LIKELY = 0.5
 # The probabilities of a low mood, summed over messages, that raise a lead and that settle it.
 SLIDING = 0.8
-PLAINLY_SLIDING = 1.2
+PLAINLY_SLIDING = 1.1
 MESSAGES_WEIGHED = 3
 BRIEF_SENTENCES = 2
 LOOK_BACK = 21 * DAY
@@ -37,8 +37,8 @@ async def analyse(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
     held, slide = _still_moved(turn), await _slide(turn, memory)
     if not held:
         return slide
-    if slide and slide.sure:
-        # No model is asked, since its "no" would release the spotlight too.
+    if slide:
+        # The heavy moment bears it out. No model is asked: its "no" would release the spotlight.
         held = slide.finding.model_copy(update={"urgency": held.urgency})
     return Lead(finding=held.model_copy(update={"spotlight": True}), sure=True)
 

@@ -85,7 +85,8 @@ def admitted(cues: Sequence[Cue], focus: Focus, *, takes_asides: bool = True) ->
     if focus.mode == "spotlight":
         kept = [cue for cue in cues if cue.submind != "anticipatory"]
     else:
-        kept = [cue for cue in cues if not cue.spotlight]
+        # One that tells of earlier messages too, such as a slide in mood, outlasts the moment.
+        kept = [cue for cue in cues if cue.about or not cue.spotlight]
     return sorted(kept, key=lambda cue: -cue.urgency)
 
 

@@ -51,3 +51,10 @@ def test_a_submind_that_finds_something_every_turn_still_keeps_to_its_share():
     granted = [budget.grants(lead) for _ in range(1000)]
     assert all(granted[:4])
     assert 0.5 < len(subminds.NAMES) * sum(granted) / 1000 < LEFT_BY_READING
+
+
+def test_faint_leads_leave_calls_for_better_ones():
+    budget, lead = CallBudget(), Lead(finding=Finding(text="?"), sure=False, evidence=())
+    faint = [budget.grants(lead.model_copy(update={"faint": True})) for _ in range(100)]
+    assert faint[0] and not all(faint)
+    assert budget.grants(lead) and budget.grants(lead)

@@ -48,6 +48,21 @@ def test_deduction_sets_a_remark_beside_the_limit_that_it_breaks_once(listening)
     assert talk("I ate a big steak for lunch too.") is None
 
 
+def test_deduction_sees_two_amounts_for_one_thing(listening):
+    talk = listening("deductive")
+    talk.long_ago("The grant report is due on 30 June.")
+    assert "30 June" in talk("I've got until 15 July for the grant report.").text
+
+
+def test_a_shared_subject_is_said_only_if_a_model_finds_a_conflict_in_it(listening):
+    talk = listening("deductive")
+    talk.long_ago("I was born in 1988, in a village outside Cork.")
+    assert talk("I'm turning fifty next month and want to mark it.") is None
+    assert talk.lead.faint
+    cue = talk.checked(answering(verdict="yes", note="They are not yet forty.", evidence=[1]))
+    assert "1988" in cue.text
+
+
 def test_deduction_checks_a_weekday_against_its_date(listening):
     talk = listening("deductive")
     assert talk("The exam is on Tuesday 10 March 2026.") is None
@@ -84,6 +99,15 @@ def test_emotion_notices_a_slide_across_conversations_but_not_grumbles(listening
     talk.long_ago("I have no energy for anything lately.", days=9)
     talk.long_ago("I've been avoiding everyone.", days=4)
     assert "since 21 February" in talk("Nothing is much fun these days.").text
+
+
+def test_a_slide_is_still_said_when_the_user_turns_from_a_heavy_moment(listening, model):
+    talk = listening("emotional_coherence")
+    talk("I can't remember when I last felt like myself.")
+    assert talk("Other mums seem to cope so much better than I do.").spotlight
+    talk("What is the capital of Peru?")
+    assert "has sounded low in 2 messages" in model.last_prompt
+    assert "heavy moment" not in model.last_prompt
 
 
 def test_the_graph_follows_a_name_two_hops_out(listening):

@@ -9,9 +9,9 @@ from nca.runtime.executive.tools.action_gate import assess
 from nca.runtime.executive.tools.records import Hints
 
 
-def judged(tool, arguments, *, ours=False, rules=(), mishaps=(), **hints):
+def judged(tool, arguments, *, ours=False, rules=(), failed_calls=(), **hints):
     call = Call(tool=tool, arguments=json.dumps(arguments))
-    known = Precautions(rules=rules, mishaps=mishaps)
+    known = Precautions(rules=rules, failed_calls=failed_calls)
     return assess(call, Hints(**hints), known, ours=ours, halt_at=7)
 
 
@@ -95,7 +95,9 @@ def test_a_call_that_went_wrong_before_scores_higher():
     call = Call(tool="write_file", arguments=json.dumps(arguments))
     assert not judged("write_file", arguments).halted
     for state in ("failed", "refused"):
-        assert judged("write_file", arguments, mishaps=(FailedCall(call=call, state=state),)).halted
+        assert judged(
+            "write_file", arguments, failed_calls=(FailedCall(call=call, state=state),)
+        ).halted
 
 
 def test_arguments_that_are_not_json_are_still_read():
