@@ -1,6 +1,6 @@
 """The readings of the layers that perceive, hold, remember and understand."""
 
-from nca.runtime.executive.regulation.levels import HIGHEST
+from nca.runtime.executive.regulation.drives import HIGHEST
 from nca.runtime.layers.readings import (
     NO_TURN,
     Reading,

@@ -7,10 +7,12 @@ from nca.memory_store.agent.records import Activity
 from nca.memory_store.clock import HOUR
 from nca.memory_store.records import Record
 from nca.memory_store.settings import DiskSettings
-from nca.runtime.executive.regulation.levels import ACTS_AT, HIGHEST, level
 from nca.runtime.models.gpu.nvml import Gpu
 from nca.runtime.models.gpu.strain import gpu_pressure
 from nca.runtime.settings import DriveSettings
+
+ACTS_AT = 8.0
+HIGHEST = 10.0
 
 
 class Drive(Record):
@@ -24,6 +26,11 @@ class Drive(Record):
     @property
     def is_acting(self) -> bool:
         return (self.level or 0) >= ACTS_AT
+
+
+def level(pressure: float) -> float:
+    """From 0 to 10, for a pressure that is 1 where the drive takes effect."""
+    return min(HIGHEST, max(0.0, ACTS_AT * pressure))
 
 
 def budget_level(spent: int, settings: DriveSettings) -> float | None:

@@ -146,7 +146,7 @@ def test_what_keeps_working_is_a_procedure_and_a_failure_is_a_lesson(rigs, model
         assert copy.workspace.procedures.all() == rig.store.workspace.procedures.all()
         copy.export(again := io.BytesIO())
     worked = [
-        [x for x in f.getvalue().splitlines() if b'"type": "message"' not in x]
+        [x for x in f.getvalue().splitlines() if json.loads(x)["type"] != "message"]
         for f in (exported, again)
     ]
     assert worked[0] == worked[1]
