@@ -30,7 +30,17 @@ class Quoted(Record):
 
     @classmethod
     def of(cls, message: LoggedMessage, why: Why) -> Self:
-        return cls(**{name: value for name, value in message if name in cls.model_fields}, why=why)
+        return cls(
+            id=message.id,
+            source_id=message.source_id,
+            text=message.text,
+            role=message.role,
+            speaker=message.speaker,
+            at=message.at,
+            conversation=message.conversation,
+            why=why,
+            metadata=message.metadata,
+        )
 
 
 class ContextBlock(Record):

@@ -35,7 +35,7 @@ MOST_EARLIER_ANSWERS = 3
 FACTS = 0.3
 MOST_FACTS = 30
 FEW_FACTS = 3
-SHORTEST_FACT_TOKENS = 12
+SHORTEST_LINE_TOKENS = 12
 MOST_VERSIONS = 4
 EARLIER_ANSWER_TOKENS = 75
 REASONING_TOKENS = 60
@@ -82,7 +82,7 @@ class Found:
         """Less those that the prompt already has."""
         own = Room(self._room.left if tokens is None else tokens)
         for line in lines:
-            if min(own.left, self._room.left) < SHORTEST_FACT_TOKENS:
+            if min(own.left, self._room.left) < SHORTEST_LINE_TOKENS:
                 return
             cost = size(line.text)
             if line.fact not in self._facts and cost <= own.left and self._room.take(cost):
@@ -111,6 +111,8 @@ class Found:
         held = (fact for fact in related if not view.has_ended(fact))
         self.add_facts((view.fact_line(fact, "related_fact") for fact in held), for_facts)
         for hit in ranked if is_generous else ():
+            if self._room.left < SHORTEST_LINE_TOKENS:
+                break
             if hit.id in messages and hit.id not in self._quotes and hit.role == "user":
                 self._add_hit(hit, messages[hit.id], may_repeat=False)
 
