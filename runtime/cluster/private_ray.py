@@ -32,6 +32,11 @@ CONNECT_SECONDS = 10
 
 def prepare(*, private: bool) -> None:
     os.environ.update(_QUIET | (_LOOPBACK_ONLY if private else {}))
+    if private and "RAY_AUTH_MODE" not in os.environ:
+        # Before 2.61, a process that joins by address sends the cluster's token only if told to.
+        os.environ["RAY_AUTH_MODE"] = "token"
+        if (ray := sys.modules.get("ray")) and not ray.is_initialized():
+            ray._raylet.Config.initialize("")  # reads the variable again
     # In a program that imported Ray first, the variables come too late.
     if constants := sys.modules.get("ray._private.ray_constants"):
         vars(constants)["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = False

@@ -20,7 +20,7 @@ def test_each_user_has_their_own_map_and_looking_makes_no_file(gateway, runtime_
     assert not memory_file(data_dir, user_key(f"{user}-b")).exists()
 
     status = json.loads(run_nca("status", "--json", "--user", user, **runtime_variables).stdout)
-    assert list(status) == ["actors", "pending", "layers", "drives"]
+    assert list(status) == ["actors", "pending", "usage", "layers", "drives"]
     assert status["layers"][0] == intake(user)
 
 

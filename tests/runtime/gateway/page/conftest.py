@@ -11,17 +11,20 @@ OFFLINE = [
     "--disable-quic",
     "--no-first-run",
 ]
+# With no GPU, Chromium would emulate one, which is far slower than drawing on the processor.
+NO_GPU = "--disable-gpu"
 PATIENCE_MS = 30_000
 
 
 # Not for the whole session: Playwright keeps an event loop running in the main thread.
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("`chromium` is not on the PATH")
+    # The same engine, without the browser's own windows, which take most of a short test's time.
+    if not (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
+        pytest.skip("neither `chromium-headless-shell` nor `chromium` is on the PATH")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        yield playwright.chromium.launch(executable_path=chromium, args=[*OFFLINE, NO_GPU])
 
 
 @pytest.fixture
