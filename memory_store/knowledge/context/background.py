@@ -7,6 +7,7 @@ from typing import NamedTuple
 from nca.memory_store.clock import DAY
 from nca.memory_store.knowledge.agenda import plans
 from nca.memory_store.knowledge.context.fitting import Room, excerpt, outline, size, size_of
+from nca.memory_store.knowledge.context.found import search, takes_extra_hits
 from nca.memory_store.knowledge.context.records import Line, Why
 from nca.memory_store.knowledge.context.view import View
 from nca.memory_store.knowledge.disclosures import Disclosure
@@ -22,6 +23,11 @@ WORTH_READING = 16
 # Shares of the opening.
 LAST_CONVERSATION = 0.1
 DATED = 0.08
+SUBJECT = 0.4
+# Of the hits for the message that opens a conversation.
+MOST_ON_SUBJECT = 80
+LEFT_TO_FOUND = 15
+WITH_NEXT = 5
 LAST_MESSAGES = 6
 # Of a message that is shown only for being recent.
 RECENT_TOKENS = 120
@@ -75,6 +81,35 @@ class Background:
             if most < USUAL_LINE_TOKENS:
                 break
             self._add(message, outline(message.text, most), "last_conversation", own)
+        room.left += own.left
+
+    def add_subject(self, room: Room) -> None:
+        """For a conversation that opens with a question about the past: more on that subject.
+
+        The found part shows the best matches. These are the next best, each with the message
+        after it, which often holds the answer in other words.
+        """
+        view, inquiry = self._view, self._view.request.inquiry
+        if not (view.request.conversation and inquiry and takes_extra_hits(view, inquiry.query)):
+            return
+        hits = search(view, inquiry, MOST_ON_SUBJECT)
+        names_a_speaker = any("speaker" in hit.why for hit in hits)
+        if not (inquiry.personal or inquiry.wide or names_a_speaker):
+            return
+        own = Room(min(room.left, SUBJECT * self._tokens))
+        room.left -= own.left
+        told = [hit for hit in hits if hit.role == "user"]
+        messages = {one.id: one for one in view.log.by_id(hit.id for hit in told)}
+        ranked = [(messages[hit.id], hit.passage) for hit in told if hit.id in messages]
+        following = [
+            (after, "")
+            for message, _ in ranked[:WITH_NEXT]
+            for after in view.log.after(message, 1)
+            if after.role == "user" and after.at <= view.until
+        ]
+        for message, passage in (*following, *ranked[LEFT_TO_FOUND:]):
+            if message.id not in view.request.in_view:
+                self._add(message, _around(message.text, passage), "subject", own)
         room.left += own.left
 
     def add_dated(self, room: Room) -> None:

@@ -92,8 +92,8 @@ class Found:
 
     def add_search(self, inquiry: Inquiry, vet: Vet | None) -> None:
         view, query = self._view, inquiry.query
-        is_generous = query.asked and query.mode == "floodlight" and view.style.extra_hits
-        ranked = _search(view, inquiry, max(query.limit, MOST_HITS * is_generous), vet)
+        is_generous = takes_extra_hits(view, query)
+        ranked = search(view, inquiry, max(query.limit, MOST_HITS * is_generous), vet)
         answered = self._add_earlier_answers(inquiry)
         ranked = [hit for hit in ranked if hit.id not in answered]
         least = inquiry.share_of_best * max((hit.score for hit in ranked), default=0.0)
@@ -217,12 +217,16 @@ class Found:
         return brief and self._view.words("own_reasoning", text=escaped(brief))
 
 
+def takes_extra_hits(view: View, query: Query) -> bool:
+    return query.asked and query.mode == "floodlight" and view.style.extra_hits
+
+
 def is_linked(hit: Hit) -> bool:
     """Reached through an entity, a cause or an episode, and so no less wanted for being unlike."""
     return bool(hit.why.keys() & {"graph", "episode"})
 
 
-def _search(view: View, inquiry: Inquiry, limit: int, vet: Vet | None) -> list[Hit]:
+def search(view: View, inquiry: Inquiry, limit: int, vet: Vet | None = None) -> list[Hit]:
     def ranked(query: Query, **changes: object) -> list[Hit]:
         changes |= {"limit": limit + SPARE_HITS, "as_of": query.as_of or view.until}
         hits = view.knowledge.recall(query.model_copy(update=changes))

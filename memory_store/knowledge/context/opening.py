@@ -71,6 +71,8 @@ def _lines(view: View) -> list[Line]:
     lent = max(0, found_tokens(budget) - REPEATED_TOKENS)
     stretched = Room(room.left + lent)
     if background.add_everything(stretched, "user"):
+        # A model's themes say what no message does, which old replies seldom do.
+        top.add(standing.themes(view, by_rules_too=False), stretched)
         if not background.add_everything(stretched, "assistant"):
             background.add_last_conversation(stretched)
         room.left = stretched.left - lent
@@ -87,6 +89,7 @@ def _choose(view: View, top: Standing, background: Background, room: Room, token
     background.add_dated(room)
     if tokens >= ROOM_FOR_SUMMARIES:
         top.add(standing.summaries(view, by_rules_too=False), room)
+        background.add_subject(room)
     portrait = _portrait(view, tokens)
     set_aside = (
         min(size_of(portrait) + HEADING_TOKENS, int(PORTRAIT * room.left)) if portrait else 0

@@ -23,6 +23,7 @@ Why = Literal[
     "gist",
     "everything",
     "last_conversation",
+    "subject",
     "disclosure",
     "dated",
     "recent",

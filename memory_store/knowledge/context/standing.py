@@ -135,17 +135,21 @@ def portrait(view: View) -> list[Fact]:
 
 def summaries(view: View, *, by_rules_too: bool = True) -> list[Section]:
     """What the rules make of themes and the story only quotes a few messages."""
-    insights = view.knowledge.insights
-    themes, story = (
-        [one for one in listed if by_rules_too or one.producer != RULES]
-        for listed in (insights.themes(), insights.story()[::-1])
-    )
-    themes, story = themes[:MOST_THEMES], story[:MOST_OF_THE_STORY]
+    story = _by(view.knowledge.insights.story()[::-1], by_rules_too)[:MOST_OF_THE_STORY]
     return [
+        *themes(view, by_rules_too=by_rules_too),
         Section("gists", 0.08, _gists(view), reverse=True),
         Section("story", 0.06, _insights(view, story, "story"), reverse=True),
-        Section("themes", 0.05, _insights(view, themes, "theme")),
     ]
+
+
+def themes(view: View, *, by_rules_too: bool) -> list[Section]:
+    found = _by(view.knowledge.insights.themes(), by_rules_too)[:MOST_THEMES]
+    return [Section("themes", 0.07, _insights(view, found, "theme"))]
+
+
+def _by(insights: Sequence[Insight], rules_too: bool) -> list[Insight]:
+    return [one for one in insights if rules_too or one.producer != RULES]
 
 
 def pins(view: View, known: Collection[int] = ()) -> Iterator[Line]:

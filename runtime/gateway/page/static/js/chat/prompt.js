@@ -20,6 +20,7 @@ const REASONS = {
   gist: "A recent conversation in brief",
   everything: "All that was said fits",
   last_conversation: "Where you left off",
+  subject: "On the subject that opened this conversation",
   disclosure: "You told of yourself",
   dated: "About a day soon to come",
   recent: "Said recently",
