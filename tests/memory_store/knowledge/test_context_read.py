@@ -1,11 +1,13 @@
 """What a model is shown once another has read the history."""
 
+import re
 from datetime import timedelta
 
 import pytest
 
 from nca.memory_store.knowledge.agenda import plans
-from nca.memory_store.knowledge.context.records import ContextRequest, Conversation, joined
+from nca.memory_store.knowledge.context.records import ContextRequest, Conversation, Inquiry, joined
+from nca.memory_store.records import Query
 from support.lives import Life, fill_with_chatter
 from support.reading import note, reader
 
@@ -119,3 +121,35 @@ def test_a_fact_that_the_user_overrules_leaves_an_open_conversation(life, how):
         fact.id, "The user wants Greek."
     )
     assert "Latin" not in life.opening().partition("<memories>")[0]
+
+
+def test_a_models_themes_come_before_old_replies(life):
+    def reflection(prompt):
+        cites = re.findall(r"^(g\d+) ", prompt, re.MULTILINE)
+        return {"themes": [{"title": "Soup", "text": "The user lives on soup.", "cites": cites}]}
+
+    for day in range(1, 9):
+        life.say("how long should soup simmer?", f"2026-02-0{day}", conversation=f"{day}")
+        life.say("A good while. " * 40, f"2026-02-0{day}", conversation=f"{day}", role="assistant")
+    life.sleep(reader(reflection=reflection, gist="They talked of soup."))
+    for tokens in range(1300, 1900, 20):
+        assert "lives on soup" in life.opening(f"chat {tokens}", tokens)
+
+
+def test_a_conversation_that_opens_on_the_past_keeps_more_of_that_subject(busy):
+    stations = [f"The {n}:15 from platform {n} was a diesel locomotive." for n in range(60)]
+    for n, text in enumerate(stations):
+        busy.say(text, "2025-03-01", conversation=f"seen {n}")
+
+    def block(text, conversation, *, personal):
+        inquiry = Inquiry(query=Query(text=text, at=busy.now), personal=personal)
+        request = ContextRequest(
+            at=busy.now, tokens=4000, inquiry=inquiry, conversation=Conversation(name=conversation)
+        )
+        return busy._contexts.build(request)
+
+    asked = "Which diesel locomotives have I seen?"
+    first = block(asked, "trains", personal=True)
+    assert all(text in joined(first.lines) for text in stations)
+    assert block("What is a leek?", "trains", personal=False).opening == first.opening
+    assert "subject" not in {line.why for line in block(asked, "other", personal=False).opening}
