@@ -23,3 +23,20 @@ def test_the_benchmarks_bare_turn_does_none_of_the_layers_work(rigs, model):
         used = tables_used("Never call Al. Let's focus on the shed.", on=True)
     assert used == set(EXECUTIVE_TABLES)
     assert "scratchpad" in model.last_prompt
+
+
+def test_the_switch_reaches_the_memory_actor(mind, model, user):
+    def switch(on):
+        namespace = mind._service.settings.namespace
+        mind._bridge.wait(layers_off.switch_in_the_memory_actor(namespace, on=on))
+
+    def rules_after(text):
+        mind.say(text, user=user)
+        return mind._bridge.wait(mind._service.memory(user).counts.overview(0, 0)).rules.number
+
+    try:
+        switch(on=False)
+        assert rules_after("Never call Bo.") == 0
+    finally:
+        switch(on=True)
+    assert rules_after("Never call Al.") == 1

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -60,19 +61,21 @@ def alive(process):
     return False
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_however_chat_ends_nothing_is_left_and_nothing_is_lost(chat, variables, tmp_path, ending):
-    process = chat()
-    assert say(process, "My bike is green.")
-    ours = processes_of(tmp_path)
+def check_that_nothing_is_left_or_lost(chat, ending, variables):
+    assert say(chat, "My bike is green.")
+    ours = processes_of(Path(variables["NCA_DATA_DIR"]))
     assert len(ours) > 10
-    process.send_signal(ending)
-    assert "Traceback" not in process.communicate()[1]
+    chat.send_signal(ending)
+    assert "Traceback" not in chat.communicate()[1]
     eventually(lambda: not any(map(alive, ours)), seconds=15)
     assert "green" in run_nca("recall", "my bike", **variables).stdout
 
 
-def test_a_second_chat_shares_the_runtime_and_outlives_the_first(chat, variables, tmp_path):
+def test_when_chat_is_killed_nothing_is_left_and_nothing_is_lost(chat, variables):
+    check_that_nothing_is_left_or_lost(chat(), signal.SIGKILL, variables)
+
+
+def test_a_second_chat_shares_the_runtime_until_it_too_is_interrupted(chat, variables, tmp_path):
     first, second = chat(), chat()
     assert say(first, "Hello there.") and say(second, "Hello again.")
     ours = processes_of(tmp_path)
@@ -82,29 +85,10 @@ def test_a_second_chat_shares_the_runtime_and_outlives_the_first(chat, variables
     refused = run_nca("status", "--address", "auto", **variables)
     assert (refused.returncode, "private runtime" in refused.stderr) == (1, True)
     first.communicate()
+    assert first.returncode == 0
     assert say(second, "Still here?")
     assert processes_of(tmp_path)[0] == ours[0]
-    second.communicate()
-    assert (first.returncode, second.returncode) == (0, 0)
-    eventually(lambda: not any(map(alive, ours)), seconds=15)
-
-
-def test_when_the_keeper_is_killed_its_commands_start_another_with_the_same_layout(
-    variables, tmp_path
-):
-    with served(tmp_path / "serve.log", NCA_CLUSTER__SHARDS="2", **variables) as http:
-
-        def say(user):
-            return http.post("/v1/turns", json={"user": user, "text": "My father died last night."})
-
-        assert say("zq1002x").is_success
-        first = processes_of(tmp_path)
-        first[0].kill()
-        assert eventually(lambda: (reply := say("zq1002x")).is_success and reply).json()["turn"] > 1
-        eventually(lambda: not any(map(alive, first)), seconds=15)
-        eventually(lambda: say("zq1000x").json().get("cues"))
-        second = processes_of(tmp_path)
-    eventually(lambda: not any(map(alive, second)), seconds=15)
+    check_that_nothing_is_left_or_lost(second, signal.SIGINT, variables)
 
 
 def test_nothing_phones_home(chat, tmp_path):
@@ -114,21 +98,45 @@ def test_nothing_phones_home(chat, tmp_path):
     trace = tmp_path / "trace"
     process = chat("strace", "-f", "--seccomp-bpf", "-e", "connect,sendto,sendmmsg", "-o", trace)
     assert say(process, "Hello there.")
+    ours = processes_of(tmp_path)
     process.communicate()
+    assert process.returncode == 0
+    eventually(lambda: not any(map(alive, ours)), seconds=15)
     calls = re.findall(r'sin6?_port=htons\((\d+)\).*?"([\da-f.:]+)"', trace.read_text())
     assert calls
     assert [call for call in calls if not LOOPBACK.fullmatch(call[1]) or call[0] == "53"] == []
 
 
-def test_a_server_whose_folder_is_moved_says_so(variables, tmp_path):
-    data, body = tmp_path / "data", {"user": "ana", "messages": [{"text": "I keep bees."}]}
-    with served(tmp_path / "serve.log", **variables | {"NCA_DATA_DIR": str(data)}) as http:
-        assert http.post("/v1/memories", json=body).is_success
-        data.rename(moved := tmp_path / "moved")
-        for user in ("ana", "ben"):
-            reply = http.post("/v1/memories", json=body | {"user": user})
-            assert (reply.status_code, "moved or removed" in reply.text) == (503, True)
-        assert (http.get("/health").status_code, data.exists()) == (503, False)
-        moved.rename(data)
-        assert http.get("/health").is_success
-        assert http.get("/v1/memories", params={"user": "ana"}).json()["total"] == 1
+def test_a_server_survives_its_folder_being_moved_and_its_keeper_being_killed(variables, tmp_path):
+    data = tmp_path / "data"
+    settings = variables | {"NCA_DATA_DIR": str(data), "NCA_CLUSTER__SHARDS": "2"}
+    with served(tmp_path / "serve.log", **settings) as http:
+        check_that_a_moved_folder_is_reported(http, data)
+        running = check_that_a_new_keeper_has_the_same_layout(http, data)
+    eventually(lambda: not any(map(alive, running)), seconds=15)
+
+
+def check_that_a_moved_folder_is_reported(http, data):
+    body = {"user": "ana", "messages": [{"text": "I keep bees."}]}
+    assert http.post("/v1/memories", json=body).is_success
+    data.rename(moved := data.with_name("moved"))
+    for user in ("ana", "ben"):
+        reply = http.post("/v1/memories", json=body | {"user": user})
+        assert (reply.status_code, "moved or removed" in reply.text) == (503, True)
+    assert (http.get("/health").status_code, data.exists()) == (503, False)
+    moved.rename(data)
+    assert http.get("/health").is_success
+    assert http.get("/v1/memories", params={"user": "ana"}).json()["total"] == 1
+
+
+def check_that_a_new_keeper_has_the_same_layout(http, data):
+    def say(user):
+        return http.post("/v1/turns", json={"user": user, "text": "My father died last night."})
+
+    assert say("zq1002x").is_success
+    first = processes_of(data)
+    first[0].kill()
+    assert eventually(lambda: (reply := say("zq1002x")).is_success and reply).json()["turn"] > 1
+    eventually(lambda: not any(map(alive, first)), seconds=15)
+    eventually(lambda: say("zq1000x").json().get("cues"))
+    return processes_of(data)
