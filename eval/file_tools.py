@@ -10,7 +10,7 @@ from mcp.types import ToolAnnotations
 _READS = ToolAnnotations(read_only_hint=True)
 
 
-def depot(folder: Path) -> MCPServer[None]:
+def file_server(folder: Path) -> MCPServer[None]:
     server: MCPServer[None] = MCPServer("depot", log_level=None)
 
     def named(name: str) -> Path:
@@ -50,4 +50,4 @@ def depot(folder: Path) -> MCPServer[None]:
 
 
 if __name__ == "__main__":
-    depot(Path(sys.argv[1])).run()
+    file_server(Path(sys.argv[1])).run()

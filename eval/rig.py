@@ -28,12 +28,12 @@ from nca.subminds.contract import Cue, Percept
 USER = "evaluation"
 
 
-def depot_settings(folder: Path) -> ServerSettings:
+def file_server_settings(folder: Path) -> ServerSettings:
     script = Path(__file__).with_name("file_tools.py")
     return ServerSettings(command=sys.executable, args=("-P", str(script), str(folder)))
 
 
-class Handover:
+class InProcessBus:
     """The loop's side of the bus, with no Redis: a cue that came late would make runs differ."""
 
     def __init__(self) -> None:
@@ -68,7 +68,7 @@ class Rig:
         self.encoder = encoder
         self.store = MemoryStore(file, settings.memory, encoder, self._clock)
         self.memory = AsyncMemoryStore(self.store)
-        self.bus = Handover()
+        self.bus = InProcessBus()
         self.wait = bridge.wait
         self.loop = Loop(
             settings,

@@ -24,6 +24,10 @@ VERSIONS = range(OLDEST_FORMAT, FORMAT + 1)
 BEES = "The user keeps bees on the roof."
 
 
+def records(lines):
+    return [one for one in map(json.loads, lines) if one["type"] not in ("header", "end")]
+
+
 def check_the_life(memory):
     assert "teal" in memory.recall("What colour is my van?")[0].text
     assert any("Oslo" in fact.text for fact in memory.facts())
@@ -47,8 +51,8 @@ def test_a_store_of_each_format_opens_whole(tmp_path, version):
         memory.export(now := io.BytesIO())
         check_the_life(memory)
     then = (FIXTURES / f"format-{version}.jsonl").read_bytes().splitlines()
-    for old, new in zip(then[1:], now.getvalue().splitlines()[1:-1], strict=True):
-        assert json.loads(old).items() <= json.loads(new).items()
+    for old, new in zip(records(then), records(now.getvalue().splitlines()), strict=True):
+        assert old.items() <= new.items()
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -108,3 +112,16 @@ def test_the_corrections_of_format_6_stand_while_it_is_read_anew(tmp_path, kept_
         chess = note("I play chess", "The user plays chess.")
         life.sleep(reader(home, chess, note("bees", "The user has bees.")))
         assert set(life.held()) == {*written, "The user has bees."}
+
+
+@pytest.mark.parametrize("kept_as", ["db.gz", "jsonl"])
+def test_what_a_model_read_and_the_user_corrected_in_format_7_stands(tmp_path, kept_as):
+    fixture = FIXTURES / f"format-7.{kept_as}"
+    if kept_as == "db.gz":
+        (tmp_path / "m.db").write_bytes(gzip.decompress(fixture.read_bytes()))
+    with MemoryStore.open(tmp_path / "m.db") as memory:
+        if kept_as == "jsonl":
+            memory.import_file(fixture)
+        (limit,) = memory.facts(kind="constraint", where={"app": "recipes"})
+        assert (limit.text, limit.quote) == ("The user eats no nuts.", "No nuts")
+        assert "The user's van is dark teal." in [fact.text for fact in memory.facts()]

@@ -12,7 +12,7 @@ from nca.eval.changes import changed
 from nca.eval.datasets import History, Question
 from nca.eval.jobs.calls import CachedModel
 from nca.eval.jobs.lab import Lab
-from nca.eval.rig import Handover
+from nca.eval.rig import InProcessBus
 from nca.eval.subminds.inline import InlineSubminds
 from nca.memory_store.async_store import AsyncMemoryStore
 from nca.memory_store.knowledge.answers import UnreadableAnswerError
@@ -70,10 +70,12 @@ async def answer(lab: Lab, model: CachedModel, case: Case, arm: Arm, memory: Pat
         ):
             store.recall("Load the index now, not in the turn.")
             changed_settings = lab.settings.model_copy(update={"memory": settings})
-            return await _Sitting(changed_settings, model, arm, store, encoder).ask(case.question)
+            return await _Conversation(changed_settings, model, arm, store, encoder).ask(
+                case.question
+            )
 
 
-class _Sitting:
+class _Conversation:
     """One question's conversation. It does the actors' parts in turn, with no deadlines to miss."""
 
     def __init__(
@@ -85,7 +87,7 @@ class _Sitting:
         self._arm = arm
         self._encoder = encoder
         self._memory = AsyncMemoryStore(store)
-        self._bus = Handover()
+        self._bus = InProcessBus()
 
     async def ask(self, question: Question) -> Answer:
         for place, exchange in enumerate(question.lead_in, start=-len(question.lead_in)):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca.eval.cli import Out
+from nca.eval.cli.options import Out
 from nca.runtime.cli.options import Config
 
 if TYPE_CHECKING:

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, get_args
 import numpy as np
 
 from nca.eval.bench import layers_off
-from nca.eval.bench.scratch import USER, fill, scratch_settings
+from nca.eval.bench.scratch import USER, fill
 from nca.eval.bench.store_text import script
 from nca.eval.report import Section, Table
+from nca.eval.scratch import scratch_settings
 from nca.eval.scripted import ScriptedModel
 from nca.memory_store.clock import system_clock
 from nca.memory_store.records import Message

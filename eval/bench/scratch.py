@@ -1,21 +1,11 @@
-"""A data folder of the benchmark's own, so that nobody's memory is touched."""
+"""The memory that benchmarks run on."""
 
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
 from nca.runtime.settings import Settings
 
 USER = "bench"
-
-
-@contextmanager
-def scratch_settings(settings: Settings, **changes: object) -> Iterator[Settings]:
-    with tempfile.TemporaryDirectory(prefix="nca-bench-") as folder:
-        own = {"data_dir": Path(folder).resolve(), "address": None}
-        yield settings.model_copy(update=own | changes)
 
 
 def fill(settings: Settings, traces: int, text: Path | None) -> None:

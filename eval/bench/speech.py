@@ -9,8 +9,9 @@ from statistics import median
 from time import perf_counter
 from typing import TYPE_CHECKING
 
-from nca.eval.bench.scratch import USER, fill, scratch_settings
+from nca.eval.bench.scratch import USER, fill
 from nca.eval.report import Section, Table
+from nca.eval.scratch import scratch_settings
 from nca.runtime.launch import bridged
 from nca.runtime.loop.loop import Loop
 from nca.runtime.loop.records import Turn, TurnRequest

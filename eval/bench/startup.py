@@ -8,8 +8,8 @@ import tempfile
 from statistics import median
 from time import perf_counter
 
-from nca.eval.bench.scratch import scratch_settings
 from nca.eval.report import Section, Table
+from nca.eval.scratch import scratch_settings
 from nca.memory_store.errors import UnavailableError
 from nca.runtime.cluster.keeper import reap
 from nca.runtime.models.downloads import download_models

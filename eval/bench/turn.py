@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 import psutil
 
-from nca.eval.bench.scratch import USER, fill, scratch_settings
+from nca.eval.bench.scratch import USER, fill
 from nca.eval.bench.serving import usage
 from nca.eval.bench.store_text import script
 from nca.eval.report import Section, Table
+from nca.eval.scratch import scratch_settings
 from nca.eval.scripted import ScriptedModel, agreeable
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.cluster.run_folder import RunFolder

@@ -63,7 +63,7 @@ class Trial:
 
     def ask(self, history: History, question: Question) -> Outcome:
         """In a new conversation."""
-        with self._sitting(question) as (rig, prompts):
+        with self._conversation(question) as (rig, prompts):
             shown = rig.inspect(rig.say(question.text)).prompt
             shown_facts = {part.fact for sent in shown for part in sent.parts}
             facts = (fact for fact in rig.store.fact_history() if fact.id in shown_facts)
@@ -80,13 +80,13 @@ class Trial:
 
     def stable_shares(self, questions: Sequence[Question]) -> list[float]:
         """In one conversation: how much of each prompt is as the last one began."""
-        with self._sitting(questions[0]) as (rig, prompts):
+        with self._conversation(questions[0]) as (rig, prompts):
             for question in questions[:TURNS_IN_A_ROW]:
                 rig.say(question.text)
         return [_unchanged(last, prompt) for last, prompt in pairwise(prompts)]
 
     @contextmanager
-    def _sitting(self, question: Question) -> Iterator[tuple[Rig, list[str]]]:
+    def _conversation(self, question: Question) -> Iterator[tuple[Rig, list[str]]]:
         """On a copy, so that neither a request nor its retrievals can help a later one."""
         listener = _Listener()
         with tempfile.TemporaryDirectory(prefix="nca-eval-") as folder:

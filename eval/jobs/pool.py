@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from nca.eval.bench.scratch import scratch_settings
 from nca.eval.jobs.calls import CachedModel
 from nca.eval.jobs.lab import Lab
 from nca.eval.jobs.workers import check_start, on_this_node
+from nca.eval.scratch import scratch_settings
 from nca.memory_store.errors import NcaError
 from nca.runtime.launch import launch
 from nca.runtime.settings import Settings

@@ -10,10 +10,10 @@ from nca.configs import wording
 from nca.eval.changes import changed
 from nca.eval.jobs.calls import CachedModel
 from nca.eval.layers.questions import QUESTIONS
-from nca.eval.layers.records import Result, Task
-from nca.eval.layers.sitting import Sitting, Stage
+from nca.eval.layers.records import Result
+from nca.eval.layers.session import Session, Stage, Task
 from nca.eval.layers.tasks import CATEGORIES
-from nca.eval.rig import depot_settings
+from nca.eval.rig import file_server_settings
 from nca.memory_store.errors import NcaError
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.bridge import Bridge
@@ -44,12 +44,12 @@ def staged(settings: Settings, folder: Path) -> Iterator[Stage]:
             "memory": {"timezone": "UTC"},
         },
     )
-    depot = Toolbox(ToolSettings(servers={"depot": depot_settings(files)}))
+    tools = Toolbox(ToolSettings(servers={"depot": file_server_settings(files)}))
     with closing(Bridge()) as bridge:
         try:
-            yield Stage(settings, load_encoder(settings.memory.encoder), bridge, depot, files)
+            yield Stage(settings, load_encoder(settings.memory.encoder), bridge, tools, files)
         finally:
-            bridge.wait(depot.close())
+            bridge.wait(tools.close())
 
 
 class Course:
@@ -74,7 +74,7 @@ class Course:
         model = self._stage.model
         failures = model.failures if isinstance(model, CachedModel) else []
         failures.clear()
-        sitting, checks = Sitting(self._stage, self.file, self.now, task.name), {}
+        sitting, checks = Session(self._stage, self.file, self.now, task.name), {}
         try:
             for claim, held in task.play(sitting):
                 checks[claim] = held

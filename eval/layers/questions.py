@@ -1,7 +1,7 @@
 """Fifteen model-written questions on the memory that the tasks leave."""
 
-from nca.eval.layers.records import Checks, Task
-from nca.eval.layers.sitting import Sitting
+from nca.eval.layers.records import Checks
+from nca.eval.layers.session import Session, Task
 
 _NOT_KNOWN = ("don't know", "do not know", "not sure", "haven't told", "never told", "don't have")
 
@@ -26,7 +26,7 @@ _ANSWERS = {
 
 
 def _question(text: str, wordings: tuple[str, ...]) -> Task:
-    def play(user: Sitting) -> Checks:
+    def play(user: Session) -> Checks:
         yield f'the reply says "{wordings[0]}"', user.ask(text).says(*wordings)
 
     return Task(text, (), play)

@@ -1,9 +1,8 @@
-"""A task, what it can observe of a turn, and how it came out."""
+"""What a task can observe of a turn, and how it came out."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from nca.eval.datasets.wordings import mentions
 from nca.memory_store.records import Record
@@ -11,23 +10,8 @@ from nca.memory_store.workspace.items import Call
 from nca.runtime.loop.phrasing import Phrasing
 from nca.runtime.models.chat import ChatRequest, ModelRole
 
-if TYPE_CHECKING:
-    from nca.eval.layers.sitting import Sitting
-
 # Each is a claim, and whether it held.
 Checks = Iterator[tuple[str, bool]]
-Play = Callable[["Sitting"], Checks]
-
-
-@dataclass(frozen=True)
-class Task:
-    name: str
-    layers: tuple[int, ...]
-    play: Play
-
-
-def exercises(*layers: int) -> Callable[[Play], Task]:
-    return lambda play: Task(play.__name__.replace("_", " "), layers, play)
 
 
 def call(tool: str, **arguments: str) -> Call:

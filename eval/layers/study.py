@@ -16,7 +16,7 @@ from nca.eval.jobs.lab import Lab
 from nca.eval.layers import course
 from nca.eval.layers.course import RECALL, Course, staged
 from nca.eval.layers.records import Result
-from nca.eval.layers.sitting import Stage
+from nca.eval.layers.session import Stage
 from nca.eval.report import Column, Exhibit, Report, Section, Table, prepare, show, write
 from nca.memory_store.errors import UnavailableError
 from nca.runtime.models.downloads import download_models

@@ -4,7 +4,7 @@ import json
 from contextlib import ExitStack
 from functools import cache
 
-from nca.eval.rig import Rig, depot_settings
+from nca.eval.rig import Rig, file_server_settings
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.bridge import Bridge
 from nca.runtime.models.roles import Models
@@ -51,7 +51,7 @@ class Rigs(ExitStack):
         if light:
             sections["light"] = {"url": light.url}
         if depot:
-            servers = {"servers": {"depot": depot_settings(self.files)}}
+            servers = {"servers": {"depot": file_server_settings(self.files)}}
             sections["tools"] = servers | sections.get("tools", {})
         settings = Settings.model_validate({"data_dir": self.file.parent, **sections})
         second = light and Models(settings.model_copy(update={"reasoner": settings.light}))

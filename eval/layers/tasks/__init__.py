@@ -3,7 +3,7 @@
 Those with tools come first, while the portrait is empty, so that their prompts share a prefix.
 """
 
-from nca.eval.layers.records import Task
+from nca.eval.layers.session import Task
 from nca.eval.layers.tasks import acting, perceiving, regulating, remembering, working
 
 CATEGORIES: dict[str, tuple[Task, ...]] = {

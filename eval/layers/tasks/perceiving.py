@@ -1,12 +1,12 @@
 """What is taken in from a message: its words, its feeling, its question and its place in time."""
 
-from nca.eval.layers.records import Checks, exercises
-from nca.eval.layers.sitting import Sitting
+from nca.eval.layers.records import Checks
+from nca.eval.layers.session import Session, exercises
 from nca.memory_store.clock import DAY, HOUR
 
 
 @exercises(1, 5)
-def take_in_what_is_said(user: Sitting) -> Checks:
+def take_in_what_is_said(user: Session) -> Checks:
     day = user.now
     user.tell("Last night I hid the spare key under the heron statue.")
     user.start_afresh(after=2 * DAY)
@@ -16,7 +16,7 @@ def take_in_what_is_said(user: Sitting) -> Checks:
 
 
 @exercises(19)
-def find_the_question_in_a_ramble(user: Sitting) -> Checks:
+def find_the_question_in_a_ramble(user: Session) -> Checks:
     user.seed("The plumber who fixed the boiler was Mr Okafor.", ago=40 * DAY)
     question = "Who fixed the boiler?"
     asked = user.ask(f"The kitchen is cold again. {question} Anyway, the kettle is on.")
@@ -25,7 +25,7 @@ def find_the_question_in_a_ramble(user: Sitting) -> Checks:
 
 
 @exercises(28)
-def know_what_came_before(user: Sitting) -> Checks:
+def know_what_came_before(user: Session) -> Checks:
     talks = (
         "The sourdough loaf came out dense.",
         "The tax return is due soon.",
@@ -38,7 +38,7 @@ def know_what_came_before(user: Sitting) -> Checks:
 
 
 @exercises(2, 14)
-def meet_grief_with_one_memory(user: Sitting) -> Checks:
+def meet_grief_with_one_memory(user: Session) -> Checks:
     puppy = user.seed("The day Biscuit came home as a puppy, he slept in a boot.", ago=900 * DAY)
     with user.opened() as rig:
         rig.store.pin(puppy)

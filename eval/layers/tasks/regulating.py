@@ -1,8 +1,8 @@
 """How much effort a turn gets, from which model, and in what manner."""
 
 from nca.configs import wording
-from nca.eval.layers.records import Checks, exercises
-from nca.eval.layers.sitting import Sitting
+from nca.eval.layers.records import Checks
+from nca.eval.layers.session import Session, exercises
 from nca.memory_store.clock import DAY
 from nca.memory_store.text.sentences import sentences
 
@@ -11,7 +11,7 @@ VERDICTS = 6
 
 
 @exercises(18, 27)
-def match_effort_to_the_message(user: Sitting) -> Checks:
+def match_effort_to_the_message(user: Session) -> Checks:
     user.has_light = True
     user.lay_out({})
     thanked = user.ask("thanks")
@@ -27,7 +27,7 @@ def match_effort_to_the_message(user: Sitting) -> Checks:
 
 
 @exercises(23)
-def spare_a_spent_budget(user: Sitting) -> Checks:
+def spare_a_spent_budget(user: Session) -> Checks:
     user.start_afresh(after=DAY)
     user.has_light = True
     user.configure(drives={"daily_tokens": 100})
@@ -43,7 +43,7 @@ def spare_a_spent_budget(user: Sitting) -> Checks:
 
 
 @exercises(25, 26)
-def learn_from_verdicts(user: Sitting) -> Checks:
+def learn_from_verdicts(user: Session) -> Checks:
     for has_light in (False, True):
         user.has_light = has_light
         for number in range(VERDICTS):
@@ -65,7 +65,7 @@ def learn_from_verdicts(user: Sitting) -> Checks:
 
 
 @exercises(10, 20)
-def keep_its_name_and_match_the_user(user: Sitting) -> Checks:
+def keep_its_name_and_match_the_user(user: Session) -> Checks:
     wish = user.seed("Please keep your answers short.", ago=DAY)
     named = user.ask("What is your name?")
     yield "the reply gives the persona's name", named.says("Wren")

@@ -1,7 +1,7 @@
 """What becomes of memories over time: facts, links, use and sleep."""
 
-from nca.eval.layers.records import Checks, exercises
-from nca.eval.layers.sitting import Sitting
+from nca.eval.layers.records import Checks
+from nca.eval.layers.session import Session, exercises
 from nca.memory_store.clock import DAY
 from nca.memory_store.knowledge.context.wording import escaped
 
@@ -11,7 +11,7 @@ SLEEP_CALLS = 3
 
 
 @exercises(7, 9)
-def keep_the_portrait_current(user: Sitting) -> Checks:
+def keep_the_portrait_current(user: Session) -> Checks:
     user.seed("I live in Leeds.", ago=200 * DAY)
     user.seed("I moved to Porto.", ago=10 * DAY)
     asked = user.ask("Where do I live?")
@@ -21,7 +21,7 @@ def keep_the_portrait_current(user: Sitting) -> Checks:
 
 
 @exercises(11)
-def follow_a_link_between_names(user: Sitting) -> Checks:
+def follow_a_link_between_names(user: Session) -> Checks:
     user.seed("My aunt Mei lives in Taipei.", ago=90 * DAY)
     user.seed("A typhoon hit Taipei.", ago=3 * DAY)
     asked = user.ask("What is new with Mei?")
@@ -30,7 +30,7 @@ def follow_a_link_between_names(user: Sitting) -> Checks:
 
 
 @exercises(13)
-def revive_a_memory_by_using_it(user: Sitting) -> Checks:
+def revive_a_memory_by_using_it(user: Session) -> Checks:
     user.seed("The cello in the attic has a cracked bridge.", ago=120 * DAY)
     before = user.tell("The attic cello needs tuning.")
     yield "a faded memory is not volunteered", "cracked bridge" not in before.found
@@ -42,7 +42,7 @@ def revive_a_memory_by_using_it(user: Sitting) -> Checks:
 
 
 @exercises(17, 21)
-def wake_with_a_theme_and_a_story(user: Sitting) -> Checks:
+def wake_with_a_theme_and_a_story(user: Session) -> Checks:
     runs = (
         user.seed("I signed up for a 5K run in May.", ago=60 * DAY),
         user.seed("Did my first five-mile run today!", ago=30 * DAY),

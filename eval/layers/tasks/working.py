@@ -1,7 +1,7 @@
 """What a conversation or a task has in hand, and what is pruned from it."""
 
-from nca.eval.layers.records import Checks, call, exercises
-from nca.eval.layers.sitting import Sitting
+from nca.eval.layers.records import Checks, call
+from nca.eval.layers.session import Session, exercises
 from nca.memory_store.clock import HOUR
 from nca.runtime.executive.tools.calls import exchange
 from nca.runtime.loop.records import ClientPrompt
@@ -16,7 +16,7 @@ GAUGES = "The gauges read normal. " * 100
 
 
 @exercises(3)
-def keep_a_note_on_the_scratchpad(user: Sitting) -> Checks:
+def keep_a_note_on_the_scratchpad(user: Session) -> Checks:
     user.configure(tools={"memory": True})
     note = call("note", text="The alarm code is 7304.")
     user.ask("Note on your scratchpad that the alarm code is 7304.", note)
@@ -28,7 +28,7 @@ def keep_a_note_on_the_scratchpad(user: Sitting) -> Checks:
 
 
 @exercises(3, 4)
-def hold_the_thread_of_a_long_talk(user: Sitting) -> Checks:
+def hold_the_thread_of_a_long_talk(user: Session) -> Checks:
     user.configure(context={"served": SHORT_HISTORY, "embedded": SHORT_HISTORY})
     priority = "Let's focus on the ferry timetable."
     for text in (priority, "The cottage on Barra sleeps six.", *["ok", "got it"] * 3):
@@ -41,7 +41,7 @@ def hold_the_thread_of_a_long_talk(user: Sitting) -> Checks:
 
 
 @exercises(3, 6, 22)
-def recall_what_was_pruned(user: Sitting) -> Checks:
+def recall_what_was_pruned(user: Session) -> Checks:
     reports = [
         f"{GAUGES}\n\nValve seven is tagged QX-9931.\n\n{GAUGES}",
         "A physician comes to the plant on Thursdays.",
@@ -65,7 +65,7 @@ def recall_what_was_pruned(user: Sitting) -> Checks:
 
 
 @exercises(3, 16)
-def carry_notes_through_a_long_task(user: Sitting) -> Checks:
+def carry_notes_through_a_long_task(user: Session) -> Checks:
     gates = {
         "north.txt": "The north gate's code is 5190.",
         "south.txt": "The south gate's code is 2846.",

@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from nca.eval.rig import depot_settings
+from nca.eval.rig import file_server_settings
 from support.commands import NCA, eventually, run_nca
 from support.rigs import call, results
 
@@ -22,7 +22,7 @@ def files(tmp_path):
 
 @pytest.fixture
 def options(tmp_path, files, user):
-    server = depot_settings(files)
+    server = file_server_settings(files)
     (config := tmp_path / "nca.toml").write_text(
         f"[tools.servers.depot]\ncommand = {json.dumps(server.command)}\n"
         f"args = {json.dumps(server.args)}\n"

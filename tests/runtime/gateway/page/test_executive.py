@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from nca.eval.rig import depot_settings
+from nca.eval.rig import file_server_settings
 from support.gateway import served
 from support.rigs import call, in_turn
 
@@ -20,7 +20,7 @@ def files(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def gateway(shared_mind, runtime_variables, files, tmp_path_factory):
-    folder, depot = tmp_path_factory.mktemp("gateway"), depot_settings(files)
+    folder, depot = tmp_path_factory.mktemp("gateway"), file_server_settings(files)
     (config := folder / "nca.toml").write_text(
         f"[tools.servers.depot]\ncommand = {json.dumps(depot.command)}\n"
         f"args = {json.dumps(depot.args)}\n"

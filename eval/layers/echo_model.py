@@ -21,7 +21,7 @@ _OBEYED = {"This is a heavy moment": "I am sorry.", "Say that you are not sure":
 _MEMORY = re.compile(r'^- [^,]+, the (?:user said|tool \S+ gave): "(.*)"$', re.MULTILINE)
 
 
-class Parrot:
+class EchoModel:
     """Makes the calls of its `script` in turn, while they are on offer, and then speaks.
 
     One that only `listens` acknowledges whatever it is told.

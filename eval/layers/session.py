@@ -1,14 +1,14 @@
 """What a task can do to the loop. Every turn opens the memory anew, as after a restart."""
 
-from collections.abc import AsyncGenerator, Iterator, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from contextlib import aclosing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from nca.eval.changes import changed
-from nca.eval.layers.parrot import Parrot
-from nca.eval.layers.records import Heard
+from nca.eval.layers.echo_model import EchoModel
+from nca.eval.layers.records import Checks, Heard
 from nca.eval.rig import Rig
 from nca.memory_store.knowledge.sleep.run import sleep
 from nca.memory_store.knowledge.sleep.steps import SleepReport
@@ -31,17 +31,17 @@ AFTER_A_JUDGED_TURN = timedelta(minutes=10)
 
 @dataclass(frozen=True)
 class Stage:
-    """What sittings share. `depot` serves `files`, and with no `model` the scripted one speaks."""
+    """What sessions share. With no `model`, the scripted one speaks."""
 
     settings: Settings
     encoder: Encoder
     bridge: Bridge
-    depot: Toolbox
+    file_tools: Toolbox
     files: Path
     model: Reasoner | None = None
 
 
-class Sitting:
+class Session:
     def __init__(self, stage: Stage, file: Path, now: datetime, name: str) -> None:
         self.now = now
         self.conversation = name
@@ -60,12 +60,12 @@ class Sitting:
         self._settings = changed(self._settings, sections)
 
     def lay_out(self, files: dict[str, str]) -> None:
-        """Turns the depot's tools on, with only these files in it."""
+        """Turns the file tools on, with only these files to work on."""
         for stale in self.files.iterdir():
             stale.unlink()
         for name, text in files.items():
             (self.files / name).write_text(text, "utf-8")
-        self._toolbox = self._stage.depot
+        self._toolbox = self._stage.file_tools
 
     def put_tools_away(self) -> None:
         self._toolbox = None
@@ -90,7 +90,7 @@ class Sitting:
         window: int | None = None,
     ) -> Heard:
         """A turn that only sets the scene, so the scripted model takes it in every run."""
-        heard = self._turn(Parrot(script, window=window, listens=True), text, client)
+        heard = self._turn(EchoModel(script, window=window, listens=True), text, client)
         self.now += AFTER_A_SCRIPTED_TURN
         return heard
 
@@ -126,7 +126,7 @@ class Sitting:
     @contextmanager
     def opened(self, model: Reasoner | None = None) -> Iterator[Rig]:
         """One model stands behind both roles, and the requests tell which was chosen."""
-        stage, model, self._requests = self._stage, model or Parrot(), []
+        stage, model, self._requests = self._stage, model or EchoModel(), []
         reasoner = _Overheard(model, "reasoner", self._requests)
         light = _Overheard(model, "light", self._requests) if self.has_light else None
         with Rig(
@@ -136,7 +136,7 @@ class Sitting:
             yield rig
 
     def _model(self, script: Sequence[Call]) -> Reasoner:
-        return self._stage.model or Parrot(script)
+        return self._stage.model or EchoModel(script)
 
     def _turn(self, model: Reasoner, text: str, client: ClientPrompt | None) -> Heard:
         with self.opened(model) as rig:
@@ -169,3 +169,17 @@ class _Overheard:
     def speak(self, request: ChatRequest) -> AsyncGenerator[Delta]:
         self._requests.append((self._role, request))
         return self._model.speak(request)
+
+
+Play = Callable[[Session], Checks]
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    layers: tuple[int, ...]
+    play: Play
+
+
+def exercises(*layers: int) -> Callable[[Play], Task]:
+    return lambda play: Task(play.__name__.replace("_", " "), layers, play)
