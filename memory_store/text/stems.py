@@ -29,6 +29,8 @@ _IRREGULAR = {
     )
     for form in forms[1:]
 }
+# Without its ending, each would be a word that means something else.
+_WHOLE = frozenset({"hardly", "lately", "likely", "lively", "lovely", "morning", "wedding"})
 _BRITISH = re.compile(
     r"(?<=\w{3})(?:ou(?=r(?:ite|ed|ing|ful|able)?s?$)|is(?=(?:e[ds]?|ing|ations?)$))"
 )
@@ -43,6 +45,8 @@ def stem(word: str) -> str:
     """`word` is in lower case. The result need not be a word."""
     if not (word.isascii() and word.isalpha()):
         return word
+    if (singular := word.removesuffix("s")) in _WHOLE:
+        return singular
     regular = _BRITISH.sub(lambda m: "o" if m[0] == "ou" else "iz", _IRREGULAR.get(word, word))
     with _in_use:
         return str(_snowball.stemWord(regular))

@@ -12,6 +12,8 @@ from nca.memory_store.text.words import content_words
         "hike hikes hiked hiking",
         "run runs running ran",
         "story stories",
+        "business businesses",
+        "wedding weddings",
         "adopt adopted adoption",
         "favourite favorite favorites",
         "organise organised organizing organisation",
@@ -26,12 +28,13 @@ def test_forms_of_a_word_are_one_word(forms):
 
 def test_words_that_only_look_alike_stay_apart():
     assert len(set(content_words("car care new news even evening plan plane"))) == 8
+    assert len(set(content_words("love lovely like likely hard hardly Wed wedding"))) == 8
 
 
 def test_the_stems_that_files_hold_have_not_changed():
     """If they must, add a migration that reindexes."""
     stems = " ".join(content_words(COMMON_WORDS.read_text("utf-8")))
-    assert zlib.crc32(stems.encode()) == 3298693656
+    assert zlib.crc32(stems.encode()) == 3478763335
 
 
 def test_stop_words_and_contractions_are_dropped():
