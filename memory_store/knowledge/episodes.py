@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from nca.memory_store.text.topics import announces_new_subject, label, order_ask
 LABEL_MESSAGES = 8
 LABEL_CHARACTERS = 600
 MESSAGES_RECALLED = 12
+STORY_MESSAGES = 5
 # A reply restates what the person was doing, at greater length.
 REPLY_STRENGTH = 0.7
 # Fewer telling words than this cannot set a subject: "and the other one?" is like nothing.
@@ -51,6 +52,7 @@ class Episodes:
         self._db = file.db
         self._log = file.log
         self._phrases = phrases
+        self._pause = timedelta(minutes=file.settings.understanding.episode_gap_minutes)
 
     def of(self, seqs: Iterable[int]) -> dict[int, Episode]:
         with self._db.snapshot():
@@ -92,6 +94,19 @@ class Episodes:
                 (neighbour, MESSAGES_RECALLED),
             )
         return {seq: 1.0 if role == "user" else REPLY_STRENGTH for seq, role in rows}
+
+    def told_after(self, message: LoggedMessage, until: datetime) -> list[LoggedMessage]:
+        """What people went on to say without a pause.
+
+        A story's later lines seldom repeat its words, so they may look like new episodes.
+        """
+        told, last = [], message
+        for one in self._log.after(message, 2 * STORY_MESSAGES):
+            if one.at - last.at > self._pause or one.at > until:
+                break
+            told += [one] if one.role == "user" else []
+            last = one
+        return told[:STORY_MESSAGES]
 
     def _landmark(self, subject: str, until: float) -> sqlite3.Row | None:
         """The episode of the best match for a subject, or with no subject the latest one."""

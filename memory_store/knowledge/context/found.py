@@ -30,6 +30,8 @@ WITH_NEIGHBOURS = 2
 NEIGHBOUR_TOKENS = 60
 # The share of the room for the reply that a question asks about.
 WANTED_REPLY = 0.45
+# And for what was told straight after the best hit.
+STORY = 0.4
 MOST_EARLIER_ANSWERS = 3
 # The share of the room for facts that have changed, and again for those that are near in meaning.
 FACTS = 0.3
@@ -108,6 +110,8 @@ class Found:
                 self.hits.append(hit.model_copy(update={"text": hit.passage}))
                 if is_generous and place < WITH_NEIGHBOURS:
                     self._add_neighbour(messages[hit.id], asks_of_replies(query.text))
+                if is_generous and not place and hit.role == "user":
+                    self._add_rest_of_story(messages[hit.id])
         held = (fact for fact in related if not view.has_ended(fact))
         self.add_facts((view.fact_line(fact, "related_fact") for fact in held), for_facts)
         for hit in ranked if is_generous else ():
@@ -176,6 +180,18 @@ class Found:
         for one, places in wanted:
             if one.id not in self._view.request.in_view and not self._is_shown(one, places):
                 self._add(one, places, "neighbour")
+
+    def _add_rest_of_story(self, message: LoggedMessage) -> None:
+        view, room = self._view, Room(STORY * self._room.left)
+        if not view.knowledge.file.settings.search.weights.episode:
+            return
+        for one in view.knowledge.episodes.told_after(message, view.until):
+            places = [(0, len(one.text))]
+            if one.id in view.request.in_view or self._is_shown(one, places):
+                continue
+            if not room.take(size(view.words.memory(one, one.text))):
+                return
+            self._add(one, places, "neighbour")
 
     def _add_earlier_answers(self, inquiry: Inquiry) -> set[str]:
         view, words = self._view, self._view.words
