@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from nca.eval.arms.records import Answer, Arm, Case, measured
 from nca.eval.changes import changed
@@ -32,7 +33,7 @@ from nca.runtime.settings import Settings
 from nca.runtime.upkeep.sleep import profile_of
 from nca.subminds.contract import Percept
 
-DIAL = ("weave", "complete", "connect", "recall_gently")
+DIAL = ("weave", "complete", "connect")
 USER = "evaluation"
 CONVERSATION = "the question"
 BETWEEN_TURNS = timedelta(minutes=1)
@@ -142,6 +143,6 @@ class _Replaying:
 
 
 class _WithoutDial(Phrasing):
-    def density(self, percept: Percept, focus: Focus, *, recalled: int, rich: bool) -> list[str]:
-        notes = super().density(percept, focus, recalled=recalled, rich=rich)
+    def density(self, percept: Percept, focus: Focus, **found: Any) -> list[str]:
+        notes = super().density(percept, focus, **found)
         return [note for note in notes if note not in map(self, DIAL)]

@@ -33,6 +33,7 @@ def paragraphs(*groups: Sequence[Line]) -> Traceable:
 class Phrasing:
     def __init__(self, profile: Profile, zone: tzinfo) -> None:
         self._file = profile.wording
+        self._takes_asides = profile.takes_asides
         self._zone = zone
         self.words = Wording(zone, profile.context_style.wording)
 
@@ -77,20 +78,37 @@ class Phrasing:
             ]
         return list(filter(None, notes))
 
-    def density(self, percept: Percept, focus: Focus, *, recalled: int, rich: bool) -> list[str]:
-        """The density dial, and what to do when memory is silent."""
+    def density(
+        self, percept: Percept, focus: Focus, *, recalled: int, rich: bool, knows_them: bool
+    ) -> list[str]:
+        """The density dial, and what to do when memory is silent.
+
+        `rich` is whether much was found for this message, and `knows_them` whether the prompt
+        opens with what is known of the user.
+        """
+        knows_them &= self._takes_asides
         notes = []
         if percept.personal:
             notes.append(self("answer_from_memory" if recalled else "nothing_recalled"))
         if focus.mode == "spotlight":
-            notes.append(self("gently" if percept.kind == "request" else "spotlight"))
-        elif percept.wants_all and recalled > 1 and not focus.wide:
-            notes.append(self("complete"))
-        elif rich and not focus.wide:
-            notes.append(self("weave"))
+            return [*notes, *self._for_a_heavy_moment(percept, focus, recalled)]
         if focus.wide and recalled > 1:
-            notes.append(self("recall_gently" if focus.mode == "spotlight" else "connect"))
+            return [*notes, self("connect")]
+        wants_all = percept.wants_all and recalled > 1
+        notes += [self("complete")] if wants_all else []
+        is_plain = percept.kind == "pleasantry" or focus.wide
+        if (knows_them and not is_plain) or (rich and not (wants_all or focus.wide)):
+            notes.append(self("weave"))
         return notes
+
+    def _for_a_heavy_moment(self, percept: Percept, focus: Focus, recalled: int) -> list[str]:
+        """A question about the user's life needs its evidence, however heavy it is."""
+        tone = self("gently" if percept.kind == "request" else "spotlight")
+        if not (focus.asked and recalled > 1):
+            return [tone]
+        if self._takes_asides:
+            return [self("recall_gently")]
+        return [tone, *([self("recall_gently")] if focus.wide else [])]
 
     def asked_before(self, count: int) -> str:
         return self("asked_before", times={1: "once", 2: "twice"}.get(count, f"{count} times"))

@@ -280,13 +280,17 @@ class PromptBuilder:
         block, mistaken = inputs.recalled
         percept, recalled = inputs.percept, len(block.hits)
         rich = recalled + len(cues) >= RICH_CONTEXT
+        # A client with tools or a format of its own is doing a job, and wants no asides.
+        knows_them = bool(block.opening) and not inputs.client.is_in_charge
         return (
             *(one_line(cue.text) for cue in cues),
             *self.phrase.perception(percept, bare=only_asks(inputs.opened.message.text)),
             *([self.phrase("not_theirs", speaker=one_line(mistaken))] if mistaken else []),
             *([self.phrase.asked_before(block.asked_before)] if block.asked_before else []),
             *inputs.advice,
-            *self.phrase.density(percept, inputs.focus, recalled=recalled, rich=rich),
+            *self.phrase.density(
+                percept, inputs.focus, recalled=recalled, rich=rich, knows_them=knows_them
+            ),
         )
 
     def _ending_on_question(self, text: str, question: str | None) -> str:

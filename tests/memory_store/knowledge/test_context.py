@@ -206,3 +206,20 @@ def test_an_encoder_with_no_head_of_its_own_is_served_by_the_wording(tmp_path):
     with MemoryStore.open(tmp_path / "m.db", encoder=Renamed()) as memory:
         memory.remember([Message(text="I'm allergic to kiwis.", at="2025-12-01"), *errands()])
         assert "kiwis" in memory.context("Suggest a film.", tokens=600, at="2026-06-01").text
+
+
+@pytest.mark.parametrize(("weight", "shown"), [(12, [True, True, False]), (0, [False] * 3)])
+def test_the_best_match_brings_its_story_up_to_the_first_pause(tmp_path, weight, shown):
+    told = {
+        "09:01": "A neighbour lent a wheelbarrow.",
+        "09:02": "It was all cleared by noon.",
+        "15:00": "The bus shelter has been painted green.",
+    }
+    fill_with_chatter(tmp_path / "m.db")
+    with Life(tmp_path, search={"weights": {"episode": weight}}) as life:
+        life.say("The kiln cracked this morning.", "2025-03-14T09:00", conversation="march")
+        for time, text in told.items():
+            life.say(text, f"2025-03-14T{time}", conversation="march")
+        block = life.context("What happened when the kiln cracked?", tokens=600)
+    followed = [one.text for one in block.memories if one.why == "neighbour"]
+    assert [text in followed for text in told.values()] == shown

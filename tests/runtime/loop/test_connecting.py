@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from nca.memory_store import Message
+from nca.runtime.loop.records import ClientPrompt
 
 
 def told(rig, *texts, **fields):
@@ -50,3 +51,26 @@ def test_a_factual_question_on_a_heavy_subject_still_gets_its_evidence(rigs, mod
     told(rig, "Ilse's funeral is at St Brendan's.", at=datetime(2019, 3, 1, tzinfo=UTC))
     assert rig.say("Where is Ilse's funeral?").mode == "spotlight"
     assert "St Brendan's" in model.last_prompt
+
+
+def test_a_request_is_held_against_what_is_known_unless_a_client_is_doing_a_job(rigs, model):
+    rig, advice = rigs(), "Hold it against all that you know"
+    rig.say("Pick three colours for a chart.", "first")
+    assert advice not in model.last_prompt
+    told(rig, "I can't tell red from green.")
+    rig.say("Pick a font for a poster.", "second")
+    assert advice in model.last_prompt
+    rig.say("Thanks!", "second")
+    assert advice not in model.last_prompt
+    job = ClientPrompt(options={"response_format": {"type": "json_object"}})
+    rig.say("Pick a font for a leaflet.", "third", client=job)
+    assert advice not in model.last_prompt
+
+
+def test_a_heavy_question_is_answered_from_the_past_and_a_heavy_statement_briefly(rigs, model):
+    rig = rigs()
+    told(rig, "My mother died in March.", "I cleared out my mother's flat alone.")
+    rig.say("I am heartbroken and can't stop crying. Why do I still miss my mother so much?")
+    assert "answer honestly from the particulars" in model.last_prompt
+    rig.say("I am heartbroken and can't stop crying.", "other")
+    assert "Be present and brief" in model.last_prompt
