@@ -47,13 +47,13 @@ class MemoryFolder:
         encoder: Encoder | None = None,
         clock: Clock = system_clock,
     ) -> Self:
-        """The folder is made with its first user."""
+        """Open a data folder. It is created with its first user."""
         settings = settings or MemorySettings()
         encoder = encoder or load_encoder(settings.encoder)
         return cls(Path(path).expanduser().absolute(), settings, encoder, clock)
 
     def close(self) -> None:
-        """With every memory that it has opened."""
+        """Close every memory that it has opened."""
         with self._lock:
             self._is_closed = True
             for memory in list(self._open.values()):

@@ -149,12 +149,17 @@ class MemoryStore:
         encoder: Encoder | None = None,
         clock: Clock = system_clock,
     ) -> Self:
-        """Open the file, or create it."""
+        """Open the file, or create it. `clock` is a function that gives the time, with a zone.
+
+        An `encoder` has a `name`, a `width` and `encode(texts)`, which gives float32 rows of unit
+        length.
+        """
         settings = settings or MemorySettings()
         encoder = encoder or load_encoder(settings.encoder)
         return cls(Path(path).expanduser(), settings, encoder, clock)
 
     def close(self) -> None:
+        """Close the file, as leaving a `with` block does."""
         self.closed = True
         self._file.db.close()
 
@@ -201,7 +206,8 @@ class MemoryStore:
     ) -> list[Hit]:
         """The memories that bear on a query, best first. Nothing is reinforced.
 
-        `at` is the moment of asking, and `as_of` hides what was said later.
+        `at` is the moment of asking, and `as_of` hides what was said later. `limit` may be up to
+        1,000. `mode="spotlight"` gives one memory, or up to three for a question.
         """
         if not 1 <= limit <= MAX_RECALL:
             raise InvalidInputError(f"The limit must be between 1 and {MAX_RECALL:,}.")
@@ -279,7 +285,7 @@ class MemoryStore:
 
     @operation
     def edit_fact(self, id: str, text: str) -> Fact:
-        """The user's word stands: no later reading or rebuild undoes it."""
+        """Correct a fact. It keeps its id, and no later reading undoes this."""
         return corrections.edit_fact(self._knowledge, id, text)
 
     @operation
@@ -304,7 +310,7 @@ class MemoryStore:
 
     @operation(repeatable=True)
     def get(self, id: str, *, where: Filter | None = None) -> Trace:
-        """One outside `where` is not found."""
+        """One memory, with its four dimensions. One outside `where` is not found."""
         return Browsing(self._within(where)).get(id)
 
     @operation(repeatable=True)
@@ -328,6 +334,7 @@ class MemoryStore:
 
     @operation(repeatable=True)
     def conversations(self) -> list[Conversation]:
+        """Every conversation, the one last spoken in first."""
         return self.browsing.conversations()
 
     @operation
@@ -356,6 +363,7 @@ class MemoryStore:
 
     @operation
     def forget_conversation(self, name: str) -> Forgotten:
+        """Erase a conversation, and all that was derived from it."""
         return self._forgetting.forget_conversation(name)
 
     @operation

@@ -45,6 +45,7 @@ class Mind:
             return cls(service, bridge, held.pop_all())
 
     def close(self) -> None:
+        """Leave the runtime, which ends when nobody else is using it."""
         self._held.close()
 
     def __enter__(self) -> Self:
@@ -111,6 +112,7 @@ class Mind:
         conversation: str | None = None,
         shared: Sequence[str] | None = None,
     ) -> list[Hit]:
+        """As `MemoryStore.recall`, in that user's memory."""
         recalling = self._service.recall(
             user,
             query,

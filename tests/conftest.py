@@ -5,6 +5,7 @@ import uuid
 
 import pytest
 
+from support.gateway import served
 from support.lives import Life
 from support.model import RecordingModel
 
@@ -80,6 +81,13 @@ def shared_mind(runtime_variables):
 @pytest.fixture
 def mind(shared_mind, model):
     return shared_mind
+
+
+@pytest.fixture(scope="session")
+def gateway(shared_mind, runtime_variables, tmp_path_factory):
+    """An HTTP client for an `nca serve` that is attached to the shared runtime."""
+    with served(tmp_path_factory.mktemp("gateway") / "serve.log", **runtime_variables) as http:
+        yield http
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Anyone's own conversations and questions, in the format of docs/evaluation.md."""
+"""Anyone's own conversations and questions, in the format of docs/reference/formats.md."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any

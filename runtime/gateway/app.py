@@ -33,7 +33,7 @@ from nca.runtime.gateway.routes import (
 )
 from nca.runtime.gateway.routes.mcp import McpRoute
 
-_ROUTES = (
+ROUTES = (
     chat,
     responses,
     turns,
@@ -76,7 +76,7 @@ def build_app(gateway: Gateway) -> FastAPI:
         },
     )
     app.state.gateway = gateway
-    for routes in _ROUTES:
+    for routes in ROUTES:
         app.include_router(routes.router)
     app.router.routes.append(Route("/mcp", McpRoute(gateway), methods=["POST"]))
     app.add_middleware(RequestMiddleware, gateway=gateway)

@@ -259,8 +259,8 @@ def test_every_layer_has_a_switch():
 
 
 def test_the_docs_name_each_layers_module_and_test():
-    root = Path(__file__).parents[2]
-    rows = re.findall(r"^\| (L\d+) .*", page := (root / "docs/layers.md").read_text(), re.M)
+    page = (Path(__file__).parents[2] / "docs/how-it-works.md").read_text()
+    rows = re.findall(r"^\| (L\d+) .*", page, re.M)
     assert rows == [f"L{number}" for number in range(1, 29)]
     assert all(f"`{layer}`" in page and name in page for layer, (_, name, _) in SWITCHES.items())
 

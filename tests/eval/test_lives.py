@@ -1,8 +1,6 @@
 import json
-import re
 from collections import Counter
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
@@ -11,6 +9,7 @@ from nca.eval.arms.answering import cases_of
 from nca.eval.datasets import life_file, load
 from nca.eval.datasets.wordings import mentions
 from nca.memory_store import NcaError
+from support.docs import example_file
 
 LIVES = ("renske", "tunde", "paloma")
 ONE = {"conversations": [{"at": "2025-01-01", "messages": ["Hi."]}], "questions": [{"text": "?"}]}
@@ -56,13 +55,12 @@ def test_a_reply_is_checked_for_covered_stale_and_invented_facts():
 
 
 def test_the_documented_example_loads(written):
-    page = (Path(__file__).parents[2] / "docs/evaluation.md").read_text()
-    (history,) = load(
-        written(*json.loads(re.search(r"```json\n(.*?)```", page, re.S)[1]))
-    ).histories
+    example = json.loads(example_file("docs/evaluation.md", "van.json"))
+    (history,) = load(written(*example)).histories
     assert [message.role for message in history.messages] == ["user", "assistant", "user"]
     assert history.questions[0].needs == (("teal", "blue-green"),)
     assert history.questions[1].abstain
+    assert history.questions[2].category == "unasked"
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from nca.eval.jobs.estimate import price
 from nca.eval.report import write
 from nca.eval.scripted import schema_name
 from nca.memory_store import NcaError
+from support.docs import example_file
 
 RIGHT = {case.question.answer for case in trial_cases()}
 VAN = [{"at": "2025-01-01", "messages": ["My van is white.", "I can't eat nuts."]}]
@@ -67,6 +68,17 @@ def test_an_arm_in_one_file_is_answered_judged_and_shown_with_its_prompt(
     page = (tmp_path / "out/report.html").read_text()
     assert f"&lt;b&gt;{pool.lab.budget.memory}&lt;/b&gt; My van is white. | I" in page
     assert page.count("<summary>Prompt</summary>") == 3
+
+
+def test_the_documented_arm_answers_the_documented_questions(pool, server, tmp_path):
+    arm, life = tmp_path / "keywords.py", tmp_path / "van.json"
+    for file in (arm, life):
+        file.write_text(example_file("docs/evaluation.md", file.name))
+    server.reply = with_a_judge(lambda body: "Teal." if "painted teal" in str(body) else "Hm.")
+    report = Study.of([str(life)], chosen_arms(str(arm))).report(pool, None, None)
+
+    assert report.data["arms"]["keywords.py"]["answered"] == 3
+    assert "Teal." in report.data["answers"][0]["arms"]["keywords.py"].values()
 
 
 @pytest.mark.parametrize(

@@ -8,22 +8,9 @@ from nca import subminds
 from nca.runtime.cluster import names
 from nca.runtime.models.structured import Asker
 from nca.runtime.settings import Settings
+from support.docs import example_file
 
-THRIFT = '''
-"""Notices when the user is about to spend money."""
-
-from nca.subminds.contract import Finding, FinishedTurn, Lead, MemoryView
-
-HUNCH = "The user is about to buy something that they said they would not."
-ADVICE = "Ask whether they still mean to save."
-
-
-async def analyse(turn: FinishedTurn, memory: MemoryView) -> Lead | None:
-    if "buy" not in turn.message.text:
-        return None
-    finding = Finding(text="The user is spending money.", sources=(turn.message.id,))
-    return Lead(finding=finding, sure=True, evidence=tuple(await memory.like(turn.message.text)))
-'''
+THRIFT = example_file("CONTRIBUTING.md", "subminds/thrift.py")
 
 
 @pytest.fixture

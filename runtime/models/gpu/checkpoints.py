@@ -24,7 +24,8 @@ class Footprint(Record):
     cache_per_token: int
 
 
-# The profiles' models, so that a plan for them needs no connection. docs/gpus.md has the sums.
+# The profiles' models, so that a plan for them needs no connection. Weights are the parameters at
+# 4.16 bits and the embeddings at 16, rounded up.
 _KNOWN = {
     "Qwen/Qwen3-14B-AWQ": Footprint(weights=int(9.4 * 2**30), cache_per_token=160 * 1024),
     "Qwen/Qwen3-4B-AWQ": Footprint(weights=int(2.6 * 2**30), cache_per_token=144 * 1024),

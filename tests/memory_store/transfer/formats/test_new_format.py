@@ -5,20 +5,11 @@ import pytest
 from nca.memory_store.errors import InvalidInputError
 from nca.memory_store.transfer import file_reader
 from nca.memory_store.transfer.formats import FORMATS
+from support.docs import example_file
 
-NEW_FILE = """
-from nca.memory_store.transfer.formats.base import JsonFormat, TextFormat, said
-
-
-class Diary(JsonFormat):
-    name = "diary"
-    description = "a diary"
-
-    def recognises(self, record):
-        return "dear_diary" in record
-
-    def read(self, place, record):
-        yield said(place, text=record["dear_diary"], at=record["day"], conversation="diary")
+DIARY = example_file("CONTRIBUTING.md", "memory_store/transfer/formats/diary.py")
+TELEGRAMS = """
+from nca.memory_store.transfer.formats.base import TextFormat, said
 
 
 class Telegrams(TextFormat):
@@ -43,7 +34,7 @@ class Telegrams(TextFormat):
     ],
 )
 def test_a_format_is_one_new_file_and_one_line(memory, tmp_path, monkeypatch, format, data):
-    (tmp_path / "new_format.py").write_text(NEW_FILE)
+    (tmp_path / "new_format.py").write_text(DIARY + TELEGRAMS)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(file_reader, "FORMATS", [f"new_format:{format}", *FORMATS])
 
