@@ -212,7 +212,7 @@ def test_an_encoder_with_no_head_of_its_own_is_served_by_the_wording(tmp_path):
 def test_the_best_match_brings_its_story_up_to_the_first_pause(tmp_path, weight, shown):
     told = {
         "09:01": "A neighbour lent a wheelbarrow.",
-        "09:02": "It was all cleared by noon.",
+        "09:02": "Then came the sweeping.",
         "15:00": "The bus shelter has been painted green.",
     }
     fill_with_chatter(tmp_path / "m.db")
