@@ -208,7 +208,7 @@ def test_an_encoder_with_no_head_of_its_own_is_served_by_the_wording(tmp_path):
         assert "kiwis" in memory.context("Suggest a film.", tokens=600, at="2026-06-01").text
 
 
-@pytest.mark.parametrize(("weight", "shown"), [(12, [True, True, False]), (0, [False] * 3)])
+@pytest.mark.parametrize(("weight", "shown"), [(12, True), (0, False)])
 def test_the_best_match_brings_its_story_up_to_the_first_pause(tmp_path, weight, shown):
     told = {
         "09:01": "A neighbour lent a wheelbarrow.",
@@ -217,9 +217,12 @@ def test_the_best_match_brings_its_story_up_to_the_first_pause(tmp_path, weight,
     }
     fill_with_chatter(tmp_path / "m.db")
     with Life(tmp_path, search={"weights": {"episode": weight}}) as life:
-        life.say("The kiln cracked this morning.", "2025-03-14T09:00", conversation="march")
+        kiln = life.say("The kiln cracked this morning.", "2025-03-14T09:00", conversation="march")
         for time, text in told.items():
             life.say(text, f"2025-03-14T{time}", conversation="march")
         block = life.context("What happened when the kiln cracked?", tokens=600)
+        (first,) = life.knowledge.file.log.by_id([kiln])
+        story = life.knowledge.episodes.told_after(first, life.now)
+    assert [one.text for one in story] == [told["09:01"], told["09:02"]]
     followed = [one.text for one in block.memories if one.why == "neighbour"]
-    assert [text in followed for text in told.values()] == shown
+    assert (told["09:01"] in followed) == shown
