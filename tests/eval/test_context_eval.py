@@ -78,7 +78,12 @@ def test_a_model_reads_the_talk_once_and_a_failed_run_resumes(hidden, tmp_path, 
     ("content", "fault"),
     [
         ("{", "not valid JSON"),
-        ('{"conversations": []}', "unasked"),
+        ('{"conversations": []}', "conversations"),
+        (
+            '{"conversations": [{"at": "2026-01-01", "messages": ["Hi"]}],'
+            ' "questions": [{"text": "Hello"}]}',
+            "unasked",
+        ),
         (
             '{"conversations": [{"at": "2026-01-01", "messages": ["Hi"]}],'
             ' "unasked": [{"text": "Hello", "evidence": ["9:9"]}]}',

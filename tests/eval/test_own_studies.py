@@ -101,7 +101,7 @@ def test_a_life_is_hidden_in_talk_that_the_judge_is_spared(pool, server, written
     server.reply = with_a_judge(lambda _: "Hm.")
     study.report(pool, None, None)
 
-    raw = [body for body in server.calls if schema_name(body) != "judge"][-1]
+    (raw,) = [one for one in server.calls if "oldest first:" in one["messages"][0]["content"]]
     assert re.findall(r"white|eel \d|teal", raw["messages"][0]["content"]) == [
         *("white", "eel 1", "eel 2", "eel 3", "teal")
     ]
