@@ -47,12 +47,26 @@ class Episode(Record):
     messages: int
 
 
+def told_after(file: MemoryFile, message: LoggedMessage, until: datetime) -> list[LoggedMessage]:
+    """What people went on to say without a pause, as far as the file's filter lets it through.
+
+    A story's later lines seldom repeat its words, so they may look like new episodes.
+    """
+    pause = timedelta(minutes=file.settings.understanding.episode_gap_minutes)
+    told, last = [], message
+    for one in file.log.after(message, 2 * STORY_MESSAGES):
+        if one.at - last.at > pause or one.at > until:
+            break
+        told += [one] if one.role == "user" else []
+        last = one
+    return told[:STORY_MESSAGES]
+
+
 class Episodes:
     def __init__(self, file: MemoryFile, phrases: PhraseSearch) -> None:
         self._db = file.db
         self._log = file.log
         self._phrases = phrases
-        self._pause = timedelta(minutes=file.settings.understanding.episode_gap_minutes)
 
     def of(self, seqs: Iterable[int]) -> dict[int, Episode]:
         with self._db.snapshot():
@@ -94,19 +108,6 @@ class Episodes:
                 (neighbour, MESSAGES_RECALLED),
             )
         return {seq: 1.0 if role == "user" else REPLY_STRENGTH for seq, role in rows}
-
-    def told_after(self, message: LoggedMessage, until: datetime) -> list[LoggedMessage]:
-        """What people went on to say without a pause.
-
-        A story's later lines seldom repeat its words, so they may look like new episodes.
-        """
-        told, last = [], message
-        for one in self._log.after(message, 2 * STORY_MESSAGES):
-            if one.at - last.at > self._pause or one.at > until:
-                break
-            told += [one] if one.role == "user" else []
-            last = one
-        return told[:STORY_MESSAGES]
 
     def _landmark(self, subject: str, until: float) -> sqlite3.Row | None:
         """The episode of the best match for a subject, or with no subject the latest one."""

@@ -12,6 +12,7 @@ from nca.memory_store.knowledge.context.fitting import Room, excerpt, outline, s
 from nca.memory_store.knowledge.context.records import Inquiry, Line, Why, joined
 from nca.memory_store.knowledge.context.view import View
 from nca.memory_store.knowledge.context.wording import escaped
+from nca.memory_store.knowledge.episodes import told_after
 from nca.memory_store.knowledge.facts.records import Fact
 from nca.memory_store.records import Hit, LoggedMessage, Query
 from nca.memory_store.search.question import asks_of_replies, asks_when
@@ -185,7 +186,7 @@ class Found:
         view, room = self._view, Room(STORY * self._room.left)
         if not view.knowledge.file.settings.search.weights.episode:
             return
-        for one in view.knowledge.episodes.told_after(message, view.until):
+        for one in told_after(view.knowledge.file, message, view.until):
             places = [(0, len(one.text))]
             if one.id in view.request.in_view or self._is_shown(one, places):
                 continue

@@ -7,6 +7,7 @@ import pytest
 
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import InvalidInputError
+from nca.memory_store.knowledge.episodes import told_after
 from nca.memory_store.search.encoder import load_encoder
 from support.lives import Life, errands, fill_with_chatter
 
@@ -222,7 +223,7 @@ def test_the_best_match_brings_its_story_up_to_the_first_pause(tmp_path, weight,
             life.say(text, f"2025-03-14T{time}", conversation="march")
         block = life.context("What happened when the kiln cracked?", tokens=600)
         (first,) = life.knowledge.file.log.by_id([kiln])
-        story = life.knowledge.episodes.told_after(first, life.now)
+        story = told_after(life.knowledge.file, first, life.now)
     assert [one.text for one in story] == [told["09:01"], told["09:02"]]
     followed = [one.text for one in block.memories if one.why == "neighbour"]
     assert (told["09:01"] in followed) == shown

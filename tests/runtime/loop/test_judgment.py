@@ -94,13 +94,14 @@ def test_a_rapid_exchange_stays_recent_and_a_pause_reaches_back(mind, user):
         assert (old in turn.memories) == surfaces
 
 
-def test_the_density_dial_weaves_unless_a_list_is_wanted(mind, model, user):
+def test_the_density_dial_leaves_out_details_unless_a_list_is_wanted(mind, model, user):
     trips = ["Lisbon", "Oslo", "Cairo", "Lima", "Hanoi"]
     mind.remember(
         [said(f"I travelled to {city}.", n, city) for n, city in enumerate(trips)], user=user
     )
     mind.say("Where have I travelled lately?", user=user, conversation="a", at=on(9))
-    assert "two or three" in model.last_prompt
+    assert "Leave out what would only show" in model.last_prompt
+    assert "be complete" not in model.last_prompt
     mind.say("List all the cities I travelled to.", user=user, conversation="b", at=on(9))
     assert "be complete" in model.last_prompt
     assert all(city in model.last_prompt for city in trips)
