@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from nca.eval.ab.judge import tested_judge
-from nca.eval.ab.study import Study
+from nca.eval.ab.study import METRIC, Study
 from nca.eval.arms.records import NCA
 from nca.eval.arms.statistics import Interval
 from nca.eval.datasets import History
@@ -30,7 +30,7 @@ ARMS = {
 METHOD = (
     "Wins and losses are NCA's, against NCA without the mechanism. The margin counts a win as 1 "
     "and a loss as -1, with a 95% bootstrap interval over cases. A case whose prompt is the same "
-    "in both is a tie."
+    "in both is a tie. Facts covered is NCA's lead in the share of needed facts in the reply."
 )
 
 
@@ -62,7 +62,16 @@ class Ablations:
     def report(self, pool: Pool, judge: Lab | None, out: Path) -> Report:
         trial = tested_judge(replace(pool, lab=judge or pool.lab))
         reports = {name: one.judged(pool, judge, trial) for name, one in self.studies.items()}
-        columns = ("mechanism", "cases", "prompt changed", "wins", "ties", "losses", "margin")
+        columns = (
+            "mechanism",
+            "cases",
+            "prompt changed",
+            "wins",
+            "ties",
+            "losses",
+            "margin",
+            "facts covered",
+        )
         table = Table(columns=columns, rows=tuple(map(_row, reports, reports.values())))
         answers = [
             section.model_copy(update={"title": f"Answers: {name}"})
@@ -93,4 +102,5 @@ def _row(mechanism: str, report: Report) -> tuple[str | int, ...]:
         *(mechanism, data["questions"], cost["answered"] - cost["same_prompt_as_nca"]),
         *(counts["wins"], counts["ties"], counts["losses"]),
         Interval(**data["margins"][arm]).shown("+", 2),
+        Interval(**data["leads"][METRIC][arm]["all"]).shown("+", 2),
     )

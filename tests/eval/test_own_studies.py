@@ -123,8 +123,8 @@ def test_each_mechanism_is_tried_on_its_own_cases_alone(pool, server, written):
     lives = load_lives([written({"conversations": VAN, "questions": asked})])
     report = Ablations.of(lives).report(pool, None, None)
     assert report.sections[0].tables[0].rows == (
-        ("gate", 2, 1, 1, 1, 0, "+0.50 [+0.00, +1.00]"),
-        ("ntas", 1, 0, 0, 1, 0, "+0.00"),
+        ("gate", 2, 1, 1, 1, 0, "+0.50 [+0.00, +1.00]", "+0.00 [+0.00, +0.00]"),
+        ("ntas", 1, 0, 0, 1, 0, "+0.00", "+0.00"),
     )
     assert [one["content"] for one in server.calls[-1]["messages"][1:3]] == ["Hi.", "Yo."]
 

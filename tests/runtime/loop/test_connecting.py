@@ -67,10 +67,12 @@ def test_a_request_is_held_against_what_is_known_unless_a_client_is_doing_a_job(
     assert advice not in model.last_prompt
 
 
-def test_a_heavy_question_is_answered_from_the_past_and_a_heavy_statement_briefly(rigs, model):
+def test_a_heavy_question_is_answered_from_the_past_and_a_heavy_statement_is_stayed_with(
+    rigs, model
+):
     rig = rigs()
     told(rig, "My mother died in March.", "I cleared out my mother's flat alone.")
     rig.say("I am heartbroken and can't stop crying. Why do I still miss my mother so much?")
     assert "answer honestly from the particulars" in model.last_prompt
     rig.say("I am heartbroken and can't stop crying.", "other")
-    assert "Be present and brief" in model.last_prompt
+    assert "Be present, and stay with it" in model.last_prompt
