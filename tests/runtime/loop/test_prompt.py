@@ -126,7 +126,7 @@ def test_a_pin_counts_at_once(busy, rig, model):
 def test_a_heavy_moment_still_knows_the_users_limits(rig, model):
     tell(rig, "I'm a recovering alcoholic.")
     assert rig.say("My father died last night.").mode == "spotlight"
-    assert "alcoholic" in sent(model)[0][1] and "Be present and brief" in model.last_prompt
+    assert "alcoholic" in sent(model)[0][1] and "Be present, and stay" in model.last_prompt
 
 
 @pytest.mark.parametrize(
