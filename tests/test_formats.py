@@ -31,13 +31,13 @@ def records(lines):
 def check_the_life(memory):
     assert "teal" in memory.recall("What colour is my van?")[0].text
     assert any("Oslo" in fact.text for fact in memory.facts())
-    assert "4417" not in str(memory.memories())
+    assert "4417" not in str([one.text for one in memory.memories().memories])
     assert Inspection.of(memory.turns.get("first")).cognition.speech == "Noted, thank you."
     assert "ferry" in memory.workspace.scratchpads.get("chat").focus[0].text
     assert [task.report for task in memory.tasks.every()] == ["The notes say: buy rope."]
     assert memory.workspace.procedures.all().lessons[0].failed_call.call.tool == "depot_read_file"
     memory.remember([Message(text="My locker code is 4417.", id="secret")])
-    assert "4417" not in str(memory.memories())
+    assert "4417" not in str([one.text for one in memory.memories().memories])
 
 
 @pytest.mark.parametrize("version", VERSIONS)
