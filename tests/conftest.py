@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import time
@@ -9,6 +10,9 @@ from support.gateway import served
 from support.lives import Life
 from support.model import RecordingModel
 
+# These go first, so that no worker is left with a long one at the end.
+SLOWEST_GROUPS = ("test_two_nodes", "shared", "browser", "test_lifecycle", "test_docs", "test_ab")
+
 
 def pytest_configure():
     """The settings of whoever runs the tests must not point them at a real model or memory."""
@@ -19,17 +23,28 @@ def pytest_configure():
     # Container images often forbid bytecode. Each command and actor would then compile NCA anew.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     sys.dont_write_bytecode = False
+    # The workers fill the cores already. A thread that shares a sum spins until its partner runs.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", ORT_INTRA_OP_NUM_THREADS="1")
+
+
+def group_of(item):
+    """A group runs on one worker. Only two need a shared runtime, so that only two are started."""
+    if "shared_mind" not in item.fixturenames:
+        return item.path.stem
+    return "browser" if "browser" in item.fixturenames else "shared"
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker takes all that needs the shared runtime. The other begins with the slowest."""
-    sharing = {item.path for item in items if "shared_mind" in item.fixturenames}
     for item in items:
-        item.add_marker(
-            pytest.mark.xdist_group("shared" if item.path in sharing else item.path.stem)
-        )
-    items.sort(key=lambda item: (item.path not in sharing, item.path.parent.name != "cluster"))
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
+    places = {group: place for place, group in enumerate(SLOWEST_GROUPS)}
+    items.sort(key=lambda item: places.get(group_of(item), len(places)))
+
+
+def pytest_collection_finish():
+    """What is loaded by now lives for good, so the collector need not search it again."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -56,7 +71,7 @@ def model(model_server):
 
 @pytest.fixture(scope="session")
 def runtime_variables(model_server, tmp_path_factory):
-    """A command run with these attaches to the one runtime that the tests share."""
+    """A command run with these attaches to the runtime that this worker's tests share."""
     return {
         "NCA_DATA_DIR": str(tmp_path_factory.mktemp("data")),
         "NCA_MODEL_URL": model_server.url,

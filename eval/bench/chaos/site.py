@@ -42,7 +42,8 @@ def premises() -> Iterator[tuple[Path, dict[str, str]]]:
         (home := root / "home").mkdir()
         # With no such file, Ray asks cloud metadata addresses where it is running.
         (home / "ray_bootstrap_config.yaml").write_text("{}")
-        inherited = ("PATH", "PYTHONPATH", "LANG", "LD_LIBRARY_PATH")
+        threads = ("OPENBLAS_NUM_THREADS", "ORT_INTRA_OP_NUM_THREADS")
+        inherited = ("PATH", "PYTHONPATH", "LANG", "LD_LIBRARY_PATH", *threads)
         variables = {name: os.environ[name] for name in inherited if name in os.environ} | {
             "HOME": str(home),
             "TMPDIR": str(root / "tmp"),

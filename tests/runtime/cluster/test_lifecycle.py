@@ -21,7 +21,7 @@ LOOPBACK = re.compile(r"(::ffff:)?127\.\d+\.\d+\.\d+|::1")
 @pytest.fixture
 def variables(tmp_path, monkeypatch):
     # The command must set these switches itself, not inherit them from the tests' own runtime.
-    for name in [name for name in os.environ if name.startswith(("RAY_", "ORT_"))]:
+    for name in [name for name in os.environ if name.startswith(("RAY_", "ORT_DISABLE_"))]:
         monkeypatch.delenv(name)
     with RecordingModel() as model:
         yield {"NCA_DATA_DIR": str(tmp_path), "NCA_MODEL_URL": model.url}

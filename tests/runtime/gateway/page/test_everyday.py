@@ -274,8 +274,11 @@ def test_an_import_is_followed_through_a_reload_to_its_counts_and_undone(look):
 
 def test_a_server_that_hangs_does_not_look_live(visit):
     page = visit()
+    page.clock.install()
+    page.reload()
     expect(page.get_by_text("processes running")).to_be_visible()
     page.route("**/v1/status*", lambda _: None)
+    page.clock.run_for("15")
     banner = page.get_by_text("No answer from NCA.")
     expect(banner).to_be_in_viewport()
     expect(page.get_by_text("Not connected")).to_be_visible()
@@ -283,6 +286,7 @@ def test_a_server_that_hangs_does_not_look_live(visit):
     expect(banner).to_be_in_viewport()
     expect(box(page)).to_be_in_viewport()
     page.unroute("**/v1/status*")
+    page.clock.run_for("08")
     expect(banner).to_be_hidden()
 
 
