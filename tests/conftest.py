@@ -62,11 +62,19 @@ def model_server():
         yield server
 
 
+@pytest.fixture(scope="session")
+def quiet_model_server():
+    with RecordingModel() as server:
+        yield server
+
+
 @pytest.fixture
-def model(model_server):
-    model_server.reset()
-    yield model_server
-    model_server.reset()
+def model(request, model_server, quiet_model_server):
+    """A test that does not use the shared runtime never hears that runtime's background calls."""
+    server = model_server if "runtime_variables" in request.fixturenames else quiet_model_server
+    server.reset()
+    yield server
+    server.reset()
 
 
 @pytest.fixture(scope="session")

@@ -41,9 +41,9 @@ REPLIES = itertools.count(1)
 
 
 @pytest.fixture(scope="module")
-def nca(model_server, tmp_path_factory):
+def nca(quiet_model_server, tmp_path_factory):
     folder = tmp_path_factory.mktemp("nca")
-    variables = {"NCA_DATA_DIR": str(folder / "data"), "NCA_MODEL_URL": model_server.url}
+    variables = {"NCA_DATA_DIR": str(folder / "data"), "NCA_MODEL_URL": quiet_model_server.url}
     key = run_nca("keys", "create", "--operator", **variables).stdout.strip()
     with served(folder / "log", NCA_GATEWAY__OPEN_WEBUI_SECRET=SECRET, **variables) as http:
         http.key, http.headers["Authorization"] = key, f"Bearer {key}"
