@@ -71,6 +71,8 @@ async def notes(lab: Lab, model: CachedModel, history: History, limit: int) -> s
         kept, _ = await _newest(model, written, limit)
         if len(kept) == len(written):
             break
+        # Notes on notes are few, and may be long enough to fill the room again.
+        longest = limit // 4
         parts = await _packed(model, written, limit // 3)
         records = [(part[0].partition("]")[0] + "]", "\n".join(part)) for part in parts]
     return "\n".join(kept)

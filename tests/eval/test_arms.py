@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 import pytest
 
@@ -107,6 +108,19 @@ def test_notes_read_everything_and_are_condensed_again_to_fit(lab, server):
     assert all(message.text in "".join(map(whole, server.calls)) for message in LIFE.messages)
     assert estimate(notes) <= stuffing.room(small)
     assert notes.startswith("[6 January 2025] Note 9.")
+
+
+def test_notes_that_just_overflow_ncas_budget_are_condensed_to_fill_it(lab, server):
+    def as_long_as_allowed(body):
+        words = int(re.search(r"in (\d+) words", body["messages"][-1]["content"])[1])
+        return "Also more. " * (words // 2) + "Overlong." * 20 * (len(server.calls) <= 40)
+
+    many = [m.model_copy(update={"conversation": str(n // 2)}) for n, m in enumerate(LIFE.messages)]
+    roomy = with_card(lab, window=128_000)
+    server.reply = as_long_as_allowed
+    notes = prepare(roomy, "short notes", LIFE.model_copy(update={"messages": many})).content
+    assert len(server.calls) > 40
+    assert roomy.budget.memory / 2 < estimate(notes) <= roomy.budget.memory
 
 
 def test_plain_retrieval_gets_the_tokens_that_nca_may_use(lab, server):
