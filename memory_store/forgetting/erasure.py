@@ -14,6 +14,7 @@ from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.records import LoggedMessage, Record, checked_text, encodable
 from nca.memory_store.storage.log import Log, Selection
 from nca.memory_store.storage.turns import TurnRow
+from nca.memory_store.storage.wiping import schedule_wipe, wipe
 from nca.memory_store.workspace.workspace import Workspace
 
 
@@ -125,9 +126,9 @@ class Forgetting:
         with db.write():
             yield
             db.invalidate()
-            db.schedule_wipe()
+            schedule_wipe(db)
         try:
-            db.wipe()
+            wipe(db)
         except StorageError as error:
             raise type(error)(
                 f"The change is made, but the old bytes are not wiped yet. {error} "

@@ -4,7 +4,6 @@ import json
 import re
 import sqlite3
 import threading
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import lru_cache
@@ -27,7 +26,6 @@ from nca.memory_store.storage.schema import APPLICATION_ID, FORMAT, format_of, m
 from nca.memory_store.storage.write_lock import WriteLock
 
 BUSY_SECONDS = 30
-CHECKPOINT_RETRY_SECONDS = 0.02
 _PRAGMAS = (
     "journal_mode=WAL",
     "synchronous=FULL",
@@ -89,7 +87,6 @@ class Database:
                 except BaseException:
                     self._connection.close()
                     raise
-        self._finish_interrupted_wipe()
 
     def close(self) -> None:
         with self.lock:
@@ -132,6 +129,12 @@ class Database:
             yield self._connection
             if outermost and self._connection.total_changes > before:
                 self._count("revision")
+
+    @contextmanager
+    def sole_writer(self) -> Iterator[None]:
+        """No other thread or process of NCA's writes between the transactions inside."""
+        with self.lock, explained_file(self.path), self._writing():
+            yield
 
     def get_meta(self, key: str) -> Any:
         """One of the file's named values, or None."""
@@ -180,37 +183,6 @@ class Database:
         with self.write():
             self._count("epoch")
 
-    def schedule_wipe(self) -> None:
-        """Call in the transaction that deletes, so that a crash before `wipe` only delays it."""
-        with self.write() as sql:
-            sql.execute("INSERT OR REPLACE INTO meta VALUES ('wipe_owed', random())")
-
-    def wipe(self) -> None:
-        """If a wipe is scheduled, leave no byte of what was deleted in the file or its WAL.
-
-        `secure_delete` misses the stale copies that moving rows between pages leaves behind, so
-        the file is rebuilt. Other processes may keep it open.
-        """
-        with self.lock, explained_file(self.path):
-            if (scheduled := self.get_meta("wipe_owed")) is None:
-                return
-            self.read("VACUUM")
-            deadline = time.monotonic() + self._patience()
-            # The busy timeout does not wait for another program's checkpoint.
-            while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-                if time.monotonic() >= deadline:
-                    raise StorageError(f"Cannot use {self.path}: another program is reading it.")
-                time.sleep(CHECKPOINT_RETRY_SECONDS)
-            self.read("DELETE FROM meta WHERE key = 'wipe_owed' AND value = ?", (scheduled,))
-
-    def _finish_interrupted_wipe(self) -> None:
-        self.read("PRAGMA busy_timeout = 0")  # opening must not wait on whoever is in the way
-        try:
-            self.wipe()
-        except StorageError as error:
-            logger.warning("wipe_still_pending", reason=str(error))
-        self.read(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
-
     def _count(self, key: str) -> None:
         self._connection.execute("UPDATE meta SET value = value + 1 WHERE key = ?", (key,))
 
@@ -221,10 +193,10 @@ class Database:
     def _writing(self) -> Iterator[None]:
         if self._is_frozen:
             raise FrozenError(f"Cannot use {self.path}: it is read-only.")
-        if self._connection.in_transaction:
-            # It may be a snapshot's, which has not taken the lock.
-            if not self._write_lock.is_held:
-                self._until_commit.enter_context(self._write_lock.held())
+        if self._write_lock.is_held:
+            yield
+        elif self._connection.in_transaction:  # a snapshot's, which has not taken the lock
+            self._until_commit.enter_context(self._write_lock.held())
             yield
         else:
             with self._write_lock.held():

@@ -14,6 +14,7 @@ from nca.memory_store.storage.scope import Scope
 from nca.memory_store.storage.titles import Titles
 from nca.memory_store.storage.tombstones import Tombstones
 from nca.memory_store.storage.turns import TurnTable
+from nca.memory_store.storage.wiping import finish_interrupted_wipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,7 @@ class MemoryFile:
     def open(cls, path: Path, settings: MemorySettings, clock: Clock) -> Self:
         """Creates or migrates the file as needed."""
         db = Database(path)
+        finish_interrupted_wipe(db)
         scope = Scope(db)
         log = Log(db, clock, settings, scope)
         return cls(
