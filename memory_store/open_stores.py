@@ -21,6 +21,8 @@ from nca.memory_store.store import MemoryStore
 WITHDRAW_SECONDS = 10
 # Enough that a run of background jobs for one user does not load their index anew for each.
 MOST_FOR_BACKGROUND = 4
+# Subminds study a turn after those of many other users. A text's vector takes 2 KB.
+RECENT_TEXTS = 1024
 
 
 class AbsentError(Exception):
@@ -32,6 +34,7 @@ class OpenStores:
         self, data_dir: Path, shard: int, settings: MemorySettings, most_open: int
     ) -> None:
         self.encoder = load_encoder(settings.encoder)
+        self.encoder.recent_texts = RECENT_TEXTS
         self._data_dir = data_dir
         self._folder = shard_folder(data_dir, shard)
         self._settings = settings

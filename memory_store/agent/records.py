@@ -115,6 +115,13 @@ def shortened_to(characters: int, message: LoggedMessage) -> LoggedMessage:
     return message.model_copy(update={"text": clipped(message.text, characters)})
 
 
+class TextVectors(NamedTuple):
+    """What another process has encoded, as float32 bytes by text. `encoder` is its name."""
+
+    encoder: str
+    vectors: dict[str, bytes]
+
+
 class Recalled(NamedTuple):
     block: Block = Block()
     # The speaker whom the question asks about, if it was somebody else who told of that.

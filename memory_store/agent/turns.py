@@ -16,6 +16,7 @@ from nca.memory_store.agent.records import (
     Recalled,
     Reward,
     StoredTurn,
+    TextVectors,
     Timing,
     TurnOutcome,
     shortened_to,
@@ -27,6 +28,7 @@ from nca.memory_store.knowledge.context.stored_prompts import keep_prompt, kept_
 from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.operations import operation
 from nca.memory_store.records import Hit, LoggedMessage, Message, Role, Watermark
+from nca.memory_store.search.encoder import SentenceEncoder
 from nca.memory_store.storage.ids import new_id
 from nca.memory_store.storage.turns import TurnRow
 from nca.memory_store.storage.users import note_name
@@ -164,14 +166,24 @@ class Turns:
             )
 
     @operation(repeatable=True)
-    def encode(self, seq: int) -> None:
-        """Gives the turn's message its vector now, ahead of any others that are waiting."""
-        if not self._search.vectors.of([seq]):
-            self._intake.encode(self._log.by_seq([seq]))
+    def context(
+        self,
+        request: ContextRequest,
+        *,
+        encode: int | None = None,
+        encoded: TextVectors | None = None,
+        drop_near_misses: bool = False,
+    ) -> Recalled:
+        """`drop_near_misses` is for a model that would give one as the answer.
 
-    @operation(repeatable=True)
-    def context(self, request: ContextRequest, *, drop_near_misses: bool = False) -> Recalled:
-        """`drop_near_misses` is for a model that would give one as the answer."""
+        `encode` is the `seq` of the turn's message. It becomes a trace first, since it may end a
+        fact that the block would state. `encoded` spares the encoder that work.
+        """
+        encoder = self._search.encoder
+        if encoded and isinstance(encoder, SentenceEncoder) and encoder.name == encoded.encoder:
+            encoder.keep(encoded.vectors)
+        if encode and not self._search.vectors.of([encode]):
+            self._intake.encode(self._log.by_seq([encode]))
         speaker = None
 
         def vet(question: str, hits: list[Hit]) -> list[Hit]:

@@ -1,11 +1,10 @@
 """Text in, unit vectors out."""
 
-import ctypes
-import os
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -17,6 +16,7 @@ from nca.memory_store.errors import InvalidInputError, UnavailableError
 from nca.memory_store.records import encodable
 from nca.memory_store.search import hub
 from nca.memory_store.search.bert import Bert
+from nca.memory_store.search.onnx_network import OnnxNetwork
 
 Vectors = NDArray[np.float32]
 Tokens = NDArray[np.int64]
@@ -67,25 +67,35 @@ class SentenceEncoder:
     def __init__(self, model: Model) -> None:
         self.name = model.repo
         self.width = model.width
+        # How many of the latest texts' vectors it keeps.
+        self.recent_texts = RECENT_TEXTS
         self._model = model
         self._lock = threading.Lock()
         self._loaded: tuple[Any, Network] | None = None
         # A turn encodes its message to store it, to perceive it and to recall by it.
-        self._recent: OrderedDict[str, Vectors] = OrderedDict()
+        self._recent: OrderedDict[bytes, bytes] = OrderedDict()
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        cut = [encodable(text[:MAX_CHARACTERS]) for text in texts]
+        cut = list(map(_cut, texts))
         if not 0 < len(cut) <= TURN_TEXTS:
             return self._encode(cut)
         with self._lock:
-            known = {text: self._recent[text] for text in cut if text in self._recent}
-        if missing := [text for text in cut if text not in known]:
-            known |= zip(missing, self._encode(missing), strict=True)
-            with self._lock:
-                self._recent.update(known)
-                while len(self._recent) > RECENT_TEXTS:
-                    self._recent.popitem(last=False)
-        return np.stack([known[text] for text in cut])
+            known = {text: self._recent.get(_digest(text), b"") for text in cut}
+        if missing := [text for text, vector in known.items() if not vector]:
+            known |= zip(missing, map(bytes, self._encode(missing)), strict=True)
+        self.keep(known)
+        joined = bytearray().join(known[text] for text in cut)
+        return np.frombuffer(joined, np.float32).reshape(len(cut), self.width)
+
+    def keep(self, vectors: Mapping[str, bytes]) -> None:
+        """Takes the float32 vectors of these texts as known, for a while."""
+        with self._lock:
+            for text, vector in vectors.items():
+                # By digest, so that no user's text outlives its turn here.
+                self._recent[key := _digest(_cut(text))] = vector
+                self._recent.move_to_end(key)
+            while len(self._recent) > self.recent_texts:
+                self._recent.popitem(last=False)
 
     def _encode(self, texts: Sequence[str]) -> Vectors:
         tokenizer, network = self._load()
@@ -116,6 +126,15 @@ class SentenceEncoder:
             return self._loaded
 
 
+def _cut(text: str) -> str:
+    return encodable(text[:MAX_CHARACTERS])
+
+
+def _digest(text: str) -> bytes:
+    """A sentence comes with the space after it or without, which makes no token."""
+    return blake2b(text.removesuffix(" ").encode(), digest_size=16).digest()
+
+
 def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:
     """Texts of like length go together, shortest first, so that little is padding."""
     batch: list[int] = []
@@ -142,36 +161,8 @@ def _tokenizer(path: Path) -> Any:
     return tokenizer
 
 
-def _onnx_network(path: Path) -> Network:
-    # Its official builds report to Microsoft. Only this stops the uploader, and only if it is set
-    # before the import: `disable_telemetry_events` leaves it running.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    # Idle threads must sleep: the chat model needs the same cores.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.enable_cpu_mem_arena = False
-    options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    _return_freed_memory()
-
-    def run(ids: Tokens, mask: Tokens) -> Vectors:
-        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        states: Vectors = session.run(None, inputs)[0]
-        return states
-
-    return run
-
-
-def _return_freed_memory() -> None:
-    """Loading reads the weights twice over, and glibc keeps the spare copy's pages unless asked."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
-
-
 MODELS = {
-    "english": Model("Xenova/all-MiniLM-L6-v2", 384, ("onnx/model.onnx",), _onnx_network),
+    "english": Model("Xenova/all-MiniLM-L6-v2", 384, ("onnx/model.onnx",), OnnxNetwork),
     "multilingual": Model(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         384,
@@ -182,7 +173,7 @@ MODELS = {
 
 
 @cache
-def load_encoder(name: str) -> Encoder:
+def load_encoder(name: str) -> SentenceEncoder:
     """One per process, which costs nothing until it first encodes."""
     return SentenceEncoder(_model(name))
 

@@ -76,10 +76,8 @@ class Loop:
             message = opened.message
 
             # 2. Perceive it, and take the cues that the subminds left after the turn before.
-            percept, cues, _ = await asyncio.gather(
-                self._perceive(message.text, message.at, opened.previous_text),
-                turn.take_cues(),
-                memory.turns.encode(message.seq),
+            percept, cues = await asyncio.gather(
+                self._perceive(message.text, message.at, opened.previous_text), turn.take_cues()
             )
             turn.mark("perceived")
 

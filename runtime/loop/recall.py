@@ -43,7 +43,9 @@ async def recall(
         style=profile.context_style,
     )
     drops_near_misses = focus.asked and not (profile.weighs_evidence or percept.times)
-    return await memory.turns.context(wanted, drop_near_misses=drops_near_misses)
+    return await memory.turns.context(
+        wanted, encode=opened.message.seq, drop_near_misses=drops_near_misses
+    )
 
 
 async def recall_opening(

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from nca.memory_store import Message, NcaError
+from nca.memory_store.search import hub
 from nca.memory_store.search.encoder import MODELS, SentenceEncoder, load_encoder
 
 
@@ -19,6 +20,23 @@ def test_changing_a_result_does_not_change_the_next():
     encoder = load_encoder("english")
     encoder.encode(["bees"])[:] = 0
     assert encoder.encode(["bees"]).any()
+
+
+def test_a_vector_made_elsewhere_is_used_with_no_model_loaded():
+    (vector,) = load_encoder("english").encode(["I keep bees."])
+    without_model = SentenceEncoder(MODELS["english"]._replace(network=None))
+    without_model.keep({"I keep bees.": vector.tobytes()})
+    assert (without_model.encode(["I keep bees. ", "I keep bees."]) == vector).all()
+
+
+def test_a_model_folder_that_cannot_be_written_gives_the_same_vectors(monkeypatch, tmp_path):
+    mapped = load_encoder("english").encode(["wasps in the attic"])
+    for name in ("tokenizer.json", "onnx/model.onnx"):
+        (tmp_path / name.removeprefix("onnx/")).symlink_to(hub.fetch(MODELS["english"].repo, name))
+    (tmp_path / "model.partial").write_text("in the way")
+    monkeypatch.setattr(hub, "fetch", lambda _, name: tmp_path / name.removeprefix("onnx/"))
+    private = SentenceEncoder(MODELS["english"]).encode(["wasps in the attic"])
+    assert np.allclose(mapped, private, atol=1e-6)
 
 
 def test_an_unknown_encoder_is_refused_with_the_choices():
