@@ -3,9 +3,10 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from heapq import heappop, heappush
 from typing import NamedTuple
 
-from nca.memory_store.records import LoggedMessage
+from nca.memory_store.records import LoggedMessage, Role
 from nca.memory_store.storage.exchanges import resent_with
 from nca.memory_store.storage.file import MemoryFile
 
@@ -45,6 +46,8 @@ class Provenance:
         # A task does not record what it reads, and a turn does so only when it ends.
         self.unrecorded = tasks | file.turns.open_conversations()
         self.conversations.update(dict.fromkeys(self.unrecorded, (1 << len(forgotten)) - 1))
+        # Messages that have been exposed since the walk last looked for their conversations.
+        self._newly_exposed: set[int] = set()
 
     def walk(self) -> Iterator[Exposed]:
         """Oldest first, so that a reply is judged before those that saw it."""
@@ -56,17 +59,11 @@ class Provenance:
             self.pass_on(message.seq, 1 << bit)
         self._expose_resent()
         yield from (draft for draft in self._drafts() if draft.seq not in stored)
-        # The user's latest message in each conversation.
-        asked: dict[str, int] = {}
         number = 0
-        answered = {turn.reply: turn.message or 0 for turn in self._file.turns.links()}
-        for seq, conversation, role in self._file.log.roles_from(self._seqs[0]):
+        for seq, conversation, role, question in self._reached():
             while number < len(self._seqs) and self._seqs[number] < seq:
                 self.conversations[self._forgotten[number].conversation] |= 1 << number
                 number += 1
-            if role == "user":
-                asked[conversation] = seq
-            question = answered.get(seq, asked.get(conversation, 0))
             seen = self.conversations[conversation] | self.messages[seq] | self.messages[question]
             seen &= self._older_than(seq)
             self.messages[seq] |= seen
@@ -80,6 +77,41 @@ class Provenance:
         """Whoever had this message in their prompt has seen these."""
         self._expose(((turn.message, turn.reply) for turn in self._file.turns.that_saw(seq)), seen)
 
+    def _reached(self) -> Iterator[tuple[int, str, Role, int]]:
+        """From the oldest forgotten message on, those of each conversation that anything reaches.
+
+        Each comes with the `seq` of the question that it follows. Conversations join in as they
+        are exposed, and the rest of the memory is never read.
+        """
+        waiting: list[tuple[int, str, Role, int]] = []
+        followed: set[str] = set()
+        names = self.unrecorded | {message.conversation for message in self._forgotten}
+        passed = 0
+        while True:
+            if self._newly_exposed:
+                names |= self._file.log.conversations_of(self._newly_exposed) - followed
+                self._newly_exposed.clear()
+            for message in self._with_questions(names) if names else ():
+                if message[0] > passed:
+                    heappush(waiting, message)
+            followed |= names
+            names = set()
+            if not waiting:
+                return
+            passed = waiting[0][0]
+            yield heappop(waiting)
+
+    def _with_questions(self, conversations: set[str]) -> Iterator[tuple[int, str, Role, int]]:
+        said = self._file.log.roles_from(self._seqs[0], conversations)
+        turns = self._file.turns.links(seq for seq, _, _ in said)
+        answered = {turn.reply: turn.message or 0 for turn in turns}
+        # The user's latest message in each conversation.
+        asked: dict[str, int] = {}
+        for seq, conversation, role in said:
+            if role == "user":
+                asked[conversation] = seq
+            yield seq, conversation, role, answered.get(seq, asked.get(conversation, 0))
+
     def _older_than(self, seq: int) -> Seen:
         return (1 << bisect_left(self._seqs, seq)) - 1
 
@@ -87,6 +119,7 @@ class Provenance:
         for row in rows:
             for seq in filter(None, row):
                 self.messages[seq] |= seen
+                self._newly_exposed.add(seq)
 
     def _expose_resent(self) -> None:
         """A client can carry a history into another conversation, where it is not stored again."""

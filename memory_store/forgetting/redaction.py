@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from nca.memory_store.forgetting.provenance import Provenance, Seen
 from nca.memory_store.forgetting.repeats import Repeats
@@ -22,6 +22,8 @@ _STRUCTURAL = frozenset(
 )
 _ESCAPES = re.compile(r"(?:\\{1,4}(?:u[0-9a-fA-F]{4}|[nrt]))+")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)?")
+
+Key = TypeVar("Key")
 
 
 class Redaction:
@@ -58,7 +60,7 @@ class Redaction:
         turns, seen_by = self._file.turns, self._provenance.messages
         own = {one.seq for one in (*self._repeats.forgotten, *self.answers) if one.position}
         changes: dict[int, tuple[str | None, str | None]] = {}
-        for key, message, reply in turns.links():
+        for key, message, reply in turns.links(own | _exposed(seen_by)):
             if message in own or reply in own:
                 changes[key] = None, None
             elif seen := seen_by.get(message or 0, 0) | seen_by.get(reply or 0, 0):
@@ -75,7 +77,10 @@ class Redaction:
     def _scrubbed_workspace(self) -> dict[int, str | None]:
         provenance = self._provenance
         changes: dict[int, str | None] = {}
-        for key, kind, conversation, message, body in self._items.stored():
+        items = self._items.steps_and_those_of(
+            _exposed(provenance.conversations), _exposed(provenance.messages)
+        )
+        for key, kind, conversation, message, body in items:
             if message and conversation not in provenance.unrecorded:
                 seen = provenance.messages.get(message, 0)
             else:
@@ -121,6 +126,10 @@ class Redaction:
         sources = item.get("sources")
         cited = [item.get("id"), *(sources if isinstance(sources, list) else ())]
         return not self._ids.isdisjoint(map(str, cited))
+
+
+def _exposed(seen_by: Mapping[Key, Seen]) -> set[Key]:
+    return {key for key, seen in seen_by.items() if seen}
 
 
 def _unescaped(escapes: re.Match[str]) -> str:

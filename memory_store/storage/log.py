@@ -415,9 +415,15 @@ class Log:
                    AND {self.scope.holds("+seq")} ORDER BY said_at DESC"""
         return [seq for (seq,) in self._db.read(f"{find} LIMIT ?", (limit,))]
 
-    def roles_from(self, seq: int) -> list[tuple[int, str, Role]]:
-        """The `seq`, conversation and role of that message and of all stored after it."""
-        return self._rows("seq, conversation, role", "seq >= ? ORDER BY seq", seq)
+    def conversations_of(self, seqs: Iterable[int]) -> set[str]:
+        return {name for (name,) in self._rows("conversation", f"seq IN {EACH}", each(seqs))}
+
+    def roles_from(self, seq: int, conversations: Iterable[str]) -> list[tuple[int, str, Role]]:
+        """The `seq`, conversation and role of their messages from that one on, as stored."""
+        where = f"conversation IN {EACH} AND +seq >= ? ORDER BY +seq"
+        return list(
+            map(tuple, self._rows("seq, conversation, role", where, each(conversations), seq))
+        )
 
     def newest_seq(self) -> int:
         return int(self._db.value("SELECT coalesce(max(seq), 0) FROM messages"))

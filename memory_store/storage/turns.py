@@ -214,10 +214,11 @@ class TurnTable:
         where = f"id IN {EACH} AND conversation = ? ORDER BY key LIMIT 1"
         return next(iter(self._select(where, each(ids), conversation)), None)
 
-    def links(self) -> list[TurnLink]:
-        """Of every turn, oldest first."""
-        rows = self._db.read("SELECT key, message, reply FROM turns ORDER BY key")
-        return list(map(TurnLink._make, rows))
+    def links(self, seqs: Iterable[int]) -> list[TurnLink]:
+        """Of the turns that these messages opened or answered, oldest first."""
+        wanted = each(seqs)
+        find = f"SELECT key, message, reply FROM turns WHERE message IN {EACH} OR reply IN {EACH}"
+        return sorted(map(TurnLink._make, self._db.read(find, (wanted, wanted))))
 
     def that_saw(self, seq: int) -> list[TurnLink]:
         """The turns that had this message in their prompt."""

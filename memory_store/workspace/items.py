@@ -1,11 +1,12 @@
 """What the workspace holds, and its table. Each item is stored as JSON, under a kind and an id."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from typing import Literal, NamedTuple, TypeVar
 
 from nca.memory_store.errors import ConflictError
 from nca.memory_store.records import Record, Words
+from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.storage.tally import Tally, capped_count
 
@@ -204,9 +205,20 @@ class Items:
 
     def stored(self) -> Iterator[StoredItem]:
         """All of them, oldest first. No lock is held between pages."""
-        find = f"SELECT {', '.join(StoredItem._fields)} FROM workspace WHERE key > ? ORDER BY key"
+        return self._stored("1")
+
+    def steps_and_those_of(
+        self, conversations: Iterable[str], seqs: Iterable[int]
+    ) -> Iterator[StoredItem]:
+        """Every step of a journal, and the items of these conversations and of these messages."""
+        where = f"(kind = 'step' OR conversation IN {EACH} OR message IN {EACH})"
+        return self._stored(where, each(conversations), each(seqs))
+
+    def _stored(self, where: str, *parameters: object) -> Iterator[StoredItem]:
+        find = f"""SELECT {", ".join(StoredItem._fields)} FROM workspace NOT INDEXED
+                   WHERE {where} AND key > ? ORDER BY key LIMIT ?"""
         last = 0
-        while rows := self._db.read(f"{find} LIMIT ?", (last, PAGE)):
+        while rows := self._db.read(find, (*parameters, last, PAGE)):
             yield from map(StoredItem._make, rows)
             last = rows[-1]["key"]
 
