@@ -8,10 +8,10 @@ import structlog
 
 from nca.memory_store.forgetting.by_words import is_english, sentences_of, words_in
 from nca.memory_store.forgetting.provenance import Seen
+from nca.memory_store.forgetting.still_said import StillSaid
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.encoder import MODELS, Vectors, load_encoder
 from nca.memory_store.search.search import Search
-from nca.memory_store.storage.log import Selection
 from nca.memory_store.text.sentences import UNSPLIT_CHARACTERS, is_question
 
 # Of a long message, so many sentences are compared by meaning. All are by their words.
@@ -84,7 +84,10 @@ class _ForgottenSentences:
 class Meaning:
     """The English encoder makes nonsense of other languages, so the multilingual one steps in."""
 
-    def __init__(self, search: Search, forgotten: Sequence[LoggedMessage], kept: str) -> None:
+    def __init__(
+        self, search: Search, forgotten: Sequence[LoggedMessage], still_said: StillSaid, kept: str
+    ) -> None:
+        self._still_said = still_said
         self._search = search
         self._forgotten = forgotten
         self._kept = kept
@@ -122,16 +125,9 @@ class Meaning:
     @cached_property
     def _remaining(self) -> list[str]:
         remaining = sentences_of(self._kept)[: MOST_SENTENCES["user"]]
-        others = self._search.vectors.of(self._search.file.log.seqs(Selection(role="user")))
-        gone = [
-            others.pop(one.seq) for one in self._forgotten if one.position and one.seq in others
-        ]
-        if gone and others:
-            near = (
-                np.stack(list(others.values())) @ np.stack(gone[: MOST_SENTENCES["user"]]).T
-            ).max(axis=1)
-            nearest = np.array(list(others))[np.argsort(-near)[:MOST_REMAINING]]
-            for message in self._search.file.log.by_seq(nearest.tolist()):
+        seqs = [one.seq for one in self._forgotten if one.position and one.role == "user"]
+        if gone := list(self._search.vectors.of(seqs).values())[: MOST_SENTENCES["user"]]:
+            for message in self._still_said.nearest(np.stack(gone), MOST_REMAINING):
                 said = sentences_of(message.text)[: MOST_SENTENCES["assistant"]]
                 remaining += [sentence for sentence in said if not is_question(sentence)]
         return remaining

@@ -2,11 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
-from functools import cached_property
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from nca.memory_store.forgetting.provenance import Seen
 from nca.memory_store.records import LoggedMessage
@@ -73,14 +72,19 @@ def sentences_of(text: str) -> list[str]:
     return [text[start:end].strip() for start, end in sentences(text)]
 
 
+class Remaining(Protocol):
+    """All else that the user said."""
+
+    def has(self, word: str) -> bool: ...
+
+    def states_together(self, words: frozenset[str]) -> bool: ...
+
+
 class Wording:
-    """`still_said` gives all else that the user said, and `kept` is what an edit leaves."""
+    """`kept` is what an edit leaves."""
 
     def __init__(
-        self,
-        forgotten: Sequence[LoggedMessage],
-        still_said: Callable[[], Iterable[str]],
-        kept: str,
+        self, forgotten: Sequence[LoggedMessage], still_said: Remaining, kept: str
     ) -> None:
         self._still_said = still_said
         self._kept = words_in(kept)
@@ -98,7 +102,11 @@ class Wording:
         shared = {word for word in words_in(sentence) if word in self._sentences_with}
         if shared <= self._kept:
             return Overlap.NONE
-        secret = [word for word in shared - self._kept if word not in self._said_in]
+        secret = [
+            word
+            for word in shared - self._kept
+            if (self._telling[word] | self._hinting[word]) & seen and not self._still_said.has(word)
+        ]
         if any(self._telling[word] & seen for word in secret):
             return Overlap.ENOUGH
         hints = any(self._hinting[word] & seen for word in secret)
@@ -115,26 +123,9 @@ class Wording:
         share = len(shared) / len(forgotten.words)
         if share >= COPIED_SHARE and forgotten.tells:
             return Overlap.ENOUGH
-        if self._are_stated_together(shared):
+        if self._still_said.states_together(shared):  # it may rest on a message that stays
             return Overlap.NONE
         return Overlap.ENOUGH if share >= RESTATED_SHARE and forgotten.tells else Overlap.SOME
-
-    def _are_stated_together(self, words: frozenset[str]) -> bool:
-        """If so, a sentence that has them may rest on a message that stays."""
-        rarest, *others = sorted((self._said_in.get(word, set()) for word in words), key=len)
-        return any(all(place in other for other in others) for place in rarest)
-
-    @cached_property
-    def _said_in(self) -> dict[str, set[int]]:
-        """For each forgotten word that is said elsewhere, the sentences that state it."""
-        said_in: dict[str, set[int]] = {}
-        said = (sentence for text in self._still_said() for sentence in sentences_of(text))
-        for place, sentence in enumerate(said):
-            if words := [word for word in words_in(sentence) if word in self._sentences_with]:
-                states = () if is_question(sentence) else (place,)
-                for word in words:
-                    said_in.setdefault(word, set()).update(states)
-        return said_in
 
     def _learn(self, owner: int, message: LoggedMessage) -> None:
         said = sentences_of(message.text)

@@ -1,14 +1,14 @@
 """Decides which sentences repeat something that is being forgotten."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 
 from nca.memory_store.forgetting.by_meaning import Meaning
 from nca.memory_store.forgetting.by_words import Overlap, Wording, words_in
 from nca.memory_store.forgetting.provenance import Seen
+from nca.memory_store.forgetting.still_said import StillSaid
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.search import Search
-from nca.memory_store.storage.log import Selection
 from nca.memory_store.storage.tombstones import FORGOTTEN
 from nca.memory_store.text.sentences import Place, sentences
 
@@ -25,6 +25,7 @@ class Repeats:
     def __init__(self, search: Search, forgotten: Iterable[LoggedMessage], kept: str) -> None:
         self.forgotten = sorted(forgotten, key=lambda message: message.seq)
         self._search = search
+        self._still_said = StillSaid(search, self.forgotten)
         self._kept = kept
         self._compared = 0
         self._redacted: dict[tuple[str, Seen, bool], str] = {}
@@ -57,12 +58,7 @@ class Repeats:
 
     @cached_property
     def _meaning(self) -> Meaning:
-        return Meaning(self._search, self.forgotten, self._kept)
-
-    def _still_said(self) -> Iterator[str]:
-        gone = {message.seq for message in self.forgotten if message.position}
-        said = self._search.file.log.newest_texts(Selection(role="user"))
-        return (text for seq, text in said.items() if seq not in gone)
+        return Meaning(self._search, self.forgotten, self._still_said, self._kept)
 
 
 def _marked(text: str, repeats: set[Place]) -> str:

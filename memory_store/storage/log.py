@@ -245,6 +245,13 @@ class Log:
         rows = self._rows("seq, text", f"{where} ORDER BY said_at DESC, seq DESC", *values)
         return dict(rows)
 
+    def texts_with_digits(self, selection: Selection = CURRENT) -> dict[int, str]:
+        """By `seq`."""
+        where, values = selection.sql()
+        # A third of the time of one pattern with a range.
+        has_digit = " OR ".join(f"text GLOB '*{digit}*'" for digit in range(10))
+        return dict(self._rows("seq, text", f"{where} AND ({has_digit})", *values))
+
     def known_texts(self, texts: Iterable[str], selection: Selection = CURRENT) -> set[str]:
         """Those that are the whole text of some message."""
         where, values = selection.sql()

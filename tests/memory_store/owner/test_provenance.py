@@ -191,6 +191,49 @@ def test_far_into_a_long_history_a_paraphrase_still_goes(memory, monkeypatch):
     assert memory.forget(said).redacted_replies == 3
 
 
+@pytest.mark.parametrize("elsewhere", ["My PIN4417 is old.", "Dial 44 17.", "Is it ４４１７?"])
+def test_a_number_is_no_secret_if_it_stays_in_another_spelling(memory, elsewhere):
+    reply = "Flight 4417 lands at noon in the rain."
+    said, *_ = memory.remember(chat("c", "My gym locker opens with 4417.", "Ok.", "And?", reply))
+    memory.remember([Message(text=elsewhere)])
+    memory.forget(said)
+    assert reply in texts(memory)
+
+
+def test_forgetting_reads_no_more_rows_in_a_larger_memory(memory, knowledge, talk, monkeypatch):
+    db, counts = knowledge.file.db, []
+    read = db.read
+
+    def counted(*arguments):
+        counts[-1] += len(rows := read(*arguments))
+        return rows
+
+    def told(name):
+        said = talk(ILL, "I am so sorry.", conversation=name).message
+        talk("And?", "Your sibling is battling a tumour. Ana needs rest.", conversation=name)
+        return said.id
+
+    def forget(said):
+        memory.recall(ILL)
+        counts.append(0)
+        with monkeypatch.context() as patch:
+            patch.setattr(db, "read", counted)
+            assert memory.forget(said).redacted_replies == 2
+
+    def grow(start):
+        for n in range(start, start + 40):
+            talk("The bus was late.", "Try the tram.", conversation=f"commute {n}")
+
+    said = told("first")
+    grow(0)
+    forget(said)
+    said = told("second")
+    grow(40)
+    grow(80)
+    forget(said)
+    assert counts[1] <= counts[0] + 10
+
+
 def test_an_undone_import_leaves_no_tombstones_and_can_be_imported_again(memory):
     file = jsonl({"text": ILL}, {"text": "I am sorry.", "role": "assistant"})
     report = memory.import_file(io.BytesIO(file))
