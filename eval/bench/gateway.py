@@ -25,10 +25,22 @@ WARM_UP = 5
 # The subminds study each turn after its reply, and a lone turn must not share the cores with that.
 PAUSE_SECONDS = 0.1
 LONGEST_RATIO = 1.3
+LEAST_GAIN = 2.5
 
 
-def run(users: int = USERS, seconds: float = SECONDS, *, samples: int = SAMPLES) -> list[Section]:
-    """It starts a runtime of its own, so this process must not hold a `Mind` meanwhile."""
+def run(
+    users: int = USERS,
+    seconds: float = SECONDS,
+    *,
+    samples: int = SAMPLES,
+    beside: Path | None = None,
+) -> list[Section]:
+    """It starts a runtime of its own, so this process must not hold a `Mind` meanwhile.
+
+    `beside` is the `nca` command of another install, which the same crowd then talks to.
+    """
+    if beside and not (beside.is_file() and os.access(beside, os.X_OK)):
+        raise InvalidInputError(f"{beside} is not a command. Give the path of an install's `nca`.")
     if users < 1 or seconds <= 0 or samples < 1:
         raise InvalidInputError("Users, seconds and samples must each be more than 0.")
     crowd = Crowd(users)
@@ -39,7 +51,7 @@ def run(users: int = USERS, seconds: float = SECONDS, *, samples: int = SAMPLES)
     ):
         url, pid = str(http.base_url).rstrip("/"), server.pid
         lone = _lone_turns(url, samples)
-        tables = asyncio.run(crowd.talk(url, pid, seconds))
+        tables: tuple[Table, ...] = asyncio.run(crowd.talk(url, pid, seconds))
     lone_method = (
         f"Medians of {samples} turns by each way, taken in rotation on one runtime, each way as a "
         "user of its own. The model answers at once, so this is all of NCA's time and none of a "
@@ -51,10 +63,38 @@ def run(users: int = USERS, seconds: float = SECONDS, *, samples: int = SAMPLES)
         "streamed. Each message holds its user's own word. Prompts, replies and what was stored "
         "are searched for anyone else's. The clients and the model share the machine with NCA."
     )
+    if beside:
+        theirs = _rate_of(beside, users, seconds, samples)
+        tables = (*tables, _compared(crowd.turns_a_second, theirs))
+        crowd_method += " The other install then gets lone turns, and the same crowd for as long."
     return [
         Section(title="A lone turn through the gateway", tables=(lone,), method=lone_method),
         Section(title="Many users at once", tables=tables, method=crowd_method),
     ]
+
+
+def _rate_of(command: Path, users: int, seconds: float, samples: int) -> float:
+    crowd = Crowd(users)
+    with (
+        tempfile.TemporaryDirectory(prefix="nca-bench-") as folder,
+        served(Path(folder), crowd.script, command=command.absolute()) as (http, server),
+    ):
+        # So that it meets the crowd as warm as this install did.
+        for number in range(WARM_UP + samples):
+            time.sleep(PAUSE_SECONDS)
+            http.post("/v1/turns", json={"text": said("lot 0", number)}).raise_for_status()
+        asyncio.run(crowd.talk(str(http.base_url).rstrip("/"), server.pid, seconds))
+    return crowd.turns_a_second
+
+
+def _compared(ours: float, theirs: float) -> Table:
+    ratio = ours / theirs if theirs else None
+    return Table(
+        title=f"Turns a second (target: {LEAST_GAIN}× the other install)",
+        columns=("this install", "the other", "ratio", "met"),
+        rows=((ours, theirs, ratio, None if ratio is None else ratio >= LEAST_GAIN),),
+        decimals=2,
+    )
 
 
 def _lone_turns(url: str, samples: int) -> Table:

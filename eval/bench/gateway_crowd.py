@@ -49,6 +49,7 @@ class Crowd:
         self._counts: Counter[str] = Counter()
         self._seconds: list[float] = []
         self._mixed_prompts: list[set[str]] = []
+        self.turns_a_second = 0.0
 
     def script(self, body: Json) -> str:
         """The model repeats every user's word that it is shown."""
@@ -84,7 +85,8 @@ class Crowd:
             columns=("seconds", "turns", "gateway", "all processes"),
             rows=tuple(readings),
         )
-        return self._outcome(readings[-1][1] / seconds), memory
+        self.turns_a_second = readings[-1][1] / seconds
+        return self._outcome(), memory
 
     async def _say(self, http: httpx2.AsyncClient, user: _User) -> None:
         number = len(user.acknowledged)
@@ -125,7 +127,7 @@ class Crowd:
         self._counts["doubled"] += kept.total() - len(kept)
         self._counts["foreign"] += len(set(OWN_WORD.findall(export.text)) - {user.word})
 
-    def _outcome(self, rate: float) -> Table:
+    def _outcome(self) -> Table:
         counts, (typical, slow) = self._counts, np.percentile(self._seconds or [0.0], [50, 95])
         faults = {
             "errors other than 429": counts["errors"],
@@ -137,7 +139,7 @@ class Crowd:
             columns=("measure", "value", "met"),
             rows=(
                 ("turns answered", len(self._seconds), None),
-                ("turns a second", rate, None),
+                ("turns a second", self.turns_a_second, None),
                 ("median seconds for a turn", float(typical), None),
                 ("95th percentile", float(slow), None),
                 ("refused with 429", counts["refused"], None),

@@ -30,11 +30,13 @@ class Usage(NamedTuple):
 
 @contextmanager
 def served(
-    data_dir: Path, script: Script = agreeable, **variables: str
+    data_dir: Path, script: Script = agreeable, *, command: Path | None = None, **variables: str
 ) -> Iterator[tuple[httpx2.Client, psutil.Process]]:
-    """The settings of whoever runs this must not point it at a real model or memory."""
+    """`command` is another install's `nca`, to run in place of this one's."""
+    program = (command,) if command else NCA
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
+    # The settings of whoever runs this must not point it at a real model or memory.
     others = {name: value for name, value in os.environ.items() if not name.startswith("NCA_")}
     url, log = f"http://127.0.0.1:{port}", data_dir / "serve.log"
     with (
@@ -42,7 +44,7 @@ def served(
         log.open("wb") as output,
         httpx2.Client(base_url=url, timeout=REQUEST_SECONDS, trust_env=False) as http,
         subprocess.Popen(
-            [*NCA, "serve", "--port", str(port), "--data-dir", data_dir],
+            [*program, "serve", "--port", str(port), "--data-dir", data_dir],
             env=others | {"NCA_MODEL_URL": model.url} | variables,
             stderr=output,
         ) as server,
