@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import gc
 import signal
 import socket
 import sys
@@ -91,6 +92,8 @@ async def _run(service: "Service", access: Access, listener: socket.socket) -> N
         # Uvicorn raises the signal again once it has stopped, which must not cut the clean-up.
         for ending in (signal.SIGINT, signal.SIGTERM):
             signal.signal(ending, server.handle_exit)
+        # What has been loaded lives for good, so the collector need not search it.
+        gc.freeze()
         listener.listen(config.backlog)
         _announce(listener, access)
         await server.serve([listener])

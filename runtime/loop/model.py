@@ -8,6 +8,7 @@ from nca.runtime.loop.profile import Profile
 from nca.runtime.loop.prompt import PromptBuilder, TurnInputs, TurnPrompt
 from nca.runtime.loop.speech import Expected, SpeechFilter
 from nca.runtime.models.chat import ChatRequest, Delta, ModelCard, Reasoner, Usage
+from nca.runtime.models.tokens import estimate
 from nca.runtime.settings import Settings
 
 # So many characters fit a message's limit in any script.
@@ -21,7 +22,8 @@ class Model:
         self, reasoner: Reasoner, card: ModelCard, profile: Profile, settings: Settings
     ) -> None:
         self.profile = profile
-        self.prompts = PromptBuilder(card, profile, settings, reasoner.count)
+        count = _estimates if card.counts_by_estimate else reasoner.count
+        self.prompts = PromptBuilder(card, profile, settings, count)
         # One that thought unasked last time is not asked for a cognition block as well.
         self.thinks = False
         self._reasoner = reasoner
@@ -78,3 +80,7 @@ class ModelCall:
 
     async def whole(self) -> str:
         return "".join([delta.text async for delta in self.stream()]).strip()
+
+
+async def _estimates(texts: list[str]) -> list[int]:
+    return [estimate(text) for text in texts]

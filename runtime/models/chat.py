@@ -71,6 +71,8 @@ class ModelCard(Record):
     embedded: bool
     # Nobody has stated the window, and it may well be larger.
     window_is_assumed: bool = False
+    # Its counts are `tokens.estimate`, which a caller can work out without asking.
+    counts_by_estimate: bool = False
 
 
 class ChatModel(Protocol):

@@ -1,17 +1,20 @@
 """The class that Ray runs. It imports an actor's code only in the actor's own process."""
 
 import gc
+import pickle
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from importlib import import_module
-from typing import Any
 
 import structlog
 
+from nca.runtime.cluster.batching import as_they_come
 from nca.runtime.settings import Settings
 
 
 class ActorHost:
+    """Arguments and results come pickled: Ray passes bytes far more cheaply than objects."""
+
     def __init__(self, name: str, settings: Settings) -> None:
         kind = name.partition(":")[0]
         # What loads now lives for good, so the collector need not search it, now or later.
@@ -25,10 +28,12 @@ class ActorHost:
         gc.freeze()
         gc.enable()
 
-    async def call(self, method: str, *args: object, **kwargs: object) -> Any:
-        return await getattr(self._actor, method)(*args, **kwargs)
+    async def call(self, method: str, arguments: bytes | None = None) -> bytes:
+        args, kwargs = pickle.loads(arguments) if arguments else ((), {})
+        return pickle.dumps(await getattr(self._actor, method)(*args, **kwargs))
 
-    async def stream(self, method: str, *args: object) -> AsyncGenerator[Any]:
-        async with aclosing(getattr(self._actor, method)(*args)) as items:
-            async for item in items:
-                yield item
+    async def stream(self, method: str, arguments: bytes) -> AsyncGenerator[bytes]:
+        stream = getattr(self._actor, method)(*pickle.loads(arguments))
+        async with aclosing(as_they_come(stream)) as batches:
+            async for batch in batches:
+                yield pickle.dumps(batch)

@@ -28,6 +28,8 @@ START_UP_SECONDS = 10
 MOUNT_RETRY_SECONDS = 2
 # A copy that was set aside so long ago belongs to no move under way.
 STALLED_MOVE_SECONDS = 300
+# The turn's end wakes its user's jobs. If it never comes, the sweep finds the changed file.
+_MID_TURN = {"turns.open", "turns.context", "turns.renew"}
 
 logger = structlog.get_logger()
 
@@ -64,7 +66,7 @@ class MemoryActor(Actor, Shard):
         try:
             return await super().perform(call)
         finally:
-            if self.stores.is_open(call.user):
+            if call.operation not in _MID_TURN and self.stores.is_open(call.user):
                 self._jobs.add(call.user)
 
     async def pending(self) -> int:

@@ -36,15 +36,15 @@ class SubmindActor(Actor):
         self._submind_name = name.split(":")[1]
         self._submind = subminds.load(self._submind_name)
         self._bus = Bus(settings.redis_url, settings.namespace, settings.bus)
-        self._router = Router(shard_clients(settings), settings.cluster.shards)
+        self._router = Router(shard_clients(settings), settings.cluster.shards, in_batches=True)
         self._reasoner = reasoner_for(name, settings)
         self._checking: dict[tuple[str, str], asyncio.Task[None]] = {}
         self._budget = lru_cache(USERS_TRACKED)(lambda user: CallBudget())
         self.spawn(self._listen())
 
     async def _listen(self) -> None:
-        async for place in self._bus.finished_turns(self._submind_name, self.name):
-            await self._logging_errors(self._analyse(place))
+        async for places in self._bus.finished_turns(self._submind_name, self.name):
+            await asyncio.gather(*(self._logging_errors(self._analyse(place)) for place in places))
 
     async def _analyse(self, place: Place) -> None:
         if outdated := self._checking.pop((place.user, place.conversation), None):

@@ -14,11 +14,13 @@ from redis.exceptions import RedisError, ResponseError
 
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.records import Record
+from nca.runtime.cluster.batching import Batcher
 from nca.runtime.loop.bus import Place
 from nca.runtime.settings import BusSettings
 from nca.subminds.contract import Cue, Finding
 
 TURNS_KEPT = 1000
+TURNS_AT_ONCE = 16
 CUES_KEPT = 64
 # A cue from more turns ago is stale.
 CUE_TURNS = 3
@@ -46,6 +48,7 @@ class Bus:
         self._namespace = namespace
         self._turns = f"{namespace}:turns"
         self._settings = settings
+        self._appends = Batcher(self._append_all)
 
     async def close(self) -> None:
         for client in (*self._former, self._redis):
@@ -64,12 +67,12 @@ class Bus:
             raise UnavailableError(f"Cannot use Redis: {error} Check NCA_REDIS_URL.") from None
 
     async def announce(self, place: Place) -> None:
-        await self._append(self._turns, place, TURNS_KEPT)
+        await self._appends.add((self._turns, place, TURNS_KEPT))
 
     async def post(self, place: Place, submind: str, epoch: int, finding: Finding | None) -> None:
         """Silence is posted too, since it clears what the submind said before."""
         posted = _Posted(submind=submind, from_turn=place.number, epoch=epoch, finding=finding)
-        await self._append(self._cues(place), posted, CUES_KEPT)
+        await self._appends.add((self._cues(place), posted, CUES_KEPT))
 
     async def cues_before(self, place: Place, epoch: int) -> list[Cue]:
         """Each submind's newest cue, delivered once. Whatever has not arrived is not waited for."""
@@ -99,10 +102,10 @@ class Bus:
             async for key in self._redis.scan_iter(f"{self._namespace}:cues:{user_key}:*", 1000):
                 await self._redis.delete(key)
 
-    async def finished_turns(self, group: str, reader: str) -> AsyncIterator[Place]:
+    async def finished_turns(self, group: str, reader: str) -> AsyncIterator[list[Place]]:
         """For ever. A reader that has fallen behind gets only each conversation's newest turn.
 
-        The readers of one group share the turns between them.
+        Turns that are waiting come together. The readers of one group share the turns between them.
         """
         while True:
             try:
@@ -112,8 +115,9 @@ class Bus:
                 await asyncio.sleep(1)
                 continue
             places = [Place.model_validate_json(fields[b"json"]) for _, fields in entries]
-            for place in {(p.user, p.conversation): p for p in places}.values():
-                yield place
+            newest = list({(p.user, p.conversation): p for p in places}.values())
+            for start in range(0, len(newest), TURNS_AT_ONCE):
+                yield newest[start : start + TURNS_AT_ONCE]
 
     async def _read(self, group: str, reader: str) -> Any:
         try:
@@ -136,10 +140,13 @@ class Bus:
     def _cues(self, place: Place) -> str:
         return f"{self._namespace}:cues:{place.user}:{place.conversation}"
 
-    async def _append(self, stream: str, record: Record, length: int) -> None:
+    async def _append_all(self, entries: list[tuple[str, Record, int]]) -> None:
+        """Each is a stream, what to add to it, and the length to keep it to."""
         async with self._best_effort(), self._redis.pipeline() as pipe:
-            pipe.xadd(stream, {"json": record.model_dump_json()}, maxlen=length, approximate=False)
-            pipe.expire(stream, self._settings.expire_seconds)
+            for stream, record, length in entries:
+                fields: Any = {"json": record.model_dump_json()}
+                pipe.xadd(stream, fields, maxlen=length, approximate=False)
+                pipe.expire(stream, self._settings.expire_seconds)
             await pipe.execute()
 
     @asynccontextmanager

@@ -1,6 +1,7 @@
 """A client for one actor. Its calls wait out a restart, never hang and raise only NCA's errors."""
 
 import asyncio
+import pickle
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
@@ -110,12 +111,13 @@ class ActorClient:
         *,
         interruptible: bool = False,
     ) -> Any:
+        arguments = pickle.dumps((args, kwargs))
         async with self._watched(generation := connection.generation):
             actor = await self._actor()
             with connection.used(generation):
-                result = actor.call.remote(method, *args, **kwargs)
+                result = actor.call.remote(method, arguments)
             try:
-                return await result
+                return pickle.loads(await result)
             except asyncio.CancelledError:
                 if interruptible:
                     _cancel(result, generation)
@@ -125,16 +127,17 @@ class ActorClient:
         async with self._watched(generation := connection.generation, is_answer=False):
             actor = await self._actor()
             with connection.used(generation):
-                results = actor.stream.remote(method, *args)
+                results = actor.stream.remote(method, pickle.dumps(args))
+        is_last = False
         try:
-            while True:
+            while not is_last:
                 async with self._watched(generation):
-                    if (result := await anext(results, None)) is None:
-                        return
-                    item = await result
-                yield item
+                    items, is_last = pickle.loads(await (await anext(results)))
+                for item in items:
+                    yield item
         except (asyncio.CancelledError, GeneratorExit, DownError):
-            _cancel(results, generation)
+            if not is_last:
+                _cancel(results, generation)
             raise
 
     async def _actor(self) -> Any:

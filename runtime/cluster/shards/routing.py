@@ -4,7 +4,7 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -14,6 +14,7 @@ from nca.memory_store.memory import Memory
 from nca.memory_store.operations import Repeatable
 from nca.memory_store.storage import disk
 from nca.memory_store.storage.users import User
+from nca.runtime.cluster.batching import Batcher
 from nca.runtime.cluster.shards.file_transfer import download, remote_file, uploaded
 from nca.runtime.cluster.shards.peers import DownError, ElsewhereError, OperationCall, Peer, Peers
 
@@ -24,12 +25,20 @@ MOST_REDIRECTS = 3
 
 
 class Router:
-    """With `is_remote` a shard may be on another node, so files cannot be passed by path."""
+    """With `is_remote` a shard may be on another node, so files cannot be passed by path.
 
-    def __init__(self, peers: Peers, count: int, *, is_remote: bool = False) -> None:
+    With `in_batches`, operations that are asked for at once go to their shard in one call, where
+    each waits for all the others.
+    """
+
+    def __init__(
+        self, peers: Peers, count: int, *, is_remote: bool = False, in_batches: bool = False
+    ) -> None:
         self.shard = peers
         self.count = count
         self._is_remote = is_remote
+        self._in_batches = in_batches
+        self._batcher = cache(_batcher_for)
         self._homes: OrderedDict[str, int] = OrderedDict()
         self._repeatable: dict[str, Repeatable] = {}
 
@@ -92,6 +101,10 @@ class Router:
         self._repeatable = self._repeatable or await shard.call("operations")
         rule = self._repeatable.get(call.operation, False)
         may_repeat = rule(*call.args, **call.kwargs) if callable(rule) else rule
+        if may_repeat and self._in_batches:
+            place, results = await self._batcher(shard).add(call)
+            if place in results:
+                return results[place]
         return await (shard.call if may_repeat else shard.call_once)("perform", call)
 
     async def _search(self, user: str) -> int | None:
@@ -126,6 +139,10 @@ class Router:
         if len(self._homes) > MOST_REMEMBERED:
             self._homes.popitem(last=False)
         return number
+
+
+def _batcher_for(shard: Peer) -> Batcher[OperationCall, dict[int, Any]]:
+    return Batcher(partial(shard.call, "perform_together"))
 
 
 async def _import_file(call: OperationCall, shard: Peer) -> Any:

@@ -23,6 +23,7 @@ from nca.runtime.cluster.bus.purging import purging_cues
 from nca.runtime.cluster.shards.file_transfer import FileId, TemporaryFiles, uploaded
 from nca.runtime.cluster.shards.ownership import ShardOwnership
 from nca.runtime.cluster.shards.peers import LostError, OperationCall, Peers
+from nca.runtime.cluster.shards.threads import FewThreads
 from nca.runtime.settings import Settings
 
 
@@ -36,6 +37,7 @@ class Shard:
         self._keys = Keys(settings.data_dir)
         self.stores = OpenStores(settings.data_dir, number, settings.memory, settings.open_users)
         self._files = TemporaryFiles(self._volume.path / "run")
+        self._threads = FewThreads()
         # Held while a user's file is made, moved or replaced. Operations on an open file need none.
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -52,14 +54,27 @@ class Shard:
         await self.ownership.mount()
         while True:
             with suppress(AbsentError):
-                return await asyncio.to_thread(self._perform_on_file, call)
+                return await self._threads.run(self._perform_on_file, call)
             async with self._lock(call.user):
                 is_known = await self._prepare_file(call.user)
             if not is_known:
                 with suppress(AbsentError):
-                    return await asyncio.to_thread(self._perform_on_blank, call)
+                    return await self._threads.run(self._perform_on_blank, call)
                 async with self._lock(call.user):
                     await self._create_user(call.user)
+
+    async def perform_together(self, calls: list[OperationCall]) -> dict[int, Any]:
+        """Results by their call's place. One that failed has none, and is to be sent by itself."""
+
+        def perform() -> dict[int, Any]:
+            results = {}
+            for place, call in enumerate(calls):
+                with suppress(Exception):
+                    results[place] = self._perform_on_file(call)
+            return results
+
+        await self.ownership.mount()
+        return await self._threads.run(perform)
 
     async def whereabouts(self, user: str) -> int | None:
         """Shard 0 knows of everyone, and the others only of those whom they hold."""
@@ -217,13 +232,13 @@ class Shard:
                 f"Shard {self.ownership.number} should hold {path}, and does not. Bring it back "
                 "with `nca restore`, or begin afresh with DELETE /v1/users/{user}."
             )
-        await asyncio.to_thread(self._open, user)
+        await self._threads.run(self._open, user)
         return True
 
     async def _create_user(self, user: str) -> None:
         if not await self._prepare_file(user):
             await self.ownership.claim(user)
-            await asyncio.to_thread(self._open, user)
+            await self._threads.run(self._open, user)
 
     def _start_empty(self, user: str) -> None:
         """It goes on record as forgetting everything, which no older backup undoes."""

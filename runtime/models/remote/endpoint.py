@@ -68,6 +68,7 @@ class Endpoint:
             window=self._window(served),
             embedded=False,
             window_is_assumed=not (served.window or self._settings.window),
+            counts_by_estimate=not self._settings.tokenizer,
         )
 
     async def count(self, texts: list[str]) -> list[int]:

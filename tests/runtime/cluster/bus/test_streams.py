@@ -77,7 +77,7 @@ def test_a_reader_that_fell_behind_skips_to_each_conversations_newest_turn(on_bu
             await bus.announce(place)
         for group in ("one", "another"):
             turns = bus.finished_turns(group, "reader")
-            assert [await anext(turns), await anext(turns)] == [turn(3), turn(1, user="bob")]
+            assert await anext(turns) == [turn(3), turn(1, user="bob")]
 
     on_bus(story)
 

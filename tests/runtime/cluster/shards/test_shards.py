@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+from functools import cache
 
 import pytest
 
@@ -309,3 +310,24 @@ def test_only_an_operation_that_may_be_repeated_is_sent_again(folder, wait, monk
     wait(memory.remember([Message(text="I hum.")]))
     wait(memory.forget(id))
     assert once == ["remember", "forget"]
+
+
+def test_reads_at_once_cost_a_call_for_each_shard_and_fail_one_by_one(folder, wait):
+    router = Router(cache(lambda n: Wire(folder, n)), 2, in_batches=True)
+    ana, ben, newcomer = (router.memory(user_key(user)) for user in (ANA, BEN, "newcomer"))
+    steps = []
+
+    async def read():
+        asked = (ana.memories(), ana.get("missing"), ben.memories(), ana.memories())
+        return await asyncio.gather(*asked, return_exceptions=True)
+
+    wait(read())
+    folder.before = lambda _, step: steps.append(step)
+    first, missing, bens, again = wait(read())
+    assert sorted(steps) == ["perform", "perform_together", "perform_together"]
+    assert isinstance(missing, NotFoundError)
+    for page, user in ((first, ANA), (again, ANA), (bens, BEN)):
+        assert [trace.text for trace in reversed(page.memories)] == wait(folder.texts(user))
+    wait(folder.move(ANA, 1))
+    assert [trace.text for trace in wait(ana.memories()).memories] == ["I keep bees."]
+    assert not wait(newcomer.memories()).memories
