@@ -17,13 +17,14 @@ from nca.runtime.bridge import Bridge
 from nca.runtime.executive.tools.toolbox import Toolbox
 from nca.runtime.loop.bus import Place
 from nca.runtime.loop.loop import Loop
+from nca.runtime.loop.perception.perceived import Perceived
 from nca.runtime.loop.perception.reflex import perceive
 from nca.runtime.loop.records import ClientPrompt, Inspection, Turn, TurnRequest
 from nca.runtime.loop.tasks.runner import TaskRunner
 from nca.runtime.loop.tasks.subtask import do_subtask
 from nca.runtime.models.chat import Reasoner
 from nca.runtime.settings import ServerSettings, Settings
-from nca.subminds.contract import Cue, Percept
+from nca.subminds.contract import Cue
 
 USER = "evaluation"
 
@@ -125,9 +126,9 @@ class Rig:
         assert isinstance(turn, Turn)
         return turn
 
-    async def _perceive(self, text: str, at: datetime, previous: str) -> Percept:
+    async def _perceive(self, text: str, at: datetime, previous: str) -> Perceived:
         local = at.astimezone(self.settings.memory.zone)
-        return perceive(text, local, self.encoder, self.settings.focus.spotlight_charge)
+        return Perceived(perceive(text, local, self.encoder, self.settings.focus.spotlight_charge))
 
     async def _delegate(self, user: str, claim: Claim, part: int) -> None:
         await do_subtask(self.loop, user, claim, part, lambda _: None)

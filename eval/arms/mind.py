@@ -22,6 +22,7 @@ from nca.memory_store.search.encoder import Encoder
 from nca.memory_store.store import MemoryStore
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.loop import Loop
+from nca.runtime.loop.perception.perceived import Perceived
 from nca.runtime.loop.perception.refinement import is_unsure, refine
 from nca.runtime.loop.perception.reflex import perceive
 from nca.runtime.loop.phrasing import Phrasing
@@ -115,14 +116,14 @@ class _Conversation:
             (turn,) = [event async for event in events if isinstance(event, Turn)]
         return "" if turn.speech == model.prompts.phrase("no_answer") else turn.speech
 
-    async def _perceive(self, text: str, at: datetime, previous: str) -> Percept:
+    async def _perceive(self, text: str, at: datetime, previous: str) -> Perceived:
         settings = self._settings
         local = at.astimezone(settings.memory.zone)
         percept = perceive(text, local, self._encoder, settings.focus.spotlight_charge)
         if settings.perception.deadline_seconds and is_unsure(percept, text, previous):
             with suppress(UnreadableAnswerError):
                 percept = await refine(percept, text, previous, self._ask)
-        return percept if self._arm.gate else percept.model_copy(update={"charge": 0.0})
+        return Perceived(percept if self._arm.gate else percept.model_copy(update={"charge": 0.0}))
 
     async def _run_subminds(self) -> None:
         ask = self._ask if light_checks_leads(self._settings) else None

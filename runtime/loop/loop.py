@@ -22,6 +22,7 @@ from nca.runtime.loop.bus import CueBus
 from nca.runtime.loop.focus import admitted, choose_focus, unrepeated
 from nca.runtime.loop.model import Model
 from nca.runtime.loop.model_pool import ModelPool
+from nca.runtime.loop.perception.perceived import Perceived
 from nca.runtime.loop.prompt import TurnInputs
 from nca.runtime.loop.recall import recall, recall_opening
 from nca.runtime.loop.records import Turn, TurnRequest
@@ -29,10 +30,9 @@ from nca.runtime.loop.running_turn import RunningTurn, TurnOpener
 from nca.runtime.loop.speaker import Speaker
 from nca.runtime.models.chat import Delta, Reasoner
 from nca.runtime.settings import Settings
-from nca.subminds.contract import Percept
 
 # From a message, its time and the message before it.
-Perceive = Callable[[str, datetime, str], Awaitable[Percept]]
+Perceive = Callable[[str, datetime, str], Awaitable[Perceived]]
 
 
 class Loop:
@@ -76,9 +76,10 @@ class Loop:
             message = opened.message
 
             # 2. Perceive it, and take the cues that the subminds left after the turn before.
-            percept, cues = await asyncio.gather(
+            perceived, cues = await asyncio.gather(
                 self._perceive(message.text, message.at, opened.previous_text), turn.take_cues()
             )
+            percept = perceived.percept
             turn.mark("perceived")
 
             # 3. Choose the effort, the model and the focus.
@@ -89,7 +90,7 @@ class Loop:
             cues = admitted(cues, focus, takes_asides=model.profile.takes_asides)
 
             # 4. Recall.
-            recalled = await recall(memory, request, opened, percept, cues, focus, model)
+            recalled = await recall(memory, request, opened, perceived, cues, focus, model)
             cues = unrepeated(cues, recalled.block.hits)
             turn.mark("recalled")
 

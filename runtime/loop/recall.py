@@ -12,6 +12,7 @@ from nca.memory_store.text.topics import label, subject_words
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.model import Model
 from nca.runtime.loop.perception.intent import points_back
+from nca.runtime.loop.perception.perceived import Perceived
 from nca.runtime.loop.records import ClientPrompt, TurnRequest
 from nca.subminds.contract import Cue, Percept
 
@@ -25,13 +26,13 @@ async def recall(
     memory: Memory,
     request: TurnRequest,
     opened: OpenedTurn,
-    percept: Percept,
+    perceived: Perceived,
     cues: list[Cue],
     focus: Focus,
     model: Model,
 ) -> Recalled:
     """The memory part of the prompt, in the size and the style that suit the model."""
-    profile = model.profile
+    profile, (percept, encoded) = model.profile, perceived
     history_from = max(1, opened.history_from) if profile.renews_opening else 1
     conversation = Conversation(name=opened.message.conversation, history_from=history_from)
     wanted = ContextRequest(
@@ -44,7 +45,7 @@ async def recall(
     )
     drops_near_misses = focus.asked and not (profile.weighs_evidence or percept.times)
     return await memory.turns.context(
-        wanted, encode=opened.message.seq, drop_near_misses=drops_near_misses
+        wanted, encode=opened.message.seq, encoded=encoded, drop_near_misses=drops_near_misses
     )
 
 

@@ -1,15 +1,18 @@
 """The actor that perceives each message."""
 
 import asyncio
+from collections.abc import Sequence
 from datetime import datetime
 
 import structlog
 
+from nca.memory_store.agent.records import TextVectors
 from nca.memory_store.clock import in_zone, system_clock
 from nca.memory_store.errors import NcaError
-from nca.memory_store.search.encoder import load_encoder
+from nca.memory_store.search.encoder import Encoder, Vectors, load_encoder
 from nca.runtime.cluster.actors.base import Actor
 from nca.runtime.cluster.clients.reasoner import ReasonerPool
+from nca.runtime.loop.perception.perceived import Perceived
 from nca.runtime.loop.perception.refinement import is_unsure, refine
 from nca.runtime.loop.perception.reflex import perceive
 from nca.runtime.models.structured import Asker
@@ -26,8 +29,11 @@ class PerceptionActor(Actor):
         self._ask = Asker(ReasonerPool(settings).ask_for_turn)
         self._reflex("Load the encoder now, not in the first turn.", system_clock())
 
-    async def perceive(self, text: str, at: datetime, previous: str) -> Percept:
-        percept = self._reflex(text, at)
+    async def perceive(self, text: str, at: datetime, previous: str) -> Perceived:
+        percept, encoded = self._reflex(text, at)
+        return Perceived(await self._refined(percept, text, previous), encoded)
+
+    async def _refined(self, percept: Percept, text: str, previous: str) -> Percept:
         deadline = self.settings.perception.deadline_seconds
         if not deadline or not is_unsure(percept, text, previous):
             return percept
@@ -37,6 +43,21 @@ class PerceptionActor(Actor):
             logger.warning("percept_not_refined", error=type(error).__name__)
             return percept
 
-    def _reflex(self, text: str, at: datetime) -> Percept:
-        local = in_zone(at, self.settings.memory.zone)
-        return perceive(text, local, self._encoder, self.settings.focus.spotlight_charge)
+    def _reflex(self, text: str, at: datetime) -> Perceived:
+        local, encoder = in_zone(at, self.settings.memory.zone), _Recording(self._encoder)
+        percept = perceive(text, local, encoder, self.settings.focus.spotlight_charge)
+        return Perceived(percept, TextVectors(encoder.name, encoder.made))
+
+
+class _Recording:
+    """An encoder that keeps what it has made."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self.name, self.width = encoder.name, encoder.width
+        self.made: dict[str, bytes] = {}
+        self._encoder = encoder
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        vectors = self._encoder.encode(texts)
+        self.made |= zip(texts, map(bytes, vectors), strict=True)
+        return vectors

@@ -15,9 +15,9 @@ from nca.runtime.cluster.clients.actor import ActorClient, shard_clients
 from nca.runtime.cluster.clients.health import ActorStatus
 from nca.runtime.cluster.clients.reasoner import ReasonerPool
 from nca.runtime.cluster.shards.routing import Router
+from nca.runtime.loop.perception.perceived import Perceived
 from nca.runtime.models.usage import ByHost
 from nca.runtime.settings import Settings
-from nca.subminds.contract import Percept
 
 STATUS_SECONDS = 1.5
 START_SECONDS = 180
@@ -31,8 +31,8 @@ class Status(Record):
 
 
 class PerceptionClient(ActorClient):
-    async def __call__(self, text: str, at: datetime, previous: str) -> Percept:
-        return cast(Percept, await self.call("perceive", text, at, previous))
+    async def __call__(self, text: str, at: datetime, previous: str) -> Perceived:
+        return cast(Perceived, await self.call("perceive", text, at, previous))
 
 
 class ActorGroup:

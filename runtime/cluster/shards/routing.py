@@ -4,7 +4,7 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -38,7 +38,7 @@ class Router:
         self.count = count
         self._is_remote = is_remote
         self._in_batches = in_batches
-        self._batcher = cache(_batcher_for)
+        self._batchers: dict[Peer, Batcher[OperationCall, dict[int, Any]]] = {}
         self._homes: OrderedDict[str, int] = OrderedDict()
         self._repeatable: dict[str, Repeatable] = {}
 
@@ -102,7 +102,9 @@ class Router:
         rule = self._repeatable.get(call.operation, False)
         may_repeat = rule(*call.args, **call.kwargs) if callable(rule) else rule
         if may_repeat and self._in_batches:
-            place, results = await self._batcher(shard).add(call)
+            if shard not in self._batchers:
+                self._batchers[shard] = Batcher(partial(shard.call, "perform_together"))
+            place, results = await self._batchers[shard].add(call)
             if place in results:
                 return results[place]
         return await (shard.call if may_repeat else shard.call_once)("perform", call)
@@ -139,10 +141,6 @@ class Router:
         if len(self._homes) > MOST_REMEMBERED:
             self._homes.popitem(last=False)
         return number
-
-
-def _batcher_for(shard: Peer) -> Batcher[OperationCall, dict[int, Any]]:
-    return Batcher(partial(shard.call, "perform_together"))
 
 
 async def _import_file(call: OperationCall, shard: Peer) -> Any:
