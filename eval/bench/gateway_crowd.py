@@ -44,12 +44,19 @@ class _User:
 
 
 class Crowd:
-    def __init__(self, size: int) -> None:
+    """Without `turns_a_conversation`, each user stays in one conversation."""
+
+    def __init__(self, size: int, *, turns_a_conversation: int | None = None) -> None:
+        self._turns_a_conversation = turns_a_conversation
         self._users = [_User(f"zq{n}x", is_chat_client=bool(n % 2)) for n in range(size)]
         self._counts: Counter[str] = Counter()
         self._seconds: list[float] = []
         self._mixed_prompts: list[set[str]] = []
         self.turns_a_second = 0.0
+
+    @property
+    def answered(self) -> int:
+        return len(self._seconds)
 
     def script(self, body: Json) -> str:
         """The model repeats every user's word that it is shown."""
@@ -61,7 +68,8 @@ class Crowd:
             return json.dumps({"speech": speech})
         return agreeable(body) if schema_name(body) else speech
 
-    async def talk(self, url: str, server_pid: int, seconds: float) -> tuple[Table, Table]:
+    async def converse(self, url: str, seconds: float) -> None:
+        """Each user talks for so long, and then checks what was stored."""
         start, tls = time.monotonic(), ssl.create_default_context()
 
         async def live(user: _User) -> None:
@@ -73,12 +81,15 @@ class Crowd:
                     await self._say(http, user)
                 await self._audit(http, user)
 
-        talking = asyncio.gather(*map(live, self._users))
+        await asyncio.gather(*map(live, self._users))
+
+    async def talk(self, url: str, server_pid: int, seconds: float) -> tuple[Table, Table]:
+        start, talking = time.monotonic(), asyncio.create_task(self.converse(url, seconds))
         readings = []
         for step in range(MEMORY_READINGS + 1):
             await asyncio.sleep(start + step * seconds / MEMORY_READINGS - time.monotonic())
             used = await asyncio.to_thread(_megabytes, server_pid)
-            readings.append((round(time.monotonic() - start), len(self._seconds), *used))
+            readings.append((round(time.monotonic() - start), self.answered, *used))
         await talking
         memory = Table(
             title="Memory in use, in MB of PSS (target: flat)",
@@ -86,16 +97,19 @@ class Crowd:
             rows=tuple(readings),
         )
         self.turns_a_second = readings[-1][1] / seconds
-        return self._outcome(), memory
+        return self.outcome(self.turns_a_second), memory
 
     async def _say(self, http: httpx2.AsyncClient, user: _User) -> None:
         number = len(user.acknowledged)
         text, streamed = said(user.word, number), bool(number % 2)
+        conversation, place = divmod(number, self._turns_a_conversation or number + 1)
+        if not place:
+            user.history = []
         messages = [*user.history[-HISTORY:], {"role": "user", "content": text}]
         path, body = (
             ("/v1/chat/completions", {"model": "nca", "messages": messages})
             if user.is_chat_client
-            else ("/v1/turns", {"text": text, "id": str(number)})
+            else ("/v1/turns", {"text": text, "id": str(number), "conversation": str(conversation)})
         )
         start = time.monotonic()
         try:
@@ -127,7 +141,7 @@ class Crowd:
         self._counts["doubled"] += kept.total() - len(kept)
         self._counts["foreign"] += len(set(OWN_WORD.findall(export.text)) - {user.word})
 
-    def _outcome(self) -> Table:
+    def outcome(self, turns_a_second: float) -> Table:
         counts, (typical, slow) = self._counts, np.percentile(self._seconds or [0.0], [50, 95])
         faults = {
             "errors other than 429": counts["errors"],
@@ -138,8 +152,8 @@ class Crowd:
         return Table(
             columns=("measure", "value", "met"),
             rows=(
-                ("turns answered", len(self._seconds), None),
-                ("turns a second", self.turns_a_second, None),
+                ("turns answered", self.answered, None),
+                ("turns a second", turns_a_second, None),
                 ("median seconds for a turn", float(typical), None),
                 ("95th percentile", float(slow), None),
                 ("refused with 429", counts["refused"], None),
