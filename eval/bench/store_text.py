@@ -19,7 +19,7 @@ from nca.memory_store.text.sentences import UNSPLIT_CHARACTERS, pieces_to_encode
 SENTENCES = 3000
 SENTENCE_CHARACTERS = range(20, 200)
 CONVERSATION_MESSAGES = 20
-START = datetime(2020, 1, 1, tzinfo=UTC)
+START = datetime(2021, 1, 1, tzinfo=UTC)
 
 _FILLERS = {
     "who": "Ana, Luis, Priya, Tomas, Imogen, Kenji, Fatima, Oskar, Chloe, Dmitri, my sister, "
@@ -63,7 +63,7 @@ class Material(NamedTuple):
     speakers: Sequence[str | None]
 
 
-def material(file: Path | None) -> Material:
+def material(file: Path | None, most: int = SENTENCES) -> Material:
     """Sentences and questions from a LoCoMo or LongMemEval file, or else generated."""
     chance = random.Random(0)
     if file is None:
@@ -82,10 +82,10 @@ def material(file: Path | None) -> Material:
     chance.shuffle(usable)
     chance.shuffle(questions)
     speakers = list(dict.fromkeys(m.speaker for m in said))
-    return Material(f"from {dataset.name}", usable[:SENTENCES], questions, speakers)
+    return Material(f"from {dataset.name}", usable[:most], questions, speakers)
 
 
-def messages(material: Material) -> Iterator[Message]:
+def messages(material: Material, apart: timedelta = timedelta(hours=8)) -> Iterator[Message]:
     """Endless, and in order of time. Each is one sentence, or enough to be encoded by sentence."""
     chance = random.Random(0)
     for number in count():
@@ -97,7 +97,7 @@ def messages(material: Material) -> Iterator[Message]:
         yield Message(
             text=text,
             speaker=material.speakers[(2 * conversation + place % 2) % len(material.speakers)],
-            at=START + timedelta(hours=8 * conversation, minutes=place),
+            at=START + apart * conversation + timedelta(minutes=place),
             conversation=str(conversation),
         )
 

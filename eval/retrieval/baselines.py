@@ -9,7 +9,7 @@ from nca.memory_store.records import Message
 from nca.memory_store.search.column import Floats, best
 from nca.memory_store.search.encoder import Encoder, Vectors
 from nca.memory_store.search.entries import TERM, terms_of
-from nca.memory_store.search.postings import Postings, rarity
+from nca.memory_store.search.postings import Postings, Run, rarity
 from nca.memory_store.text.sentences import passages
 from nca.memory_store.text.words import content_words
 
@@ -40,8 +40,7 @@ class Baselines:
 
     def _by_words(self, question: str) -> Floats:
         scores = np.zeros(len(self._messages), np.float32)
-        for term in set(terms_of(content_words(question))):
-            rows, fullness = self._postings.matches(term)
+        for rows, fullness in self._postings.matches([*set(terms_of(content_words(question)))]):
             scores[rows] += rarity(len(rows), len(scores)) * fullness
         return _scaled(scores)
 
@@ -54,11 +53,9 @@ class Baselines:
     @cached_property
     def _postings(self) -> Postings:
         terms = [terms_of(content_words(text)) for text in self._texts]
-        postings = Postings()
-        postings.extend(
-            np.array([term for own in terms for term in own], TERM),
-            np.array([len(own) for own in terms], np.int32),
-        )
+        lengths, postings = np.array([len(own) for own in terms], np.int32), Postings()
+        run = Run.of(np.array([term for own in terms for term in own], TERM), lengths)
+        postings.extend(run, lengths)
         return postings
 
     @cached_property

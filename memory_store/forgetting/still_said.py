@@ -9,10 +9,11 @@ import numpy as np
 from nca.memory_store.forgetting.by_words import sentences_of, words_in
 from nca.memory_store.records import LoggedMessage
 from nca.memory_store.search.column import Mask, best
-from nca.memory_store.search.corpus import NONE, Corpus
+from nca.memory_store.search.corpus import Corpus
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.entries import terms_of
 from nca.memory_store.search.search import Search
+from nca.memory_store.search.segment import NONE
 from nca.memory_store.storage.log import Selection
 from nca.memory_store.text.sentences import is_question
 
@@ -41,8 +42,8 @@ class StillSaid:
     def nearest(self, vectors: Vectors, limit: int) -> list[LoggedMessage]:
         """The messages that come nearest to any of these."""
         with self._index.corpus() as corpus:
-            cosines = corpus.by_message(corpus.cosines(vectors)) * self._among(corpus)
-            seqs = corpus.seq.values[best(cosines, limit)]
+            rows, cosines = corpus.nearest(vectors, self._among(corpus))
+            seqs = corpus.seq.values[rows[best(cosines, limit)]]
         return self._log.by_seq(seqs.tolist())
 
     def _is_in_a_sentence(self, words: frozenset[str], *, or_question: bool) -> bool:
@@ -58,7 +59,7 @@ class StillSaid:
         if word not in self._holders:
             with self._db.lock:
                 corpus = self._corpus
-                passages, _ = corpus.postings.matches(*terms_of([word]))
+                ((passages, _),) = corpus.postings.matches(terms_of([word]))
                 rows = corpus.owner.values[passages]
                 seqs = set(corpus.seq.values[rows[corpus.by_user.values[rows]]].tolist())
             # The index does not know a number inside "PIN4417", or one written in groups.

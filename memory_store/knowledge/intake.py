@@ -83,6 +83,7 @@ class Intake:
                 self._commit(encoded)
             except StorageError as error:
                 logger.warning("encoding_not_stored", reason=str(error))
+        self._index.pack(len(messages))
 
     def catch_up(self, limit: int = BATCH) -> int:
         """Encode what a crash or a failure left behind, and say how many were tried."""

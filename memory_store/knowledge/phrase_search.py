@@ -27,10 +27,8 @@ class PhraseSearch:
 
     def by_words(self, phrase: str, until: float) -> list[int]:
         with self._index.corpus() as corpus:
-            matches = [
-                corpus.postings.matches(term)[0]
-                for term in terms_of(subject_words(phrase)[:MOST_WORDS])
-            ]
+            terms = terms_of(subject_words(phrase)[:MOST_WORDS])
+            matches = [passages for passages, _ in corpus.postings.matches(terms)]
             if not any(map(len, matches)):
                 return []
             held = [np.unique(corpus.owner.values[passages]) for passages in matches]
@@ -42,11 +40,10 @@ class PhraseSearch:
     def by_meaning(self, phrase: str, until: float) -> list[int]:
         vectors = self._vectors.embed([phrase])
         with self._index.corpus() as corpus:
-            if not len(corpus):
-                return []
-            cosines = corpus.by_message(corpus.cosines(vectors))
-            rows = np.flatnonzero(cosines >= LEAST_COSINE)
-            return _best(corpus, rows, cosines[rows], until)
+            said = corpus.by_user.values & (corpus.said_at.values <= until)
+            rows, cosines = corpus.nearest(vectors, said)
+            is_near = cosines >= LEAST_COSINE
+            return _best(corpus, rows[is_near], cosines[is_near], until)
 
 
 def _best(corpus: Corpus, rows: Rows, scores: NDArray[np.floating], until: float) -> list[int]:

@@ -1,5 +1,6 @@
-"""An array that grows at its end."""
+"""An array that grows at its end, and what ranking does with arrays."""
 
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -13,20 +14,23 @@ Mask = NDArray[np.bool_]
 class Column:
     """Spare room is never written, so it takes no resident memory."""
 
-    def __init__(self, dtype: DTypeLike, *shape: int) -> None:
-        self._room = np.empty((0, *shape), dtype)
-        self.values: NDArray[Any] = self._room
+    def __init__(self, dtype: DTypeLike, *shape: int, room: int = 0) -> None:
+        self._room = np.empty((room, *shape), dtype)
+        self.values: NDArray[Any] = self._room[:0]
 
     def __len__(self) -> int:
         return len(self.values)
 
-    def extend(self, values: ArrayLike) -> None:
-        more = np.asarray(values, self._room.dtype)
-        used, needed = len(self), len(self) + len(more)
+    def extend(self, values: NDArray[Any]) -> None:
+        self.fill(len(values), values)
+
+    def fill(self, count: int, values: ArrayLike) -> None:
+        """Adds so many items, for which one value may stand."""
+        used, needed = len(self.values), len(self.values) + count
         if needed > len(self._room):
             self._room = np.empty((2 * needed, *self._room.shape[1:]), self._room.dtype)
             self._room[:used] = self.values
-        self._room[used:needed] = more
+        self._room[used:needed] = values
         self.values = self._room[:needed]
 
 
@@ -34,10 +38,26 @@ def best(scores: NDArray[Any], count: int) -> Rows:
     """Where the highest positive scores are, highest first. Of two equals, the later wins."""
     if len(scores) > 16 * count:
         # The best of a sample set a bar that few pass, which is cheaper than a full partition.
-        bar = np.partition(scores[::8], -count)[-count]
+        stride = max(8, isqrt(len(scores) // count)) | 1
+        bar = np.partition(scores[::stride], -count)[-count]
         rows = np.flatnonzero(scores >= bar if bar > 0 else scores > 0)
     else:
         rows = np.flatnonzero(scores > 0)
     if len(rows) > count:
         rows = rows[scores[rows] >= np.partition(scores[rows], -count)[-count]]
     return rows[np.argsort(scores[rows], kind="stable")[::-1][:count]]
+
+
+def looked_up(rows: Rows, values: Floats, wanted: Rows) -> Floats:
+    """The value of each wanted row, or 0 if it is not among `rows`, which are in order."""
+    if not len(rows):
+        return np.zeros(wanted.shape, np.float32)
+    places = rows.searchsorted(wanted)
+    found: Floats = values.take(places, mode="clip") * (rows.take(places, mode="clip") == wanted)
+    return found
+
+
+def scaled(scores: Floats, credence: Floats | float = 1.0) -> Floats:
+    """So that the best is 1."""
+    top = float((scores * credence).max(initial=0))
+    return np.minimum(scores / top, 1) if top > 0 else scores

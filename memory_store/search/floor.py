@@ -5,9 +5,10 @@ from math import log10
 import numpy as np
 
 from nca.memory_store.search.column import Floats, Mask
-from nca.memory_store.search.corpus import NONE, Corpus
+from nca.memory_store.search.corpus import Corpus
 from nca.memory_store.search.question import Question
 from nca.memory_store.search.ranking import Ranking
+from nca.memory_store.search.segment import NONE
 from nca.memory_store.settings import Floor
 
 # A name in the question that leads this strongly to a message makes that message relevant.

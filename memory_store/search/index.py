@@ -4,19 +4,26 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import structlog
+
+from nca.memory_store.errors import StorageError
 from nca.memory_store.records import LoggedMessage, Watermark
 from nca.memory_store.search.column import best
 from nca.memory_store.search.corpus import Corpus
 from nca.memory_store.search.entries import entry_for
 from nca.memory_store.search.events import EventTimes
+from nca.memory_store.search.segment import Segment
+from nca.memory_store.search.stored_segments import StoredSegments
 from nca.memory_store.search.vectors import MessageVectors
 from nca.memory_store.storage.database import EACH, Version, each
 from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.storage.tally import Tally, tally
 
-# What a page takes while it is read stays with the process afterwards.
-PAGE_ROWS = 256
 REINDEXED_AT_ONCE = 500
+# A corpus that is further behind than this is quicker to load anew.
+MOST_CAUGHT_UP = 2000
+
+logger = structlog.get_logger()
 
 
 @dataclass
@@ -24,9 +31,11 @@ class _Loaded:
     """A corpus, and how far into the file it has read."""
 
     corpus: Corpus
-    version: Version | None = None
-    last_entry: int = 0
-    last_vector: int = 0
+    version: Version
+    # The file's `index_stamp`, which a trigger renews when an entry goes or changes.
+    stamp: int | None
+    last_entry: int
+    last_vector: int
 
 
 class SearchIndex:
@@ -35,6 +44,8 @@ class SearchIndex:
         self._log = file.log
         self._vectors = vectors
         self._events = events
+        self._exact_up_to = file.settings.search.exact_up_to
+        self._segments = StoredSegments(file.db, vectors.space, self._encoded_segment)
         self._loaded: _Loaded | None = None
 
     def add_text(self, messages: Sequence[LoggedMessage]) -> None:
@@ -55,6 +66,16 @@ class SearchIndex:
             self._events.remove(removed)
             self._db.invalidate()
 
+    def pack(self, written: int = 0) -> None:
+        """Call after so many messages have been encoded, so that the file stays quick to open.
+
+        What a forget or a change of encoder left to do is spread over several calls.
+        """
+        try:
+            self._segments.pack(self._ids(), written)
+        except StorageError as error:
+            logger.warning("index_not_packed", reason=str(error))
+
     def finish_upgrade(self) -> None:
         """Gives the messages of an earlier format their UTC offsets, and indexes them again.
 
@@ -72,6 +93,8 @@ class SearchIndex:
                 self._events.remove(seqs)
                 self._events.add(self._log.unchanged(messages))
                 self._db.set_meta("reindex_up_to", min(seqs, default=1) - 1)
+            if not self._db.get_meta("reindex_up_to"):
+                self.pack(len(self._ids()))
 
     def mark(self) -> Watermark:
         entry = self._db.value("SELECT max(id) FROM search_entries")
@@ -90,11 +113,10 @@ class SearchIndex:
         if (vector := self._vectors.of([message.seq]).get(message.seq)) is None:
             return []
         with self.corpus() as corpus:
-            near = corpus.by_message(corpus.cosines(vector[None]))
             said_at, moment = corpus.said_at.values, message.at.timestamp()
             later = (said_at > moment) | ((said_at == moment) & (corpus.seq.values > message.seq))
-            rows = best(near * (later & corpus.by_user.values & (near >= cosine)), limit)
-            seqs: list[int] = corpus.seq.values[rows].tolist()
+            rows, near = corpus.nearest(vector[None], later & corpus.by_user.values)
+            seqs: list[int] = corpus.seq.values[rows[best(near * (near >= cosine), limit)]].tolist()
         return seqs
 
     @contextmanager
@@ -104,39 +126,69 @@ class SearchIndex:
             loaded, self._loaded = self._loaded, None
             with self._db.snapshot() as sql:
                 version = self._db.version()
-                if loaded is None or not self._is_intact(loaded, version):
-                    loaded = _Loaded(Corpus(self._vectors.width))
-                if loaded.version == version:
+                if loaded and loaded.version == version:
                     self._loaded = loaded
-                else:
-                    self._catch_up(loaded, version)
+                elif not (loaded and self._caught_up(loaded, version)):
+                    loaded = None  # so that two are never held at once
+                    loaded = self._load(version)
                 yield loaded.corpus
             # Rows read inside a caller's transaction may yet be rolled back.
             if not sql.in_transaction:
                 self._loaded = loaded
 
-    def _is_intact(self, loaded: _Loaded, version: Version) -> bool:
-        """Whether all that it has read is still there. Most invalidations are others' concern."""
-        if loaded.version is None or loaded.version.epoch == version.epoch:
-            return True
-        kept = self._db.value(
-            """SELECT count(*) FROM search_entries JOIN message_headers USING (seq)
-               WHERE search_entries.id <= ? AND NOT superseded""",
-            (loaded.last_entry,),
+    def _load(self, version: Version) -> _Loaded:
+        ids = self._ids()
+        corpus = Corpus(
+            self._vectors.width, self._vectors.rows, self._exact_up_to, len(ids) * 5 // 4
         )
-        return bool(kept == len(loaded.corpus))
+        for segment in self._segments.covering(ids):
+            corpus.extend(segment)
+        stamp = self._db.get_meta("index_stamp")
+        return _Loaded(corpus, version, stamp, ids.stop - 1, self._vectors.last_key())
 
-    def _catch_up(self, loaded: _Loaded, version: Version) -> None:
-        while entries := self._db.read(
-            """SELECT search_entries.*, conversation, position, role, speaker, said_at, utc_offset
-               FROM search_entries JOIN message_headers USING (seq)
-               WHERE search_entries.id > ? AND NOT superseded ORDER BY search_entries.id LIMIT ?""",
-            (loaded.last_entry, PAGE_ROWS),
+    def _caught_up(self, loaded: _Loaded, version: Version) -> bool:
+        """False if something that it has read is gone. Most invalidations are others' concern."""
+        ids, last_vector = self._ids(), self._vectors.last_key()
+        behind = max(ids.stop - loaded.last_entry, last_vector - loaded.last_vector)
+        if behind > MOST_CAUGHT_UP or (
+            loaded.version.epoch != version.epoch
+            # Emptying the file takes the stamp too.
+            and (loaded.stamp != self._db.get_meta("index_stamp") or loaded.last_entry not in ids)
         ):
-            loaded.corpus.add_entries(entries)
-            loaded.corpus.add_events(self._events.rows(entry["seq"] for entry in entries))
-            loaded.last_entry = entries[-1]["id"]
-        while vectors := self._vectors.rows_after(loaded.last_vector, PAGE_ROWS):
-            loaded.corpus.add_vectors(vectors)
-            loaded.last_vector = vectors[-1]["id"]
+            return False
+        if loaded.last_entry < ids.stop - 1:
+            if segment := self._segment(loaded.last_entry + 1, ids.stop - 1):
+                loaded.corpus.extend(segment)
+            loaded.last_entry = ids.stop - 1
+        if loaded.last_vector < last_vector:
+            loaded.corpus.add_vectors(self._vectors.rows_after(loaded.last_vector))
+            loaded.last_vector = last_vector
         loaded.version = version
+        return True
+
+    def _ids(self) -> range:
+        ends = "SELECT (SELECT min(id) FROM search_entries), (SELECT max(id) FROM search_entries)"
+        first, last = self._db.read(ends)[0]
+        return range(first or 1, (last or 0) + 1)
+
+    def _segment(self, first: int, last: int) -> Segment | None:
+        # A tool named "weather" is nobody whom a question could be about.
+        entries = self._db.read(
+            """SELECT seq, passages, terms, conversation, position, said_at, utc_offset,
+                       role = 'user' AS by_user, role = 'tool' AS by_tool,
+                       iif(role = 'tool', NULL, speaker) AS speaker
+                FROM search_entries JOIN message_headers USING (seq)
+                WHERE search_entries.id BETWEEN ? AND ? AND NOT superseded
+                ORDER BY search_entries.id""",
+            (first, last),
+        )
+        if not entries:
+            return None
+        events = self._events.rows(entry[0] for entry in entries)
+        return Segment.of(entries, events, self._vectors.width)
+
+    def _encoded_segment(self, first: int, last: int) -> Segment | None:
+        if segment := self._segment(first, last):
+            stored = self._vectors.rows(segment.messages["seq"].tolist())
+            segment.add_vectors(stored, self._vectors.width)
+        return segment

@@ -27,21 +27,18 @@ class Matrix:
 
     def extend(self, codes: Codes) -> None:
         self._codes.extend(codes)
-        self._scales.extend(1 / np.maximum(np.linalg.norm(codes.astype(np.float32), axis=1), 1))
+        whole = codes.astype(np.float32)
+        self._scales.extend(1 / np.maximum(np.sqrt(np.vecdot(whole, whole)), 1))
 
     def vectors(self, rows: Rows) -> Vectors:
         return unit(self._codes.values[rows].astype(np.float32))
 
-    def cosines(self, queries: Vectors) -> Floats:
-        """For each row, the cosine of the query nearest to it."""
-        codes = self._codes.values
-        products = np.empty((len(queries), len(codes)), np.float32)
-        room = np.empty((BLOCK_ROWS, codes.shape[1]), np.float32)
-        for start in range(0, len(codes), BLOCK_ROWS):
-            part = codes[start : start + BLOCK_ROWS]
-            block = room[: len(part)]
-            block[...] = part
-            for query, row in zip(queries, products, strict=True):
-                np.dot(block, query, out=row[start : start + BLOCK_ROWS])
-        cosines: Floats = products.max(axis=0) * self._scales.values
+    def cosines(self, rows: Rows, queries: Vectors) -> Floats:
+        """For each of the rows, the cosine of the query nearest to it."""
+        products = np.empty((len(queries), len(rows)), np.float32)
+        for start in range(0, len(rows), BLOCK_ROWS):
+            block = self._codes.values.take(rows[start : start + BLOCK_ROWS], 0).astype(np.float32)
+            for query, own in zip(queries, products, strict=True):
+                np.dot(block, query, out=own[start : start + BLOCK_ROWS])
+        cosines: Floats = products.max(axis=0) * self._scales.values[rows]
         return cosines

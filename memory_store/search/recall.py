@@ -12,13 +12,14 @@ from nca.memory_store.errors import StorageError
 from nca.memory_store.records import Experience, Hit, Query
 from nca.memory_store.search import conflicts
 from nca.memory_store.search.column import Floats, Mask, Rows
-from nca.memory_store.search.corpus import NONE, Corpus
+from nca.memory_store.search.corpus import Corpus
 from nca.memory_store.search.encoder import Vectors
 from nca.memory_store.search.encoding import encode_query
+from nca.memory_store.search.evidence import Evidence
 from nca.memory_store.search.matching import match_words
 from nca.memory_store.search.question import Question, read
-from nca.memory_store.search.ranking import Evidence
 from nca.memory_store.search.search import Search
+from nca.memory_store.search.segment import NONE
 from nca.memory_store.search.shortlist import SPARE, Candidate, Match, shortlist
 from nca.memory_store.storage.log import Selection
 from nca.memory_store.text.words import content_words
@@ -115,10 +116,8 @@ class Recall:
         # "What did Ana do after the trip?" asks about her life, not the order of a conversation.
         if weights.episode and vectors is not None and not question.speakers:
             links["episode"] = self._episodes.asked_about(text, until)
-        if vectors is None or not weights.meaning:
-            vectors, cosines = None, np.zeros(len(corpus.passages), np.float32)
-        else:
-            cosines = corpus.cosines(vectors)
+        if not weights.meaning:
+            vectors = None
 
         def sentence_cosines(rows: Rows) -> Floats:
             seqs = corpus.seq.values[rows].tolist()
@@ -126,13 +125,8 @@ class Recall:
             return np.array([found.get(seq, 0) for seq in seqs], np.float32)
 
         visible = self._visible(corpus, query)
-        return Evidence(
-            visible=visible,
-            words=match_words(corpus, shares if weights.words else {}, visible),
-            cosines=cosines,
-            links={name: corpus.spread(link) for name, link in links.items() if link},
-            sentence_cosines=sentence_cosines,
-        )
+        words = match_words(corpus, shares if weights.words else {}, visible)
+        return Evidence.of(corpus, question, visible, words, vectors, links, sentence_cosines)
 
     def _visible(self, corpus: Corpus, query: Query) -> Mask:
         visible = self._log.scope.mask(corpus.seq.values)

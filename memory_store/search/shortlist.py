@@ -12,8 +12,9 @@ from nca.memory_store.search import floor
 from nca.memory_store.search.column import Floats, Mask
 from nca.memory_store.search.corpus import Corpus
 from nca.memory_store.search.encoder import Vectors
+from nca.memory_store.search.evidence import Evidence
 from nca.memory_store.search.question import Question
-from nca.memory_store.search.ranking import Evidence, Ranking, rank
+from nca.memory_store.search.ranking import Ranking, rank
 from nca.memory_store.settings import SearchSettings
 
 # Relevance is 1 for the best match, and falls by a factor of e for each this much of log-odds.
@@ -97,7 +98,7 @@ def shortlist(
                 {name: part for name, part in zip(named, row, strict=True) if part}
                 for row in parts[page].round(3).tolist()
             ),
-            (slice(start, end) for start, end, *_ in corpus.passages.values[passages].tolist()),
+            (slice(start, end) for start, end, _ in corpus.places.values[passages].tolist()),
             corpus.vectors(passages),
             ranking.cosine[page].tolist(),
             ranking.time[page].tolist(),

@@ -10,10 +10,11 @@ import structlog
 
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.records import LoggedMessage
-from nca.memory_store.search.corpus import NUMBER
+from nca.memory_store.search.column import Rows
 from nca.memory_store.search.encoder import Encoder, Vectors, unit
 from nca.memory_store.search.encoding import Encoded, encode_messages, pieces_of, places_of
 from nca.memory_store.search.matrix import quantised
+from nca.memory_store.search.segment import NUMBER, firsts_of
 from nca.memory_store.storage.database import EACH, each
 from nca.memory_store.storage.file import MemoryFile
 from nca.memory_store.text.sentences import Place
@@ -102,7 +103,13 @@ class MessageVectors:
             f"SELECT seq, vectors FROM search_vectors WHERE +encoder = ? AND seq IN {EACH}",
             (self.space, each(seqs)),
         )
-        return {seq: unit(unit(self._decoded(codes)).sum(axis=0)) for seq, codes in rows}
+        if not rows:
+            return {}
+        seqs, codes = zip(*rows, strict=True)
+        passages = unit(self._decoded(b"".join(codes)))
+        if len(passages) > len(rows):
+            passages = unit(np.add.reduceat(passages, self._firsts(codes)))
+        return dict(zip(seqs, passages, strict=True))
 
     def of_sentences(
         self, messages: Sequence[LoggedMessage]
@@ -128,7 +135,7 @@ class MessageVectors:
             return {}
         vectors = self._decoded(b"".join(stored.values()))
         cosines = (vectors @ queries.T).max(axis=1) / np.sqrt(np.vecdot(vectors, vectors) + 1)
-        firsts = np.cumsum([0, *map(len, stored.values())])[:-1] // self._encoder.width
+        firsts = self._firsts(stored.values())
         return dict(zip(stored, np.maximum.reduceat(cosines, firsts).tolist(), strict=True))
 
     def nearest_sentences(
@@ -152,10 +159,18 @@ class MessageVectors:
         )
         return {row["id"]: row["seq"] for row in rows}
 
-    def rows_after(self, key: int, limit: int) -> list[sqlite3.Row]:
+    def rows(self, seqs: Iterable[int]) -> list[sqlite3.Row]:
         """As they are stored, for a corpus to load."""
-        find = "SELECT * FROM search_vectors WHERE id > ? AND +encoder = ? ORDER BY id LIMIT ?"
-        return self._db.read(find, (key, self.space, limit))
+        find = f"""SELECT seq, numbers, vectors FROM search_vectors
+                   WHERE +encoder = ? AND seq IN {EACH}"""
+        return self._db.read(find, (self.space, each(seqs)))
+
+    def rows_after(self, key: int) -> list[sqlite3.Row]:
+        find = "SELECT * FROM search_vectors WHERE id > ? AND +encoder = ? ORDER BY id"
+        return self._db.read(find, (key, self.space))
+
+    def last_key(self) -> int:
+        return int(self._db.value("SELECT coalesce(max(id), 0) FROM search_vectors"))
 
     def _replace(self, seqs: Sequence[int]) -> None:
         try:
@@ -177,6 +192,10 @@ class MessageVectors:
             (self.space, each(seqs)),
         )
         return {row["seq"]: row["vectors"] for row in rows}
+
+    def _firsts(self, codes: Iterable[bytes]) -> Rows:
+        """Where the vectors of each begin, once all are joined."""
+        return firsts_of(np.fromiter(map(len, codes), np.intp) // self.width)
 
     def _decoded(self, codes: bytes) -> Vectors:
         return np.frombuffer(codes, np.int8).reshape(-1, self._encoder.width).astype(np.float32)

@@ -1,6 +1,7 @@
 """Finding the earlier times that a question was asked, and what was answered."""
 
 from nca.memory_store.records import LoggedMessage
+from nca.memory_store.search.column import best
 from nca.memory_store.search.search import Search
 from nca.memory_store.text.words import content_words
 
@@ -17,15 +18,14 @@ def earlier_answers(search: Search, question: LoggedMessage) -> list[LoggedMessa
     if vector is None or not words:
         return []
     with search.index.corpus() as corpus:
-        likeness = corpus.by_message(corpus.cosines(vector[None]))
-        (near,) = (likeness >= NEAR_MEANING).nonzero()
-        near = near[likeness[near].argsort(kind="stable")[-MOST_CANDIDATES:]]
-        nearest = dict(zip(corpus.seq.values[near].tolist(), likeness[near].tolist(), strict=True))
+        rows, likeness = corpus.nearest(vector[None], corpus.by_user.values)
+        near = best(likeness * (likeness >= NEAR_MEANING), MOST_CANDIDATES)
+        seqs = corpus.seq.values[rows[near]].tolist()
+    nearest = dict(zip(seqs, likeness[near].tolist(), strict=True))
     askings = [
         earlier
         for earlier in search.file.log.by_seq(nearest.keys() - {question.seq})
-        if earlier.role == "user"
-        and earlier.at <= question.at
+        if earlier.at <= question.at
         and _same(words, set(content_words(earlier.text)), nearest[earlier.seq])
     ]
     following = [next(iter(search.file.log.after(asking, 1)), None) for asking in askings]

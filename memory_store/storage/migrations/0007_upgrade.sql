@@ -6,6 +6,8 @@ ALTER TABLE messages ADD COLUMN utc_offset INTEGER NOT NULL DEFAULT 0;
 -- SQL knows no zones, so reindexing.py fills in the earlier messages.
 INSERT INTO meta SELECT 'reindex_up_to', seq FROM messages ORDER BY seq DESC LIMIT 1;
 
+CREATE INDEX turns_open ON turns (conversation) WHERE state = 'open';
+
 -- A cognition block is written after the reply only on request, so none is pending.
 DELETE FROM work WHERE kind = 'deliberate';
 
@@ -392,6 +394,46 @@ WHEN new.text IS NOT old.text
 BEGIN
     UPDATE conversation_versions SET title = NULL
     WHERE name = old.conversation AND old.seq IN (first, second);
+END;
+
+-- The search index a second time, packed so that a large file opens quickly. Each row covers the
+-- entries from `first` to `through`, and search/segment.py has the layouts. Triggers drop a row
+-- when anything in it changes, so that no caller can fail to.
+CREATE TABLE search_segments (
+    first    INTEGER PRIMARY KEY,
+    through  INTEGER NOT NULL,
+    encoder  TEXT NOT NULL,
+    names    TEXT NOT NULL,
+    messages BLOB NOT NULL,
+    places   BLOB NOT NULL,
+    encoded  BLOB NOT NULL,
+    signs    BLOB NOT NULL,
+    events   BLOB NOT NULL,
+    terms    BLOB NOT NULL,
+    edges    BLOB NOT NULL,
+    holders  BLOB NOT NULL
+);
+CREATE INDEX search_segments_by_end ON search_segments (through, encoder);
+
+-- `index_stamp` is new after either of these two, so that what has been loaded can tell.
+CREATE TRIGGER removed_entry_drops_its_segment AFTER DELETE ON search_entries
+BEGIN
+    DELETE FROM search_segments WHERE through >= old.id AND +first <= old.id;
+    INSERT INTO meta VALUES ('index_stamp', random()) ON CONFLICT DO UPDATE SET value = random();
+END;
+CREATE TRIGGER moved_message_drops_its_segment
+AFTER UPDATE OF position, superseded, utc_offset ON messages
+WHEN (new.position, new.superseded, new.utc_offset) != (old.position, old.superseded, old.utc_offset)
+ AND EXISTS (SELECT 1 FROM search_entries WHERE seq = new.seq)
+BEGIN
+    DELETE FROM search_segments
+    WHERE (SELECT id FROM search_entries WHERE seq = new.seq) BETWEEN +first AND through;
+    INSERT INTO meta VALUES ('index_stamp', random()) ON CONFLICT DO UPDATE SET value = random();
+END;
+CREATE TRIGGER late_vector_drops_its_segment AFTER INSERT ON search_vectors
+BEGIN
+    DELETE FROM search_segments
+    WHERE (SELECT id FROM search_entries WHERE seq = new.seq) BETWEEN +first AND through;
 END;
 
 -- Each table is named in the SQL of one module only. These views are what other modules may join to.

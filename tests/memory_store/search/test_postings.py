@@ -1,7 +1,9 @@
+from itertools import pairwise
+
 import numpy as np
 
 from nca.memory_store.search.column import best
-from nca.memory_store.search.postings import Postings
+from nca.memory_store.search.postings import Postings, Run
 
 
 def test_postings_agree_with_a_plain_scan_however_they_were_added():
@@ -9,15 +11,16 @@ def test_postings_agree_with_a_plain_scan_however_they_were_added():
     lengths = chance.integers(0, 12, 6000).astype(np.int32)
     passages = [chance.integers(2**32 - 900, 2**32, n).astype(np.uint32) for n in lengths]
     postings, coined = Postings(), []
-    for start, end in [(0, 1), (1, 40), (40, 5000), (5000, 6000)]:
-        coined += postings.extend(np.concatenate(passages[start:end]), lengths[start:end]).tolist()
+    for start, end in pairwise([*range(20), 40, 5000, 5990, 6000]):
+        run = Run.of(np.concatenate(passages[start:end]), lengths[start:end])
+        coined += postings.extend(run, lengths[start:end]).tolist()
     firsts = {}
     for number, terms in enumerate(passages):
         for term in terms.tolist():
             firsts.setdefault(term, number)
     assert sorted(coined) == sorted(firsts.values())
     for term in (0, 2**32 - 900, 2**32 - 1):
-        assert postings.matches(term)[0].tolist() == [
+        assert postings.matches([term])[0][0].tolist() == [
             n for n, p in enumerate(passages) if term in p
         ]
 
