@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 
+from nca.memory_store.agent.memo import Memo
 from nca.memory_store.agent.records import shortened_to
 from nca.memory_store.agent.sentences import Remark, Sentence, Traits
 from nca.memory_store.agent.traits import traits_of
@@ -45,42 +46,24 @@ class Remarks:
         self._knowledge = knowledge
         self._file, self._log = knowledge.file, knowledge.file.log
         self._vectors, self._encoder = knowledge.search.vectors, knowledge.search.encoder
+        self._turns = Memo[tuple[list[TurnRow], int]](1)
+        self._sentences = Memo[list[Sentence]](3)
+        self._alike = Memo[list[Remark]](2)
 
     @operation(repeatable=True)
     def turns_up_to(self, key: int, limit: int) -> tuple[list[TurnRow], int]:
         """That turn after the latest before it, and the epoch. Only the last has its hits."""
-        table = self._file.turns
-        with self._file.db.snapshot():
-            if (turn := table.get(key)) is None:
-                return [], 0
-            earlier = (one for one in table.recent(turn.conversation, limit) if one.key < key)
-            turns = [*(_abridged(one, hits=()) for one in earlier), _abridged(turn)]
-            return turns, self._file.db.version().epoch
+        state = self._file.db.version().epoch, self._file.turns.progress_of(key)
+        return self._turns.get((key, limit, state), lambda: self._turns_up_to(key, limit))
 
     @operation(repeatable=True)
     def read(self, text: str) -> list[Sentence]:
-        if not (texts := _ends_of(text)):
-            return []
-        traits = traits_of(texts, list(self._vectors.embed(texts)), self._encoder)
-        return [Sentence(text=one, traits=its) for one, its in zip(texts, traits, strict=True)]
+        return self._sentences.get(text, lambda: self._read(text))
 
     @operation(repeatable=True)
     def like(self, now: LoggedMessage, text: str) -> list[Remark]:
-        messages = self._recalled(now, text)
-        (wanted,) = self._vectors.embed([text])
-        whole = self._vectors.of(message.seq for message in messages)
-        nearest = self._vectors.nearest_sentences(messages, wanted[None])
-        found = [
-            (message, *nearest.get(message.seq, (message.text, whole[message.seq])))
-            for message in messages
-            if message.seq in whole
-        ]
-        found.sort(key=lambda one: -float(one[2] @ wanted))
-        # A limit matters to things that are hardly like it, so nearer remarks must leave it room.
-        related = self._knowledge.facts.related(text, now.at, HITS_READ, wanted[None])
-        limits = {id for fact in related if fact.kind == "constraint" for id in fact.sources}
-        found[MOST_REMARKS:] = [one for one in found[MOST_REMARKS:] if one[0].id in limits]
-        return self._remarks(now, [one[:2] for one in found], wanted, [one[2] for one in found])
+        state = self._file.db.version().epoch, self._knowledge.facts.stamp()
+        return self._alike.get((now.id, text, state), lambda: self._like(now, text))
 
     @operation(repeatable=True)
     def word_likeness(self, one: str, other: str) -> float:
@@ -152,6 +135,38 @@ class Remarks:
         latest = self._log.latest(now.at, MESSAGES_SEARCHED_FOR_CUES)
         turns = self._file.turns.of_messages(one.seq for one in latest if one.at >= since)
         return [cues for turn in turns if (cues := (turn.inspection or {}).get("cues"))]
+
+    def _turns_up_to(self, key: int, limit: int) -> tuple[list[TurnRow], int]:
+        table = self._file.turns
+        with self._file.db.snapshot():
+            if (turn := table.get(key)) is None:
+                return [], 0
+            earlier = (one for one in table.recent(turn.conversation, limit) if one.key < key)
+            turns = [*(_abridged(one, hits=()) for one in earlier), _abridged(turn)]
+            return turns, self._file.db.version().epoch
+
+    def _read(self, text: str) -> list[Sentence]:
+        if not (texts := _ends_of(text)):
+            return []
+        traits = traits_of(texts, list(self._vectors.embed(texts)), self._encoder)
+        return [Sentence(text=one, traits=its) for one, its in zip(texts, traits, strict=True)]
+
+    def _like(self, now: LoggedMessage, text: str) -> list[Remark]:
+        messages = self._recalled(now, text)
+        (wanted,) = self._vectors.embed([text])
+        whole = self._vectors.of(message.seq for message in messages)
+        nearest = self._vectors.nearest_sentences(messages, wanted[None])
+        found = [
+            (message, *nearest.get(message.seq, (message.text, whole[message.seq])))
+            for message in messages
+            if message.seq in whole
+        ]
+        found.sort(key=lambda one: -float(one[2] @ wanted))
+        # A limit matters to things that are hardly like it, so nearer remarks must leave it room.
+        related = self._knowledge.facts.related(text, now.at, HITS_READ, wanted[None])
+        limits = {id for fact in related if fact.kind == "constraint" for id in fact.sources}
+        found[MOST_REMARKS:] = [one for one in found[MOST_REMARKS:] if one[0].id in limits]
+        return self._remarks(now, [one[:2] for one in found], wanted, [one[2] for one in found])
 
     def _recalled(self, now: LoggedMessage, text: str) -> list[LoggedMessage]:
         query = Query(text=text, at=now.at, limit=HITS_READ, exclude=frozenset([now.id]), wide=True)

@@ -44,10 +44,15 @@ def head_path(encoder_name: str) -> Path:
 
 def traits_of(texts: Sequence[str], vectors: Sequence[Vectors], encoder: Encoder) -> list[Traits]:
     """`vectors` are the texts', from `encoder`. One with no head costs a second encoding."""
-    if texts and not head_path(encoder.name).exists():
+    if texts and not _has_head(encoder.name):
         encoder = load_encoder(FALLBACK_ENCODER)
         vectors = list(encoder.encode(texts))
     return [_head(encoder.name)(*pair) for pair in zip(texts, vectors, strict=True)]
+
+
+@cache
+def _has_head(encoder_name: str) -> bool:
+    return head_path(encoder_name).exists()
 
 
 @cache

@@ -1,6 +1,7 @@
 """A turn's reads and writes. Its inspection and its deliberation are the runtime's own JSON."""
 
 from collections.abc import Callable, Sequence
+from itertools import dropwhile
 from typing import Any
 
 import orjson
@@ -38,6 +39,8 @@ from nca.memory_store.workspace.outcomes import Expectation, Outcome
 from nca.memory_store.workspace.workspace import Workspace
 
 MOST_HISTORY = 400
+# A history whose start moved at every turn would cost each a new opening and a cold prefix.
+KEPT_OF_FULL_HISTORY = 300
 # Enough for a question with a pronoun to be searched together with what it points back to.
 PRIVATE_HISTORY = 4
 
@@ -106,8 +109,7 @@ class Turns:
                 return self._stored(turn)
             parent = self._table.get(turn.parent)
             start = _Inspection.of(parent).history_from
-            earlier = self._log.before(said, min(MOST_HISTORY, said.position - start))
-            history = tuple(shortened_to(clip, one) for one in earlier if one.position >= start)
+            history = tuple(shortened_to(clip, one) for one in self._history(said, start))
             self._workspace.scratchpads.note_priority(said)
             epoch, mark = self._db.version().epoch, self._search.index.mark()
             return OpenedTurn(
@@ -284,6 +286,14 @@ class Turns:
             self._withdraw([known.reply.seq])
         table.start(key, runner)
         return table.get(key)
+
+    def _history(self, said: LoggedMessage, start: int) -> list[LoggedMessage]:
+        """A `start` of 0 is that of a client which sends its own history."""
+        earlier = self._log.before(said, min(MOST_HISTORY, said.position - start))
+        earlier = [one for one in earlier if one.position >= start]
+        if start and len(earlier) == MOST_HISTORY:
+            return list(dropwhile(lambda one: one.role != "user", earlier[-KEPT_OF_FULL_HISTORY:]))
+        return earlier
 
     def _logged(self, message: Message) -> LoggedMessage:
         logged, is_new = self._log.append(message)

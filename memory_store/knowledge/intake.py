@@ -135,7 +135,8 @@ class Intake:
             return []
 
     def _commit(self, encoded: Sequence[Encoded]) -> None:
-        with self._db.write():
+        # If it is lost, the messages are still pending.
+        with self._db.write(durable=False):
             current = {m.seq for m in self._log.unchanged(one.message for one in encoded)}
             encoded = [one for one in encoded if one.message.seq in current]
             self._vectors.add(encoded)

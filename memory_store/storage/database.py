@@ -5,7 +5,7 @@ import re
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,13 +22,14 @@ from nca.memory_store.storage.disk import (
     whole_file,
 )
 from nca.memory_store.storage.paths import PLACEHOLDER, has_content
-from nca.memory_store.storage.schema import APPLICATION_ID, FORMAT, format_of, migrate
+from nca.memory_store.storage.schema import FORMAT, format_of, migrate, template
 from nca.memory_store.storage.write_lock import WriteLock
 
 BUSY_SECONDS = 30
+_DURABLE = "synchronous=FULL"
 _PRAGMAS = (
     "journal_mode=WAL",
-    "synchronous=FULL",
+    _DURABLE,
     "foreign_keys=1",
     "secure_delete=1",
     # In KB. A shard holds many files open, and the system caches their pages anyway.
@@ -103,32 +104,32 @@ class Database:
 
     def read(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
         """The rows of one statement, which may be a write with `RETURNING`."""
-        with (
-            self.lock,
-            explained_file(self.path),
-            self._writing() if _writes(sql) else nullcontext(),
-        ):
-            return self._connection.execute(sql, parameters).fetchall()
+        with self.lock:
+            try:
+                if not _writes(sql):
+                    return self._connection.execute(sql, parameters).fetchall()
+                with self._writing():
+                    return self._connection.execute(sql, parameters).fetchall()
+            except (OSError, sqlite3.DatabaseError) as error:
+                _explain(self.path, error)
+                raise
 
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
         """The first column of the first row, or None."""
         rows = self.read(sql, parameters)
         return rows[0][0] if rows else None
 
-    @contextmanager
-    def snapshot(self) -> Iterator[sqlite3.Connection]:
+    def snapshot(self) -> AbstractContextManager[sqlite3.Connection]:
         """Several reads that see the file at one moment."""
-        with self._transaction(writes=False):
-            yield self._connection
+        return self._transaction(writes=False, durable=True)
 
-    @contextmanager
-    def write(self) -> Iterator[sqlite3.Connection]:
-        """A durable transaction; a nested one joins it. Never hold one across a model call."""
-        with self._transaction(writes=True) as outermost:
-            before = self._connection.total_changes
-            yield self._connection
-            if outermost and self._connection.total_changes > before:
-                self._count("revision")
+    def write(self, *, durable: bool = True) -> AbstractContextManager[sqlite3.Connection]:
+        """A transaction; a nested one joins it. Never hold one across a model call.
+
+        One that is not `durable` does not wait for the disk, so a power cut before the next
+        durable one may undo it, whole. That is for what would then be made again.
+        """
+        return self._transaction(writes=True, durable=durable)
 
     @contextmanager
     def sole_writer(self) -> Iterator[None]:
@@ -203,19 +204,46 @@ class Database:
                 yield
 
     @contextmanager
-    def _transaction(self, *, writes: bool) -> Iterator[bool]:
-        with self.lock, explained_file(self.path), self._writing() if writes else nullcontext():
-            if self._connection.in_transaction:
-                yield False
-                return
-            self._connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
-            with self._until_commit:
-                try:
-                    yield True
-                    self._connection.commit()
-                except BaseException:
-                    self._connection.rollback()
-                    raise
+    def _transaction(self, *, writes: bool, durable: bool) -> Iterator[sqlite3.Connection]:
+        sql = self._connection
+        with self.lock:
+            try:
+                # A turn nests a hundred of these, so that case is kept short.
+                if sql.in_transaction and (not writes or self._write_lock.is_held):
+                    yield sql
+                elif sql.in_transaction:
+                    with self._writing():
+                        yield sql
+                elif not writes:
+                    yield from self._outermost("BEGIN")
+                else:
+                    with self._writing(), nullcontext() if durable else self._without_syncing():
+                        yield from self._outermost("BEGIN IMMEDIATE")
+            except (OSError, sqlite3.DatabaseError) as error:
+                _explain(self.path, error)
+                raise
+
+    def _outermost(self, begin: str) -> Iterator[sqlite3.Connection]:
+        sql = self._connection
+        sql.execute(begin)
+        before = sql.total_changes
+        with self._until_commit:
+            try:
+                yield sql
+                if sql.total_changes > before:
+                    self._count("revision")
+                sql.commit()
+            except BaseException:
+                sql.rollback()
+                raise
+
+    @contextmanager
+    def _without_syncing(self) -> Iterator[None]:
+        self._connection.execute("PRAGMA synchronous=NORMAL")
+        try:
+            yield
+        finally:
+            self._connection.execute(f"PRAGMA {_DURABLE}")
 
     def _prepare(self) -> None:
         found = format_of(self._connection, self.path)
@@ -260,11 +288,14 @@ def check_file(path: Path) -> None:
 
 
 def _create(path: Path) -> None:
-    """With a header from the first moment, so that an empty file can only be a damaged one."""
+    """Whole from the first moment, so that an empty file can only be a damaged one."""
     remove_logs(path)
-    with closing(sqlite3.connect(":memory:")) as sql, whole_file(path) as file:
-        sql.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        file.write(sql.serialize())
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as sql:
+        sql.deserialize(template())
+        # No two files may share it, or their tombstones could be compared.
+        sql.execute("UPDATE meta SET value = randomblob(32) WHERE key = 'tombstone_key'")
+        with whole_file(path) as file:
+            file.write(sql.serialize())
 
 
 @lru_cache(maxsize=512)
@@ -276,16 +307,21 @@ def _writes(sql: str) -> bool:
 def explained_file(path: Path) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
+    except (OSError, sqlite3.DatabaseError) as error:
+        _explain(path, error)
+        raise
+
+
+def _explain(path: Path, error: OSError | sqlite3.DatabaseError) -> None:
+    """Raises what the user should hear, unless the error is a fault of ours."""
+    if isinstance(error, OSError):
         raise StorageError(f"Cannot use {path}: {error.strerror}.") from error
-    except sqlite3.DatabaseError as error:
-        if "closed database" in str(error):
-            raise StorageError(f"Cannot use {path}: it has been closed.") from error
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if damage := _DAMAGE.get(code):
-            raise DamagedError(f"Cannot use {path}: {damage} {HOW_TO_RECOVER}") from error
-        if (reason := _REASONS.get(code)) is None:
-            raise
+    if "closed database" in str(error):
+        raise StorageError(f"Cannot use {path}: it has been closed.") from error
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if damage := _DAMAGE.get(code):
+        raise DamagedError(f"Cannot use {path}: {damage} {HOW_TO_RECOVER}") from error
+    if reason := _REASONS.get(code):
         raise StorageError(f"Cannot use {path}: {reason}") from error
 
 

@@ -506,9 +506,15 @@ def salvage_entries(path: Path, ids: Iterable[str]) -> dict[str, LogEntry]:
 
 
 def _message(row: sqlite3.Row) -> LoggedMessage:
-    columns = ("seq", "id", "source_id", "conversation", "position", "role", "speaker", "text")
     return LoggedMessage(
-        **{name: row[name] for name in columns},
+        seq=row["seq"],
+        id=row["id"],
+        source_id=row["source_id"],
+        conversation=row["conversation"],
+        position=row["position"],
+        role=row["role"],
+        speaker=row["speaker"],
+        text=row["text"],
         at=from_seconds(row["said_at"], row["utc_offset"]),
         metadata=from_json(row["metadata"]) if row["metadata"] else {},
     )

@@ -1,6 +1,8 @@
 """The formats of a memory file, and the scripts in `migrations/` that lead to the newest."""
 
 import sqlite3
+from contextlib import closing
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -43,3 +45,11 @@ def migrate(sql: sqlite3.Connection, from_format: int) -> None:
         PRAGMA user_version = {FORMAT};
         COMMIT;"""
     )
+
+
+@cache
+def template() -> bytes:
+    """An empty memory in the newest format."""
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as sql:
+        migrate(sql, 0)
+        return sql.serialize()

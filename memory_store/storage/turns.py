@@ -67,17 +67,17 @@ class TurnTable:
     def insert(self, message: LoggedMessage) -> int:
         """A turn for a logged message, after the last of its conversation. Gives its key."""
         with self._db.write():
-            parent = next(iter(self.recent(message.conversation, 1)), None)
+            last = self._db.read(
+                """SELECT key, number FROM turns WHERE conversation = ? AND state != 'superseded'
+                   ORDER BY key DESC LIMIT 1""",
+                (message.conversation,),
+            )
+            parent, number = last[0] if last else (None, 0)
+            id = message.source_id or new_id()
             key = self._db.value(
                 """INSERT INTO turns (id, conversation, number, parent, state, message)
                    VALUES (?, ?, ?, ?, 'open', ?) RETURNING key""",
-                (
-                    message.source_id or new_id(),
-                    message.conversation,
-                    parent.number + 1 if parent else 1,
-                    parent and parent.key,
-                    message.seq,
-                ),
+                (id, message.conversation, number + 1, parent, message.seq),
             )
         return int(key)
 
@@ -145,6 +145,11 @@ class TurnTable:
     def is_done_by(self, key: int, runner: str) -> bool:
         find = "SELECT 1 FROM turns WHERE key = ? AND runner = ? AND state = 'done'"
         return bool(self._db.value(find, (key, runner)))
+
+    def progress_of(self, key: int) -> tuple[object, ...]:
+        """It changes whenever the turn is closed or tried again."""
+        rows = self._db.read("SELECT runner, state FROM turns WHERE key = ?", (key,))
+        return tuple(rows[0]) if rows else ()
 
     def has_successor(self, key: int) -> bool:
         find = "SELECT 1 FROM turns WHERE parent = ? AND state != 'superseded'"

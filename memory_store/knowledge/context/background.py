@@ -74,14 +74,12 @@ class Background:
     def add_last_conversation(self, room: Room) -> None:
         """How it ended, for "where did we leave off?" and "what was the third one?"."""
         latest = self._recent(LAST_MESSAGES)
-        own = Room(min(room.left, LAST_CONVERSATION * self._tokens))
-        room.left -= own.left
-        for message in (m for m in latest if m.conversation == latest[0].conversation):
-            most = own.left * 2 // 3 - SHORTEST_LINE_TOKENS
-            if most < USUAL_LINE_TOKENS:
-                break
-            self._add(message, outline(message.text, most), "last_conversation", own)
-        room.left += own.left
+        with room.part(LAST_CONVERSATION * self._tokens) as own:
+            for message in (m for m in latest if m.conversation == latest[0].conversation):
+                most = own.left * 2 // 3 - SHORTEST_LINE_TOKENS
+                if most < USUAL_LINE_TOKENS:
+                    break
+                self._add(message, outline(message.text, most), "last_conversation", own)
 
     def add_subject(self, room: Room) -> None:
         """For a conversation that opens with a question about the past: more on that subject.
@@ -96,8 +94,6 @@ class Background:
         names_a_speaker = any("speaker" in hit.why for hit in hits)
         if not (inquiry.personal or inquiry.wide or names_a_speaker):
             return
-        own = Room(min(room.left, SUBJECT * self._tokens))
-        room.left -= own.left
         told = [hit for hit in hits if hit.role == "user"]
         messages = {one.id: one for one in view.log.by_id(hit.id for hit in told)}
         ranked = [(messages[hit.id], hit.passage) for hit in told if hit.id in messages]
@@ -107,25 +103,25 @@ class Background:
             for after in view.log.after(message, 1)
             if after.role == "user" and after.at <= view.until
         ]
-        for message, passage in (*following, *ranked[LEFT_TO_FOUND:]):
-            if message.id not in view.request.in_view:
-                self._add(message, _around(message.text, passage), "subject", own)
-        room.left += own.left
+        with room.part(SUBJECT * self._tokens) as own:
+            for message, passage in (*following, *ranked[LEFT_TO_FOUND:]):
+                if message.id not in view.request.in_view:
+                    self._add(message, _around(message.text, passage), "subject", own)
 
     def add_dated(self, room: Room) -> None:
         """What names a day soon to come and is unread, each with any later word on it."""
         view = self._view
-        own = Room(min(room.left, DATED * self._tokens))
-        room.left -= own.left
         ahead = plans(view.knowledge, view.at - DAY, view.at + LOOK_AHEAD, view.until)
         unread = view.messages(view.knowledge.stretches.unread(plan.message.seq for plan in ahead))
-        for message, phrase in ((p.message, p.phrase) for p in ahead if p.message.seq in unread):
-            # The later word goes in first: a plan without it would mislead.
-            if all(
-                self._add(m, _around(m.text, ""), "dated", own) for m in self._later_words(message)
-            ):
-                self._add(message, _around(message.text, phrase), "dated", own)
-        room.left += own.left
+        due = [(plan.message, plan.phrase) for plan in ahead if plan.message.seq in unread]
+        with room.part(DATED * self._tokens) as own:
+            for message, phrase in due:
+                # The later word goes in first: a plan without it would mislead.
+                if all(
+                    self._add(m, _around(m.text, ""), "dated", own)
+                    for m in self._later_words(message)
+                ):
+                    self._add(message, _around(message.text, phrase), "dated", own)
 
     def add_disclosures(self, room: Room, covered: Collection[str], least_read: float = 0) -> None:
         """`covered` are the ids of the messages that the standing part speaks for.
@@ -159,8 +155,9 @@ class Background:
             return []
         days: dict[tuple[str, str], list[Line]] = {}
         for quote in sorted(self._quotes.values(), key=lambda q: (q.message.at, q.message.seq)):
-            day = self._day(quote.message)
-            days.setdefault(day, self._heading(quote.message)).append(quote.line)
+            if (day := self._day(quote.message)) not in days:
+                days[day] = self._heading(quote.message)
+            days[day].append(quote.line)
         return [
             *self._view.heading("background_opens"),
             *(line for lines in days.values() for line in lines),
@@ -175,7 +172,7 @@ class Background:
         quoted = excerpt(message.text, places)
         text = self._view.words.under_a_day(message, quoted, with_dates=why == "dated")
         cost = size(text) - (size(known.line.text) if known else 0)
-        if self._day(message) not in self._days:
+        if (day := self._day(message)) not in self._days:
             cost += size_of(self._heading(message))
         if not self._quotes:
             cost += size_of(self._view.heading("background_opens", "background_closes"))
@@ -183,7 +180,7 @@ class Background:
             return False
         line = Line(text, known.line.why if known else why, (message.id,))
         self._quotes[message.seq] = _Quote(message, line, quoted == message.text.strip())
-        self._days.add(self._day(message))
+        self._days.add(day)
         return True
 
     def _day(self, message: LoggedMessage) -> tuple[str, str]:

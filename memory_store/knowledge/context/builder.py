@@ -6,7 +6,7 @@ from nca.memory_store.knowledge.context import standing
 from nca.memory_store.knowledge.context.block import ContextBlock, Quoted
 from nca.memory_store.knowledge.context.fitting import Room, size_of
 from nca.memory_store.knowledge.context.found import Found, Vet
-from nca.memory_store.knowledge.context.opening import TRUSTED, news_since, write_opening
+from nca.memory_store.knowledge.context.opening import TRUSTED, Opening, news_since, write_opening
 from nca.memory_store.knowledge.context.opening_cache import OpeningCache
 from nca.memory_store.knowledge.context.records import Block, ContextRequest, Inquiry, Line, joined
 from nca.memory_store.knowledge.context.view import View
@@ -49,19 +49,20 @@ class ContextBuilder:
         request = view.request
         view.knowledge.intake.mark_disclosures()
         opening, news = self._opening(view)
-        found = Found(view, [*opening, *news], Room(request.tokens - size_of(opening)))
+        found = Found(view, [*opening.lines, *news], Room(request.tokens - opening.tokens))
         found.add_notes(news)
         if request.inquiry:
             found.add_search(request.inquiry, vet)
         if request.tokens < ROOM_TO_SPARE and view.style.extra_facts:
             sound = (fact for fact in standing.portrait(view) if fact.producer in TRUSTED)
             found.add_facts(view.fact_line(fact, "portrait") for fact in sound)
-        return Block(tuple(opening), tuple(found.lines()), tuple(found.hits), found.asked_before)
+        lines = tuple(opening.lines)
+        return Block(lines, tuple(found.lines()), tuple(found.hits), found.asked_before)
 
-    def _opening(self, view: View) -> tuple[list[Line], list[Line]]:
-        """The lines that the conversation began with, and what has come up since."""
+    def _opening(self, view: View) -> tuple[Opening, list[Line]]:
+        """What the conversation began with, and what has come up since."""
         slot = self._openings.slot(view)
         if (kept := slot.get()) and (news := news_since(view, kept)) is not None:
-            return kept.lines, news
+            return kept, news
         slot.put(opening := write_opening(view))
-        return opening.lines, []
+        return opening, []

@@ -1,6 +1,7 @@
 """Fitting lines into a number of tokens, and a long message into a line."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import pairwise
 
@@ -36,6 +37,14 @@ class Room:
             return False
         self.left -= tokens
         return True
+
+    @contextmanager
+    def part(self, tokens: float) -> Iterator["Room"]:
+        """At most so much of it. What the part has left afterwards comes back."""
+        part = Room(min(self.left, tokens))
+        self.left -= part.left
+        yield part
+        self.left += part.left
 
 
 def excerpt(text: str, places: Sequence[Place]) -> str:

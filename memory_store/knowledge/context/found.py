@@ -246,7 +246,7 @@ def is_linked(hit: Hit) -> bool:
 def search(view: View, inquiry: Inquiry, limit: int, vet: Vet | None = None) -> list[Hit]:
     def ranked(query: Query, **changes: object) -> list[Hit]:
         changes |= {"limit": limit + SPARE_HITS, "as_of": query.as_of or view.until}
-        hits = view.knowledge.recall(query.model_copy(update=changes))
+        hits = view.recall(query.model_copy(update=changes))
         # An earlier question resembles this one closely, and answers nothing.
         told = [hit for hit in hits if wants_replies or not _only_asks(hit.passage)]
         return [hit for hit in told if query.asked or hit.role != "tool"]

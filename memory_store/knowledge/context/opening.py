@@ -1,6 +1,6 @@
 """The opening of a context block: how its room is shared out, and what has come up since."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from nca.memory_store.knowledge.context import standing
 from nca.memory_store.knowledge.context.background import Background
@@ -34,11 +34,16 @@ class Opening(NamedTuple):
     through: int
     # The `seq` of each message that was pinned then, shown or not.
     pins: list[int]
+    tokens: int
+
+    @classmethod
+    def of(cls, lines: list[Line], through: int, pins: list[int]) -> Self:
+        return cls(lines, through, pins, size_of(lines))
 
 
 def write_opening(view: View) -> Opening:
     through, pins = view.log.newest_seq(), view.log.pinned_seqs(standing.MOST_PINS)
-    return Opening(_lines(view), through, pins)
+    return Opening.of(_lines(view), through, pins)
 
 
 def news_since(view: View, opening: Opening) -> list[Line] | None:
@@ -47,8 +52,8 @@ def news_since(view: View, opening: Opening) -> list[Line] | None:
     said = view.log.user_messages_since(
         opening.through, conversation.name if conversation else "", MOST_NEWS + 1
     )
-    ids = {line.fact for line in opening.lines}
-    facts = {fact.id: fact for fact in view.told if fact.id in ids}
+    ids = {line.fact for line in opening.lines if line.fact}
+    facts = {fact.id: fact for fact in view.told if fact.id in ids} if ids else {}
     shown = [(line, facts.get(line.fact)) for line in opening.lines if line.fact]
     is_overruled = any(not fact or escaped(fact.text) not in line.text for line, fact in shown)
     if is_overruled or len(said) > MOST_NEWS:
@@ -58,7 +63,7 @@ def news_since(view: View, opening: Opening) -> list[Line] | None:
         *standing.pins(view, opening.pins),
         *(Line(view.words.memory(one, one.text), "new", (one.id,)) for one in view.unseen(said)),
     ]
-    room = min(found_tokens(budget), budget - size_of(opening.lines))
+    room = min(found_tokens(budget), budget - opening.tokens)
     return news if size_of(news) <= NEWS * room else None
 
 
@@ -95,9 +100,8 @@ def _choose(view: View, top: Standing, background: Background, room: Room, token
         min(size_of(portrait) + HEADING_TOKENS, int(PORTRAIT * room.left)) if portrait else 0
     )
     read = {id for fact in view.held if fact.producer in TRUSTED for id in fact.sources}
-    room.left -= set_aside
-    background.add_disclosures(room, read | _spoken_for(view, top), least_read=TELLING_ANYWAY)
-    room.left += set_aside
+    with room.part(room.left - set_aside) as rest:
+        background.add_disclosures(rest, read | _spoken_for(view, top), least_read=TELLING_ANYWAY)
     top.add([Section("portrait", 1, portrait)], room)
     background.add_disclosures(room, _spoken_for(view, top))
     top.add(standing.summaries(view), room)

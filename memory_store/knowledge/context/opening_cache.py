@@ -25,11 +25,13 @@ class OpeningCache:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._recent: dict[Hashable, Opening] = {}
+        # The one last read from the file, by its key there and the epoch.
+        self._last_read: dict[Hashable, Opening] = {}
 
     def slot(self, view: View) -> "_InFile | _InProcess":
         """Take it before reading what a new opening is written from."""
         if conversation := view.request.conversation:
-            return _InFile(view, conversation)
+            return _InFile(view, conversation, self._last_read)
         return _InProcess(self._db, self._recent, _key(view))
 
 
@@ -43,7 +45,10 @@ def latest_opening_lines(db: Database) -> int:
 
 
 class _InFile:
-    def __init__(self, view: View, conversation: Conversation) -> None:
+    def __init__(
+        self, view: View, conversation: Conversation, last_read: dict[Hashable, Opening]
+    ) -> None:
+        self._last_read = last_read
         self._file = view.knowledge.file
         self._db = self._file.db
         self._epoch = self._db.version().epoch
@@ -52,20 +57,25 @@ class _InFile:
 
     def get(self) -> Opening | None:
         """None on a new day, and once anything in it has been forgotten, edited or replaced."""
-        for through, pins, listed in self._db.read(
-            """SELECT through, pins, lines FROM openings
+        for row, through, pins, listed in self._db.read(
+            """SELECT key, through, pins, lines FROM openings
                WHERE conversation = ? AND tokens = ? AND day = ? AND history_from = ?""",
             self._key,
         ):
+            if known := self._last_read.get((row, self._epoch)):
+                return known
+            self._last_read.clear()
             keys = orjson.loads(listed)
             lines = kept_lines(self._file, keys, current=True)
             if lines.keys() == set(keys):
-                return Opening([lines[key] for key in keys], through, orjson.loads(pins))
+                opening = Opening.of([lines[key] for key in keys], through, orjson.loads(pins))
+                self._last_read[row, self._epoch] = opening
+                return opening
         return None
 
     def put(self, opening: Opening) -> None:
         """Unless something was forgotten while it was being written."""
-        with self._db.write() as sql:
+        with self._db.write(durable=False) as sql:
             if self._db.version().epoch != self._epoch:
                 return
             keys = keep_lines(self._file, opening.lines)

@@ -1,6 +1,5 @@
 """Keeps each line of a prompt once, for as long as the messages that it rests on stay as said."""
 
-import json
 from collections.abc import Collection, Iterable, Iterator
 from hashlib import blake2b
 
@@ -84,5 +83,6 @@ def _insert(file: MemoryFile, digest: int, line: Line) -> int:
 
 def _digest(line: Line) -> int:
     """Small enough to be exact in any reader of JSON."""
-    identity = json.dumps(line._replace(sources=tuple(sorted(line.sources))))
-    return int.from_bytes(blake2b(identity.encode(), digest_size=6).digest())
+    text, why, sources, fact, untraced = line
+    identity = f"{why} {fact} {untraced} {' '.join(sorted(sources))}\n{text}"
+    return int.from_bytes(blake2b(identity.encode(errors="surrogatepass"), digest_size=6).digest())

@@ -9,7 +9,7 @@ from nca.memory_store.knowledge.context.wording import Wording, escaped
 from nca.memory_store.knowledge.facts.records import Fact
 from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.stretches import is_written_as_fact
-from nca.memory_store.records import LoggedMessage
+from nca.memory_store.records import Hit, LoggedMessage, Query
 
 # Clocks and zones differ, but a message dated further ahead than this has not been said yet.
 CLOCKS_DIFFER = DAY
@@ -24,6 +24,7 @@ class View:
         self.at = request.at
         self.until = request.at + CLOCKS_DIFFER
         self.words = Wording(knowledge.file.settings.zone, request.style.wording)
+        self._recalled: dict[Query, tuple[int, list[Hit]]] = {}
 
     @cached_property
     def told(self) -> list[Fact]:
@@ -46,6 +47,14 @@ class View:
     @cached_property
     def _current(self) -> set[str]:
         return {id for fact in self.held for id in fact.sources}
+
+    def recall(self, query: Query) -> list[Hit]:
+        """The opening and the found part ask the same, for more hits and for fewer."""
+        subject = query.model_copy(update={"limit": 0})
+        limit, hits = self._recalled.get(subject, (0, []))
+        if limit < query.limit:
+            self._recalled[subject] = query.limit, (hits := self.knowledge.recall(query))
+        return hits[: query.limit]
 
     def has_ended(self, fact: Fact) -> bool:
         return fact.valid_to is not None and fact.valid_to <= max(self.at, fact.valid_from)
