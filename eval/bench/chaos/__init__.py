@@ -1,1 +1,1 @@
-"""Many users talk to a cluster of two nodes while its parts are killed."""
+"""Users talk, import, forget and back up on a cluster of two nodes while its parts are killed."""

@@ -35,6 +35,15 @@ def obstacle() -> str | None:
     return f"namespaces need root ({trial.stderr.strip()})" if trial.returncode else None
 
 
+def kill(process: psutil.Process) -> bool:
+    """False if it was dead already."""
+    with suppress(psutil.NoSuchProcess):
+        if process.status() != psutil.STATUS_ZOMBIE:
+            process.kill()
+            return True
+    return False
+
+
 class Machine:
     """It sees `volume` at `root`/data, and a scratch folder of its own at `root`/tmp."""
 
@@ -97,11 +106,21 @@ class Machine:
         self._started.append(process)
         return process
 
-    def end(self, process: subprocess.Popen[bytes]) -> None:
-        """Kills what `start` started."""
-        for command in psutil.Process(process.pid).children():
-            command.kill()
-        process.wait()
+    def end(self, process: subprocess.Popen[bytes]) -> bool:
+        """Kills what `start` started. False if it had ended already."""
+        commands = psutil.Process(process.pid).children() if process.poll() is None else []
+        if was_alive := any(map(kill, commands)):
+            process.wait()
+        return was_alive
+
+    def processes(self) -> dict[int, psutil.Process]:
+        """Its daemons and all that they have started, by the ids that it knows them by."""
+        found = {}
+        for process in self._first.children(recursive=True):
+            with suppress(OSError):
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                found[int(status.partition("NSpid:")[2].partition("\n")[0].split()[-1])] = process
+        return found
 
     def signal(self, pid: int, name: str = "KILL") -> None:
         """`pid` is as the machine sees it."""

@@ -10,15 +10,18 @@ import socket
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from subprocess import Popen
 from tempfile import TemporaryDirectory
+
+import redis
 
 from nca.eval.bench.chaos.machines import Machine
 from nca.eval.bench.serving import NCA
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.search.encoder import download_encoder
+from nca.memory_store.storage.paths import memory_file, shard_folder, user_key, users_folder
 from nca.runtime.cluster.bus.server import redis_program
 from nca.runtime.cluster.private_ray import OBJECT_STORE_BYTES
 
@@ -62,7 +65,8 @@ def premises() -> Iterator[tuple[Path, dict[str, str]]]:
 class Site:
     def __init__(self, root: Path, variables: dict[str, str]) -> None:
         self.root = root
-        self.mixed_prompts = root / "mixed-prompts"
+        self.prompts = root / "prompts.jsonl"
+        self.backup = root / "storm.zip"
         self._password = secrets.token_hex(16)
         self._variables = variables
         self._servers: dict[int, Popen[bytes]] = {}
@@ -72,8 +76,7 @@ class Site:
     def start(self, settings: dict[str, str]) -> None:
         """Only `nca up` is told the settings. The gateways learn them from the cluster."""
         self.head.wire_to(self.worker)
-        self.serve(REDIS_PORT)
-        self.serve(MODEL_PORT)
+        self._serve_and_wait(REDIS_PORT, MODEL_PORT)
         _start_ray(self.head, 0, "--head", "--include-dashboard=false", f"--port={RAY_PORT}")
         _start_ray(self.worker, 1, f"--address={HEAD}:{RAY_PORT}")
         self.settings = settings | {
@@ -81,30 +84,57 @@ class Site:
             "NCA_MODEL_URL": f"http://{HEAD}:{MODEL_PORT}/v1",
             "NCA_CLUSTER__SHARDS": "2",
             "NCA_CLUSTER__REASONERS": "2",
+            # Whatever is stored is due to be read at once.
+            "NCA_MEMORY__SLEEP__QUIET_MINUTES": "0",
+            "NCA_MEMORY__READING__DAILY_CALLS": "100000",
         }
         self.head.run(*NCA, "up", **self.settings)
-        for port in GATEWAY_PORTS:
-            self.serve(port, wait=False)
-        for port in GATEWAY_PORTS:
-            self.wait_for(HEAD, port, self._servers[port])
+        self._serve_and_wait(*GATEWAY_PORTS)
 
-    def serve(self, port: int, *, wait: bool = True) -> None:
+    def serve(self, port: int) -> None:
         """Starts whichever server belongs on that port of the head."""
-        redis = ("--port", port, "--bind", HEAD, "--save", "", "--requirepass", self._password)
-        model = ("-P", "-m", "nca.eval.bench.chaos.model", HEAD, port, self.mixed_prompts)
+        options = ("--port", port, "--bind", HEAD, "--save", "", "--requirepass", self._password)
+        model = ("-P", "-m", "nca.eval.bench.chaos.model", HEAD, port, self.prompts)
         gateway = (*NCA, "serve", "--address", "auto", "--host", HEAD, "--port", port)
-        commands = {REDIS_PORT: (redis_program(), *redis), MODEL_PORT: (sys.executable, *model)}
-        process = self.head.start(*commands.get(port, gateway), NCA_API_KEY=self._password)
-        self._servers[port] = process
-        if wait:
-            self.wait_for(HEAD, port, process)
+        commands = {REDIS_PORT: (redis_program(), *options), MODEL_PORT: (sys.executable, *model)}
+        command = commands.get(port, gateway)
+        self._servers[port] = self.head.start(*command, NCA_API_KEY=self._password)
 
     @property
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self._password}"}
 
-    def kill(self, port: int) -> None:
-        self.head.end(self._servers[port])
+    def kill(self, port: int) -> bool:
+        return self.head.end(self._servers[port])
+
+    def ended(self) -> list[int]:
+        return [port for port, server in self._servers.items() if server.poll() is not None]
+
+    def all_listen(self) -> bool:
+        return all(self._listens(HEAD, port) for port in self._servers)
+
+    def folder_of(self, shard: int) -> Path:
+        return shard_folder((self.head, self.worker)[shard].volume, shard)
+
+    def shard_of(self, user: str) -> int:
+        return int(memory_file(self.folder_of(1), user_key(user)).exists())
+
+    def files_of(self, user: str) -> list[Path]:
+        folders = (users_folder(self.folder_of(shard)) for shard in (0, 1))
+        return [file for folder in folders for file in folder.glob(f"*{user_key(user)}*")]
+
+    def files(self) -> list[Path]:
+        """All that both machines have written, but for the backup."""
+        files = (Path(folder, name) for folder, _, names in os.walk(self.root) for name in names)
+        return [file for file in files if file.is_file() and file != self.backup]
+
+    def cues_of(self, user: str) -> str:
+        """As they wait in Redis. One that is down holds none, since it saves nothing."""
+        server = redis.Redis.from_url(self.settings["NCA_REDIS_URL"], retry=None, protocol=2)
+        with self.head.network(), server, suppress(redis.ConnectionError):
+            keys = server.scan_iter(f"*:cues:{user_key(user)}:*", 1000)
+            return repr([server.xrange(key) for key in keys])
+        return ""
 
     def replace_worker(self) -> None:
         """As when a pod dies, and another is started on its volume."""
@@ -120,6 +150,12 @@ class Site:
                 log = (self.root / f"{address}.log").read_text()[-2000:]
                 raise UnavailableError(f"The server on port {port} did not start. {log}")
             time.sleep(0.1)
+
+    def _serve_and_wait(self, *ports: int) -> None:
+        for port in ports:
+            self.serve(port)
+        for port in ports:
+            self.wait_for(HEAD, port, self._servers[port])
 
     def _listens(self, address: str, port: int) -> bool:
         with self.head.network(), socket.socket() as probe:

@@ -8,10 +8,10 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from nca.eval.bench.chaos import study
+from nca.eval.bench.chaos.faults import KINDS
 from nca.eval.bench.chaos.machines import Machine, obstacle
 from nca.eval.bench.chaos.site import HEAD, RAY, WORKER, deployed, premises
-from nca.eval.bench.chaos.storm import KINDS, Storm
+from nca.eval.bench.chaos.storm import Cast, Storm
 from nca.eval.bench.serving import NCA
 from nca.eval.scripted import ScriptedModel
 from nca.memory_store.storage.paths import user_key
@@ -161,12 +161,14 @@ class TestTwoNodes:
         site.head.run(*NCA, "up", **site.settings)
         eventually(lambda: said(http, BEN) == before)
 
-    def test_no_kind_of_fault_loses_doubles_mixes_or_hangs_anything(self, site):
+    def test_no_kind_of_fault_loses_doubles_revives_mixes_or_hangs_anything(self, site):
         storm = Storm(site, seed=7, patience=PATIENCE)
-        storm.blow(faults=len(KINDS), users=8, mean_pause=3)
+        storm.blow(len(KINDS), Cast(talkers=4, forgetters=2, importers=1, mean_pause=3))
+        assert storm.tally.violations == []
         assert set(storm.recoveries) == set(KINDS)
-        assert [row for row in study.outcome(storm).rows if row[-1] is False] == []
-        assert storm.tally.counts["acknowledged"] > 50
+        work = storm.tally.spans
+        assert len(work["messages"]) > 50
+        assert all(work[kind] for kind in ("readings", "forgettings by id", "imports", "restores"))
 
 
 def test_a_newcomer_needs_only_ray_start():
