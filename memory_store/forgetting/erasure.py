@@ -86,12 +86,14 @@ class Forgetting:
     def edit(self, id: str, text: str) -> None:
         """The message keeps its id, date, pin and retrievals; its old text is forgotten."""
         text = checked_text(text)
-        if self._log.get(id).text != text:
-            with self._erasing(lambda: [self._log.get(id)], kept=text) as erasure:
-                (message,) = erasure.messages
-                self._log.mark_edited(message.seq)
-                self._search.attention.drop_experience(message.seq)
-                erasure.rewritten += self._rewrite({message.seq: text})
+        if self._log.get(id).text == text:
+            self._wipe()  # it may be a repeat of an edit whose wipe was blocked
+            return
+        with self._erasing(lambda: [self._log.get(id)], kept=text) as erasure:
+            (message,) = erasure.messages
+            self._log.mark_edited(message.seq)
+            self._search.attention.drop_experience(message.seq)
+            erasure.rewritten += self._rewrite({message.seq: text})
 
     def rewrite(self, texts: Mapping[int, str]) -> None:
         """Gives messages, by `seq`, the text that an erasure left them in another copy."""
@@ -99,11 +101,19 @@ class Forgetting:
             rewritten = self._rewrite(texts)
         self._intake.encode(rewritten)
 
-    def redact_after(self, seq: int, forgotten: Sequence[LoggedMessage]) -> None:
-        """For an import that met forgotten messages again, and stored replies that repeat them."""
+    def redact_after(self, seq: int, forgotten: Sequence[LoggedMessage]) -> list[LoggedMessage]:
+        """For an import that met forgotten messages again, and stored replies that repeat them.
+
+        Call it in the transaction that stores them, so that no crash leaves them whole. Give what
+        it returns to `finish` after the commit.
+        """
         rowless = [message.model_copy(update={"seq": seq, "position": 0}) for message in forgotten]
-        with self._erasing(lambda: rowless):
-            pass
+        with self._redacting(lambda: rowless) as erasure:
+            return erasure.rewritten
+
+    def finish(self, rewritten: Sequence[LoggedMessage]) -> None:
+        self._wipe()
+        self._intake.encode(rewritten)
 
     def withdraw(self, seqs: list[int]) -> None:
         """For messages that were replaced. They stay in the log, and leave recall and facts."""
@@ -122,13 +132,29 @@ class Forgetting:
     @contextmanager
     def wiping(self) -> Iterator[None]:
         """A transaction that deletes. What it deleted is wiped from the disk afterwards."""
-        db = self._file.db
-        with db.write():
+        with self._then_wiping(), self._deleting():
+            yield
+
+    @contextmanager
+    def _deleting(self) -> Iterator[None]:
+        with (db := self._file.db).write():
             yield
             db.invalidate()
             schedule_wipe(db)
+
+    @contextmanager
+    def _then_wiping(self) -> Iterator[None]:
         try:
-            wipe(db)
+            yield
+        except NotFoundError:
+            # To whoever repeats an erasure whose wipe was blocked, this says that all is gone.
+            self._wipe()
+            raise
+        self._wipe()
+
+    def _wipe(self) -> None:
+        try:
+            wipe(self._file.db)
         except StorageError as error:
             raise type(error)(
                 f"The change is made, but the old bytes are not wiped yet. {error} "
@@ -139,6 +165,14 @@ class Forgetting:
     def _erasing(
         self, select: Callable[[], Iterable[LoggedMessage]], *, kept: str = ""
     ) -> Iterator[_Erasure]:
+        with self._then_wiping(), self._redacting(select, kept) as erasure:
+            yield erasure
+        self._intake.encode(erasure.rewritten)
+
+    @contextmanager
+    def _redacting(
+        self, select: Callable[[], Iterable[LoggedMessage]], kept: str = ""
+    ) -> Iterator[_Erasure]:
         """Redacts whatever repeats the selected messages, and leaves those to the caller.
 
         The slow part, judging sentences, is done before the file is locked. If it was written to
@@ -148,7 +182,7 @@ class Forgetting:
         version = file.db.version()
         repeats = Repeats(self._search, select(), kept)
         redaction = Redaction(file, items, repeats)
-        with self.wiping():
+        with self._deleting():
             if file.db.version() != version:
                 current = Repeats(self._search, select(), kept)
                 repeats = repeats if current.forgotten == repeats.forgotten else current
@@ -159,8 +193,7 @@ class Forgetting:
                 items.rewrite(key, body)
             self._delete_messages(redaction.answers)
             replies = len(redaction.answers) + len(redaction.texts)
-            yield (erasure := _Erasure(repeats.forgotten, replies, self._rewrite(redaction.texts)))
-        self._intake.encode(erasure.rewritten)
+            yield _Erasure(repeats.forgotten, replies, self._rewrite(redaction.texts))
 
     def _delete(self, erasure: _Erasure) -> Forgotten:
         self._delete_messages(erasure.messages)

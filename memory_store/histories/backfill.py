@@ -26,6 +26,7 @@ class Backfill:
         self._new: list[LoggedMessage] = []
         self._unwrapped: list[LoggedMessage] = []
         self._met_forgotten: list[LoggedMessage] = []
+        self._redacted: list[LoggedMessage] | None = None
 
     def store(
         self, exchanges: Sequence[Exchange], conversation: str, *, known_within: str | None
@@ -44,6 +45,9 @@ class Backfill:
                 reply = said and self._append(exchange.reply, "assistant", conversation)
             stored.append((said, reply))
         self._intake.admit(self._new)
+        if self._met_forgotten and any(message.role == "assistant" for message in self._new):
+            after = self._new[0].seq - 1
+            self._redacted = self._forgetting.redact_after(after, self._met_forgotten)
         return stored
 
     def unwrap(self, stored: LoggedMessage, words: str) -> bool:
@@ -63,8 +67,8 @@ class Backfill:
 
     def finish(self) -> None:
         """Only the newest are encoded while the turn waits. The rest stay pending."""
-        if self._met_forgotten and any(message.role == "assistant" for message in self._new):
-            self._forgetting.redact_after(self._new[0].seq - 1, self._met_forgotten)
+        if self._redacted is not None:
+            self._forgetting.finish(self._redacted)
         self._intake.encode([*self._unwrapped, *self._new[-BATCH:]])
 
     def _known(self, exchanges: Sequence[Exchange], conversation: str | None) -> set[str]:

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from nca.memory_store.errors import ConflictError, InvalidInputError, NcaError, explain
 from nca.memory_store.forgetting.erasure import Forgetting
 from nca.memory_store.knowledge.layer import Knowledge
-from nca.memory_store.records import Record, encodable
+from nca.memory_store.records import LoggedMessage, Record, encodable
 from nca.memory_store.transfer.file_reader import FileReader
 from nca.memory_store.transfer.parsing.results import Broken, Found, Skipped
 from nca.memory_store.transfer.past_imports import ImportRecorder
@@ -124,7 +124,9 @@ class _Import:
             raise self._partway(error) from None
         finally:
             if self._added and self._records.log.met_forgotten:
-                self._forgetting.redact_after(self._newest_before, self._records.log.met_forgotten)
+                # In a file of any order, a reply may have come a batch before its message.
+                met = self._records.log.met_forgotten
+                self._forgetting.finish(self._forgetting.redact_after(self._newest_before, met))
         if not self._has_read:
             self._store([])  # so that the report's id names an import
         self._progress(1.0, self._messages.total())
@@ -211,9 +213,11 @@ class _Import:
         with self._file.db.write():
             if self._file.tombstones.emptied_at() != self._emptied_at:
                 raise ConflictError("The import was stopped, because everything was forgotten.")
+            before = self._file.log.newest_seq()
             with self._recorder.recording(self._format):
                 outcomes = [self._records.restore(record) for _, record in batch]
                 new = self._records.admit()
+            new += self._redact(new, before)
             met = sum(isinstance(record, MessageRecord | EntryRecord) for _, record in batch)
             self._recorder.advance(self._reader.fraction, self._messages.total() + met)
         self._has_read = True
@@ -224,6 +228,12 @@ class _Import:
             if outcome not in (Restored.STORED, Restored.KNOWN):
                 self._skip(Skipped(place, outcome.value, outcome is Restored.CONFLICT, is_message))
         self._intake.encode(new)
+
+    def _redact(self, new: list[LoggedMessage], after: int) -> list[LoggedMessage]:
+        """Along with each batch, since an import that is killed never comes to its end."""
+        replied_in = {message.conversation for message in new if message.role != "user"}
+        met = [one for one in self._records.log.met_forgotten if one.conversation in replied_in]
+        return self._forgetting.redact_after(after, met) if met else []
 
     def _skip(self, result: Skipped | Broken) -> None:
         if isinstance(result, Broken):

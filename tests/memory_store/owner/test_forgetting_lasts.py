@@ -1,12 +1,15 @@
 """Neither a backup nor an import that is under way brings back what was forgotten."""
 
 import io
+import sqlite3
 import subprocess
+import sys
+from contextlib import closing, suppress
 
 import pytest
 
 from nca.memory_store import MemoryStore, Message
-from nca.memory_store.errors import ConflictError
+from nca.memory_store.errors import ConflictError, NotFoundError, StorageError
 from support.exports import jsonl
 
 KEPT = ["Plant tulips in autumn", "Will do."]
@@ -143,3 +146,58 @@ def test_forgetting_everything_stops_an_import(memory, knowledge):
     assert str(stopped.value) == "The import was stopped, because everything was forgotten."
     assert texts(memory) == []
     assert memory.import_file(io.BytesIO(jsonl({"text": "Note 1"}))).stored == 1
+
+
+# Each stores a new reply that repeats the forgotten message, and dies just after that commit.
+KILLED = """
+import io, os, sys
+from nca.memory_store import MemoryStore
+from nca.memory_store.histories.records import History
+from nca.memory_store.histories.sync import HistorySync
+from nca.memory_store.knowledge.intake import Intake
+from nca.memory_store.records import Exchange
+
+memory = MemoryStore.open(sys.argv[1])
+Intake.encode = HistorySync.finish = lambda *_: os._exit(9)
+if sys.argv[2] == "import":
+    memory.import_file(io.BytesIO(sys.stdin.buffer.read()))
+else:
+    said = [("I work at Deloitte", "Noted."), ("Where?", "At Deloitte. Fine."), ("Thanks", "")]
+    exchanges = tuple(Exchange(said=one, reply=reply) for one, reply in said)
+    memory.histories.sync(History(exchanges=exchanges, conversation="career"))
+"""
+
+
+@pytest.mark.parametrize("way", ["import", "history"])
+def test_no_crash_leaves_a_new_reply_that_repeats_what_was_forgotten(tmp_path, way):
+    with MemoryStore.open(path := tmp_path / "m.db") as memory:
+        memory.forget(*memory.remember([Message(text="I work at Deloitte", conversation="career")]))
+    file = jsonl(
+        {"text": "I work at Deloitte", "conversation": "career"},
+        {"text": "At Deloitte. Fine.", "conversation": "career", "role": "assistant"},
+    )
+    assert subprocess.run([sys.executable, "-c", KILLED, path, way], input=file).returncode == 9
+    with MemoryStore.open(path) as memory:
+        assert "[forgotten] Fine." in texts(memory)
+        assert b"eloitte" not in subprocess.check_output(["cat", *tmp_path.iterdir()])
+
+
+@pytest.mark.parametrize(
+    "erase",
+    [
+        lambda memory, id: memory.forget(id),
+        lambda memory, id: memory.forget_conversation("career"),
+        lambda memory, id: memory.edit(id, "I work at Siemens"),
+    ],
+)
+def test_repeating_an_erasure_finishes_the_wipe_that_was_blocked(memory, knowledge, told, erase):
+    db = knowledge.file.db
+    db.read("PRAGMA busy_timeout = 0")
+    with closing(sqlite3.connect(db.path)) as reader:
+        reader.executescript("BEGIN; SELECT count(*) FROM meta;")
+        for _ in range(2):
+            with pytest.raises(StorageError, match="not wiped yet"):
+                erase(memory, told)
+    with suppress(NotFoundError):
+        erase(memory, told)
+    assert b"eloitte" not in subprocess.check_output(["cat", db.path, f"{db.path}-wal"])
