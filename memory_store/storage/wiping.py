@@ -1,9 +1,9 @@
 """Leaves no byte of what was deleted in a file or its WAL. Other processes may keep it open."""
 
+import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import structlog
 
@@ -55,7 +55,9 @@ def _scrub(db: Database) -> bool:
     """Zeroes in place what `secure_delete` has missed. False if the wipe is still owed."""
     _empty_wal(db)
     version = db.value("PRAGMA data_version")
-    if failure := _run_scrub(db.path.resolve()):
+    # Not `db.path`, which names another file if the working folder or a link has changed.
+    path = db.value("SELECT CAST(file AS BLOB) FROM pragma_database_list WHERE name = 'main'")
+    if failure := _run_scrub(os.fsdecode(path)):
         logger.warning("wiping_by_rebuilding", reason=failure)
         return False
     # A page that was cached before the scrub would bring its old bytes back when next written.
@@ -69,9 +71,9 @@ def _scrub(db: Database) -> bool:
     return True
 
 
-def _run_scrub(path: Path) -> str | None:
+def _run_scrub(path: str) -> str | None:
     """Gives the reason if it failed."""
-    command = [sys.executable or "", "-I", "-S", scrub.__file__, str(path)]
+    command = [sys.executable or "", "-I", "-S", scrub.__file__, path]
     try:
         ended = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"

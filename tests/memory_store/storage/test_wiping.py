@@ -105,6 +105,7 @@ def test_a_wipe_removes_what_secure_delete_leaves_and_changes_no_row(db):
 def test_a_file_with_another_page_size_is_wiped_too(db, page_size):
     db.close()
     with closing(sqlite3.connect(db.path)) as sql:
+        sql.execute("PRAGMA secure_delete = 1")
         sql.executescript(f"PRAGMA journal_mode = DELETE; PRAGMA page_size = {page_size}; VACUUM")
     with closing(Database(db.path)) as db:
         churn(db, 0)
@@ -148,6 +149,18 @@ def test_midway_readers_go_on_writers_wait_and_a_kill_harms_nothing(db, ending):
     assert bool(left_behind(db)) == (ending == signal.SIGKILL)
     MemoryStore.open(db.path).close()
     assert (left_behind(db), contents(db), db.get_meta("wipe_owed")) == (set(), before, None)
+
+
+def test_the_open_file_is_wiped_though_its_link_now_leads_to_another(db):
+    other, link = db.path.with_name("other.db"), db.path.with_name("link.db")
+    Database(other).close()
+    link.symlink_to(db.path)
+    with closing(Database(link)) as linked:
+        churn(linked, 0)
+        link.unlink()
+        link.symlink_to(other)
+        wipe_in_place(linked)
+    assert left_behind(db) == set()
 
 
 def test_the_scrub_refuses_a_file_whose_wal_has_newer_pages(db):
