@@ -1,5 +1,6 @@
 """The process that runs a data folder's private Ray and Redis until its last command has gone."""
 
+import gc
 import os
 import pickle
 import shutil
@@ -9,6 +10,7 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 import psutil
@@ -17,6 +19,7 @@ import structlog
 from nca.memory_store.errors import NcaError
 from nca.runtime.cluster import private_ray
 from nca.runtime.cluster.bus.server import PrivateRedis
+from nca.runtime.cluster.fork_server import ForkServer
 from nca.runtime.cluster.gpu_placement import node_resources
 from nca.runtime.cluster.layout import Layout
 from nca.runtime.cluster.run_folder import Contact, RunFolder
@@ -37,6 +40,7 @@ class Keeper:
         self._run = RunFolder(settings.data_dir)
         # Not the system's temporary folder: on macOS its path is too long for Ray's sockets.
         self._scratch = Path(tempfile.mkdtemp(prefix="nca-", dir="/tmp"))
+        self._forks = ForkServer(self._scratch, lock_handle) if sys.platform == "linux" else None
         self._redis = None if settings.redis_url else PrivateRedis(self._scratch)
         self._ending = threading.Lock()
         self._started = False
@@ -52,7 +56,7 @@ class Keeper:
             signal.signal(stop, lambda *_: self._end())
         while True:
             time.sleep(WATCH_SECONDS)
-            if not private_ray.is_whole():
+            if not private_ray.is_whole() or (self._forks and not self._forks.is_running()):
                 # Its commands start another.
                 logger.error("ray_died")
                 self._end()
@@ -65,7 +69,12 @@ class Keeper:
         if self._redis:
             self._redis.ensure_running()
         url = self._redis.url if self._redis else self._settings.redis_url or ""
-        address = private_ray.start(self._scratch, node_resources(self._settings))
+        # Only an actor that is pinned to a GPU has a `runtime_env`.
+        lean = private_ray.Lean(
+            runtime_envs=bool(self._settings.gpu_models),
+            worker=self._forks.stub if self._forks else (),
+        )
+        address = private_ray.start(self._scratch, node_resources(self._settings), lean)
 
         from nca.runtime.cluster.actors.lifecycle import start_actors
 
@@ -116,7 +125,7 @@ class Keeper:
 
 
 def reap(keeper: int) -> None:
-    """Ends what a keeper started. Left alone, Ray's agents linger for a minute and Redis for good.
+    """Ends what a keeper started. Left alone, some would linger for a minute.
 
     The keeper leads its own session, and its orphans stay in it.
     """
@@ -138,6 +147,12 @@ def main() -> None:
     # From the command that started us, over a pipe, so that keys show in no process list.
     settings, lock_handle = pickle.load(sys.stdin.buffer)
     os.set_inheritable(lock_handle, False)
+    # Before the fork server, which then shares it.
+    gc.disable()
+    private_ray.prepare(private=True)
+    import_module("nca.runtime.cluster.actors.lifecycle")
+    gc.freeze()
+    gc.enable()
     Keeper(settings, lock_handle).run()
 
 

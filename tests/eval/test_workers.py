@@ -1,21 +1,29 @@
 import os
 import subprocess
 import sys
+from tempfile import TemporaryDirectory
 
-import pytest
-
-from nca.eval.jobs import workers
-from nca.memory_store.errors import UnavailableError
+from nca.runtime.cluster.keeper import reap
 
 
-def test_a_worker_that_cannot_start_is_an_error_with_its_cause(shared_mind, monkeypatch, tmp_path):
-    (python := tmp_path / "python").write_text("#!/bin/sh\necho 'No module named nca' >&2\n")
-    python.chmod(0o700)
-    workers.check_start(workers.on_this_node(lambda: None))
-    broken = workers.on_this_node(lambda: None, runtime_env={"py_executable": str(python)})
-    monkeypatch.setattr(workers, "START_SECONDS", 5)
-    with pytest.raises(UnavailableError, match="No module named nca"):
-        workers.check_start(broken)
+def test_a_worker_that_cannot_start_is_an_error_with_its_cause():
+    program = """if True:
+        import sys
+        from pathlib import Path
+        from nca.eval.jobs import workers
+        from nca.runtime.cluster import private_ray
+
+        broken = private_ray.Lean(runtime_envs=False, worker=["-I", "-S", "-c", "import nca"])
+        private_ray.start(Path(sys.argv[1]), lean=broken)
+        workers.START_SECONDS = 3
+        workers.check_start(workers.on_this_node(lambda: None))
+    """
+    with TemporaryDirectory(prefix="nca-", dir="/tmp") as folder:
+        command = [sys.executable, "-c", program, folder]
+        run = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+        complaint = run.communicate()[1].partition("UnavailableError: ")[2]
+        reap(run.pid)
+    assert "No module named 'nca'" in complaint
 
 
 def test_rays_uv_hook_is_off_even_if_ray_was_imported_first():

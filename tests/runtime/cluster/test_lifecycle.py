@@ -3,6 +3,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -113,6 +114,8 @@ def test_a_server_survives_its_folder_being_moved_and_its_keeper_being_killed(va
     with served(tmp_path / "serve.log", **settings) as http:
         check_that_a_moved_folder_is_reported(http, data)
         running = check_that_a_new_keeper_has_the_same_layout(http, data)
+        if sys.platform == "linux":
+            running = check_that_a_runtime_without_its_fork_server_is_replaced(http, data)
     eventually(lambda: not any(map(alive, running)), seconds=15)
 
 
@@ -139,4 +142,14 @@ def check_that_a_new_keeper_has_the_same_layout(http, data):
     assert eventually(lambda: (reply := say("zq1002x")).is_success and reply).json()["turn"] > 1
     eventually(lambda: not any(map(alive, first)), seconds=15)
     eventually(lambda: say("zq1000x").json().get("cues"))
+    return processes_of(data)
+
+
+def check_that_a_runtime_without_its_fork_server_is_replaced(http, data):
+    first = processes_of(data)
+    (forks,) = [process for process in first if process.cmdline()[:1] == ["nca-fork-server"]]
+    eventually(lambda: len(forks.children()) == 10)
+    forks.kill()
+    eventually(lambda: not any(map(alive, first)), seconds=15)
+    eventually(lambda: http.post("/v1/turns", json={"user": "ana", "text": "Hello."}).is_success)
     return processes_of(data)
