@@ -33,7 +33,9 @@ _PRAGMAS = (
     "foreign_keys=1",
     "secure_delete=1",
     # In KB. A shard holds many files open, and the system caches their pages anyway.
-    "cache_size=-512",
+    "cache_size=-128",
+    # In pages. While a write goes on, it may hold so many more.
+    "cache_spill=256",
 )
 _WRITING_WORDS = r"\b(INSERT|UPDATE|DELETE|INTO|CREATE|ALTER|DROP|ANALYZE|VACUUM|wal_checkpoint)\b"
 

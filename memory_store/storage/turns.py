@@ -12,6 +12,7 @@ from nca.memory_store.records import LoggedMessage, Record
 from nca.memory_store.storage.database import EACH, Database, each
 from nca.memory_store.storage.ids import new_id
 from nca.memory_store.storage.log import Log, Selection
+from nca.memory_store.storage.turn_sources import TurnSources
 
 LEASE_SECONDS = 8
 PAGE = 200
@@ -63,6 +64,7 @@ class TurnTable:
     def __init__(self, db: Database, log: Log) -> None:
         self._db = db
         self._log = log
+        self._sources = TurnSources(db)
 
     def insert(self, message: LoggedMessage) -> int:
         """A turn for a logged message, after the last of its conversation. Gives its key."""
@@ -101,7 +103,7 @@ class TurnTable:
         with self._db.write():
             values = (state, reply and reply.seq, inspection)
             self._update(key, "state = ?, reply = ?, inspection = ?", *values)
-            self._add_sources(key, sources)
+            self._sources.add(key, sources)
 
     def fail(self, key: int) -> None:
         self._update(key, "state = 'failed'")
@@ -227,8 +229,9 @@ class TurnTable:
 
     def that_saw(self, seq: int) -> list[TurnLink]:
         """The turns that had this message in their prompt."""
-        find = "SELECT key, message, reply FROM turn_sources JOIN turns ON key = turn WHERE seq = ?"
-        return list(map(TurnLink._make, self._db.read(find, (seq,))))
+        find = f"SELECT key, message, reply FROM turns WHERE key IN {EACH}"
+        rows = self._db.read(find, (each(self._sources.turns_with(seq)),))
+        return list(map(TurnLink._make, rows))
 
     def open_conversations(self) -> set[str]:
         rows = self._db.read("SELECT conversation FROM turns WHERE state = 'open'")
@@ -246,16 +249,14 @@ class TurnTable:
             """SELECT key, id, conversation, number, state, inspection, deliberation,
                       (SELECT id FROM turns AS earlier WHERE earlier.key = turns.parent) AS parent,
                       (SELECT id FROM message_headers WHERE seq = turns.message) AS message,
-                      (SELECT id FROM message_headers WHERE seq = turns.reply) AS reply,
-                      (SELECT json_group_array(id) FROM turn_sources
-                       JOIN message_headers USING (seq) WHERE turn = turns.key) AS sources
+                      (SELECT id FROM message_headers WHERE seq = turns.reply) AS reply
                FROM turns WHERE key > ? ORDER BY key LIMIT ?""",
             (last, PAGE),
         ):
             for row in rows:
                 fields = dict(row)
                 last = fields.pop("key")
-                fields["sources"] = tuple(sorted(from_json(row["sources"])))
+                fields["sources"] = self._sources.of(last)
                 for name in ("inspection", "deliberation"):
                     fields[name] = from_json(row[name] or "null")
                 yield PortableTurn(**fields)
@@ -278,15 +279,8 @@ class TurnTable:
                     *(None if record is None else to_json(record).decode() for record in records),
                 ),
             )
-            self._add_sources(key, turn.sources)
+            self._sources.add_alone(key, turn.sources)
         return True
-
-    def _add_sources(self, key: int, ids: Iterable[str]) -> None:
-        self._db.read(
-            f"""INSERT OR IGNORE INTO turn_sources
-                SELECT ?, seq FROM message_headers WHERE id IN {EACH}""",
-            (key, each(ids)),
-        )
 
     def _update(self, key: int, change: str, *values: object) -> None:
         with self._db.write() as sql:

@@ -65,6 +65,30 @@ CREATE TABLE prompts (
     layout TEXT NOT NULL
 );
 
+-- Each turn's prompt has most of the last one's sources, so they are kept as runs. A chain is some
+-- turns of one conversation, and is named by the first. A run holds for its turns from `first` to
+-- `last`, which is the largest integer while the run goes on.
+CREATE TABLE chained_turns (
+    turn  INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE,
+    chain INTEGER NOT NULL
+);
+CREATE INDEX chained_turns_by_chain ON chained_turns (chain);
+CREATE TABLE source_runs (
+    chain INTEGER NOT NULL,
+    last  INTEGER NOT NULL,
+    seq   INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
+    first INTEGER NOT NULL,
+    PRIMARY KEY (chain, last, seq)
+) WITHOUT ROWID;
+CREATE INDEX source_runs_by_message ON source_runs (seq);
+CREATE TRIGGER runs_go_with_their_chain AFTER DELETE ON chained_turns
+WHEN NOT EXISTS (SELECT 1 FROM chained_turns WHERE chain = old.chain)
+BEGIN
+    DELETE FROM source_runs WHERE chain = old.chain;
+END;
+
+CREATE INDEX event_times_by_start ON event_times (starts_at);
+
 DROP TRIGGER changed_message_is_no_source;
 CREATE TRIGGER changed_message_is_no_source AFTER UPDATE OF text, superseded ON messages
 WHEN new.text IS NOT old.text OR new.superseded > old.superseded
