@@ -36,6 +36,9 @@ def bench(
         list[Part] | None,
         typer.Option(help="Run this part. Repeatable.", show_default="all but chaos, soak, users"),
     ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Run every part. It takes hours.")
+    ] = False,
     out: Out = None,
     size: Annotated[
         list[int] | None,
@@ -47,14 +50,41 @@ def bench(
         Path | None,
         typer.Option(metavar="FILE", help="Fill stores from a LoCoMo or LongMemEval file."),
     ] = None,
+    needles: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Hide a LoCoMo file in the stores, and ask its questions."
+        ),
+    ] = None,
+    keep: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Keep filled stores here, for the next run."),
+    ] = None,
+    beside: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Another install's `nca`, for 100 users to talk to too."),
+    ] = None,
     seconds: Annotated[float, typer.Option(min=1, help="How long 100 users talk.")] = 120,
     mem0: Annotated[bool, typer.Option("--mem0", help="Time Mem0 too (extra `peers`).")] = False,
+    vector_stores: Annotated[
+        bool, typer.Option("--vector-stores", help="And sqlite-vec and usearch (extra `peers`).")
+    ] = False,
     faults: Annotated[int, typer.Option(min=1, help="How many the chaos run inflicts.")] = 100,
     seed: Annotated[int, typer.Option(help="For the chaos run's order of faults.")] = 0,
     config: Config = None,
 ) -> None:
     """Measure speed and memory, as ratios within one run. Your own memory is not touched."""
-    from nca.eval.bench import dormant, gateway, layers, soak, speech, startup, store, turn
+    from nca.eval.bench import (
+        dormant,
+        gateway,
+        layers,
+        soak,
+        speech,
+        startup,
+        store,
+        store_peers,
+        turn,
+    )
     from nca.eval.bench.chaos import study as chaos
     from nca.eval.report import Report, prepare, show, write
     from nca.runtime.configuration import load_settings
@@ -76,10 +106,15 @@ def bench(
                 return speech.run(settings, text)
             case Part.STORE:
                 return store.run(
-                    size or store.SIZES, settings=settings.memory, text=text, mem0=mem0
+                    size or store.SIZES,
+                    settings=settings.memory,
+                    text=text,
+                    needles=needles,
+                    keep=keep,
+                    peers=store_peers.MEM0 * mem0 + store_peers.VECTOR_STORES * vector_stores,
                 )
             case Part.GATEWAY:
-                return gateway.run(seconds=seconds)
+                return gateway.run(seconds=seconds, beside=beside)
             case Part.CHAOS:
                 return chaos.run(faults, seed)
             case Part.SOAK:
@@ -87,9 +122,12 @@ def bench(
             case Part.USERS:
                 return dormant.run()
 
-    parts = [part for part in Part if (part in only if only else part not in ONLY_IF_NAMED)]
-    sections = [section for part in parts for section in measure(part)]
-    report = Report(title="Speed and memory", sections=tuple(sections))
-    if out:
-        write(report, out)
+    usual = [part for part in Part if everything or part not in ONLY_IF_NAMED]
+    sections: list[Section] = []
+    for part in (part for part in Part if part in (only or usual)):
+        sections += measure(part)
+        # After each, so that a long run that is cut short leaves what it had.
+        report = Report(title="Speed and memory", sections=tuple(sections))
+        if out:
+            write(report, out)
     show(report)

@@ -4,6 +4,7 @@ import random
 import shutil
 from collections.abc import Iterator
 from datetime import timedelta
+from hashlib import blake2b
 from itertools import chain, islice
 from pathlib import Path
 
@@ -13,9 +14,11 @@ from rich.progress import track
 from nca.eval.bench.store_text import Memoised, material, messages
 from nca.eval.datasets import load
 from nca.eval.datasets.records import Question
+from nca.eval.retrieval.vector_cache import CachedEncoder
 from nca.memory_store.records import Message
 from nca.memory_store.search.encoder import load_encoder
 from nca.memory_store.settings import MemorySettings
+from nca.memory_store.storage.disk import explained, make_folder
 from nca.memory_store.store import MemoryStore
 
 SENTENCES = 10_000
@@ -36,13 +39,21 @@ class Haystack:
     def __init__(
         self, folder: Path, settings: MemorySettings, text: Path | None, needles: Path | None
     ) -> None:
-        self.filler = Memoised(load_encoder(settings.encoder))
+        with explained(folder):
+            self.folder = make_folder(folder)
+        self._cache = CachedEncoder(load_encoder(settings.encoder), folder / "vectors.cache")
+        self.filler = Memoised(self._cache)
         self.needles, self.questions = _needles(needles) if needles else ([], [])
         self.material = material(text, SENTENCES)
         if speakers := list(dict.fromkeys(message.speaker for message in self.needles)):
             self.material = self.material._replace(speakers=speakers)
-        self._folder = folder
         self._settings = settings
+        # Stores of other text, or of another encoder, may be kept in the same folder.
+        made_of = repr((settings.encoder, self.material, self.needles))
+        self.name = blake2b(made_of.encode(errors="replace"), digest_size=4).hexdigest()
+
+    def close(self) -> None:
+        self._cache.close()
 
     def has_needles(self, size: int) -> bool:
         return bool(self.questions) and size >= BEFORE_NEEDLES + len(self.needles)
@@ -62,11 +73,12 @@ class Haystack:
 
     def file(self, size: int) -> Path:
         """It holds the first so many messages. A fill that was cut short goes on from there."""
-        path, draft = self._folder / f"{size}.db", self._folder / f"{size}.draft"
+        path = self.folder / f"{size}.{self.name}"
         if path.exists():
             return path
-        smaller = [int(one.stem) for one in self._folder.glob("*.db") if int(one.stem) < size]
-        if smaller and not draft.exists():
+        draft = path.with_name(f"{path.name}.draft")
+        kept = (int(one.stem) for one in self.folder.glob(f"*.{self.name}"))
+        if (smaller := [other for other in kept if other < size]) and not draft.exists():
             shutil.copyfile(self.file(max(smaller)), copy := draft.with_suffix(".copy"))
             copy.rename(draft)
         with MemoryStore.open(draft, settings=self._settings, encoder=self.filler) as memory:
