@@ -51,5 +51,6 @@ def migrate(sql: sqlite3.Connection, from_format: int) -> None:
 def template() -> bytes:
     """An empty memory in the newest format."""
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as sql:
+        sql.execute("PRAGMA secure_delete = 1")  # or the first wipe would have to rebuild the file
         migrate(sql, 0)
         return sql.serialize()
