@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from nca.memory_store.errors import ConflictError
 from nca.memory_store.search.encoder import load_encoder
@@ -43,6 +44,7 @@ class OpenStores:
         self._open: OrderedDict[str, MemoryStore] = OrderedDict()
         self._for_background: dict[str, None] = {}
         self._borrowers: Counter[str] = Counter()
+        self._openings: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._withdrawn: set[str] = set()
         self._unswept: Iterator[str] = iter(())
 
@@ -62,8 +64,9 @@ class OpenStores:
         try:
             if store:
                 store.upkeep.check_in_place()
-            # Opened outside the lock, so that one slow file holds up nobody else.
-            store = self._kept(user, store or self._opened(user, create), keep_open)
+                self._keep(user, store, keep_open)
+            else:
+                store = self._open_once(user, create, keep_open)
             yield store
             if name:
                 store.upkeep.note_name(name)
@@ -136,6 +139,18 @@ class OpenStores:
         blank.upkeep.freeze()
         return blank
 
+    def _open_once(self, user: str, create: bool, keep_open: bool) -> MemoryStore:
+        """Opening finishes a wipe that a crash cut short, which a second opening would block.
+
+        It is outside the shared lock, so that one slow file holds up nobody else.
+        """
+        with self._lock:
+            opening = self._openings.setdefault(user, threading.Lock())
+        with opening:
+            store = self._open.get(user) or self._opened(user, create)
+            self._keep(user, store, keep_open)
+        return store
+
     def _opened(self, user: str, create: bool) -> MemoryStore:
         with (
             disk.files_kept_in_place(self._data_dir),
@@ -148,19 +163,16 @@ class OpenStores:
     def _store_at(self, path: Path) -> MemoryStore:
         return MemoryStore(path, self._settings, self.encoder)
 
-    def _kept(self, user: str, opened: MemoryStore, keep_open: bool) -> MemoryStore:
+    def _keep(self, user: str, store: MemoryStore, keep_open: bool) -> None:
         with self._lock:
             is_new = user not in self._open
-            store = self._open.setdefault(user, opened)
+            self._open[user] = store
             if keep_open:
                 self._open.move_to_end(user)
                 self._for_background.pop(user, None)
             elif is_new:
                 self._open.move_to_end(user, last=False)
                 self._for_background[user] = None
-        if store is not opened:
-            opened.close()
-        return store
 
     def _close_spare(self, users: Collection[str], keep: int) -> None:
         if (spare := len(users) - keep) > 0:

@@ -123,10 +123,10 @@ class _Import:
                 raise
             raise self._partway(error) from None
         finally:
-            if self._added and self._records.log.met_forgotten:
+            if met := self._records.log.met_forgotten:
                 # In a file of any order, a reply may have come a batch before its message.
-                met = self._records.log.met_forgotten
-                self._forgetting.finish(self._forgetting.redact_after(self._newest_before, met))
+                redact = self._forgetting.redact_after
+                self._forgetting.finish(redact(self._newest_before, met) if self._added else ())
         if not self._has_read:
             self._store([])  # so that the report's id names an import
         self._progress(1.0, self._messages.total())

@@ -97,7 +97,7 @@ class Storm:
         self._everyone = [*self._probes, *talkers, *importers, *forgetters, *restored]
         async with asyncio.timeout(GIVE_UP_SECONDS):
             await asyncio.gather(*(user.arrive() for user in self._everyone))
-            await asyncio.gather(*(u.take_on_ballast() for u in (*forgetters, *restored)[::3]))
+            await asyncio.gather(*(u.take_on_ballast() for u in (*restored, *forgetters)[::3]))
         work = {
             **{
                 user.word: user.talk(random.Random(f"{self._seed}{user.word}"), cast.mean_pause)
