@@ -85,7 +85,7 @@ def run(settings: Settings, text: Path | None = None) -> list[Section]:
     rows = [(line, *row) for line, row in zip(SCRIPT, figures, strict=True)]
     medians = ("median", *map(median, zip(*figures, strict=True)))
     table = Table(
-        title="First spoken token (targets: 1.2×, and 150 uncached tokens)",
+        title="First spoken token (targets: 1.1×, and 150 uncached tokens)",
         columns=("message", "uncached tokens", "in the loop s", "alone s", "ratio"),
         rows=(*rows, medians),
         decimals=2,

@@ -24,15 +24,15 @@ def run(settings: Settings) -> list[Section]:
     runs = [(_bare_ray(), asyncio.run(_model_load(settings)), _nca(settings)) for _ in range(RUNS)]
     bare, model, ours = (median(column) for column in zip(*runs, strict=True))
     table = Table(
-        title="Start-up (target: 1.5×)",
+        title="Start-up (target: 1.25×)",
         columns=("runs", "bare Ray s", "model load s", "NCA s", "NCA / both"),
         rows=((RUNS, bare, model, ours, ours / (bare + model)),),
         decimals=2,
     )
     method = (
         "Medians, each from the launch of a new process, with models cached. Bare Ray is a private "
-        "cluster with nine empty actors. NCA is the terminal chat, until all nine actors and the "
-        "model answer."
+        "cluster with Ray's ordinary workers and agents, and nine empty actors. NCA is the "
+        "terminal chat, until all nine actors and the model answer."
     )
     return [Section(title="Start-up", tables=(table,), method=method)]
 
