@@ -4,6 +4,8 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any, Literal, Protocol
 
+from pydantic import Field
+
 from nca.memory_store.knowledge.schemas import strict
 from nca.memory_store.records import Record
 
@@ -19,7 +21,7 @@ class ChatMessage(Record):
     tool_calls: tuple[Json, ...] = ()
     tool_call_id: str | None = None
     # What a provider sent beside an assistant's words and wants back, such as `reasoning_content`.
-    provider_fields: Json = {}
+    provider_fields: Json = Field(default_factory=dict)
 
 
 class ChatRequest(Record):
@@ -61,7 +63,7 @@ class Delta(Record):
     finish_reason: str | None = None
     usage: Usage | None = None
     # Whole, after a reply's tool calls. They go back as the `provider_fields` of its message.
-    provider_fields: Json = {}
+    provider_fields: Json = Field(default_factory=dict)
 
 
 class ModelCard(Record):

@@ -20,7 +20,8 @@ from nca.runtime.settings import BusSettings
 from nca.subminds.contract import Cue, Finding
 
 TURNS_KEPT = 1000
-TURNS_AT_ONCE = 16
+# Each round of reads waits in line at a shard, so with fewer a submind falls behind under load.
+TURNS_AT_ONCE = 128
 CUES_KEPT = 64
 # A cue from more turns ago is stale.
 CUE_TURNS = 3

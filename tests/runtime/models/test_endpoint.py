@@ -46,6 +46,7 @@ def test_the_name_and_window_come_from_the_server_unless_set(server):
         "window": 12_345,
         "embedded": False,
         "window_is_assumed": False,
+        "counts_by_estimate": True,
     }
     assert call(server.url, ModelSettings(name="mine", window=2048))[1].window == 2048
     assert server.calls[-1]["model"] == "mine"
