@@ -4,10 +4,11 @@ import asyncio
 import multiprocessing
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 from statistics import median, quantiles
 from time import perf_counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import psutil
 
@@ -18,6 +19,7 @@ from nca.eval.report import Section, Table
 from nca.eval.scratch import scratch_settings
 from nca.eval.scripted import ScriptedModel, agreeable
 from nca.memory_store.search.encoder import load_encoder
+from nca.memory_store.text.sizes import tokens
 from nca.runtime.cluster.run_folder import RunFolder
 from nca.runtime.launch import bridged
 from nca.runtime.loop.records import TurnRequest
@@ -32,13 +34,30 @@ TURNS = 60
 WARM_UP_TURNS = 5
 # Less than anyone takes to read and type, and enough for the subminds to finish.
 PAUSE_SECONDS = 0.3
+# The steps of `Turn.timings` that come before the request.
+STEPS = ("logged", "perceived", "recalled", "assembled")
+
+
+class _Arrival(NamedTuple):
+    at: float
+    body: Json
+
+
+class _Sample(NamedTuple):
+    """In milliseconds. `steps` has the length of each of `STEPS`, and then of the sending."""
+
+    encoder: float
+    trip: float
+    turn: float
+    steps: list[float]
+    prompt_tokens: int
 
 
 def run(settings: Settings, text: Path | None = None) -> list[Section]:
-    arrivals: list[float] = []
+    arrivals: list[_Arrival] = []
 
     def answer(body: Json) -> str:
-        arrivals.append(perf_counter())
+        arrivals.append(_Arrival(perf_counter(), body))
         return agreeable(body)
 
     with (
@@ -53,26 +72,36 @@ def run(settings: Settings, text: Path | None = None) -> list[Section]:
                 timing = _time_turns(service, script(text, WARM_UP_TURNS + TURNS), arrivals, aside)
                 samples = bridge.wait(timing)[WARM_UP_TURNS:]
             megabytes = _megabytes(scratch)
-    encoder, trip, turn = (median(column) for column in zip(*samples, strict=True))
-    slowest = quantiles([sample[2] for sample in samples], n=20)[-1]
+    encoder, trip = median(one.encoder for one in samples), median(one.trip for one in samples)
+    turns, size = [one.turn for one in samples], round(median(one.prompt_tokens for one in samples))
+    turn, slowest = median(turns), quantiles(turns, n=20)[-1]
+    # The script begins with a statement.
+    statements, questions = samples[WARM_UP_TURNS % 2 :: 2], samples[1 - WARM_UP_TURNS % 2 :: 2]
     tables = (
         Table(
-            title="From message to the reasoner's request (target: 8×)",
+            title="From message to the reasoner's request (target: 3×)",
             columns=(
                 "traces",
+                "prompt tokens",
                 "encoder ms",
                 "round trip ms",
                 "median ms",
                 "p95 ms",
                 "median / both",
             ),
-            rows=((TRACES, encoder, trip, turn, slowest, turn / (encoder + trip)),),
+            rows=((TRACES, size, encoder, trip, turn, slowest, turn / (encoder + trip)),),
             decimals=2,
+        ),
+        Table(
+            title="Median milliseconds in each step",
+            columns=("message", *STEPS, "sent", "in all"),
+            rows=(("statement", *_steps(statements)), ("question", *_steps(questions))),
+            decimals=1,
         ),
         Table(
             title="All processes but the model server",
             columns=("traces", "resident MB (PSS)", "target MB"),
-            rows=((TRACES, megabytes, 1500),),
+            rows=((TRACES, megabytes, 1000),),
         ),
     )
     method = (
@@ -85,8 +114,8 @@ def run(settings: Settings, text: Path | None = None) -> list[Section]:
 
 
 async def _time_turns(
-    service: "Service", lines: Iterator[str], arrivals: list[float], aside: Executor
-) -> list[tuple[float, float, float]]:
+    service: "Service", lines: Iterator[str], arrivals: list[_Arrival], aside: Executor
+) -> list[_Sample]:
     samples = []
     for line in lines:
         await asyncio.sleep(PAUSE_SECONDS)
@@ -95,9 +124,18 @@ async def _time_turns(
         await service.reasoner.count([])
         arrivals.clear()
         sent = perf_counter()
-        await service.take_turn(TurnRequest.of(line, user=USER))
-        samples.append((1e3 * encoding, 1e3 * (sent - start), 1e3 * (arrivals[-1] - sent)))
+        turn = await service.take_turn(TurnRequest.of(line, user=USER))
+        arrived, body = arrivals[-1]
+        marks = [0, *(turn.timings[step] for step in STEPS), whole := 1e3 * (arrived - sent)]
+        steps = [end - begin for begin, end in pairwise(marks)]
+        size = sum(tokens(message["content"]) for message in body["messages"])
+        samples.append(_Sample(1e3 * encoding, 1e3 * (sent - start), whole, steps, size))
     return samples
+
+
+def _steps(samples: list[_Sample]) -> list[float]:
+    rows = ([*one.steps, one.turn] for one in samples)
+    return [median(column) for column in zip(*rows, strict=True)]
 
 
 def _time_encoder(name: str, text: str) -> float:

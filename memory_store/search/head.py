@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -73,6 +73,8 @@ def head_path(task: str, encoder: str) -> Path:
     return HEADS / f"{task}-{encoder.rpartition('/')[2]}.npz"
 
 
+# A turn asks several times of one question, and so do its subminds.
+@lru_cache(maxsize=16)
 def likelihood(task: str, text: str) -> float:
     """For the likeliest of its sentences, by a head of words whose label is its task's name."""
     head, said = load_head(task), [text[start:end] for start, end in sentences(text)]
