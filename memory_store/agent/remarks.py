@@ -141,7 +141,7 @@ class Remarks:
         with self._file.db.snapshot():
             if (turn := table.get(key)) is None:
                 return [], 0
-            earlier = (one for one in table.recent(turn.conversation, limit) if one.key < key)
+            earlier = table.recent(turn.conversation, limit - 1, before=key)
             turns = [*(_abridged(one, hits=()) for one in earlier), _abridged(turn)]
             return turns, self._file.db.version().epoch
 

@@ -26,6 +26,8 @@ from nca.memory_store.storage.schema import FORMAT, format_of, migrate, template
 from nca.memory_store.storage.write_lock import WriteLock
 
 BUSY_SECONDS = 30
+# A turn and its upkeep go round about 120. Were fewer kept, each would be compiled every time.
+STATEMENTS_KEPT = 192
 _DURABLE = "synchronous=FULL"
 _PRAGMAS = (
     "journal_mode=WAL",
@@ -82,7 +84,11 @@ class Database:
                     _create(path.resolve())
                 refuse_emptied(path)
                 self._connection = sqlite3.connect(
-                    path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                    path,
+                    BUSY_SECONDS,
+                    isolation_level=None,
+                    check_same_thread=False,
+                    cached_statements=STATEMENTS_KEPT,
                 )
                 self._connection.row_factory = sqlite3.Row
                 try:

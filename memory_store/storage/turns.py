@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
+from math import inf
 from typing import Any, Literal, NamedTuple
 
 from pydantic_core import from_json, to_json
@@ -199,12 +200,11 @@ class TurnTable:
         )
         return reasoning if isinstance(reasoning, str) else ""
 
-    def recent(self, conversation: str, limit: int) -> list[TurnRow]:
-        """Oldest first."""
+    def recent(self, conversation: str, limit: int, before: float = inf) -> list[TurnRow]:
+        """Oldest first. `before` is a key."""
         return self._select(
-            "conversation = ? AND state != 'superseded' ORDER BY key DESC LIMIT ?",
-            conversation,
-            limit,
+            "conversation = ? AND key < ? AND state != 'superseded' ORDER BY key DESC LIMIT ?",
+            *(conversation, before, limit),
         )[::-1]
 
     def latest_inspected(self, limit: int) -> list[TurnRow]:

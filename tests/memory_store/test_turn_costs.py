@@ -43,8 +43,9 @@ def recalls(monkeypatch):
 def test_a_turn_waits_for_the_disk_once_for_its_message_and_once_for_its_reply(rigs):
     rig = rigs()
     seen = statements_of(rig.store)
-    rig.say("I keep newts.")
-    assert waits_for_the_disk(seen) == 2
+    rig.say("I live in Porto.")
+    rig.say("Where do I live?")
+    assert waits_for_the_disk(seen) == 2 * 2
 
 
 def test_a_write_is_durable_again_after_a_lesser_one_has_failed(tmp_path):
@@ -96,6 +97,14 @@ def test_subminds_share_a_read_until_something_is_forgotten(rigs, recalls):
     assert remarks.like(turn.message, "my newts") == []
     rig.store.forget(turn.message.id)
     assert not [row.message for row in remarks.turns_up_to(key, 1)[0] if row.message]
+
+
+def test_a_submind_that_lags_still_sees_the_turns_before_its_own(rigs):
+    rig = rigs()
+    for number in range(4):
+        rig.say(f"Remark {number}.")
+    rows, _ = rig.store.remarks.turns_up_to(2, 2)
+    assert [row.message.text for row in rows] == ["Remark 0.", "Remark 1."]
 
 
 def test_each_new_file_has_its_own_key_for_tombstones(tmp_path):

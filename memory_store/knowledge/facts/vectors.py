@@ -47,7 +47,7 @@ class FactVectors:
         )
         if rows:
             vectors = quantised(self._message_vectors.embed([text or "-" for *_, text in rows]))
-            with self._db.write() as sql:
+            with self._db.write(durable=False) as sql:
                 sql.executemany(
                     """REPLACE INTO change_vectors
                        SELECT key, ?, ? FROM change_texts WHERE key = ? AND id = ?""",
