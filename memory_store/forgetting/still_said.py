@@ -17,16 +17,20 @@ from nca.memory_store.search.segment import NONE
 from nca.memory_store.storage.log import Selection
 from nca.memory_store.text.sentences import is_question
 
+MOST_NUMBERS = 10
+MOST_DIGITS = 8
+
 _NOT_DIGITS = re.compile("[^0-9]+")
 
 
 class StillSaid:
-    """Its words are those of `words_in`."""
+    """Ask only of words that `words_in` finds in the sentences of the forgotten messages."""
 
     def __init__(self, search: Search, forgotten: Sequence[LoggedMessage]) -> None:
         self._index = search.index
         self._db = search.file.db
         self._log = search.file.log
+        self._forgotten = forgotten
         self._gone = {message.seq for message in forgotten if message.position}
         self._holders: dict[str, set[int]] = {}
         self._sentences: dict[int, list[tuple[frozenset[str], bool]]] = {}
@@ -88,5 +92,11 @@ class StillSaid:
 
     @cached_property
     def _digits(self) -> dict[int, str]:
-        texts = self._log.texts_with_digits(Selection(role="user"))
+        """Those of each message that may hold a forgotten number, run together."""
+        said = (one for message in self._forgotten for one in sentences_of(message.text))
+        numbers = {_NOT_DIGITS.sub("", word) for one in said for word in words_in(one)} - {""}
+        # Each costs a pass over the texts, so many are looked for by their first digits alone.
+        length = MOST_DIGITS if len(numbers) <= MOST_NUMBERS else 1
+        starts = {number[:length] for number in numbers}
+        texts = self._log.texts_with_digits(starts, Selection(role="user"))
         return {seq: _NOT_DIGITS.sub("", text) for seq, text in texts.items()}

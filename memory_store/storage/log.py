@@ -245,12 +245,12 @@ class Log:
         rows = self._rows("seq, text", f"{where} ORDER BY said_at DESC, seq DESC", *values)
         return dict(rows)
 
-    def texts_with_digits(self, selection: Selection = CURRENT) -> dict[int, str]:
-        """By `seq`."""
+    def texts_with_digits(self, numbers: Iterable[str], selection: Selection) -> dict[int, str]:
+        """By `seq`, those with the digits of any of these in order, whatever stands between."""
         where, values = selection.sql()
-        # A third of the time of one pattern with a range.
-        has_digit = " OR ".join(f"text GLOB '*{digit}*'" for digit in range(10))
-        return dict(self._rows("seq, text", f"{where} AND ({has_digit})", *values))
+        patterns = [f"*{'*'.join(number)}*" for number in numbers]
+        has_one = " OR ".join(["text GLOB ?"] * len(patterns))
+        return dict(self._rows("seq, text", f"({has_one}) AND {where}", *patterns, *values))
 
     def known_texts(self, texts: Iterable[str], selection: Selection = CURRENT) -> set[str]:
         """Those that are the whole text of some message."""

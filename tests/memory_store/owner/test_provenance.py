@@ -7,7 +7,7 @@ import pytest
 
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.errors import InvalidInputError
-from nca.memory_store.forgetting import repeats
+from nca.memory_store.forgetting import repeats, still_said
 from nca.memory_store.search.encoder import load_encoder
 from support.exports import jsonl
 
@@ -192,7 +192,11 @@ def test_far_into_a_long_history_a_paraphrase_still_goes(memory, monkeypatch):
 
 
 @pytest.mark.parametrize("elsewhere", ["My PIN4417 is old.", "Dial 44 17.", "Is it ４４１７?"])
-def test_a_number_is_no_secret_if_it_stays_in_another_spelling(memory, elsewhere):
+@pytest.mark.parametrize("most_numbers", [0, 10])
+def test_a_number_is_no_secret_if_it_stays_in_another_spelling(
+    memory, monkeypatch, elsewhere, most_numbers
+):
+    monkeypatch.setattr(still_said, "MOST_NUMBERS", most_numbers)
     reply = "Flight 4417 lands at noon in the rain."
     said, *_ = memory.remember(chat("c", "My gym locker opens with 4417.", "Ok.", "And?", reply))
     memory.remember([Message(text=elsewhere)])
