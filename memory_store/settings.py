@@ -69,7 +69,7 @@ class SearchSettings(Record):
     user_passages: PositiveInt = setting(32, "Passages of a user's message that get a vector.")
     assistant_passages: PositiveInt = setting(1, "Passages of a reply that get a vector.")
     tool_passages: PositiveInt = setting(8, "Passages of a tool result that get a vector.")
-    exact_up_to: PositiveInt = setting(4000, "Messages up to which every one is ranked in full.")
+    exact_up_to: PositiveInt = setting(2000, "Messages up to which every one is ranked in full.")
     reconcile: bool = setting(True, "Of two conflicting statements, put first the one that held.")
     floor: Floor = Floor()
     weights: Weights = Weights()

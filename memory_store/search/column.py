@@ -28,7 +28,9 @@ class Column:
         """Adds so many items, for which one value may stand."""
         used, needed = len(self.values), len(self.values) + count
         if needed > len(self._room):
-            self._room = np.empty((2 * needed, *self._room.shape[1:]), self._room.dtype)
+            self._room = np.empty(
+                (needed + needed // 4 + 16, *self._room.shape[1:]), self._room.dtype
+            )
             self._room[:used] = self.values
         self._room[used:needed] = values
         self.values = self._room[:needed]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from nca.memory_store.search.column import Column, Floats, Mask, Rows, best
 from nca.memory_store.search.encoder import Vectors
-from nca.memory_store.search.matrix import Matrix
+from nca.memory_store.search.matrix import Codes, Matrix, matrices
 from nca.memory_store.search.postings import Postings
 from nca.memory_store.search.segment import EVENT, NONE, PLACE, Segment, firsts_of, unpacked_vectors
 from nca.memory_store.search.sessions import Sessions
@@ -76,8 +76,6 @@ class Corpus:
         self._row_of_seq = Column(np.int32, room=room)
         self._encoded = Column(np.bool_, room=room)
         self._signs = Signs(width, room)
-        self._matrix = Matrix(width)
-        self._vector_of = Column(np.int32, room=room)
 
     def __len__(self) -> int:
         return len(self.seq)
@@ -99,9 +97,9 @@ class Corpus:
 
     def vectors(self, passages: Rows) -> Vectors:
         """Zeros for a passage that has none."""
-        rows = self._in_matrix(passages)
+        matrix, rows = self._matrix_with(passages)
         vectors = np.zeros((len(rows), self._width), np.float32)
-        vectors[rows != NONE] = self._matrix.vectors(rows[rows != NONE])
+        vectors[rows != NONE] = matrix.vectors(rows[rows != NONE])
         return vectors
 
     def compared(self, rows: Rows, queries: Vectors | None) -> Compared:
@@ -113,8 +111,8 @@ class Corpus:
         )
         cosines = np.zeros(len(passages), np.float32)
         if queries is not None:
-            vectors = self._in_matrix(passages)
-            cosines[vectors != NONE] = self._matrix.cosines(vectors[vectors != NONE], queries)
+            matrix, vectors = self._matrix_with(passages)
+            cosines[vectors != NONE] = matrix.cosines(vectors[vectors != NONE], queries)
         return Compared(passages, firsts, cosines)
 
     def agreement(self, queries: Vectors) -> NDArray[np.uint16]:
@@ -163,7 +161,10 @@ class Corpus:
 
     def add_vectors(self, stored: Sequence[sqlite3.Row]) -> None:
         """Of messages that were encoded after they came here."""
-        passages, codes = self._keep(stored)
+        passages, codes = self._placed(stored)
+        if matrices.get(self):
+            (matrix := self._matrix()).add(passages, codes)
+            matrices.keep(self, matrix)
         self._encoded.values[passages] = True
         self._signs.put(passages, signs_of(codes))
 
@@ -175,27 +176,30 @@ class Corpus:
         self.owner.extend(rows.repeat(counts))
         self._encoded.extend(segment.encoded)
         self._signs.extend(segment.signs)
-        self._vector_of.fill(len(places), NONE)
         first_uses = self.owner.values[self.postings.extend(segment.run, places["words"])]
         self.new_words.extend(np.bincount(first_uses - rows[0], minlength=len(rows)))
 
-    def _in_matrix(self, passages: Rows) -> Rows:
-        is_missing = (self._vector_of.values[passages] == NONE) & self._encoded.values[passages]
+    def _matrix(self) -> Matrix:
+        matrix = matrices.get(self) or Matrix(self._width)
+        matrix.row_of.fill(len(self.places) - len(matrix.row_of), NONE)
+        return matrix
+
+    def _matrix_with(self, passages: Rows) -> tuple[Matrix, Rows]:
+        """And where each lies in it, or NONE."""
+        matrix = self._matrix()
+        is_missing = (matrix.row_of.values[passages] == NONE) & self._encoded.values[passages]
         if is_missing.any():
             seqs = self.seq.values[np.unique(self.owner.values[passages[is_missing]])].tolist()
             for start in range(0, len(seqs), FETCHED_AT_ONCE):
-                self._keep(self._fetch(seqs[start : start + FETCHED_AT_ONCE]))
-        vectors: Rows = self._vector_of.values[passages]
-        return vectors
+                matrix.add(*self._placed(self._fetch(seqs[start : start + FETCHED_AT_ONCE])))
+            matrices.keep(self, matrix)
+        return matrix, matrix.row_of.values[passages]
 
-    def _keep(self, stored: Sequence[sqlite3.Row]) -> tuple[Rows, NDArray[np.int8]]:
+    def _placed(self, stored: Sequence[sqlite3.Row]) -> tuple[Rows, Codes]:
+        """The passage of each vector, less those of messages that are not here."""
         seqs, numbers, codes = unpacked_vectors(stored, self._width)
-        rows = self.rows(seqs)
-        known = rows != NONE
-        passages, codes = self.first_passage.values[rows[known]] + numbers[known], codes[known]
-        self._vector_of.values[passages] = len(self._matrix) + np.arange(len(passages))
-        self._matrix.extend(codes)
-        return passages, codes
+        known = (rows := self.rows(seqs)) != NONE
+        return self.first_passage.values[rows[known]] + numbers[known], codes[known]
 
     def _speaker(self, name: str) -> int:
         if name not in self.speakers:

@@ -45,7 +45,7 @@ class SearchIndex:
         self._vectors = vectors
         self._events = events
         self._exact_up_to = file.settings.search.exact_up_to
-        self._segments = StoredSegments(file.db, vectors.space, self._encoded_segment)
+        self._segments = StoredSegments(file.db, vectors.space)
         self._loaded: _Loaded | None = None
 
     def add_text(self, messages: Sequence[LoggedMessage]) -> None:
@@ -72,7 +72,7 @@ class SearchIndex:
         What a forget or a change of encoder left to do is spread over several calls.
         """
         try:
-            self._segments.pack(self._ids(), written)
+            self._segments.pack(self._ids(), self._encoded_segment, written)
         except StorageError as error:
             logger.warning("index_not_packed", reason=str(error))
 
@@ -141,7 +141,7 @@ class SearchIndex:
         corpus = Corpus(
             self._vectors.width, self._vectors.rows, self._exact_up_to, len(ids) * 5 // 4
         )
-        for segment in self._segments.covering(ids):
+        for segment in self._segments.covering(ids, self._encoded_segment):
             corpus.extend(segment)
         stamp = self._db.get_meta("index_stamp")
         return _Loaded(corpus, version, stamp, ids.stop - 1, self._vectors.last_key())

@@ -1,5 +1,9 @@
 """Vectors at a byte a dimension: a quarter of the memory, and cosines right to about 0.001."""
 
+import random
+import threading
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,14 +22,19 @@ def quantised(vectors: Vectors) -> Codes:
 
 
 class Matrix:
+    """The vectors of some of a corpus's passages. `row_of` is NONE for the others."""
+
     def __init__(self, width: int) -> None:
+        self.row_of = Column(np.int32)
         self._codes = Column(np.int8, width)
         self._scales = Column(np.float32)
 
-    def __len__(self) -> int:
-        return len(self._codes)
+    @property
+    def size(self) -> int:
+        return self._codes.values.nbytes + self.row_of.values.nbytes
 
-    def extend(self, codes: Codes) -> None:
+    def add(self, passages: Rows, codes: Codes) -> None:
+        self.row_of.values[passages] = len(self._codes) + np.arange(len(passages))
         self._codes.extend(codes)
         whole = codes.astype(np.float32)
         self._scales.extend(1 / np.maximum(np.sqrt(np.vecdot(whole, whole)), 1))
@@ -42,3 +51,32 @@ class Matrix:
                 np.dot(block, query, out=own[start : start + BLOCK_ROWS])
         cosines: Floats = products.max(axis=0) * self._scales.values[rows]
         return cosines
+
+
+class MatrixCache:
+    """Keeps matrices alive within a budget. A corpus whose own is dropped reads them again."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self.most_bytes = most_bytes
+        self._kept: WeakKeyDictionary[object, Matrix] = WeakKeyDictionary()
+        self._lock = threading.Lock()
+
+    def get(self, owner: object) -> Matrix | None:
+        return self._kept.get(owner)
+
+    def keep(self, owner: object, matrix: Matrix) -> None:
+        """Call when it has grown. It stays even if it is over the budget alone."""
+        with self._lock:
+            self._kept.pop(owner, None)
+            others = list(self._kept.items())
+            self._kept[owner] = matrix
+            excess = matrix.size + sum(other.size for _, other in others) - self.most_bytes
+            # At random: where users take turns, the one that has waited longest is needed next.
+            while excess > 0 and others:
+                other_owner, other = others.pop(random.randrange(len(others)))
+                del self._kept[other_owner]
+                excess -= other.size
+
+
+# For all the memories that a process has open.
+matrices = MatrixCache(24 << 20)

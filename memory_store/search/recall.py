@@ -81,9 +81,9 @@ class Recall:
         # The file is not held meanwhile, since encoding is the slow part.
         vectors = self._encoded(question)
         with self._index.corpus() as corpus:
-            evidence = self._evidence(corpus, query, question, vectors)
-            if not evidence.visible.any():
+            if not (visible := self._visible(corpus, query)).any():
                 return []
+            evidence = self._evidence(corpus, visible, query, question, vectors)
             ranked = shortlist(corpus, question, evidence, self._settings.search, query)
             candidates = self._weighed(ranked, query)
         candidates = self._reconciled(candidates, query, question, vectors)
@@ -102,7 +102,12 @@ class Recall:
             return None
 
     def _evidence(
-        self, corpus: Corpus, query: Query, question: Question, vectors: Vectors | None
+        self,
+        corpus: Corpus,
+        visible: Mask,
+        query: Query,
+        question: Question,
+        vectors: Vectors | None,
     ) -> Evidence:
         weights, text = self._settings.search.weights, question.text
         until = query.as_of or query.at
@@ -124,7 +129,6 @@ class Recall:
             found = {} if vectors is None else self._vectors.sentence_cosines(seqs, vectors)
             return np.array([found.get(seq, 0) for seq in seqs], np.float32)
 
-        visible = self._visible(corpus, query)
         words = match_words(corpus, shares if weights.words else {}, visible)
         return Evidence.of(corpus, question, visible, words, vectors, links, sentence_cosines)
 
@@ -140,7 +144,7 @@ class Recall:
             said_in = self._log.seqs(Selection(conversation=query.conversation))
             visible &= np.isin(corpus.seq.values, said_in)
         if query.exclude:
-            rows = corpus.rows(message.seq for message in self._log.by_id(query.exclude))
+            rows = corpus.rows(self._log.seqs_of(query.exclude).values())
             visible[rows[rows != NONE]] = False
         return visible
 

@@ -24,22 +24,21 @@ _PACKED = "names, messages, places, encoded, signs, events, terms, edges, holder
 class StoredSegments:
     """`ids` is the range of the entries' ids. Segments of another vector `space` are not used."""
 
-    def __init__(self, db: Database, space: str, build: Build) -> None:
+    def __init__(self, db: Database, space: str) -> None:
         self._db = db
         self._space = space
-        self._build = build
 
-    def covering(self, ids: range) -> Iterator[Segment]:
+    def covering(self, ids: range, build: Build) -> Iterator[Segment]:
         """In order. Call inside a snapshot."""
         for first, through, last in self._ranges(ids):
             if through >= first:
                 find = f"SELECT {_PACKED} FROM search_segments WHERE first = ?"
                 row: sqlite3.Row = self._db.read(find, (first,))[0]
                 yield Segment.unpacked(*row)
-            if through < last and (rest := self._build(through + 1, last)):
+            if through < last and (rest := build(through + 1, last)):
                 yield rest
 
-    def pack(self, ids: range, written: int) -> None:
+    def pack(self, ids: range, build: Build, written: int) -> None:
         """Stores those that lag behind: enough for so many new entries, and one more."""
         if len(ids) < STEP:
             return
@@ -47,11 +46,11 @@ class StoredSegments:
         for first, through, last in self._ranges(ids):
             is_full = last == first + ENTRIES - 1
             if left and last - max(through, ids.start - 1) >= (1 if is_full else STEP):
-                left -= self._store(first, last)
+                left -= self._store(first, last, build)
 
-    def _store(self, first: int, last: int) -> bool:
+    def _store(self, first: int, last: int, build: Build) -> bool:
         with self._db.write() as sql:
-            if segment := self._build(first, last):
+            if segment := build(first, last):
                 sql.execute(
                     f"""REPLACE INTO search_segments (first, through, encoder, {_PACKED})
                         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",

@@ -10,6 +10,7 @@ import pytest
 from nca.memory_store import Message
 from nca.memory_store.search import sifting, stored_segments
 from nca.memory_store.search.entries import terms_of
+from nca.memory_store.search.matrix import matrices
 from nca.memory_store.search.segment import NONE
 from nca.memory_store.search.signs import Signs, signs_of
 
@@ -165,4 +166,15 @@ def test_sifting_keeps_the_best_of_a_full_ranking(open_memory, crowd, monkeypatc
     assert hit.id == exact.recall(question, limit=1)[0].id
     assert hit.id in ids[: len(own)]
     with memory._knowledge.search.index.corpus() as corpus:
-        assert (corpus._vector_of.values == NONE).any()
+        assert (matrices.get(corpus).row_of.values == NONE).any()
+
+
+def test_open_memories_share_one_budget_for_vectors(open_memory, crowd, monkeypatch):
+    monkeypatch.setattr(matrices, "most_bytes", 25 * 388)
+    memories = [open_memory(name) for name in "abcd"]
+    for memory in memories:
+        memory.remember([Message(text="My beagle is Biscuit."), *crowd[:9]])
+    for memory in memories * 2:
+        assert memory.recall("What is my dog called?")[0].text == "My beagle is Biscuit."
+    corpora = [memory._knowledge.search.index._loaded.corpus for memory in memories]
+    assert sum(map(bool, map(matrices.get, corpora))) == 2
