@@ -10,6 +10,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
 
+import numpy as np
+
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.search.encoder import Vectors
 
@@ -107,7 +109,8 @@ def _sqlite_vec(contents: Contents) -> Iterator[Search]:
 
 @contextmanager
 def _usearch_exact(contents: Contents) -> Iterator[Search]:
-    from usearch.index import MetricKind, search
+    from usearch.compiled import MetricKind
+    from usearch.index import search
 
     yield lambda question: search(
         contents.vectors, contents.encode(question), LIMIT, MetricKind.IP, exact=True
@@ -119,7 +122,7 @@ def _usearch_graph(contents: Contents) -> Iterator[Search]:
     from usearch.index import Index
 
     index = Index(ndim=contents.vectors.shape[1])
-    index.add(None, contents.vectors)
+    index.add(np.arange(len(contents.vectors)), contents.vectors)
     yield lambda question: index.search(contents.encode(question), LIMIT).keys.tolist()
 
 
