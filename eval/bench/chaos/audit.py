@@ -22,8 +22,8 @@ from nca.memory_store.errors import NcaError
 from nca.memory_store.storage.paths import user_key
 from nca.runtime.models.chat import Json
 
-# No prompt is on its way to the model for longer, even if a reasoner restarts meanwhile.
-ON_ITS_WAY_SECONDS = 20
+# No prompt is on its way to the model for longer, even if the link is cut meanwhile.
+ON_ITS_WAY_SECONDS = 45
 
 
 class Wrong(StrEnum):

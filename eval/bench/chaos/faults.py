@@ -20,12 +20,12 @@ SLOW_FAULTS = ("link", "worker node")
 # Each kind's targets, and the chance of each to be among a burst's.
 TARGETS: dict[str, tuple[tuple[str, ...], float]] = {
     "memory": (("memory:0", "memory:1"), 0.95),
-    "perception": (("perception",), 0.4),
-    "reasoner": (("reasoner", "reasoner:1"), 0.45),
+    "perception": (("perception",), 0.35),
+    "reasoner": (("reasoner", "reasoner:1"), 0.8),
     "submind": (tuple(f"submind:{name}" for name in subminds.NAMES), 0.2),
-    "gateway": (tuple(map(str, GATEWAY_PORTS)), 0.25),
-    "Redis": ((str(REDIS_PORT),), 0.9),
-    "model server": ((str(MODEL_PORT),), 0.7),
+    "gateway": (tuple(map(str, GATEWAY_PORTS)), 0.2),
+    "Redis": ((str(REDIS_PORT),), 0.95),
+    "model server": ((str(MODEL_PORT),), 0.9),
 }
 KINDS = (*TARGETS, *SLOW_FAULTS)
 LONE_EVERY, SLOW_EVERY = 20, 30

@@ -193,9 +193,9 @@ class Storm:
         forgotten = {secret: at for one in ledgers for secret, at in one.forgotten.items()}
         for prompt in prompts:
             tally.counts["prompts"] += 1
-            tally.counts["prompts on their way when their secret was forgotten"] += any(
-                forgotten.get(secret, prompt.at) < prompt.at for secret in prompt.secrets
-            )
+            lags = (prompt.at - forgotten.get(secret, prompt.at) for secret in prompt.secrets)
+            if (lag := max(lags, default=0)) > 0:
+                tally.lags.append(lag)
             if prompt.kind == "reading":
                 on = tuple(shards[user] for user in prompt.users if user in shards)
                 tally.spans["readings"].append(Span(on, prompt.at, prompt.at + READING_SECONDS, 1))

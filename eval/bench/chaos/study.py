@@ -51,6 +51,8 @@ def _outcome(tally: Tally, faults: int) -> Table:
             ("faults", tally.faults.total(), tally.faults.total() == faults),
             *((wrong.value, wrongs[wrong], not wrongs[wrong]) for wrong in Wrong),
             *((name, count, None) for name, count in sorted(tally.counts.items())),
+            ("prompts on their way when their secret was forgotten", len(tally.lags), None),
+            ("seconds until the last of those arrived", max(tally.lags, default=0), None),
             *((f"sent again: {why}", n, None) for why, n in sorted(tally.refusals.items())),
             ("seconds for the slowest request", tally.slowest, None),
         ),

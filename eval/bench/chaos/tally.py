@@ -35,6 +35,8 @@ class Tally:
         # For each status or error other than success, how often.
         self.refusals: Counter[str] = Counter()
         self.slowest = 0.0
+        # For each prompt that reached the model after its secret was forgotten, the seconds after.
+        self.lags: list[float] = []
         self.spans: dict[str, list[Span]] = defaultdict(list)
         # For each shard, when it was killed or cut off.
         self.strikes: dict[int, list[float]] = defaultdict(list)
