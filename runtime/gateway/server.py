@@ -27,6 +27,8 @@ GRACE_SECONDS = 3
 # Longer than clients keep an idle connection, so that it is never we who close one as it is used.
 KEEP_ALIVE_SECONDS = 120
 KEYS_SECONDS = 2
+# By default the collector runs several times a turn, over objects that the turn's end will free.
+COLLECT_AFTER_OBJECTS = 10_000
 
 logger = structlog.get_logger()
 
@@ -94,6 +96,7 @@ async def _run(service: "Service", access: Access, listener: socket.socket) -> N
             signal.signal(ending, server.handle_exit)
         # What has been loaded lives for good, so the collector need not search it.
         gc.freeze()
+        gc.set_threshold(COLLECT_AFTER_OBJECTS)
         listener.listen(config.backlog)
         _announce(listener, access)
         await server.serve([listener])
