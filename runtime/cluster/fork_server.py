@@ -3,7 +3,6 @@
 They share its pages and skip its imports. Linux only: macOS's libraries do not survive a fork.
 """
 
-import ctypes
 import gc
 import marshal
 import os
@@ -18,9 +17,6 @@ from nca.runtime.cluster import private_ray, worker_stub
 
 # Their imports must not start a thread, which a fork loses, or touch a GPU, which is picked later.
 PRELOADED = ("reasoner", "memory", "perception", "submind")
-# glibc would give every thread a heap of its own, and each keeps what it has freed.
-HEAPS = 2
-_M_ARENA_MAX = -8
 
 
 class ForkServer:
@@ -55,7 +51,6 @@ def preload() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     for kind in PRELOADED:
         import_module(f"nca.runtime.cluster.actors.{kind}")
-    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, HEAPS)
     # The collector writes to all that it searches, and a page that is written is no longer shared.
     gc.freeze()
     gc.enable()

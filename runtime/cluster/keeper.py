@@ -17,7 +17,7 @@ import psutil
 import structlog
 
 from nca.memory_store.errors import NcaError
-from nca.runtime.cluster import private_ray
+from nca.runtime.cluster import heap, private_ray
 from nca.runtime.cluster.bus.server import PrivateRedis
 from nca.runtime.cluster.fork_server import ForkServer
 from nca.runtime.cluster.gpu_placement import node_resources
@@ -147,7 +147,8 @@ def main() -> None:
     # From the command that started us, over a pipe, so that keys show in no process list.
     settings, lock_handle = pickle.load(sys.stdin.buffer)
     os.set_inheritable(lock_handle, False)
-    # Before the fork server, which then shares it.
+    # All this comes before the fork server, so that every worker shares it.
+    heap.limit_heaps()
     gc.disable()
     private_ray.prepare(private=True)
     import_module("nca.runtime.cluster.actors.lifecycle")

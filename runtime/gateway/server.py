@@ -15,6 +15,7 @@ import uvicorn
 
 from nca.memory_store.errors import InvalidInputError, NcaError
 from nca.memory_store.storage.keys import Keys, RelayedKeys
+from nca.runtime.cluster import heap
 from nca.runtime.gateway.access.identity import Access
 from nca.runtime.launch import launch
 from nca.runtime.settings import Settings
@@ -34,6 +35,8 @@ logger = structlog.get_logger()
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
+    heap.limit_heaps()
+    heap.keep_trimming()
     with closing(_bound(host, port)) as listener:
         access = Access(settings, listener.getsockname()[0])
         if not settings.address:

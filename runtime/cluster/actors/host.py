@@ -8,6 +8,7 @@ from importlib import import_module
 
 import structlog
 
+from nca.runtime.cluster import heap
 from nca.runtime.cluster.batching import as_they_come
 from nca.runtime.settings import Settings
 
@@ -27,6 +28,7 @@ class ActorHost:
             raise
         gc.freeze()
         gc.enable()
+        heap.keep_trimming()
 
     async def call(self, method: str, arguments: bytes | None = None) -> bytes:
         args, kwargs = pickle.loads(arguments) if arguments else ((), {})
