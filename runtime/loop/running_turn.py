@@ -177,6 +177,8 @@ class RunningTurn:
             raise
         finally:
             renewing.cancel()
+            # The speaker refers back to this turn, which would keep both until a full collection.
+            self._speaking = None
 
     async def _renew(self) -> None:
         while True:

@@ -156,7 +156,7 @@ class ActorClient:
             if (was_overdue and is_overdue) or generation != connection.generation:
                 limit.reschedule(loop.time())
             else:
-                timer = loop.call_later(CHECK_SECONDS, check, is_overdue)
+                timer = loop.call_later(CHECK_SECONDS, check, is_overdue)  # noqa: F821
 
         timer = loop.call_later(CHECK_SECONDS, check, False)
         try:
@@ -179,6 +179,8 @@ class ActorClient:
                 self._health.heard()
         finally:
             timer.cancel()
+            # It refers to itself, and would hold the task and its result until a full collection.
+            del check
 
     def _down_message(self) -> str:
         if self._health.missing:
