@@ -125,3 +125,19 @@ def test_what_a_model_read_and_the_user_corrected_in_format_7_stands(tmp_path, k
         (limit,) = memory.facts(kind="constraint", where={"app": "recipes"})
         assert (limit.text, limit.quote) == ("The user eats no nuts.", "No nuts")
         assert "The user's van is dark teal." in [fact.text for fact in memory.facts()]
+
+
+def test_the_packed_index_of_format_7_reads_as_its_rows_do(tmp_path):
+    (path := tmp_path / "m.db").write_bytes(
+        gzip.decompress((FIXTURES / "format-7.db.gz").read_bytes())
+    )
+
+    def recalled():
+        with MemoryStore.open(path) as memory:
+            return memory.recall("What did I say of my van last June?", at="2026-07-01T00:00Z")
+
+    packed = recalled()
+    with closing(sqlite3.connect(path)) as sql, sql:
+        assert sql.execute("DELETE FROM search_segments").rowcount == 1
+    assert packed
+    assert recalled() == packed

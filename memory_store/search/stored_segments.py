@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from nca.memory_store.search.segment import Segment
 from nca.memory_store.storage.database import Database
 
-# Larger ones load faster, and take longer to make again after a forget.
+# Larger ones load faster, and take longer to make again after a forget. Stored ones rest on it.
 ENTRIES = 8192
 # The newest is made again whenever so many entries have come after it.
 STEP = 256
