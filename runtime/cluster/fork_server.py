@@ -1,6 +1,6 @@
 """A process that imports the actors' code once, and forks each of a private Ray's workers.
 
-They share its pages and skip its imports. Linux only: macOS's libraries do not survive a fork.
+They share its pages and skip its imports. `private_ray.can_fork` says where this works.
 """
 
 import gc

@@ -40,7 +40,7 @@ class Keeper:
         self._run = RunFolder(settings.data_dir)
         # Not the system's temporary folder: on macOS its path is too long for Ray's sockets.
         self._scratch = Path(tempfile.mkdtemp(prefix="nca-", dir="/tmp"))
-        self._forks = ForkServer(self._scratch, lock_handle) if sys.platform == "linux" else None
+        self._forks = ForkServer(self._scratch, lock_handle) if private_ray.can_fork() else None
         self._redis = None if settings.redis_url else PrivateRedis(self._scratch)
         self._ending = threading.Lock()
         self._started = False

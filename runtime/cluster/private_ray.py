@@ -147,6 +147,18 @@ def _trimmed(command: list[str], lean: Lean) -> list[str]:
     return [*kept, *(f"{flag}={value}" for flag, value in changed.items())]
 
 
+def can_fork() -> bool:
+    """Whether a worker may be forked from a process that has imported Ray.
+
+    macOS's libraries do not survive a fork. Before 2.61, Ray reads a worker's job from the
+    environment only as it is imported.
+    """
+    import ray
+
+    version = tuple(map(int, ray.__version__.split(".")[:2]))
+    return sys.platform == "linux" and version >= (2, 61)
+
+
 def name_process(name: str) -> None:
     """Ray can rename a process only if it first did so before the environment was replaced."""
     _core().setproctitle(name)

@@ -3,7 +3,6 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import psutil
 import pytest
 
 from nca.memory_store.search.encoder import download_encoder
+from nca.runtime.cluster import private_ray
 from nca.runtime.cluster.run_folder import RunFolder
 from support.commands import NCA, eventually, run_nca
 from support.gateway import served
@@ -114,7 +114,7 @@ def test_a_server_survives_its_folder_being_moved_and_its_keeper_being_killed(va
     with served(tmp_path / "serve.log", **settings) as http:
         check_that_a_moved_folder_is_reported(http, data)
         running = check_that_a_new_keeper_has_the_same_layout(http, data)
-        if sys.platform == "linux":
+        if private_ray.can_fork():
             running = check_that_a_runtime_without_its_fork_server_is_replaced(http, data)
     eventually(lambda: not any(map(alive, running)), seconds=15)
 
