@@ -7,6 +7,7 @@ import ssl
 import time
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 
 import httpx2
 import numpy as np
@@ -68,20 +69,23 @@ class Crowd:
             return json.dumps({"speech": speech})
         return agreeable(body) if schema_name(body) else speech
 
-    async def converse(self, url: str, seconds: float) -> None:
-        """Each user talks for so long, and then checks what was stored."""
+    async def converse(self, url: str, seconds: float, audited: int | None = None) -> None:
+        """All talk for so long. Then what was stored is checked, for all or for so many."""
         start, tls = time.monotonic(), ssl.create_default_context()
+        client = partial(
+            httpx2.AsyncClient, base_url=url, timeout=REQUEST_SECONDS, verify=tls, trust_env=False
+        )
 
         async def live(user: _User) -> None:
             # A client each: one pool of many connections spends its time searching them.
-            async with httpx2.AsyncClient(
-                base_url=url, timeout=REQUEST_SECONDS, verify=tls, trust_env=False
-            ) as http:
+            async with client() as http:
                 while time.monotonic() < start + seconds:
                     await self._say(http, user)
-                await self._audit(http, user)
 
         await asyncio.gather(*map(live, self._users))
+        async with client() as http:
+            for user in self._users[:audited]:
+                await self._audit(http, user)
 
     async def talk(self, url: str, server_pid: int, seconds: float) -> tuple[Table, Table]:
         start, talking = time.monotonic(), asyncio.create_task(self.converse(url, seconds))
@@ -130,9 +134,6 @@ class Crowd:
 
     async def _audit(self, http: httpx2.AsyncClient, user: _User) -> None:
         export = await http.get("/v1/export", params={"user": user.word})
-        while export.status_code == httpx2.codes.TOO_MANY_REQUESTS:
-            await asyncio.sleep(int(export.headers["Retry-After"]))
-            export = await http.send(export.request)
         records = [json.loads(line) for line in export.raise_for_status().text.splitlines()]
         kept = Counter(
             r["text"] for r in records if r.get("role") == "user" and not r["superseded"]

@@ -20,6 +20,8 @@ from nca.runtime.cluster.run_folder import RunFolder
 SECONDS = 3600
 USERS = 100
 TURNS_A_CONVERSATION = 30
+# An hour of one user's turns takes seconds to export.
+AUDITED = 10
 # An even number, so that one ends halfway.
 INTERVALS = 12
 MOST_MEGABYTES = 1000
@@ -72,8 +74,8 @@ def run(seconds: float = SECONDS) -> list[Section]:
         f"scripted model, in conversations of {TURNS_A_CONVERSATION} turns. The other settings are "
         "the defaults, so Redis keeps each ended conversation's cues for six hours. Memory and "
         "handles are those of the gateway, Ray, Redis and the actors, and the first reading is "
-        "before anyone has spoken. Afterwards each user's export is checked against what was "
-        "acknowledged."
+        f"before anyone has spoken. Every prompt is searched for other users' words, and {AUDITED} "
+        "users' exports are checked against what was acknowledged."
     )
     return [Section(title="Soak", tables=tables, method=method)]
 
@@ -83,7 +85,7 @@ async def _watch(
 ) -> list[_Reading]:
     readings = [_read(data_dir, server, 0, 0, 0)]
     start = time.monotonic()
-    talking = asyncio.create_task(crowd.converse(url, seconds))
+    talking = asyncio.create_task(crowd.converse(url, seconds, AUDITED))
     for step in range(1, INTERVALS + 1):
         await asyncio.sleep(start + step * seconds / INTERVALS - time.monotonic())
         now, turns, last = time.monotonic() - start, crowd.answered, readings[-1]
