@@ -22,6 +22,7 @@ from nca.memory_store.store import MemoryStore
 WITHDRAW_SECONDS = 10
 # Enough that a run of background jobs for one user does not load their index anew for each.
 MOST_FOR_BACKGROUND = 4
+MOST_WITH_PAGES = 4
 # Subminds study a turn after those of many other users. A text's vector takes 2 KB.
 RECENT_TEXTS = 1024
 
@@ -43,6 +44,7 @@ class OpenStores:
         self._lock = threading.Condition()
         self._open: OrderedDict[str, MemoryStore] = OrderedDict()
         self._for_background: dict[str, None] = {}
+        self._with_pages: OrderedDict[str, None] = OrderedDict()
         self._borrowers: Counter[str] = Counter()
         self._openings: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._withdrawn: set[str] = set()
@@ -75,6 +77,7 @@ class OpenStores:
                 self._borrowers -= Counter([user])
                 self._close_spare(self._for_background, MOST_FOR_BACKGROUND)
                 self._close_spare(self._open, self._most_open)
+                self._release_pages_before(user)
                 self._lock.notify_all()
 
     @contextmanager
@@ -173,6 +176,15 @@ class OpenStores:
             elif is_new:
                 self._open.move_to_end(user, last=False)
                 self._for_background[user] = None
+
+    def _release_pages_before(self, user: str) -> None:
+        """Only the last few to be used keep their pages."""
+        self._with_pages[user] = None
+        self._with_pages.move_to_end(user)
+        if len(self._with_pages) > MOST_WITH_PAGES and (
+            store := self._open.get(self._with_pages.popitem(last=False)[0])
+        ):
+            store.upkeep.release_pages()
 
     def _close_spare(self, users: Collection[str], keep: int) -> None:
         if (spare := len(users) - keep) > 0:

@@ -45,6 +45,10 @@ class Upkeep:
         """Raises if the file has been moved or removed since it was opened."""
         self._db.check_in_place()
 
+    def release_pages(self) -> None:
+        """For a process that holds many memories open."""
+        self._db.release_pages()
+
     def freeze(self) -> None:
         """From now on a write raises `FrozenError`."""
         self._db.freeze()

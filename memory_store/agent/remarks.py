@@ -170,13 +170,8 @@ class Remarks:
 
     def _recalled(self, now: LoggedMessage, text: str) -> list[LoggedMessage]:
         query = Query(text=text, at=now.at, limit=HITS_READ, exclude=frozenset([now.id]), wide=True)
-        ranks = {
-            hit.id: rank
-            for rank, hit in enumerate(self._knowledge.recall(query))
-            if hit.role == "user"
-        }
-        messages = (m for m in self._log.by_id(ranks) if _is_users_before(m, now))
-        return sorted(messages, key=lambda message: ranks[message.id])
+        found = self._knowledge.recall.candidates(query)
+        return [one.message for one in found if _is_users_before(one.message, now)]
 
     def _remarks(
         self,

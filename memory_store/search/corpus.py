@@ -164,7 +164,7 @@ class Corpus:
         passages, codes = self._placed(stored)
         if matrices.get(self):
             (matrix := self._matrix()).add(passages, codes)
-            matrices.keep(self, matrix)
+            matrices.keep(self, matrix, codes.nbytes)
         self._encoded.values[passages] = True
         self._signs.put(passages, signs_of(codes))
 
@@ -192,7 +192,7 @@ class Corpus:
             seqs = self.seq.values[np.unique(self.owner.values[passages[is_missing]])].tolist()
             for start in range(0, len(seqs), FETCHED_AT_ONCE):
                 matrix.add(*self._placed(self._fetch(seqs[start : start + FETCHED_AT_ONCE])))
-            matrices.keep(self, matrix)
+            matrices.keep(self, matrix, len(seqs) * self._width)
         return matrix, matrix.row_of.values[passages]
 
     def _placed(self, stored: Sequence[sqlite3.Row]) -> tuple[Rows, Codes]:

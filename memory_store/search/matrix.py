@@ -14,6 +14,7 @@ Codes = NDArray[np.int8]
 
 # A block this size is still in the processor's cache when its product is taken.
 BLOCK_ROWS = 256
+CHECKS_PER_BUDGET = 64
 
 
 def quantised(vectors: Vectors) -> Codes:
@@ -60,13 +61,19 @@ class MatrixCache:
         self.most_bytes = most_bytes
         self._kept: WeakKeyDictionary[object, Matrix] = WeakKeyDictionary()
         self._lock = threading.Lock()
+        self._unchecked = 0
 
     def get(self, owner: object) -> Matrix | None:
         return self._kept.get(owner)
 
-    def keep(self, owner: object, matrix: Matrix) -> None:
-        """Call when it has grown. It stays even if it is over the budget alone."""
+    def keep(self, owner: object, matrix: Matrix, grown: int) -> None:
+        """Call when it has grown by so many bytes. It stays even if it is over the budget alone."""
         with self._lock:
+            self._unchecked += grown
+            if self._unchecked < self.most_bytes // CHECKS_PER_BUDGET:
+                self._kept[owner] = matrix
+                return
+            self._unchecked = 0
             self._kept.pop(owner, None)
             others = list(self._kept.items())
             self._kept[owner] = matrix
@@ -79,4 +86,4 @@ class MatrixCache:
 
 
 # For all the memories that a process has open.
-matrices = MatrixCache(24 << 20)
+matrices = MatrixCache(16 << 20)

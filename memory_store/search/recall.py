@@ -74,6 +74,9 @@ class Recall:
 
     def __call__(self, query: Query) -> list[Hit]:
         """Best first, and empty if nothing bears on the query."""
+        return [candidate.hit() for candidate in self.candidates(query)]
+
+    def candidates(self, query: Query) -> list[Candidate]:
         with self._index.corpus() as corpus:
             if not len(corpus):
                 return []
@@ -89,7 +92,7 @@ class Recall:
         candidates = self._reconciled(candidates, query, question, vectors)
         if query.mode == "spotlight":
             candidates = self._narrowed(candidates, query.asked and question.asks)
-        return [candidate.hit() for candidate in candidates[: query.limit]]
+        return candidates[: query.limit]
 
     def _encoded(self, question: Question) -> Vectors | None:
         try:

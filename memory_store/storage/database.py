@@ -34,10 +34,8 @@ _PRAGMAS = (
     _DURABLE,
     "foreign_keys=1",
     "secure_delete=1",
-    # In KB. A shard holds many files open, and the system caches their pages anyway.
-    "cache_size=-128",
-    # In pages. While a write goes on, it may hold so many more.
-    "cache_spill=256",
+    # In KB: the pages of one recall or turn. The system caches the rest.
+    "cache_size=-1500",
 )
 _WRITING_WORDS = r"\b(INSERT|UPDATE|DELETE|INTO|CREATE|ALTER|DROP|ANALYZE|VACUUM|wal_checkpoint)\b"
 
@@ -105,6 +103,16 @@ class Database:
         """Raises if the file has been moved, removed or emptied, as every write does."""
         with explained_file(self.path):
             self._write_lock.check_in_place()
+
+    def release_pages(self) -> None:
+        """Empties its cache, unless it is in use."""
+        if self.lock.acquire(blocking=False):
+            try:
+                self._connection.execute("PRAGMA shrink_memory")
+            except sqlite3.ProgrammingError:
+                pass  # it has just been closed
+            finally:
+                self.lock.release()
 
     def freeze(self) -> None:
         """From now on, every write raises `FrozenError`."""

@@ -28,3 +28,14 @@ def test_calls_that_waited_out_a_crash_open_the_file_once_and_find_it_wiped(tmp_
     with closing(stores), ThreadPoolExecutor(CALLERS) as pool:
         assert list(pool.map(call, range(CALLERS))) == [None] * CALLERS
     assert len(opened) == 1
+
+
+def test_only_the_last_few_users_keep_their_pages(tmp_path, monkeypatch):
+    released, users = [], [user_key(name) for name in "abcdef"]
+    release = Database.release_pages
+    monkeypatch.setattr(Database, "release_pages", lambda db: released.append(db) or release(db))
+    with closing(OpenStores(tmp_path, 0, MemorySettings(), 8)) as stores:
+        for user in (*users[:4], users[0], *users[4:]):
+            with stores.borrow(user, create=True):
+                pass
+    assert [db.path.stem for db in released] == users[1:3]

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import combinations
-from math import exp, log
 
 from nca.memory_store.knowledge.facts.table import Facts
 from nca.memory_store.knowledge.graph.causes import Causes
@@ -123,30 +122,19 @@ class Graph:
 
     def _spread(self, starts: dict[str, float], until: float) -> dict[str, float]:
         """Each entity within two hops, with the strength of the best path to it."""
-        if not starts:
-            return {}
-        import networkx as nx
-
-        # Strengths multiply along a path, so the strongest is the shortest in negative logarithms.
-        graph: nx.DiGraph[str] = nx.DiGraph()
-
-        def link(source: str, targets: dict[str, float]) -> None:
-            graph.add_weighted_edges_from((source, k, -log(s)) for k, s in targets.items())
-
-        origin, named = "", dict(list(starts.items())[:MOST_STARTS])
+        named = dict(list(starts.items())[:MOST_STARTS])
         for key, strength in list(named.items()):
             for alias in self._names.aliases([key], until):
                 named.setdefault(alias, strength * ALIAS_STRENGTH)
-        link(origin, named)
+        links: dict[str, dict[str, float]] = {}
         first_hop: dict[str, float] = {}
         for key in list(named)[:MOST_STARTS]:
             related = self._related(key, until)
-            link(key, self._co_mentioned(key, until) | related)
+            links[key] = self._co_mentioned(key, until) | related
             first_hop |= related
         for key in [key for key in first_hop if key not in named][:MOST_NEIGHBOURS]:
-            link(key, {k: s * first_hop[key] ** 2 for k, s in self._related(key, until).items()})
-        costs = nx.single_source_dijkstra_path_length(graph, origin, cutoff=-log(FAINTEST))
-        return {key: exp(-cost) for key, cost in list(costs.items())[1 : MOST_ENTITIES + 1]}
+            links[key] = {k: s * first_hop[key] ** 2 for k, s in self._related(key, until).items()}
+        return _strongest(named, links)
 
     def _related(self, key: str, until: float) -> dict[str, float]:
         others = self._facts.linked(key, until, MENTIONS_READ)
@@ -160,3 +148,16 @@ class Graph:
 
     def _damping(self, fan_out: int) -> float:
         return 1 / (1 + (max(0, fan_out - 1) / (self._settings.hub_size - 1)) ** 2)
+
+
+def _strongest(starts: dict[str, float], links: dict[str, dict[str, float]]) -> dict[str, float]:
+    """Strongest first. Strengths multiply along a path, and none is over 1."""
+    reached, waiting = dict[str, float](), dict(starts)
+    while waiting and len(reached) < MOST_ENTITIES:
+        key = max(waiting, key=waiting.__getitem__)
+        reached[key] = waiting.pop(key)
+        for other, link in links.get(key, {}).items():
+            strength = reached[key] * link
+            if other not in reached and strength >= max(FAINTEST, waiting.get(other, 0)):
+                waiting[other] = strength
+    return reached

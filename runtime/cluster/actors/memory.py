@@ -3,7 +3,6 @@
 import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 from typing import Any
 
 import structlog
@@ -24,7 +23,6 @@ from nca.runtime.upkeep.background_jobs import SWEEP_SECONDS, BackgroundJobs
 
 # Operations wait on disks and locks, and a few long imports must not keep everyone else out.
 THREADS = 32
-START_UP_SECONDS = 10
 MOUNT_RETRY_SECONDS = 2
 # A copy that was set aside so long ago belongs to no move under way.
 STALLED_MOVE_SECONDS = 300
@@ -48,7 +46,6 @@ class MemoryActor(Actor, Shard):
             self.stores, folder, settings, reasoner.ask, reasoner.idle, reasoner.light_card
         )
         warm_up(self.stores.encoder)
-        self.spawn(_load_graph_library())
         self.spawn(self._maintain())
 
     async def status(self) -> ActorStatus:
@@ -109,9 +106,3 @@ class MemoryActor(Actor, Shard):
                 if str(error) != problem:
                     logger.warning("shard_not_mounted", reason=(problem := str(error)))
             await asyncio.sleep(MOUNT_RETRY_SECONDS)
-
-
-async def _load_graph_library() -> None:
-    """After start-up, and with luck before the first turn that names somebody."""
-    await asyncio.sleep(START_UP_SECONDS)
-    await asyncio.to_thread(import_module, "networkx")
