@@ -24,13 +24,20 @@ def loss(
     memory: MemoryStore, exact: MemoryStore, questions: Sequence[Question]
 ) -> tuple[Cell, ...]:
     """`exact` is the same file, opened so that it ranks every message."""
-    found, fully_found, kept = [], [], []
-    for question in questions:
-        hits, full = (one.recall(question.text, at=question.at) for one in (memory, exact))
-        found.append(_share(question, [hit.source_id for hit in hits]))
-        fully_found.append(_share(question, [hit.source_id for hit in full]))
-        ids = {hit.id for hit in hits}
-        kept += [hit.id in ids for hit in full]
+    # One after the other, or each would push the other's vectors out of the cache.
+    sifted, full = (
+        [one.recall(question.text, at=question.at) for question in questions]
+        for one in (memory, exact)
+    )
+    found, fully_found = (
+        [_share(q, [hit.source_id for hit in hits]) for q, hits in zip(questions, way, strict=True)]
+        for way in (sifted, full)
+    )
+    kept = [
+        hit.id in {one.id for one in ours}
+        for ours, hits in zip(sifted, full, strict=True)
+        for hit in hits
+    ]
     lost = fmean(fully_found) - fmean(found)
     return len(questions), fmean(found), fmean(fully_found), lost, fmean(kept or [1])
 
