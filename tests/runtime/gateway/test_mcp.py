@@ -44,7 +44,9 @@ def test_over_http_the_url_names_the_user(gateway, user, stored, mode):
 
 def test_over_http_a_user_key_decides(strict_gateway, runtime_variables, user, stored):
     async def with_key(secret):
-        async with httpx2.AsyncClient(headers={"Authorization": f"Bearer {secret}"}) as http:
+        # A gateway imports the SDK at its first call, which is slow on a busy machine.
+        headers = {"Authorization": f"Bearer {secret}"}
+        async with httpx2.AsyncClient(headers=headers, timeout=60) as http:
             url = f"{strict_gateway.url}/mcp?user={user}-other"
             await remember_recall_forget(streamable_http_client(url, http_client=http))
 
