@@ -36,15 +36,16 @@ class Column:
         self.values = self._room[:needed]
 
 
-def best(scores: NDArray[Any], count: int) -> Rows:
+def best(scores: NDArray[Any], count: int, among: Mask | None = None) -> Rows:
     """Where the highest positive scores are, highest first. Of two equals, the later wins."""
+    bar = 0
     if len(scores) > 16 * count:
         # The best of a sample set a bar that few pass, which is cheaper than a full partition.
         stride = max(8, isqrt(len(scores) // count)) | 1
-        bar = np.partition(scores[::stride], -count)[-count]
-        rows = np.flatnonzero(scores >= bar if bar > 0 else scores > 0)
-    else:
-        rows = np.flatnonzero(scores > 0)
+        sample = scores[::stride] if among is None else scores[::stride] * among[::stride]
+        bar = np.partition(sample, -count)[-count]
+    passes = scores >= bar if bar > 0 else scores > 0
+    rows = np.flatnonzero(passes if among is None else passes & among)
     if len(rows) > count:
         rows = rows[scores[rows] >= np.partition(scores[rows], -count)[-count]]
     return rows[np.argsort(scores[rows], kind="stable")[::-1][:count]]

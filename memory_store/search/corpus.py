@@ -95,6 +95,10 @@ class Corpus:
         np.maximum.at(top, self.owner.values[later], scores[later])
         return top
 
+    def is_encoded(self, rows: Rows) -> Mask:
+        encoded: Mask = self._encoded.values[self.first_passage.values[rows]]
+        return encoded
+
     def vectors(self, passages: Rows) -> Vectors:
         """Zeros for a passage that has none."""
         matrix, rows = self._matrix_with(passages)
@@ -115,7 +119,7 @@ class Corpus:
             cosines[vectors != NONE] = matrix.cosines(vectors[vectors != NONE], queries)
         return Compared(passages, firsts, cosines)
 
-    def agreement(self, queries: Vectors) -> NDArray[np.uint16]:
+    def agreement(self, queries: Vectors) -> NDArray[np.int16]:
         """For every passage, a count that rises with its cosine. 0 where it has no vector."""
         agreement = self._signs.agreement(queries)
         agreement *= self._encoded.values
@@ -126,7 +130,7 @@ class Corpus:
         if np.count_nonzero(among) <= self.exact_up_to:
             rows = np.flatnonzero(among)
         else:
-            rows = np.sort(best(self.by_message(self.agreement(queries)) * among, NEAREST))
+            rows = np.sort(best(self.by_message(self.agreement(queries)), NEAREST, among))
         compared = self.compared(rows, queries)
         return rows, compared.by_message(compared.cosines)
 

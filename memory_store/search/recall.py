@@ -128,9 +128,10 @@ class Recall:
             vectors = None
 
         def sentence_cosines(rows: Rows) -> Floats:
-            seqs = corpus.seq.values[rows].tolist()
-            found = {} if vectors is None else self._vectors.sentence_cosines(seqs, vectors)
-            return np.array([found.get(seq, 0) for seq in seqs], np.float32)
+            seqs = corpus.seq.values[rows]
+            encoded = seqs[corpus.is_encoded(rows)].tolist()
+            found = {} if vectors is None else self._vectors.sentence_cosines(encoded, vectors)
+            return np.array([found.get(seq, 0) for seq in seqs.tolist()], np.float32)
 
         words = match_words(corpus, shares if weights.words else {}, visible)
         return Evidence.of(corpus, question, visible, words, vectors, links, sentence_cosines)

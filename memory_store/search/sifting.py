@@ -5,8 +5,9 @@ makes as few passes over all the rows as it can.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
-from nca.memory_store.search.column import Floats, Rows, best
+from nca.memory_store.search.column import Rows, best
 from nca.memory_store.search.corpus import Corpus
 from nca.memory_store.search.evidence import Evidence
 from nca.memory_store.search.matching import match_times, near_in_time, wanted_terms
@@ -15,14 +16,18 @@ from nca.memory_store.search.segment import NONE
 from nca.memory_store.settings import Weights
 
 # So many are taken for all their signals, and so many more among questions and replies.
-LIKELIEST = 400
-LIKELIEST_SECOND_HAND = 60
+LIKELIEST = 300
+LIKELIEST_SECOND_HAND = 30
 # So many are taken for their words and meaning alone.
-CLOSEST = 100
+CLOSEST = 60
 # So many of the first of each bring the messages around them.
-WITH_NEIGHBOURS = 24
+WITH_NEIGHBOURS = 16
 # Agreement with a stranger is judged from every so many passages.
-STRIDE = 64
+STRIDE = 255
+# Scores are whole numbers, which take half the time of floats. All the weights sum to this.
+FULL_SCORE = 30_000
+
+Scores = NDArray[np.int16]
 
 
 def sifted(
@@ -33,13 +38,15 @@ def sifted(
         return np.arange(len(corpus))
     if np.count_nonzero(evidence.visible) <= LIKELIEST + count:
         return np.flatnonzero(evidence.visible)
-    scores = _closeness(corpus, evidence, weights)
-    closest = best(scores * evidence.visible, CLOSEST)
-    _add_circumstances(scores, corpus, question, evidence, weights)
+    unit = FULL_SCORE / (sum(value for _, value in weights) or 1)
+    points = {name: unit * weight for name, weight in weights}
+    scores, visible = _closeness(corpus, evidence, points), evidence.visible
+    closest = best(scores, CLOSEST, visible)
+    _add_circumstances(scores, corpus, question, evidence, points)
     chosen = [
         closest,
-        best(scores * (evidence.visible & evidence.first_hand), LIKELIEST + 2 * count),
-        best(scores * (evidence.visible & ~evidence.first_hand), LIKELIEST_SECOND_HAND + count),
+        best(scores, LIKELIEST + 2 * count, visible & evidence.first_hand),
+        best(scores, LIKELIEST_SECOND_HAND + count, visible & ~evidence.first_hand),
     ]
     leaders = np.concatenate([rows[:WITH_NEIGHBOURS] for rows in chosen[:2]])
     for links in (corpus.sessions.previous.values, corpus.sessions.next.values):
@@ -48,31 +55,39 @@ def sifted(
     return np.setdiff1d(np.concatenate(chosen), [NONE]).astype(np.intp)
 
 
-def _closeness(corpus: Corpus, evidence: Evidence, weights: Weights) -> Floats:
+def _closeness(corpus: Corpus, evidence: Evidence, points: dict[str, float]) -> Scores:
     """Above 0 for every message."""
-    by_words = evidence.words.by_passage
-    scores = by_words * np.float32(weights.words / max(evidence.words.top, 1e-6))
-    if evidence.queries is not None:
-        agreement = corpus.agreement(evidence.queries)
-        usual, peak = int(np.median(agreement[::STRIDE])), int(agreement.max())
-        np.maximum(agreement, usual, out=agreement)
-        scores += agreement * np.float32(
-            (weights.meaning + weights.sentence) / max(peak - usual, 1)
-        )
-    scores += np.float32(1e-3)
+    if evidence.queries is None:
+        scores = np.ones(len(corpus.places), np.int16)
+    else:
+        scores = corpus.agreement(evidence.queries)
+        usual = int(np.median(scores[::STRIDE]))
+        spread = max(int(scores.max()) - usual, 1)
+        np.maximum(scores, usual, out=scores)
+        scores -= usual
+        scores *= int((points["meaning"] + points["sentence"]) / spread)
+        scores += 1
+    if (words := evidence.words).top:
+        held = np.concatenate([term.passages for term in words.terms])
+        # A passage that is listed twice still gains once.
+        scores[held] += _whole(words.by_passage[held] * (points["words"] / words.top))
     return corpus.by_message(scores)
 
 
 def _add_circumstances(
-    scores: Floats, corpus: Corpus, question: Question, evidence: Evidence, weights: Weights
+    scores: Scores, corpus: Corpus, question: Question, evidence: Evidence, points: dict[str, float]
 ) -> None:
-    scores += (weights.conversation * evidence.sessions).take(corpus.sessions.of.values)
+    scores += _whole(points["conversation"] * evidence.sessions).take(corpus.sessions.of.values)
     for speaker, share in evidence.speakers.items():
-        scores += (corpus.speaker.values == speaker) * np.float32(weights.speaker * share)
+        scores += (corpus.speaker.values == speaker) * np.int16(points["speaker"] * share)
     for name, link in evidence.links.items():
-        scores[link.rows] += getattr(weights, name) * link.strengths
+        scores[link.rows] += _whole(points[name] * link.strengths)
     for term in (exact := wanted_terms(evidence.words.terms)):
-        scores[term.rows] += weights.exact / len(exact)
+        scores[term.rows] += int(points["exact"] / len(exact))
     if question.spans:
         times = match_times(corpus, question, rows := near_in_time(corpus, question))
-        scores[rows] += weights.said_then * times.said_then + weights.time * times.near
+        scores[rows] += _whole(points["said_then"] * times.said_then + points["time"] * times.near)
+
+
+def _whole(points: NDArray[np.floating]) -> Scores:
+    return points.astype(np.int16)

@@ -45,13 +45,13 @@ class Signs:
         for column, words in zip(self._words, signs.T, strict=True):
             column.values[places] = words
 
-    def agreement(self, queries: Vectors) -> NDArray[np.uint16]:
+    def agreement(self, queries: Vectors) -> NDArray[np.int16]:
         """For each vector, in how many dimensions it agrees with the query that suits it best."""
         strengths = np.abs(queries)
         ignored = int(IGNORED_SHARE * queries.shape[1])
         heeded = _packed(strengths >= np.sort(strengths, axis=1)[:, ignored, None])
         opposites = ~signs_of(queries)
-        most = np.zeros(len(self._words[0]), np.uint16)
+        most = np.zeros(len(self._words[0]), np.int16)
         for start in range(0, len(most), BLOCK):
             block = most[start : start + BLOCK]
             same, counts = np.empty(len(block), WORD), np.empty(len(block), np.uint8)

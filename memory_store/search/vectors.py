@@ -130,8 +130,12 @@ class MessageVectors:
         return found
 
     def sentence_cosines(self, seqs: Iterable[int], queries: Vectors) -> dict[int, float]:
-        """For each message of several sentences, how near its nearest comes to a query."""
-        if not (stored := self._sentences(seqs)):
+        """For each message of several sentences, how near its nearest comes to a query.
+
+        Give only those that this encoder has encoded. To check that here would double the reads.
+        """
+        rows = self._db.read(f"SELECT * FROM sentence_vectors WHERE seq IN {EACH}", (each(seqs),))
+        if not (stored := {row["seq"]: row["vectors"] for row in rows}):
             return {}
         vectors = self._decoded(b"".join(stored.values()))
         cosines = (vectors @ queries.T).max(axis=1) / np.sqrt(np.vecdot(vectors, vectors) + 1)

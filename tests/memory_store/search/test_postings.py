@@ -29,3 +29,5 @@ def test_best_agrees_with_a_full_sort():
     scores = np.random.default_rng(0).normal(size=5000)
     assert best(scores, 20).tolist() == np.argsort(-scores)[:20].tolist()
     assert best(np.array([0, 1, 1, -1]), 9).tolist() == [2, 1]
+    among = np.arange(5000) % 3 == 0
+    assert best(scores, 20, among).tolist() == np.argsort(-scores * among)[:20].tolist()
