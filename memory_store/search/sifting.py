@@ -22,8 +22,8 @@ LIKELIEST_SECOND_HAND = 30
 CLOSEST = 60
 # So many of the first of each bring the messages around them.
 WITH_NEIGHBOURS = 16
-# Agreement with a stranger is judged from every so many passages.
-STRIDE = 255
+# Agreement with a stranger is judged from about so many passages.
+SAMPLED = 4000
 # Scores are whole numbers, which take half the time of floats. All the weights sum to this.
 FULL_SCORE = 30_000
 
@@ -61,7 +61,7 @@ def _closeness(corpus: Corpus, evidence: Evidence, points: dict[str, float]) -> 
         scores = np.ones(len(corpus.places), np.int16)
     else:
         scores = corpus.agreement(evidence.queries)
-        usual = int(np.median(scores[::STRIDE]))
+        usual = int(np.median(scores[:: len(scores) // SAMPLED | 1]))
         spread = max(int(scores.max()) - usual, 1)
         np.maximum(scores, usual, out=scores)
         scores -= usual
