@@ -30,13 +30,13 @@ def waits_for_the_disk(statements):
 
 @pytest.fixture
 def recalls(monkeypatch):
-    asked, recall = Counter(), Recall.__call__
+    asked, recall = Counter(), Recall.candidates
 
     def counted(self, query):
         asked[query.text] += 1
         return recall(self, query)
 
-    monkeypatch.setattr(Recall, "__call__", counted)
+    monkeypatch.setattr(Recall, "candidates", counted)
     return asked
 
 
