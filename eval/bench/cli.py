@@ -53,7 +53,9 @@ def bench(
     needles: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="Hide a LoCoMo file in the stores, and ask its questions."
+            metavar="FILE",
+            exists=True,
+            help="Hide a LoCoMo file in the stores, and ask its questions.",
         ),
     ] = None,
     keep: Annotated[
@@ -62,7 +64,11 @@ def bench(
     ] = None,
     beside: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Another install's `nca`, for 100 users to talk to too."),
+        typer.Option(
+            metavar="FILE",
+            exists=True,
+            help="Another install's `nca`, for 100 users to talk to too.",
+        ),
     ] = None,
     seconds: Annotated[float, typer.Option(min=1, help="How long 100 users talk.")] = 120,
     mem0: Annotated[bool, typer.Option("--mem0", help="Time Mem0 too (extra `peers`).")] = False,
