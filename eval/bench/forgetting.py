@@ -4,8 +4,8 @@ import subprocess
 from collections.abc import Collection
 from pathlib import Path
 from statistics import median
-from time import perf_counter
 
+from nca.eval.bench.timing import timed
 from nca.eval.report.records import Cell
 from nca.memory_store.records import Message
 from nca.memory_store.store import MemoryStore
@@ -49,9 +49,7 @@ def measure(memory: MemoryStore, path: Path, write_ms: float) -> tuple[Cell, ...
 
 def _forget_ms(memory: MemoryStore, id: str) -> float:
     memory.recall("Where is my locker?")  # a memory that is in use has its index loaded
-    start = perf_counter()
-    memory.forget(id)
-    return 1000 * (perf_counter() - start)
+    return timed(memory.forget, id)
 
 
 def _on_disk(path: Path, texts: Collection[str]) -> set[str]:
