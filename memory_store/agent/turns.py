@@ -185,7 +185,7 @@ class Turns:
         if encoded and isinstance(encoder, SentenceEncoder) and encoder.name == encoded.encoder:
             encoder.keep(encoded.vectors)
         if encode and not self._search.vectors.of([encode]):
-            self._intake.encode(self._log.by_seq([encode]))
+            self._intake.encode_without_packing(self._log.by_seq([encode]))
         speaker = None
 
         def vet(question: str, hits: list[Hit]) -> list[Hit]:

@@ -77,13 +77,17 @@ class Intake:
 
     def encode(self, messages: Sequence[LoggedMessage]) -> None:
         """Never raises for a failing encoder: the messages are safe, and the work stays pending."""
+        self.encode_without_packing(messages)
+        self._index.pack(len(messages))
+
+    def encode_without_packing(self, messages: Sequence[LoggedMessage]) -> None:
+        """For a turn that has yet to ask its model. The next `encode` packs the index."""
         for start in range(0, len(messages), BATCH):
             encoded = self._encoded(messages[start : start + BATCH])
             try:
                 self._commit(encoded)
             except StorageError as error:
                 logger.warning("encoding_not_stored", reason=str(error))
-        self._index.pack(len(messages))
 
     def catch_up(self, limit: int = BATCH) -> int:
         """Encode what a crash or a failure left behind, and say how many were tried."""

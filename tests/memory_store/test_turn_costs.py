@@ -113,3 +113,15 @@ def test_each_new_file_has_its_own_key_for_tombstones(tmp_path):
         with MemoryStore.open(tmp_path / name) as memory:
             keys.add(memory._file.db.get_meta("tombstone_key"))
     assert len(keys) == 2
+
+
+def test_a_turn_packs_the_index_only_after_its_reply(rigs, monkeypatch):
+    rig, newest = rigs(), []
+    log = rig.store._file.log
+
+    def pack(*_):
+        newest.append(log.by_seq([log.newest_seq()])[0].role)
+
+    monkeypatch.setattr(rig.store._knowledge.search.index, "pack", pack)
+    rig.say("I keep newts.")
+    assert newest == ["assistant"]
