@@ -51,9 +51,23 @@ def preload() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     for kind in PRELOADED:
         import_module(f"nca.runtime.cluster.actors.{kind}")
+    private_ray.import_for_workers()
+    _build_what_subminds_share()
     # The collector writes to all that it searches, and a page that is written is no longer shared.
     gc.freeze()
     gc.enable()
+
+
+def _build_what_subminds_share() -> None:
+    """Or each of the six would build its own validators."""
+    from nca import subminds
+    from nca.runtime.loop.records import TurnDetails
+    from nca.subminds.contract import Cue, Exchange, FinishedTurn, Lead
+
+    for name in subminds.NAMES:
+        subminds.load(name)
+    for record in (TurnDetails, Cue, Exchange, FinishedTurn, Lead):
+        record.model_rebuild()
 
 
 def _serve(listener: socket.socket, orphaned: int) -> socket.socket:

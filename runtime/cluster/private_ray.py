@@ -54,6 +54,8 @@ LEAN_CONFIG = {
     # An agent's stdin is then a pipe from the raylet, which `_NO_AGENT` waits on.
     "enable_pipe_based_agent_to_parent_health_check": True,
 }
+# For the jemalloc that Ray gives its servers, which would keep a heap for each thread.
+_ONE_HEAP = {"MALLOC_CONF": "narenas:1"}
 # The raylet must have a process for each agent, and ends if one does.
 _NO_AGENT = list2cmdline(["sh", "-c", "read _"])
 _WORKER = "_private/workers/default_worker.py"
@@ -120,6 +122,7 @@ def _trim_raylet(lean: Lean) -> None:
     start_process = services.start_ray_process
 
     def start_trimmed(command: list[str], kind: str, **options: Any) -> Any:
+        options["env_updates"] = (options.get("env_updates") or {}) | _ONE_HEAP
         return start_process(
             _trimmed(command, lean) if kind == "raylet" else command, kind, **options
         )
@@ -162,6 +165,12 @@ def can_fork() -> bool:
 def name_process(name: str) -> None:
     """Ray can rename a process only if it first did so before the environment was replaced."""
     _core().setproctitle(name)
+
+
+def import_for_workers() -> None:
+    """What each worker would import as it starts, for Ray's serialisers: 3 MB a time."""
+    for module in ("ray._common.pydantic_compat", "pydantic.v1", "starlette.datastructures"):
+        import_module(module)
 
 
 def run_worker(arguments: list[str]) -> None:

@@ -1,6 +1,5 @@
 """What Open WebUI says in its headers: who is signed in, and what kind of chat this is."""
 
-import jwt
 from pydantic import SecretStr
 from starlette.datastructures import Headers
 
@@ -24,6 +23,8 @@ def signed_in_user(headers: Headers, secret: SecretStr | None) -> str | None:
             "NCA has no secret to check it with. Set NCA_GATEWAY__OPEN_WEBUI_SECRET to Open "
             "WebUI's FORWARD_USER_INFO_HEADER_JWT_SECRET"
         )
+    import jwt  # here, since it takes 9 MB, and few gateways get a token
+
     try:
         claims = jwt.decode(
             token,
