@@ -34,6 +34,7 @@ TIMETABLE_DATES = 5
 LONGEST_PLAN = 27 * DAY
 LATEST_MESSAGES = 20
 MESSAGES_SEARCHED_FOR_CUES = 80
+READ_OF_EARLIER = ("perception", "calls")
 
 _WORD = re.compile(r"[^\W\d_]{3,}(?:'\w+)?")
 _TRAITS_OF = {"constraint": ("firm", "lasting"), "fact": ("lasting",), "plan": ("intent", "due")}
@@ -52,7 +53,7 @@ class Remarks:
 
     @operation(repeatable=True)
     def turns_up_to(self, key: int, limit: int) -> tuple[list[TurnRow], int]:
-        """That turn after the latest before it, and the epoch. Only the last has its hits."""
+        """That turn after the latest before it, and the epoch. Only its inspection is whole."""
         state = self._file.db.version().epoch, self._file.turns.progress_of(key)
         return self._turns.get((key, limit, state), lambda: self._turns_up_to(key, limit))
 
@@ -133,8 +134,7 @@ class Remarks:
     def cues_since(self, now: LoggedMessage, since: datetime) -> list[object]:
         """Of each turn, the cues in its inspection."""
         latest = self._log.latest(now.at, MESSAGES_SEARCHED_FOR_CUES)
-        turns = self._file.turns.of_messages(one.seq for one in latest if one.at >= since)
-        return [cues for turn in turns if (cues := (turn.inspection or {}).get("cues"))]
+        return self._file.turns.cues_of(one.seq for one in latest if one.at >= since)
 
     def _turns_up_to(self, key: int, limit: int) -> tuple[list[TurnRow], int]:
         table = self._file.turns
@@ -142,7 +142,7 @@ class Remarks:
             if (turn := table.get(key)) is None:
                 return [], 0
             earlier = table.recent(turn.conversation, limit - 1, before=key)
-            turns = [*(_abridged(one, hits=()) for one in earlier), _abridged(turn)]
+            turns = [*(_abridged(one, READ_OF_EARLIER) for one in earlier), _abridged(turn)]
             return turns, self._file.db.version().epoch
 
     def _read(self, text: str) -> list[Sentence]:
@@ -202,11 +202,12 @@ class Remarks:
         ]
 
 
-def _abridged(turn: TurnRow, **inspection: object) -> TurnRow:
+def _abridged(turn: TurnRow, parts: Sequence[str] | None = None) -> TurnRow:
     message, reply = (
         one and shortened_to(READ_CHARACTERS, one) for one in (turn.message, turn.reply)
     )
-    inspection = (turn.inspection or {}) | inspection
+    whole = turn.inspection or {}
+    inspection = {name: whole[name] for name in parts or whole if name in whole}
     return turn.model_copy(update={"message": message, "reply": reply, "inspection": inspection})
 
 

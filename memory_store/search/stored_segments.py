@@ -19,6 +19,7 @@ STEP = 256
 Build = Callable[[int, int], Segment | None]
 
 _PACKED = "names, messages, places, encoded, signs, events, terms, edges, holders"
+_ANY_LEFT = "SELECT 1 FROM search_entries WHERE id BETWEEN ? AND ? LIMIT 1"
 
 
 class StoredSegments:
@@ -49,6 +50,8 @@ class StoredSegments:
                 left -= self._store(first, last, build)
 
     def _store(self, first: int, last: int, build: Build) -> bool:
+        if not self._db.read(_ANY_LEFT, (first, last)):
+            return False
         with self._db.write() as sql:
             if segment := build(first, last):
                 sql.execute(

@@ -189,6 +189,17 @@ class TurnTable:
         wanted = each(seqs)
         return self._select(f"message IN {EACH} OR reply IN {EACH} ORDER BY key", wanted, wanted)
 
+    def cues_of(self, seqs: Iterable[int]) -> list[object]:
+        """From the inspection of each of those turns that had any."""
+        wanted = each(seqs)
+        rows = self._db.read(
+            f"""SELECT inspection -> 'cues' FROM turns WHERE (message IN {EACH} OR reply IN {EACH})
+                AND iif(json_valid(inspection), json_array_length(inspection, '$.cues'), 0)
+                ORDER BY key""",
+            (wanted, wanted),
+        )
+        return [from_json(cues) for (cues,) in rows]
+
     def reasoning_behind(self, reply: int) -> str:
         """What the model thought before it spoke, and never what was written afterwards."""
         # Format 6 did not mark that, and only a full turn reasoned first.
