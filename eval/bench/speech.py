@@ -1,21 +1,30 @@
 """How soon the embedded model speaks inside the loop, beside the same prompt sent to it alone."""
 
 import asyncio
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import AsyncExitStack, ExitStack, aclosing, contextmanager, suppress
 from pathlib import Path
 from statistics import median
 from time import perf_counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+
+import psutil
 
 from nca.eval.bench.scratch import USER, fill
 from nca.eval.report import Section, Table
 from nca.eval.scratch import scratch_settings
+from nca.runtime.cluster.run_folder import RunFolder
 from nca.runtime.launch import bridged
 from nca.runtime.loop.loop import Loop
 from nca.runtime.loop.records import Turn, TurnRequest
-from nca.runtime.models.chat import ChatMessage, ChatRequest, Delta, ModelCard, Reasoner
+from nca.runtime.models.chat import (
+    ChatMessage,
+    ChatRequest,
+    Delta,
+    ModelCard,
+    Reasoner,
+    whole_answer,
+)
 from nca.runtime.models.embedded.model import EmbeddedModel
 from nca.runtime.models.roles import prefix_request
 from nca.runtime.settings import Settings
@@ -39,12 +48,12 @@ SCRIPT = (
 TYPING_SECONDS = 5
 
 
-@dataclass
-class _Sample:
-    prefix: tuple[ChatMessage, ...]
-    request: ChatRequest
-    seconds: float
+class _Sample(NamedTuple):
     uncached: int
+    # In the loop, this is part of the next.
+    before_request: float
+    in_the_loop: float
+    alone: float
 
 
 class _Listening:
@@ -77,23 +86,27 @@ def run(settings: Settings, text: Path | None = None) -> list[Section]:
         fill(scratch, TRACES, text)
         with bridged(scratch) as (service, bridge):
             samples = bridge.wait(_in_the_loop(service))
-    alone = asyncio.run(_alone(settings, samples))
-    figures = [
-        (sample.uncached, sample.seconds, seconds, sample.seconds / seconds)
-        for sample, seconds in zip(samples, alone, strict=True)
-    ]
+    figures = [(*sample, sample.in_the_loop / sample.alone) for sample in samples]
     rows = [(line, *row) for line, row in zip(SCRIPT, figures, strict=True)]
     medians = ("median", *map(median, zip(*figures, strict=True)))
     table = Table(
         title="First spoken token (targets: 1.1×, and 150 uncached tokens)",
-        columns=("message", "uncached tokens", "in the loop s", "alone s", "ratio"),
+        columns=(
+            "message",
+            "uncached tokens",
+            "before the request s",
+            "in the loop s",
+            "alone s",
+            "ratio",
+        ),
         rows=(*rows, medians),
-        decimals=2,
+        decimals=3,
     )
     method = (
         f"{settings.reasoner.label}, over {TRACES:,} traces that still owe background work. Each "
         f"message comes {TYPING_SECONDS} s after that work has resumed. Alone is the same request "
-        "to an idle server whose cache holds the same prefix."
+        "to an idle server whose cache holds the same prefix, straight after the turn and with "
+        "NCA's processes suspended."
     )
     return [Section(title="The embedded model", tables=(table,), method=method)]
 
@@ -107,30 +120,45 @@ async def _in_the_loop(service: "Service") -> list[_Sample]:
         bus=service.bus,
         reasoner=reasoner,
     )
-    samples = []
-    await loop.prepare(USER, "default")
-    await asyncio.sleep(2 * TYPING_SECONDS)
-    for line in SCRIPT:
-        await asyncio.sleep(service.settings.background.idle_seconds + TYPING_SECONDS)
-        prefix, start, spoken = reasoner.prefix, perf_counter(), []
-        async for event in loop.take_turn(TurnRequest.of(line, user=USER)):
-            spoken.append(perf_counter() - start)
-            if isinstance(event, Turn):
-                uncached = event.usage.prompt_tokens - event.usage.cached_tokens
-                samples.append(_Sample(prefix, reasoner.request, spoken[0], uncached))
+    model, samples = EmbeddedModel(service.settings.reasoner), []
+    async with AsyncExitStack() as held:
+        held.push_async_callback(model.close)
+        await model.card()
+        await loop.prepare(USER, "default")
+        await asyncio.sleep(2 * TYPING_SECONDS)
+        for line in SCRIPT:
+            await asyncio.sleep(service.settings.background.idle_seconds + TYPING_SECONDS)
+            prefix, start, spoken = reasoner.prefix, perf_counter(), []
+            async for event in loop.take_turn(TurnRequest.of(line, user=USER)):
+                spoken.append(perf_counter() - start)
+                turn = event
+            assert isinstance(turn, Turn)
+            # Now, since a shared machine's speed changes from minute to minute.
+            with _suspended(service.settings):
+                alone = await _alone(model, prefix, reasoner.request)
+            uncached = turn.usage.prompt_tokens - turn.usage.cached_tokens
+            samples.append(_Sample(uncached, turn.timings["assembled"] / 1000, spoken[0], alone))
     return samples
 
 
-async def _alone(settings: Settings, samples: list[_Sample]) -> list[float]:
-    model, seconds = EmbeddedModel(settings.reasoner), []
-    try:
-        for sample in samples:
-            async for _ in model.stream(prefix_request(sample.prefix)):
-                pass
-            start = perf_counter()
-            async with aclosing(model.stream(sample.request)) as deltas:
-                await anext(delta async for delta in deltas if delta.text)
-                seconds.append(perf_counter() - start)
-    finally:
-        await model.close()
-    return seconds
+async def _alone(
+    model: EmbeddedModel, prefix: tuple[ChatMessage, ...], request: ChatRequest
+) -> float:
+    await whole_answer(model, prefix_request(prefix))
+    start = perf_counter()
+    async with aclosing(model.stream(request)) as deltas:
+        await anext(delta async for delta in deltas if delta.text)
+        return perf_counter() - start
+
+
+@contextmanager
+def _suspended(settings: Settings) -> Iterator[None]:
+    """The Ray, actors and model servers of the benchmark's own data folder."""
+    contact = RunFolder(settings.data_dir).contact()
+    assert contact
+    with ExitStack() as resuming:
+        for process in psutil.Process(contact.keeper).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+                resuming.callback(process.resume)
+        yield
