@@ -126,7 +126,7 @@ class Rig:
         assert isinstance(turn, Turn)
         return turn
 
-    async def _perceive(self, text: str, at: datetime, previous: str) -> Perceived:
+    async def _perceive(self, text: str, at: datetime) -> Perceived:
         local = at.astimezone(self.settings.memory.zone)
         return Perceived(perceive(text, local, self.encoder, self.settings.focus.spotlight_charge))
 

@@ -21,6 +21,7 @@ from nca.runtime.cluster.clients.group import ActorGroup, Status
 from nca.runtime.cluster.shards.peers import LostError
 from nca.runtime.layers.layer_map import LayerMap, draw_map
 from nca.runtime.loop.loop import Loop
+from nca.runtime.loop.perception.refinement import refining_within
 from nca.runtime.loop.records import Inspection, Turn, TurnRequest
 from nca.runtime.loop.small_model.light import light_takes_turns
 from nca.runtime.models.chat import Delta
@@ -49,6 +50,9 @@ class Service:
             bus=self.bus,
             reasoner=actors.reasoner,
             light=actors.light if light_takes_turns(settings) else None,
+            refine=refining_within(
+                settings.perception.deadline_seconds, Asker(actors.reasoner.ask_for_turn)
+            ),
         )
 
     async def start(self) -> None:

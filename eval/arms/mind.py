@@ -23,7 +23,7 @@ from nca.memory_store.store import MemoryStore
 from nca.runtime.loop.focus import Focus
 from nca.runtime.loop.loop import Loop
 from nca.runtime.loop.perception.perceived import Perceived
-from nca.runtime.loop.perception.refinement import is_unsure, refine
+from nca.runtime.loop.perception.refinement import refine
 from nca.runtime.loop.perception.reflex import perceive
 from nca.runtime.loop.phrasing import Phrasing
 from nca.runtime.loop.records import Turn, TurnRequest
@@ -105,6 +105,7 @@ class _Conversation:
             perceive=self._perceive,
             bus=self._bus,
             reasoner=reasoner,
+            refine=self._refine,
             clock=lambda: at,
         )
         model = await loop.models.get()
@@ -116,14 +117,17 @@ class _Conversation:
             (turn,) = [event async for event in events if isinstance(event, Turn)]
         return "" if turn.speech == model.prompts.phrase("no_answer") else turn.speech
 
-    async def _perceive(self, text: str, at: datetime, previous: str) -> Perceived:
+    async def _perceive(self, text: str, at: datetime) -> Perceived:
         settings = self._settings
         local = at.astimezone(settings.memory.zone)
         percept = perceive(text, local, self._encoder, settings.focus.spotlight_charge)
-        if settings.perception.deadline_seconds and is_unsure(percept, text, previous):
-            with suppress(UnreadableAnswerError):
-                percept = await refine(percept, text, previous, self._ask)
         return Perceived(percept if self._arm.gate else percept.model_copy(update={"charge": 0.0}))
+
+    async def _refine(self, percept: Percept, text: str, previous: str) -> Percept:
+        """With no deadline, so that a slow model scores as a quick one does."""
+        with suppress(UnreadableAnswerError):
+            return await refine(percept, text, previous, self._ask)
+        return percept
 
     async def _run_subminds(self) -> None:
         ask = self._ask if light_checks_leads(self._settings) else None

@@ -1,12 +1,11 @@
 """One turn, from the user's message to the committed reply."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
-from datetime import datetime
 
 from nca.configs import wording
-from nca.memory_store.agent.records import Work
+from nca.memory_store.agent.records import OpenedTurn, Work
 from nca.memory_store.clock import Clock, system_clock
 from nca.memory_store.errors import UnavailableError
 from nca.memory_store.memory import Memory
@@ -22,7 +21,9 @@ from nca.runtime.loop.bus import CueBus
 from nca.runtime.loop.focus import admitted, choose_focus, unrepeated
 from nca.runtime.loop.model import Model
 from nca.runtime.loop.model_pool import ModelPool
+from nca.runtime.loop.perception.head_start import HeadStart, Perceive
 from nca.runtime.loop.perception.perceived import Perceived
+from nca.runtime.loop.perception.refinement import Refine, is_unsure
 from nca.runtime.loop.prompt import TurnInputs
 from nca.runtime.loop.recall import recall, recall_opening
 from nca.runtime.loop.records import Turn, TurnRequest
@@ -30,9 +31,6 @@ from nca.runtime.loop.running_turn import RunningTurn, TurnOpener
 from nca.runtime.loop.speaker import Speaker
 from nca.runtime.models.chat import Delta, Reasoner
 from nca.runtime.settings import Settings
-
-# From a message, its time and the message before it.
-Perceive = Callable[[str, datetime, str], Awaitable[Perceived]]
 
 
 class Loop:
@@ -47,6 +45,7 @@ class Loop:
         bus: CueBus,
         reasoner: Reasoner,
         light: Reasoner | None = None,
+        refine: Refine | None = None,
         clock: Clock = system_clock,
     ) -> None:
         self.settings = settings
@@ -55,6 +54,7 @@ class Loop:
         self.models = ModelPool(reasoner, light, settings)
         self.toolbox = Toolbox(settings.tools)
         self._perceive = perceive
+        self._refine = refine
         self._bus = bus
         self._regulator = Regulator(settings.regulation, settings.drives)
         self._opener = TurnOpener(settings, bus, clock)
@@ -64,7 +64,10 @@ class Loop:
         memory = self.memory(user_key(request.user))
 
         # 1. Log the message. From here on, whatever goes wrong leaves a failed turn on record.
-        async with self._opener.open(request, memory) as turn:
+        async with (
+            HeadStart(self._perceive) as perception,
+            self._opener.open(request, memory, perception.begin) as turn,
+        ):
             if isinstance(turn, Turn) or forgetting.is_asked_for(turn):
                 # A finished turn is replayed, and no model has a say in what is erased.
                 done = turn if isinstance(turn, Turn) else await forgetting.answer(turn, self.clock)
@@ -75,9 +78,9 @@ class Loop:
             opened = turn.clip_history(longest_in_history(reasoner.profile.budget))
             message = opened.message
 
-            # 2. Perceive it, and take the cues that the subminds left after the turn before.
+            # 2. Take its percept, begun meanwhile, and the subminds' cues from the turn before.
             perceived, cues = await asyncio.gather(
-                self._perceive(message.text, message.at, opened.previous_text), turn.take_cues()
+                self._perceived(perception, opened), turn.take_cues()
             )
             percept = perceived.percept
             turn.mark("perceived")
@@ -124,6 +127,14 @@ class Loop:
     async def close(self) -> None:
         """Ends the tool servers that turns have started."""
         await self.toolbox.close()
+
+    async def _perceived(self, perception: HeadStart, opened: OpenedTurn) -> Perceived:
+        message, previous = opened.message, opened.previous_text
+        percept, encoded = await perception.percept_of(message.text, message.at)
+        may_ask = self.settings.perception.deadline_seconds
+        if self._refine and may_ask and is_unsure(percept, message.text, previous):
+            percept = await self._refine(percept, message.text, previous)
+        return Perceived(percept, encoded)
 
     async def _model_for(self, plan: Plan, name: str | None) -> Model:
         try:

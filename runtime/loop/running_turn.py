@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from weakref import WeakValueDictionary
 
 import structlog
@@ -221,8 +221,13 @@ class TurnOpener:
         self._queues: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     @asynccontextmanager
-    async def open(self, request: TurnRequest, memory: Memory) -> AsyncIterator[RunningTurn | Turn]:
-        """The turn to take, or the finished one that has this id."""
+    async def open(
+        self, request: TurnRequest, memory: Memory, meanwhile: Callable[[str, datetime], None]
+    ) -> AsyncIterator[RunningTurn | Turn]:
+        """The turn to take, or the finished one that has this id.
+
+        `meanwhile` is given the message and its time as they leave for the log.
+        """
         arrived = time.perf_counter()
         if request.private:
             history = (request.client.history if request.client else None) or ()
@@ -234,16 +239,18 @@ class TurnOpener:
         timing, runner = Timing(arrived=self._clock(), patience=patience), new_id()
         queue = (user_key(request.user), request.message.conversation)
         async with self._queues.setdefault(queue, asyncio.Lock()):
-            while not (
-                opened := await memory.turns.open(
-                    request.message.model_copy(update={"at": request.message.at or self._clock()}),
+            while True:
+                at = request.message.at or self._clock()
+                meanwhile(request.message.text, at)
+                if opened := await memory.turns.open(
+                    request.message.model_copy(update={"at": at}),
                     runner,
                     user=request.user,
                     redo=request.redo,
                     clip=self._clip,
                     timing=timing,
-                )
-            ):
+                ):
+                    break
                 await asyncio.sleep(BUSY_POLL_SECONDS)
             if not isinstance(opened, OpenedTurn):
                 yield Inspection.of(opened).as_turn()

@@ -2,12 +2,14 @@
 
 import asyncio
 import time
+from collections.abc import AsyncGenerator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import structlog
 
 from nca.memory_store.errors import NcaError
+from nca.memory_store.knowledge.facts.rules import statements
 from nca.memory_store.search.encoder import warm_up
 from nca.runtime.cluster import layout, names
 from nca.runtime.cluster.actors.base import Actor
@@ -15,6 +17,7 @@ from nca.runtime.cluster.bus.purging import purge_cues
 from nca.runtime.cluster.clients.actor import shard_clients
 from nca.runtime.cluster.clients.health import ActorStatus
 from nca.runtime.cluster.clients.reasoner import reasoner_for
+from nca.runtime.cluster.gathering import Outcomes
 from nca.runtime.cluster.run_folder import RunFolder
 from nca.runtime.cluster.shards.peers import OperationCall
 from nca.runtime.cluster.shards.shard import Shard
@@ -27,7 +30,8 @@ MOUNT_RETRY_SECONDS = 2
 # A copy that was set aside so long ago belongs to no move under way.
 STALLED_MOVE_SECONDS = 300
 # The turn's end wakes its user's jobs. If it never comes, the sweep finds the changed file.
-_MID_TURN = {"turns.open", "turns.context", "turns.renew"}
+_MID_TURN = ("turns.open", "turns.context", "turns.renew")
+_OF_SUBMINDS = ("remarks.", "upkeep.epoch")
 
 logger = structlog.get_logger()
 
@@ -46,6 +50,7 @@ class MemoryActor(Actor, Shard):
             self.stores, folder, settings, reasoner.ask, reasoner.idle, reasoner.light_card
         )
         warm_up(self.stores.encoder)
+        statements("I compile the rules now, not in the first turn.", None)
         self.spawn(self._maintain())
 
     async def status(self) -> ActorStatus:
@@ -63,8 +68,13 @@ class MemoryActor(Actor, Shard):
         try:
             return await super().perform(call)
         finally:
-            if call.operation not in _MID_TURN and self.stores.is_open(call.user):
-                self._jobs.add(call.user)
+            self._wake_jobs(call)
+
+    async def perform_together(self, calls: list[OperationCall]) -> AsyncGenerator[Outcomes]:
+        async for outcomes in super().perform_together(calls):
+            for place in outcomes:
+                self._wake_jobs(calls[place])
+            yield outcomes
 
     async def pending(self) -> int:
         """Stored messages that have no vector yet."""
@@ -74,6 +84,11 @@ class MemoryActor(Actor, Shard):
         if self.settings.address:
             RunFolder(self.settings.data_dir).forget_cluster()
         await asyncio.to_thread(self.stores.close)
+
+    def _wake_jobs(self, call: OperationCall) -> None:
+        may_leave_work = not call.operation.startswith(_MID_TURN + _OF_SUBMINDS)
+        if may_leave_work and self.stores.is_open(call.user):
+            self._jobs.add(call.user)
 
     async def _maintain(self) -> None:
         born = time.time()

@@ -1,63 +1,61 @@
 """The actor that perceives each message."""
 
-import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 
-import structlog
+import numpy as np
 
 from nca.memory_store.agent.records import TextVectors
 from nca.memory_store.clock import in_zone, system_clock
-from nca.memory_store.errors import NcaError
 from nca.memory_store.search.encoder import Encoder, Vectors, load_encoder
 from nca.runtime.cluster.actors.base import Actor
-from nca.runtime.cluster.clients.reasoner import ReasonerPool
+from nca.runtime.cluster.gathering import Outcomes, outcome_of
 from nca.runtime.loop.perception.perceived import Perceived
-from nca.runtime.loop.perception.refinement import is_unsure, refine
-from nca.runtime.loop.perception.reflex import perceive
-from nca.runtime.models.structured import Asker
+from nca.runtime.loop.perception.reflex import perceive, views_of
 from nca.runtime.settings import Settings
-from nca.subminds.contract import Percept
 
-logger = structlog.get_logger()
+# A message and its time.
+Said = tuple[str, datetime]
 
 
 class PerceptionActor(Actor):
     def __init__(self, name: str, settings: Settings) -> None:
         super().__init__(name, settings)
         self._encoder = load_encoder(settings.memory.encoder)
-        self._ask = Asker(ReasonerPool(settings).ask_for_turn)
-        self._reflex("Load the encoder now, not in the first turn.", system_clock())
+        self._reflex(("Load the encoder now, not in the first turn.", system_clock()), {})
 
-    async def perceive(self, text: str, at: datetime, previous: str) -> Perceived:
-        percept, encoded = self._reflex(text, at)
-        return Perceived(await self._refined(percept, text, previous), encoded)
+    async def perceive(self, said: Said) -> Perceived:
+        return self._reflex(said, {})
 
-    async def _refined(self, percept: Percept, text: str, previous: str) -> Percept:
-        deadline = self.settings.perception.deadline_seconds
-        if not deadline or not is_unsure(percept, text, previous):
-            return percept
-        try:
-            return await asyncio.wait_for(refine(percept, text, previous, self._ask), deadline)
-        except (NcaError, TimeoutError) as error:
-            logger.warning("percept_not_refined", error=type(error).__name__)
-            return percept
+    async def perceive_together(self, several: list[Said]) -> AsyncGenerator[Outcomes]:
+        """One pass over the encoder's weights serves many short messages."""
+        known: dict[str, Vectors] = {}
+        with suppress(Exception):  # each message then meets the encoder's trouble by itself
+            views = [view for text, _ in several for view in views_of(text)]
+            known = dict(zip(views, self._encoder.encode(views), strict=True))
+        yield {place: outcome_of(self._reflex, said, known) for place, said in enumerate(several)}
 
-    def _reflex(self, text: str, at: datetime) -> Perceived:
-        local, encoder = in_zone(at, self.settings.memory.zone), _Recording(self._encoder)
+    def _reflex(self, said: Said, known: Mapping[str, Vectors]) -> Perceived:
+        (text, at), encoder = said, _Recording(self._encoder, known)
+        local = in_zone(at, self.settings.memory.zone)
         percept = perceive(text, local, encoder, self.settings.focus.spotlight_charge)
         return Perceived(percept, TextVectors(encoder.name, encoder.made))
 
 
 class _Recording:
-    """An encoder that keeps what it has made."""
+    """An encoder that keeps what it has given, and need not make what is `known`."""
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, known: Mapping[str, Vectors]) -> None:
         self.name, self.width = encoder.name, encoder.width
         self.made: dict[str, bytes] = {}
         self._encoder = encoder
+        self._known = known
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        vectors = self._encoder.encode(texts)
+        if texts and all(text in self._known for text in texts):
+            vectors = np.stack([self._known[text] for text in texts])
+        else:
+            vectors = self._encoder.encode(texts)
         self.made |= zip(texts, map(bytes, vectors), strict=True)
         return vectors

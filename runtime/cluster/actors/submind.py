@@ -36,7 +36,7 @@ class SubmindActor(Actor):
         self._submind_name = name.split(":")[1]
         self._submind = subminds.load(self._submind_name)
         self._bus = Bus(settings.redis_url, settings.namespace, settings.bus)
-        self._router = Router(shard_clients(settings), settings.cluster.shards, in_batches=True)
+        self._router = Router(shard_clients(settings), settings.cluster.shards)
         self._reasoner = reasoner_for(name, settings)
         self._checking: dict[tuple[str, str], asyncio.Task[None]] = {}
         self._budget = lru_cache(USERS_TRACKED)(lambda user: CallBudget())

@@ -60,7 +60,7 @@ class ActorClient:
         """Closing the stream cancels the actor's work. It is not repeated once it has begun."""
 
         async def begin() -> tuple[AsyncGenerator[Any], list[Any]]:
-            rest = self._items(method, args)
+            rest = self.stream_once(method, *args)
             async for first in rest:
                 return rest, [first]
             return rest, []
@@ -71,6 +71,24 @@ class ActorClient:
                 yield item
             async for item in rest:
                 yield item
+
+    async def stream_once(self, method: str, *args: object) -> AsyncGenerator[Any]:
+        """It neither waits out a restart nor is sent again."""
+        async with self._watched(generation := connection.generation, is_answer=False):
+            actor = await self._actor()
+            with connection.used(generation):
+                results = actor.stream.remote(method, pickle.dumps(args))
+        is_last = False
+        try:
+            while not is_last:
+                async with self._watched(generation):
+                    items, is_last = pickle.loads(await (await anext(results)))
+                for item in items:
+                    yield item
+        except (asyncio.CancelledError, GeneratorExit, DownError):
+            if not is_last:
+                _cancel(results, generation)
+            raise
 
     async def reach(self, seconds: float) -> bool:
         """Waits for an actor that may still be starting, and says whether it has answered."""
@@ -122,23 +140,6 @@ class ActorClient:
                 if interruptible:
                     _cancel(result, generation)
                 raise
-
-    async def _items(self, method: str, args: tuple[object, ...]) -> AsyncGenerator[Any]:
-        async with self._watched(generation := connection.generation, is_answer=False):
-            actor = await self._actor()
-            with connection.used(generation):
-                results = actor.stream.remote(method, pickle.dumps(args))
-        is_last = False
-        try:
-            while not is_last:
-                async with self._watched(generation):
-                    items, is_last = pickle.loads(await (await anext(results)))
-                for item in items:
-                    yield item
-        except (asyncio.CancelledError, GeneratorExit, DownError):
-            if not is_last:
-                _cancel(results, generation)
-            raise
 
     async def _actor(self) -> Any:
         return self._health.handle() or await asyncio.to_thread(self._health.look_up)

@@ -14,6 +14,7 @@ from nca.runtime.cluster import names
 from nca.runtime.cluster.clients.actor import ActorClient, shard_clients
 from nca.runtime.cluster.clients.health import ActorStatus
 from nca.runtime.cluster.clients.reasoner import ReasonerPool
+from nca.runtime.cluster.gathering import Gatherer
 from nca.runtime.cluster.shards.routing import Router
 from nca.runtime.loop.perception.perceived import Perceived
 from nca.runtime.models.usage import ByHost
@@ -31,8 +32,12 @@ class Status(Record):
 
 
 class PerceptionClient(ActorClient):
-    async def __call__(self, text: str, at: datetime, previous: str) -> Perceived:
-        return cast(Perceived, await self.call("perceive", text, at, previous))
+    def __init__(self, name: str, settings: Settings) -> None:
+        super().__init__(name, settings)
+        self._gatherer = Gatherer(self, "perceive")
+
+    async def __call__(self, text: str, at: datetime) -> Perceived:
+        return cast(Perceived, await self._gatherer.call((text, at)))
 
 
 class ActorGroup:

@@ -1,5 +1,6 @@
 """A data folder's shards inside this process, for a command that starts no Ray."""
 
+from collections.abc import AsyncGenerator
 from functools import cache
 from typing import Any
 
@@ -19,6 +20,10 @@ class LocalShard:
         return await getattr(self.shard, method)(*args)
 
     call_once = call
+
+    def stream_once(self, method: str, *args: object) -> AsyncGenerator[Any]:
+        stream: AsyncGenerator[Any] = getattr(self.shard, method)(*args)
+        return stream
 
 
 def local_shards(settings: Settings) -> Router:

@@ -1,6 +1,6 @@
 """What shards and their callers need of each other."""
 
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
 from typing import Any, NamedTuple, Protocol
 
 from nca.memory_store.errors import UnavailableError
@@ -26,6 +26,8 @@ class Peer(Protocol):
         """The method may be run more than once."""
 
     async def call_once(self, method: str, *args: object) -> Any: ...
+
+    def stream_once(self, method: str, *args: object) -> AsyncGenerator[Any]: ...
 
 
 # From a shard's number to the shard.

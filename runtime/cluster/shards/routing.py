@@ -14,7 +14,7 @@ from nca.memory_store.memory import Memory
 from nca.memory_store.operations import Repeatable
 from nca.memory_store.storage import disk
 from nca.memory_store.storage.users import User
-from nca.runtime.cluster.batching import Batcher
+from nca.runtime.cluster.gathering import Gatherer
 from nca.runtime.cluster.shards.file_transfer import download, remote_file, uploaded
 from nca.runtime.cluster.shards.peers import DownError, ElsewhereError, OperationCall, Peer, Peers
 
@@ -25,20 +25,13 @@ MOST_REDIRECTS = 3
 
 
 class Router:
-    """With `is_remote` a shard may be on another node, so files cannot be passed by path.
+    """With `is_remote` a shard may be on another node, so files cannot be passed by path."""
 
-    With `in_batches`, operations that are asked for at once go to their shard in one call, where
-    each waits for all the others.
-    """
-
-    def __init__(
-        self, peers: Peers, count: int, *, is_remote: bool = False, in_batches: bool = False
-    ) -> None:
+    def __init__(self, peers: Peers, count: int, *, is_remote: bool = False) -> None:
         self.shard = peers
         self.count = count
         self._is_remote = is_remote
-        self._in_batches = in_batches
-        self._batchers: dict[Peer, Batcher[OperationCall, dict[int, Any]]] = {}
+        self._gatherers: dict[Peer, Gatherer] = {}
         self._homes: OrderedDict[str, int] = OrderedDict()
         self._repeatable: dict[str, Repeatable] = {}
 
@@ -100,14 +93,11 @@ class Router:
         # The shard has the table of operations, so that no caller need load the store.
         self._repeatable = self._repeatable or await shard.call("operations")
         rule = self._repeatable.get(call.operation, False)
-        may_repeat = rule(*call.args, **call.kwargs) if callable(rule) else rule
-        if may_repeat and self._in_batches:
-            if shard not in self._batchers:
-                self._batchers[shard] = Batcher(partial(shard.call, "perform_together"))
-            place, results = await self._batchers[shard].add(call)
-            if place in results:
-                return results[place]
-        return await (shard.call if may_repeat else shard.call_once)("perform", call)
+        if not (rule(*call.args, **call.kwargs) if callable(rule) else rule):
+            return await shard.call_once("perform", call)
+        if shard not in self._gatherers:
+            self._gatherers[shard] = Gatherer(shard, "perform")
+        return await self._gatherers[shard].call(call)
 
     async def _search(self, user: str) -> int | None:
         """Shard 0's register has the last word, but its being down must not hide the others."""

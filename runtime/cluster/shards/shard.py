@@ -7,8 +7,9 @@ it, and is removed if not.
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AbstractContextManager, asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -20,6 +21,7 @@ from nca.memory_store.storage.paths import user_keys
 from nca.memory_store.storage.users import User, users_in
 from nca.memory_store.store import OPERATIONS, MemoryStore
 from nca.runtime.cluster.bus.purging import purging_cues
+from nca.runtime.cluster.gathering import Outcomes, outcome_of
 from nca.runtime.cluster.shards.file_transfer import FileId, TemporaryFiles, uploaded
 from nca.runtime.cluster.shards.ownership import ShardOwnership
 from nca.runtime.cluster.shards.peers import LostError, OperationCall, Peers
@@ -63,18 +65,12 @@ class Shard:
                 async with self._lock(call.user):
                     await self._create_user(call.user)
 
-    async def perform_together(self, calls: list[OperationCall]) -> dict[int, Any]:
-        """Results by their call's place. One that failed has none, and is to be sent by itself."""
-
-        def perform() -> dict[int, Any]:
-            results = {}
-            for place, call in enumerate(calls):
-                with suppress(Exception):
-                    results[place] = self._perform_on_file(call)
-            return results
-
+    async def perform_together(self, calls: list[OperationCall]) -> AsyncGenerator[Outcomes]:
+        """As `Gatherer` asks. A user whose file is not ready is left to `perform`."""
         await self.ownership.mount()
-        return await self._threads.run(perform)
+        works = (partial(outcome_of, self._perform_on_file, call) for call in calls)
+        async for outcomes in self._threads.run_all(works):
+            yield outcomes
 
     async def whereabouts(self, user: str) -> int | None:
         """Shard 0 knows of everyone, and the others only of those whom they hold."""

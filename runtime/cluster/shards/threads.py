@@ -1,37 +1,90 @@
-"""Runs a shard's operations on few threads, since many spend their time passing the GIL around."""
+"""Runs a shard's operations one after another, until one turns out to be long.
+
+SQLite gives up the GIL at every row, so threads that run side by side spend a fifth of their time
+passing it around.
+"""
 
 import asyncio
-from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+import threading
+import time
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Iterable
+from concurrent.futures import Future
+from functools import partial
+from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# More than one, so that one can run while another waits for the disk or the encoder.
-AT_ONCE = 3
-# An operation that has run for so long is an import, or waits for a lock. It no longer counts.
-LONG_SECONDS = 0.1
+# An operation that has run for so long is an import, or waits for a lock, the encoder or a slow
+# disk. It keeps its thread, and the others go on in a new one.
+LONG_SECONDS = 0.02
+PART_SECONDS = 0.1
 
 
 class FewThreads:
     """Operations begin in their order of arrival."""
 
     def __init__(self) -> None:
-        self._places = asyncio.Semaphore(AT_ONCE)
+        self._lock = threading.Lock()
+        self._waiting: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
+        # Stands for the one thread that may begin operations.
+        self._runner: object | None = None
+        self._began = 0.0
+        self._threads: set[object] = set()
+        self._next_check = 0.0
 
     async def run(self, work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
-        await self._places.acquire()
-        has_place = True
+        (future,) = self._queued([partial(work, *args, **kwargs)])
+        return await asyncio.wrap_future(future)
 
-        def make_way() -> None:
-            nonlocal has_place
-            if has_place:
-                has_place = False
-                self._places.release()
+    async def run_all(self, works: Iterable[Callable[[], R]]) -> AsyncGenerator[dict[int, R]]:
+        """Results by place: all at once if they are quick, or else what is done by and by."""
+        left = dict(enumerate(self._queued(works)))
+        while left:
+            await asyncio.wait([asyncio.wrap_future(left[max(left)])], timeout=PART_SECONDS)
+            if done := [place for place, future in left.items() if future.done()]:
+                yield {place: left.pop(place).result() for place in done}
 
-        timer = asyncio.get_running_loop().call_later(LONG_SECONDS, make_way)
-        try:
-            return await asyncio.to_thread(work, *args, **kwargs)
-        finally:
-            timer.cancel()
-            make_way()
+    def _queued(self, works: Iterable[Callable[[], R]]) -> list[Future[R]]:
+        queued = [(work, Future[R]()) for work in works]
+        self._waiting.extend(queued)
+        self._keep_going()
+        return [future for _, future in queued]
+
+    def _keep_going(self) -> None:
+        loop, now = asyncio.get_running_loop(), time.monotonic()
+        with self._lock:
+            if not self._waiting:
+                return
+            # Each thread slows the others, and that must not call for more of them.
+            if self._runner is None or now - self._began >= LONG_SECONDS * len(self._threads):
+                self._runner, self._began = object(), now
+                self._threads.add(self._runner)
+                loop.run_in_executor(None, self._run_waiting, self._runner)
+        if now >= self._next_check:
+            self._next_check = now + LONG_SECONDS
+            loop.call_later(LONG_SECONDS, self._check)
+
+    def _check(self) -> None:
+        self._next_check = 0.0
+        self._keep_going()
+
+    def _run_waiting(self, runner: object) -> None:
+        while taken := self._take(runner):
+            work, future = taken
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(work())
+                except BaseException as error:
+                    future.set_exception(error)
+
+    def _take(self, runner: object) -> tuple[Callable[[], Any], Future[Any]] | None:
+        with self._lock:
+            if self._runner is runner:
+                if self._waiting:
+                    self._began = time.monotonic()
+                    return self._waiting.popleft()
+                self._runner = None
+            self._threads.remove(runner)
+            return None

@@ -1,9 +1,13 @@
 """The light model's pass, which resolves what rules cannot: "and her?" becomes a question."""
 
+import asyncio
 import re
+from collections.abc import Awaitable, Callable
 
+import structlog
 from pydantic import Field
 
+from nca.memory_store.errors import NcaError
 from nca.memory_store.knowledge.ask import Ask
 from nca.memory_store.records import Record
 from nca.memory_store.text.entities import is_ordinary
@@ -16,6 +20,11 @@ from nca.subminds.contract import Kind, Percept
 FEWEST_SUBJECT_WORDS = 2
 # English has more than this share of everyday words, however technical its subject.
 LEAST_ENGLISH = 0.4
+
+# From a percept, its message and the message before that.
+Refine = Callable[[Percept, str, str], Awaitable[Percept]]
+
+logger = structlog.get_logger()
 
 
 class Reading(Record):
@@ -50,3 +59,16 @@ async def refine(percept: Percept, text: str, previous: str, ask: Ask) -> Percep
             "refined": True,
         }
     )
+
+
+def refining_within(seconds: float, ask: Ask) -> Refine:
+    """A model that is late or down leaves the percept as it was."""
+
+    async def refined(percept: Percept, text: str, previous: str) -> Percept:
+        try:
+            return await asyncio.wait_for(refine(percept, text, previous, ask), seconds)
+        except (NcaError, TimeoutError) as error:
+            logger.warning("percept_not_refined", error=type(error).__name__)
+            return percept
+
+    return refined

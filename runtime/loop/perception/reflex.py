@@ -56,10 +56,16 @@ def perceive(text: str, at: datetime, encoder: Encoder, spotlight_charge: float)
     )
 
 
+def views_of(text: str) -> list[str]:
+    """What `perceive` encodes: the message, and its first sentences if it has several."""
+    text = clipped(text, READ_CHARACTERS)
+    opening = [text[start:end].strip() for start, end in sentences(text)[:SENTENCES_FELT]]
+    return [text, *(s for s in opening if len(opening) > 1 and len(s.split()) > 2)]
+
+
 def _read(text: str, encoder: Encoder) -> tuple[Feeling, list[Traits]]:
     """One heavy sentence makes a heavy message, however calm the rest."""
-    opening = [text[start:end].strip() for start, end in sentences(text)[:SENTENCES_FELT]]
-    views = [text, *(s for s in opening if len(opening) > 1 and len(s.split()) > 2)]
+    views = views_of(text)
     try:
         vectors = encoder.encode(views)
         traits = traits_of(views, list(vectors), encoder)

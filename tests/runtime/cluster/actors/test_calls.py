@@ -1,3 +1,7 @@
+from datetime import UTC, datetime
+
+import pytest
+
 from nca.memory_store.search.encoder import load_encoder
 from nca.runtime.cluster.clients.actor import ActorClient
 
@@ -16,3 +20,22 @@ def test_a_turn_makes_four_calls_beside_the_reply_and_encodes_once(mind, user, m
     assert calls == ["turns.open", "perceive", "turns.context", "turns.close"]
     encoder, vectors = dict(sent)["turns.context"]["encoded"]
     assert (encoder, list(vectors)) == (load_encoder("english").name, [text])
+
+
+def test_messages_that_are_perceived_together_are_perceived_as_they_are_alone(mind):
+    at, client = datetime(2026, 3, 2, tzinfo=UTC), mind._service.actors.perception
+    texts = ("Hi.", "My dog died today. I can't stop crying.", "Where is Ana tomorrow?", "Hi.")
+
+    async def both_ways():
+        alone = [await client(text, at) for text in texts]
+        (together,) = [
+            part async for part in client.stream_once("perceive_together", [(t, at) for t in texts])
+        ]
+        return alone, [together[place].result for place in range(len(texts))]
+
+    for one, other in zip(*mind._bridge.wait(both_ways()), strict=True):
+        assert other.percept.model_dump() == {
+            name: pytest.approx(value, abs=0.002) if isinstance(value, float) else value
+            for name, value in one.percept.model_dump().items()
+        }
+        assert other.encoded.vectors.keys() == one.encoded.vectors.keys()

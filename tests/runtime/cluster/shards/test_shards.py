@@ -14,6 +14,7 @@ from nca.memory_store.errors import (
     UnavailableError,
 )
 from nca.memory_store.storage.paths import memory_file, shard_folder, user_key
+from nca.runtime.cluster import gathering
 from nca.runtime.cluster.shards import backups
 from nca.runtime.cluster.shards.peers import DownError
 from nca.runtime.cluster.shards.routing import Router
@@ -41,6 +42,12 @@ class Wire:
         return result
 
     call_once = call
+
+    async def stream_once(self, method, *args):
+        self._folder.before(self._number, method)
+        async for part in getattr(self._folder.shards[self._number], method)(*args):
+            self._folder.after(self._number, method)
+            yield part
 
 
 class Folder:
@@ -312,8 +319,9 @@ def test_only_an_operation_that_may_be_repeated_is_sent_again(folder, wait, monk
     assert once == ["remember", "forget"]
 
 
-def test_reads_at_once_cost_a_call_for_each_shard_and_fail_one_by_one(folder, wait):
-    router = Router(cache(lambda n: Wire(folder, n)), 2, in_batches=True)
+def test_calls_that_pile_up_share_a_round_trip_and_fail_one_by_one(folder, wait, monkeypatch):
+    monkeypatch.setattr(gathering, "GATHER_SECONDS", 60)
+    router = Router(cache(lambda n: Wire(folder, n)), 2)
     ana, ben, newcomer = (router.memory(user_key(user)) for user in (ANA, BEN, "newcomer"))
     steps = []
 
@@ -324,10 +332,30 @@ def test_reads_at_once_cost_a_call_for_each_shard_and_fail_one_by_one(folder, wa
     wait(read())
     folder.before = lambda _, step: steps.append(step)
     first, missing, bens, again = wait(read())
-    assert sorted(steps) == ["perform", "perform_together", "perform_together"]
+    assert sorted(steps) == ["perform", "perform", "perform_together"]
     assert isinstance(missing, NotFoundError)
     for page, user in ((first, ANA), (again, ANA), (bens, BEN)):
         assert [trace.text for trace in reversed(page.memories)] == wait(folder.texts(user))
     wait(folder.move(ANA, 1))
-    assert [trace.text for trace in wait(ana.memories()).memories] == ["I keep bees."]
+    for page in wait(read())[::3]:
+        assert [trace.text for trace in page.memories] == ["I keep bees."]
     assert not wait(newcomer.memories()).memories
+
+
+def test_messages_whose_shared_answer_is_lost_are_stored_once(folder, wait):
+    ana = Router(cache(lambda n: Wire(folder, n)), 2).memory(user_key(ANA))
+    said, lost = [Message(text=f"Line {n}.", id=str(n)) for n in range(5)], []
+
+    def lose(_, step):
+        if step == "perform_together":
+            lost.append(step)
+            raise DownError("The wire broke.")
+
+    async def tell():
+        await ana.memories()
+        return await asyncio.gather(*(ana.remember([message]) for message in said))
+
+    folder.after = lose
+    assert len({id for (id,) in wait(tell())}) == len(said)
+    assert lost
+    assert sorted(wait(folder.texts(ANA))) == ["I keep bees.", *(one.text for one in said)]
