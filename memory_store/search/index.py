@@ -72,7 +72,7 @@ class SearchIndex:
         What a forget or a change of encoder left to do is spread over several calls.
         """
         try:
-            self._segments.pack(self._ids(), self._encoded_segment, written)
+            self._segments.pack(self._ids(), self._encoded_segment, self._any_left, written)
         except StorageError as error:
             logger.warning("index_not_packed", reason=str(error))
 
@@ -170,6 +170,10 @@ class SearchIndex:
         ends = "SELECT (SELECT min(id) FROM search_entries), (SELECT max(id) FROM search_entries)"
         first, last = self._db.read(ends)[0]
         return range(first or 1, (last or 0) + 1)
+
+    def _any_left(self, first: int, last: int) -> bool:
+        find = "SELECT 1 FROM search_entries WHERE id BETWEEN ? AND ? LIMIT 1"
+        return bool(self._db.read(find, (first, last)))
 
     def _segment(self, first: int, last: int) -> Segment | None:
         # A tool named "weather" is nobody whom a question could be about.

@@ -19,7 +19,6 @@ STEP = 256
 Build = Callable[[int, int], Segment | None]
 
 _PACKED = "names, messages, places, encoded, signs, events, terms, edges, holders"
-_ANY_LEFT = "SELECT 1 FROM search_entries WHERE id BETWEEN ? AND ? LIMIT 1"
 
 
 class StoredSegments:
@@ -39,19 +38,20 @@ class StoredSegments:
             if through < last and (rest := build(through + 1, last)):
                 yield rest
 
-    def pack(self, ids: range, build: Build, written: int) -> None:
+    def pack(
+        self, ids: range, build: Build, any_left: Callable[[int, int], bool], written: int
+    ) -> None:
         """Stores those that lag behind: enough for so many new entries, and one more."""
         if len(ids) < STEP:
             return
         left = 2 + written // ENTRIES
         for first, through, last in self._ranges(ids):
             is_full = last == first + ENTRIES - 1
-            if left and last - max(through, ids.start - 1) >= (1 if is_full else STEP):
+            lags = last - max(through, ids.start - 1) >= (1 if is_full else STEP)
+            if left and lags and any_left(first, last):
                 left -= self._store(first, last, build)
 
     def _store(self, first: int, last: int, build: Build) -> bool:
-        if not self._db.read(_ANY_LEFT, (first, last)):
-            return False
         with self._db.write() as sql:
             if segment := build(first, last):
                 sql.execute(
