@@ -54,8 +54,8 @@ LEAN_CONFIG = {
     # An agent's stdin is then a pipe from the raylet, which `_NO_AGENT` waits on.
     "enable_pipe_based_agent_to_parent_health_check": True,
 }
-# For the jemalloc that Ray gives its servers, which would keep a heap for each thread.
-_ONE_HEAP = {"MALLOC_CONF": "narenas:1"}
+# For the jemalloc that Ray gives its servers, which would keep spare memory for each thread.
+_ONE_HEAP = {"MALLOC_CONF": "narenas:1,tcache:false,dirty_decay_ms:0"}
 # The raylet must have a process for each agent, and ends if one does.
 _NO_AGENT = list2cmdline(["sh", "-c", "read _"])
 _WORKER = "_private/workers/default_worker.py"
