@@ -32,7 +32,8 @@ class FewThreads:
         self._runner: object | None = None
         self._began = 0.0
         self._threads: set[object] = set()
-        self._next_check = 0.0
+        # The event loop on which the next check is due.
+        self._checks_on: asyncio.AbstractEventLoop | None = None
 
     async def run(self, work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
         (future,) = self._queued([partial(work, *args, **kwargs)])
@@ -62,12 +63,12 @@ class FewThreads:
                 self._runner, self._began = object(), now
                 self._threads.add(self._runner)
                 loop.run_in_executor(None, self._run_waiting, self._runner)
-        if now >= self._next_check:
-            self._next_check = now + LONG_SECONDS
+        if self._checks_on is not loop:
+            self._checks_on = loop
             loop.call_later(LONG_SECONDS, self._check)
 
     def _check(self) -> None:
-        self._next_check = 0.0
+        self._checks_on = None
         self._keep_going()
 
     def _run_waiting(self, runner: object) -> None:

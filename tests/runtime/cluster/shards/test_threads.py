@@ -68,3 +68,21 @@ def test_an_operation_that_fails_or_is_given_up_stops_no_other(monkeypatch):
 
     asyncio.run(story())
     assert ran == ["wanted"]
+
+
+def test_a_shard_that_is_never_idle_keeps_one_timer_however_late_it_is(monkeypatch):
+    monkeypatch.setattr(threads, "LONG_SECONDS", 0.001)
+    timers = []
+
+    async def story():
+        loop, few = asyncio.get_running_loop(), threads.FewThreads()
+        monkeypatch.setattr(loop, "run_in_executor", lambda *_: None)
+        monkeypatch.setattr(loop, "call_later", lambda *call: timers.append(call))
+        for _ in range(5):
+            few._queued([int])
+            time.sleep(0.002)
+        assert len(timers) == 1
+        timers.pop()[1]()
+        assert len(timers) == 1
+
+    asyncio.run(story())
