@@ -21,7 +21,7 @@ class Histories:
         self._journal = journal
         self._forgetting = forgetting
 
-    @operation
+    @operation(repeatable=True)
     def sync(self, history: History) -> Placement:
         """Stores what is new in it. The message to answer is in the log when this returns."""
         with self._file.db.write():

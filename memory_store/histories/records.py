@@ -1,6 +1,9 @@
 """A client's history, and where it turns out to belong."""
 
+from pydantic import Field
+
 from nca.memory_store.records import Exchange, Message, Record
+from nca.memory_store.storage.ids import new_id
 
 
 class History(Record):
@@ -16,6 +19,8 @@ class History(Record):
     resumes: bool = False
     # The tool results of earlier exchanges.
     results: tuple[str, ...] = ()
+    # By this a shard knows the request, if it is handed over again after a crash.
+    id: str = Field(default_factory=new_id)
 
 
 class Placement(Record):

@@ -44,6 +44,16 @@ class HistorySync:
 
     def run(self) -> Message | None:
         """The message to answer, now in the log. None if it goes on from something forgotten."""
+        # Placing a history changes the evidence, so a second time might place it elsewhere.
+        if key := self._exchanges.placed.get(self._history.id):
+            seen = self._exchanges.by_key(key)
+        elif seen := self._place():
+            self._exchanges.note_placed(self._history.id, seen)
+        if not (seen and (said := self._stored(seen))):
+            return None
+        return Message(text=said.text, id=seen.turn, conversation=seen.conversation)
+
+    def _place(self) -> SeenExchange | None:
         anchor = self._matcher.anchor()
         if anchor and anchor.was_wrapped:
             self._unwrap(anchor)
@@ -120,14 +130,12 @@ class HistorySync:
             self._file.tombstones.was_forgotten(message, anywhere=True) for message in carried
         )
 
-    def _repeat(self, again: SeenExchange) -> Message | None:
-        if (said := self._stored(again)) is None:
-            return None
-        if not self._history.retry and (child := self._exchanges.child(again)):
-            self._replace_from(child)
-        return Message(text=said.text, id=again.turn, conversation=again.conversation)
+    def _repeat(self, again: SeenExchange) -> SeenExchange:
+        if self._stored(again) and not self._history.retry:
+            self._replace_from(self._exchanges.child(again))
+        return again
 
-    def _add(self, anchor: Anchor | None) -> Message:
+    def _add(self, anchor: Anchor | None) -> SeenExchange:
         conversation, parent = self._make_way(anchor), anchor and anchor.seen
         start = anchor.place + 1 if anchor else 0
         unseen = self._history.exchanges[start:-1]
@@ -139,10 +147,9 @@ class HistorySync:
         message = Message(text=said, id=new_id(), conversation=conversation)
         logged, _ = self._file.log.append(message)
         self._intake.admit([logged])
-        self._exchanges.add(
+        return self._exchanges.add(
             self._fingerprints[-1], conversation, parent, (logged.seq, None), message.id
         )
-        return message
 
     def _make_way(self, anchor: Anchor | None) -> str:
         """The conversation to go on in, less any turns that this request has edited away."""

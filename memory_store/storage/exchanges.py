@@ -5,12 +5,16 @@ import secrets
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import orjson
+
 from nca.memory_store.records import Exchange, LoggedMessage
 from nca.memory_store.storage.database import Database
 from nca.memory_store.storage.log import Log
 from nca.memory_store.storage.tombstones import DIGEST_BYTES, KEY_BYTES
 
 MOST_CANDIDATES = 64
+# Far more requests than one user has under way when a shard dies.
+MOST_PLACED = 64
 
 
 class Fingerprint(NamedTuple):
@@ -66,6 +70,8 @@ class Exchanges:
         if db.get_meta("history_key") is None:
             db.set_meta("history_key", secrets.token_bytes(KEY_BYTES))
         self._key = db.get_meta("history_key")
+        # For the ids of the latest requests, the key of the exchange that each was found to be.
+        self.placed: dict[str, int] = orjson.loads(db.get_meta("placed_requests") or "{}")
 
     def of(self, exchanges: Iterable[Exchange]) -> list[Fingerprint]:
         fingerprints, request, reply = [], b"", ""
@@ -107,6 +113,10 @@ class Exchanges:
             (fingerprint.said, fingerprint.request, seen.key),
         )
 
+    def note_placed(self, request_id: str, seen: SeenExchange) -> None:
+        self.placed = dict([*self.placed.items(), (request_id, seen.key)][-MOST_PLACED:])
+        self._db.set_meta("placed_requests", orjson.dumps(self.placed))
+
     def came_alone(self, seen: SeenExchange) -> bool:
         """Whether its request held no earlier reply."""
         return seen.after == self._hash(b"")
@@ -132,8 +142,11 @@ class Exchanges:
         where = "request = ? AND turn IS NOT NULL AND coalesce(conversation = ?, 1)"
         return self._one(f"{where} ORDER BY key DESC", fingerprint.request, conversation)
 
+    def by_key(self, key: int | None) -> SeenExchange | None:
+        return self._one("key = ?", key)
+
     def parent(self, seen: SeenExchange) -> SeenExchange | None:
-        return self._one("key = ?", seen.parent)
+        return self.by_key(seen.parent)
 
     def following(self, seen: SeenExchange) -> SeenExchange | None:
         return self._one("conversation = ? AND key > ? ORDER BY key", seen.conversation, seen.key)

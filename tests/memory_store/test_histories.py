@@ -1,5 +1,6 @@
 """A chat client resends its history, in all the shapes that clients give it."""
 
+import random
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -22,7 +23,8 @@ class Client:
         padded = [*texts, ""] if len(texts) % 2 else texts
         pairs = zip(padded[::2], padded[1::2], strict=True)
         exchanges = tuple(Exchange(said=said, reply=answer) for said, answer in pairs)
-        self.placed = self.memory.histories.sync(History(exchanges=exchanges, **options))
+        self.history = History(exchanges=exchanges, **options)
+        self.placed = self.memory.histories.sync(self.history)
         if (message := self.placed.message) is None:
             return None
         answer = Message(text=reply, role="assistant", conversation=message.conversation)
@@ -229,3 +231,24 @@ def test_a_message_that_the_client_has_cut_short_stays_whole(client):
     client.send("I keep bees and I keep hens.")
     client.send("I keep bees", "Noted.", "Thanks.")
     assert client.said() == ["I keep bees and I keep hens.", "Thanks."]
+
+
+def test_a_request_that_a_shard_is_handed_twice_is_placed_once(client):
+    choose, past = random.Random(0), [[]]
+    for _ in range(60):
+        history = choose.choice(past[-8:])
+        cut = 2 * choose.randrange(len(history) // 2 + 1)
+        history = [*choose.choice([history, history[:cut], history[cut:]]), choose.choice("abc")]
+        client.now += timedelta(days=choose.random() < 0.2)
+        client.send(*history, conversation=choose.choice([None, "c"]))
+        before = client.said()
+        assert client.memory.histories.sync(client.history) == client.placed
+        assert client.said() == before
+        past.append([*history, "Noted."])
+
+
+def test_a_message_forgotten_before_its_request_is_handed_over_again_stays_forgotten(client):
+    client.send("I keep bees.")
+    client.forget("I keep bees.")
+    assert client.memory.histories.sync(client.history).message is None
+    assert client.said() == []

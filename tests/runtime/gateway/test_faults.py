@@ -44,6 +44,16 @@ def test_a_write_with_no_id_waits_for_a_restarting_shard_and_is_stored_once(gate
     assert stored() == ["I row."]
 
 
+def test_a_chat_completion_waits_for_a_restarting_shard_and_is_stored_once(gateway, user, stored):
+    os.kill(pid_of(gateway, "memory:0"), signal.SIGKILL)
+    messages = [{"role": "user", "content": "I row."}]
+    reply = gateway.post(
+        "/v1/chat/completions", json={"model": "nca", "user": user, "messages": messages}
+    )
+    assert reply.status_code == 200, reply.text
+    assert stored().count("I row.") == 1
+
+
 def test_a_file_that_is_emptied_while_open_is_reported_and_can_be_erased(
     gateway, user, file, stored
 ):
