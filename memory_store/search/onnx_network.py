@@ -5,7 +5,6 @@ processor. It can save the result in a form that it maps instead, so that is don
 model. The mapped form also loads in a tenth of the time, and holds only the tokens in use.
 """
 
-import ctypes
 import os
 import platform
 import shutil
@@ -16,6 +15,7 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
+from nca.memory_store import heap
 from nca.memory_store.storage import disk
 
 GRAPH, WEIGHTS = "graph.onnx", "weights"
@@ -30,7 +30,8 @@ class OnnxNetwork:
         except Exception as error:  # the library raises bare ones, as for a read-only or full disk
             self._session = _session(model, _options("ORT_ENABLE_ALL"))
             logger.info("encoder_weights_not_shared", error=type(error).__name__)
-        _return_freed_memory()
+        # Loading reads the weights twice over, and glibc would keep the spare copy's pages.
+        heap.trim()
 
     def __call__(self, ids: NDArray[np.int64], mask: NDArray[np.int64]) -> NDArray[np.float32]:
         """The last layer's state for each token."""
@@ -88,9 +89,3 @@ def _options(optimisation: str) -> Any:
 
 def _session(path: Path, options: Any) -> Any:
     return _library().InferenceSession(path, options, providers=["CPUExecutionProvider"])
-
-
-def _return_freed_memory() -> None:
-    """Loading reads the weights twice over, and glibc keeps the spare copy's pages unless asked."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)

@@ -16,8 +16,9 @@ from pathlib import Path
 import psutil
 import structlog
 
+from nca.memory_store import heap
 from nca.memory_store.errors import NcaError
-from nca.runtime.cluster import heap, private_ray
+from nca.runtime.cluster import private_ray
 from nca.runtime.cluster.bus.server import PrivateRedis
 from nca.runtime.cluster.fork_server import ForkServer
 from nca.runtime.cluster.gpu_placement import node_resources

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 import structlog
 import uvicorn
 
+from nca.memory_store import heap
 from nca.memory_store.errors import InvalidInputError, NcaError
 from nca.memory_store.storage.keys import Keys, RelayedKeys
-from nca.runtime.cluster import heap
 from nca.runtime.gateway.access.identity import Access
 from nca.runtime.launch import launch
 from nca.runtime.settings import Settings

@@ -8,7 +8,7 @@ from importlib import import_module
 
 import structlog
 
-from nca.runtime.cluster import heap
+from nca.memory_store import heap
 from nca.runtime.cluster.batching import as_they_come
 from nca.runtime.settings import Settings
 

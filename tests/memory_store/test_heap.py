@@ -9,7 +9,7 @@ import pytest
 def test_memory_that_was_freed_around_what_is_still_used_goes_back_to_the_system():
     program = """if True:
         import time, psutil
-        from nca.runtime.cluster import heap
+        from nca.memory_store import heap
 
         def megabytes():
             return psutil.Process().memory_info().rss // 1_000_000

@@ -20,14 +20,19 @@ def limit_heaps() -> None:
         glibc.mallopt(_M_ARENA_MAX, HEAPS)
 
 
+def trim() -> None:
+    if glibc := _glibc():
+        glibc.malloc_trim(0)
+
+
 def keep_trimming() -> None:
-    def trim(glibc: ctypes.CDLL) -> None:
+    def for_ever() -> None:
         while True:
             time.sleep(TRIM_SECONDS)
-            glibc.malloc_trim(0)
+            trim()
 
-    if glibc := _glibc():
-        threading.Thread(target=trim, args=(glibc,), name="trim", daemon=True).start()
+    if _glibc():
+        threading.Thread(target=for_ever, name="trim", daemon=True).start()
 
 
 @cache
