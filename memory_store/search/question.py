@@ -180,6 +180,10 @@ def _in_first_person(text: str, speakers: Mapping[str, Sequence[str]]) -> str:
     return text
 
 
+def asks_of_the_past(text: str) -> bool:
+    return _era(text, dated=False) != "present"
+
+
 def _era(asked: str, dated: bool) -> Era:
     if _PRESENT.search(asked):
         return "present"

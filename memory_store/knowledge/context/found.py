@@ -113,6 +113,7 @@ class Found:
                     self._add_neighbour(messages[hit.id], asks_of_replies(query.text))
                 if is_generous and not place and hit.role == "user":
                     self._add_rest_of_story(messages[hit.id])
+        self._add_what_holds_now()
         held = (fact for fact in related if not view.has_ended(fact))
         self.add_facts((view.fact_line(fact, "related_fact") for fact in held), for_facts)
         for hit in ranked if is_generous else ():
@@ -155,6 +156,16 @@ class Found:
                 yield from (
                     view.fact_line(one, "changed_fact") for one in versions[-MOST_VERSIONS:]
                 )
+
+    def _add_what_holds_now(self) -> None:
+        """Where an old and a new version are both quoted."""
+        view, quoted = self._view, self._quotes.keys()
+        for fact in () if view.style.reads_dates else view.told:
+            if view.has_ended(fact) and not quoted.isdisjoint(fact.sources):
+                line = view.newer_line(fact, "changed_fact")
+                noted = (note.fact for note in self._notes)
+                if line and line.fact not in noted and not quoted.isdisjoint(line.sources):
+                    self.add_notes([line])
 
     def _add_hit(self, hit: Hit, message: LoggedMessage, *, may_repeat: bool) -> bool:
         """Whether the prompt now shows it, here or in the opening."""

@@ -58,8 +58,9 @@ def news_since(view: View, opening: Opening) -> list[Line] | None:
     is_overruled = any(not fact or escaped(fact.text) not in line.text for line, fact in shown)
     if is_overruled or len(said) > MOST_NEWS:
         return None
+    ended = (fact for _, fact in shown if fact and view.has_ended(fact))
     news = [
-        *(view.fact_line(fact, "new") for _, fact in shown if fact and view.has_ended(fact)),
+        *(view.newer_line(fact, "new") or view.fact_line(fact, "new") for fact in ended),
         *standing.pins(view, opening.pins),
         *(Line(view.words.memory(one, one.text), "new", (one.id,)) for one in view.unseen(said)),
     ]

@@ -109,11 +109,17 @@ class ContextStyle(Record):
     extra_hits: bool = True
     # Beside the hits: facts near in meaning, their earlier versions, and any that fill spare room.
     extra_facts: bool = True
+    # Whether its reader can tell from the dates which version of a fact holds.
+    reads_dates: bool = True
 
 
 # For a model that repeats its own replies, and takes anything near the question for the answer.
 PLAIN_STYLE = ContextStyle(
-    wording="context_embedded", own_replies=False, extra_hits=False, extra_facts=False
+    wording="context_embedded",
+    own_replies=False,
+    extra_hits=False,
+    extra_facts=False,
+    reads_dates=False,
 )
 
 

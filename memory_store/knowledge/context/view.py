@@ -10,6 +10,7 @@ from nca.memory_store.knowledge.facts.records import Fact
 from nca.memory_store.knowledge.layer import Knowledge
 from nca.memory_store.knowledge.stretches import is_written_as_fact
 from nca.memory_store.records import Hit, LoggedMessage, Query
+from nca.memory_store.search.question import asks_of_the_past
 
 # Clocks and zones differ, but a message dated further ahead than this has not been said yet.
 CLOCKS_DIFFER = DAY
@@ -78,6 +79,17 @@ class View:
         else:
             line = words("line", text=text)
         return Line(line, why, (*fact.sources, *fact.draws_on), fact.id)
+
+    def newer_line(self, ended: Fact, why: Why) -> Line | None:
+        """What holds in its place, for a reader that would give the old version as the answer."""
+        inquiry = self.request.inquiry
+        if self.style.reads_dates or (inquiry and asks_of_the_past(inquiry.query.text)):
+            return None
+        newest = self.knowledge.facts.history(ended)[-1]
+        if newest not in self.held:
+            return None
+        text = self.words("newer_fact", text=escaped(newest.text))
+        return self.fact_line(newest, why)._replace(text=text)
 
     def heading(self, *names: str) -> list[Line]:
         """Less those that the model's wording leaves out."""

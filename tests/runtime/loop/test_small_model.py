@@ -6,7 +6,12 @@ import pytest
 
 from nca.memory_store import MemoryStore, Message
 from nca.memory_store.clock import system_clock
-from nca.memory_store.knowledge.context.records import PLAIN_STYLE, ContextRequest, Inquiry
+from nca.memory_store.knowledge.context.records import (
+    PLAIN_STYLE,
+    ContextRequest,
+    Conversation,
+    Inquiry,
+)
 from nca.memory_store.records import Query
 from nca.runtime.loop.small_model.grounding import Grounding, without_unanswered
 from nca.runtime.models.chat import ChatMessage, Delta
@@ -112,3 +117,48 @@ def test_an_answer_that_shares_its_message_with_other_news_is_shown(tmp_path):
         memory.remember([Message(text=text) for text in told])
         assert evidence(memory, "Where do I live?")[0] == told[1]
         assert evidence(memory, "Where do I work?") == evidence(memory, "Where was I born?") == []
+
+
+def found(memory, message, conversation):
+    """The lines that stand just before the message."""
+    request = ContextRequest(
+        at=(now := system_clock()),
+        tokens=400,
+        inquiry=Inquiry(query=Query(text=message, at=now)),
+        conversation=Conversation(name=conversation),
+        style=PLAIN_STYLE,
+    )
+    return [line.text for line in memory.turns.context(request, drop_near_misses=True).block.found]
+
+
+@pytest.mark.parametrize("asked_in", ["the same chat", "another"])
+@pytest.mark.parametrize(
+    ("versions", "question", "fact"),
+    [
+        (["I live in Cork.", "I moved to Derry."], "Where do I live?", "lives in Derry"),
+        (["I am 29.", "I am 30.", "I just turned 31."], "How old am I?", "is aged 31"),
+    ],
+)
+def test_of_a_fact_that_changed_the_last_word_is_what_holds_now(
+    tmp_path, asked_in, versions, question, fact
+):
+    with MemoryStore.open(tmp_path / "memory.db") as memory:
+        for text in versions:
+            memory.remember([Message(text=text, conversation="the same chat")])
+            found(memory, text, "the same chat")
+        *quotes, last = found(memory, question, asked_in)
+    assert last == f"Now: The user {fact}."
+    assert all("told you" in line for line in quotes)
+
+
+def test_what_holds_now_is_not_offered_for_another_subject_for_the_past_or_once_it_ends(tmp_path):
+    with MemoryStore.open(tmp_path / "memory.db") as memory:
+        for text in ("I live in Cork and I am allergic to figs.", "I moved to Derry."):
+            memory.remember([Message(text=text)])
+        shown = [
+            found(memory, "What am I allergic to?", "one"),
+            found(memory, "Where did I live before?", "two"),
+        ]
+        memory.remember([Message(text="I no longer live in Derry.")])
+        shown.append(found(memory, "Where do I live?", "three"))
+    assert all(lines and not any(line.startswith("Now") for line in lines) for lines in shown)
