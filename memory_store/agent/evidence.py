@@ -4,7 +4,7 @@ import re
 
 from nca.memory_store.knowledge.context.found import is_linked
 from nca.memory_store.records import Hit
-from nca.memory_store.search.question import asks_about_self
+from nca.memory_store.search.question import asks_about_self, is_echoed_by
 from nca.memory_store.search.search import Search
 from nca.memory_store.text.asking import only_asks
 from nca.memory_store.text.roles import is_about_another
@@ -13,6 +13,8 @@ from nca.memory_store.text.roles import is_about_another
 MISATTRIBUTION_MARGIN = 1.0
 # The cosine with the question under which a hit is a near miss.
 CLOSE = 0.33
+# The same, for a hit that repeats the question's own words.
+CLOSE_IF_ECHOED = 0.2
 # A longer message's vector blends several subjects, and says little about any one.
 BRIEF_WORDS = 30
 # Where no hit is close as a whole, so many of the best are judged clause by clause.
@@ -61,7 +63,14 @@ def without_near_misses(search: Search, question: str, hits: list[Hit]) -> list[
         best = (search.vectors.embed(clauses) @ asked).max() if len(clauses) > 1 else -1
         return bool(best >= CLOSE + CLAUSE_MARGIN)
 
-    close = [rank for rank, hit in enumerate(hits) if cosines.get(hit.id, -1) >= CLOSE]
+    def is_close(hit: Hit) -> bool:
+        """A few more words on another subject can draw an answer's vector well away."""
+        cosine = cosines.get(hit.id, -1)
+        return cosine >= CLOSE or (
+            cosine >= CLOSE_IF_ECHOED and is_echoed_by(question, hit.passage)
+        )
+
+    close = [rank for rank, hit in enumerate(hits) if is_close(hit)]
     close = close or [rank for rank, hit in enumerate(hits[:BY_CLAUSE]) if has_a_close_clause(hit)]
 
     def cannot_be_judged(hit: Hit) -> bool:

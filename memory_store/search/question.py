@@ -45,6 +45,7 @@ _OF_REPLIES = re.compile(
 )
 _OF_QUESTIONS = re.compile(r"\b(?:i|we)(?:['’]ve| have)? ask(?:ed)?\b|\bmy (?:\w+ )?question", re.I)
 _FIRST_PERSON = re.compile(r"\b(?:i|my)\b", re.I)
+_OWN_VERB = re.compile(r"\bi ([^\W\d_]+)")
 _AS_FIRST_PERSON = {
     "does I": "do I",
     "has I": "have I",
@@ -178,6 +179,12 @@ def _in_first_person(text: str, speakers: Mapping[str, Sequence[str]]) -> str:
     if len(speakers) == 1:
         text = _THIRD_PERSON.sub(lambda match: _AS_FIRST_PERSON[match[0]], text)
     return text
+
+
+def is_echoed_by(question: str, text: str) -> bool:
+    """As "Where do I live?" is by "I live in…": the user's own verb, and every word asked about."""
+    asked, told = (set(_OWN_VERB.findall(one.lower())) for one in (question, text))
+    return bool(asked & told) and set(content_words(question)) - _ASKING <= set(content_words(text))
 
 
 def asks_of_the_past(text: str) -> bool:

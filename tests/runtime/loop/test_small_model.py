@@ -162,3 +162,18 @@ def test_what_holds_now_is_not_offered_for_another_subject_for_the_past_or_once_
         memory.remember([Message(text="I no longer live in Derry.")])
         shown.append(found(memory, "Where do I live?", "three"))
     assert all(lines and not any(line.startswith("Now") for line in lines) for lines in shown)
+
+
+@pytest.mark.parametrize(
+    ("told", "question", "is_shown"),
+    [
+        ("I live in Lyon with my dog.", "Where do I live?", True),
+        ("I work at Siemens.", "Can you remind me where I work?", True),
+        ("I work out every morning.", "Where do I work?", False),
+        ("I have a dog.", "What car do I have?", False),
+    ],
+)
+def test_an_answer_in_the_questions_own_words_is_no_near_miss(tmp_path, told, question, is_shown):
+    with MemoryStore.open(tmp_path / "memory.db") as memory:
+        memory.remember([Message(text=told)])
+        assert evidence(memory, question) == [told] * is_shown
